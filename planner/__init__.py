@@ -1,0 +1,20 @@
+"""An upgrade planner for Argo CD. The names in `__all__` are the whole public Python surface."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+__all__ = ["Change", "FieldChange", "Finding", "Patch", "Plan", "PlannerError", "Step", "plan"]
+
+if TYPE_CHECKING:
+    from planner.errors import PlannerError
+    from planner.model.plan import Change, FieldChange, Finding, Patch, Plan, Step
+    from planner.planning.api import plan
+else:
+
+    def __getattr__(name: str) -> object:
+        """Import on first use, so that `planner --help` stays quick."""
+        if name not in __all__:
+            raise AttributeError(f"module 'planner' has no attribute {name!r}")
+        homes = {"plan": "planner.planning.api", "PlannerError": "planner.errors"}
+        return getattr(import_module(homes.get(name, "planner.model.plan")), name)

@@ -1,0 +1,1 @@
+"""What Argo CD does: order, hooks, health, sync options, ignoreDifferences."""

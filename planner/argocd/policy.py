@@ -1,0 +1,137 @@
+"""How an Application syncs: its policy, and the settings of its Argo CD."""
+
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+
+from planner.argocd import annotations
+from planner.kube import kinds, yaml_reader
+from planner.kube.fields import Body, Json, get, integer, mapping, mappings, string, strings
+from planner.kube.kinds import Kind
+from planner.kube.resource import Resource
+from planner.kube.server.merge import Mode
+
+DEFAULT_VERSION = (3, 5)
+RESPECT = "RespectIgnoreDifferences=true"
+_COMPARE_OPTIONS = "argocd.argoproj.io/compare-options"
+_CUSTOMIZATIONS = "resource.customizations"
+
+
+@dataclass(frozen=True)
+class SyncPolicy:
+    argocd: tuple[int, int] = DEFAULT_VERSION
+    #: The Application's name; empty when none was given and the defaults are assumed.
+    application: str = ""
+    #: Argo CD does not prune by itself, but whoever syncs by hand may.
+    automated: bool = True
+    prune: bool = True
+    retries: bool = True
+    options: tuple[str, ...] = ()
+    ignores: tuple[Body, ...] = ()
+    server_side_diff: bool = False
+    # From argocd-cm:
+    tracking: str = ""
+    instance_label: str = "app.kubernetes.io/instance"
+    global_ignores: tuple[Body, ...] = ()
+    health_checks: tuple[Kind, ...] = ()
+    exclusions: tuple[Body, ...] = ()
+
+    @property
+    def tracks_by_label(self) -> bool:
+        return self.tracking == "label" or (not self.tracking and self.argocd < (3, 0))
+
+    @property
+    def respects_ignores(self) -> bool:
+        return RESPECT in self.options
+
+    def enabled(self, option: str, resource: Resource) -> bool:
+        """For the options that either the Application or the object can turn on."""
+        return option in self.options or option in annotations.sync_options(resource)
+
+    def mode(self, desired: Resource, live: Resource | None = None) -> Mode:
+        if desired.by_olm or "Replace=true" in self.options + self._own(desired, live):
+            return Mode.REPLACE
+        return Mode.SERVER if self.server_side(desired) else Mode.CLIENT
+
+    def server_side(self, desired: Resource) -> bool:
+        opted_out = "ServerSideApply=false" in annotations.sync_options(desired)
+        return self.enabled("ServerSideApply=true", desired) and not opted_out
+
+    def forces(self, desired: Resource, live: Resource | None = None) -> bool:
+        return "Force=true" in self._own(desired, live)
+
+    def always_recreates(self, desired: Resource, live: Resource | None = None) -> bool:
+        """Replace with Force deletes and creates on every sync, except a CRD or Namespace."""
+        guarded = desired.type in (kinds.CRD, kinds.NAMESPACE)
+        return (
+            self.forces(desired, live) and self.mode(desired, live) is Mode.REPLACE and not guarded
+        )
+
+    def reconciles_rbac(self, mode: Mode) -> bool:
+        """Whether `kubectl auth reconcile` runs first, recreating a binding with a new role."""
+        return mode is Mode.CLIENT or self.argocd < ((3, 3) if mode is Mode.SERVER else (3, 4))
+
+    def excludes(self, kind: Kind) -> bool:
+        def listed(entry: Body, key: str, value: str) -> bool:
+            return any(fnmatchcase(value, glob) for glob in strings(entry, key) or ["*"])
+
+        return any(
+            listed(entry, "apiGroups", kind[0]) and listed(entry, "kinds", kind[1])
+            for entry in self.exclusions
+            if "*" in (strings(entry, "clusters") or ["*"])
+        )
+
+    def _own(self, desired: Resource, live: Resource | None) -> tuple[str, ...]:
+        """Since 3.3, Replace and Force count on the live object too."""
+        also = annotations.sync_options(live) if live and self.argocd >= (3, 3) else []
+        return (*annotations.sync_options(desired), *also)
+
+
+def policy_of(application: Body | None, argocd: tuple[int, int]) -> SyncPolicy:
+    if application is None:
+        return SyncPolicy(argocd)
+    sync = mapping(application, "spec", "syncPolicy")
+    automated = sync.get("automated") is not None and get(sync, "automated", "enabled") is not False
+    compare = string(application, "metadata", "annotations", _COMPARE_OPTIONS)
+    return SyncPolicy(
+        argocd,
+        application=string(application, "metadata", "name"),
+        automated=automated,
+        prune=not automated or get(sync, "automated", "prune") is True,
+        retries=bool(integer(sync, "retry", "limit")) if mapping(sync, "retry") else automated,
+        options=tuple(strings(sync, "syncOptions")),
+        ignores=tuple(mappings(application, "spec", "ignoreDifferences")),
+        server_side_diff="ServerSideDiff=true" in compare,
+    )
+
+
+def with_settings(policy: SyncPolicy, argocd_cm: Resource) -> SyncPolicy:
+    data = mapping(argocd_cm.body, "data")
+
+    def nested(text: Json, key: str) -> Json:
+        return yaml_reader.single(string(text), f"{argocd_cm.origin}: argocd-cm {key}")
+
+    custom: dict[tuple[str, Kind], Json] = {}
+    for name, entry in mapping(nested(data.get(_CUSTOMIZATIONS), _CUSTOMIZATIONS)).items():
+        for topic, value in mapping(entry).items():
+            custom[topic.removesuffix(".lua"), _kind(name, "/")] = value
+    for key, value in data.items():
+        if key.startswith(f"{_CUSTOMIZATIONS}."):
+            topic, _, name = key.removeprefix(f"{_CUSTOMIZATIONS}.").partition(".")
+            custom[topic, ("*", "*") if name == "all" else _kind(name, "_")] = value
+    return replace(
+        policy,
+        tracking=string(data, "application.resourceTrackingMethod"),
+        instance_label=string(data, "application.instanceLabelKey") or policy.instance_label,
+        health_checks=tuple(kind for topic, kind in custom if topic == "health"),
+        global_ignores=tuple(
+            {**mapping(nested(value, topic)), "group": group, "kind": kind}
+            for (topic, (group, kind)), value in custom.items()
+            if topic == "ignoreDifferences"
+        ),
+        exclusions=tuple(mappings(nested(data.get("resource.exclusions"), "resource.exclusions"))),
+    )
+
+
+def _kind(name: str, separator: str) -> Kind:
+    group, _, kind = name.rpartition(separator)
+    return group, kind

@@ -1,0 +1,42 @@
+"""Which objects that left the render Argo CD deletes."""
+
+from enum import Enum
+
+from planner.argocd import annotations
+from planner.argocd.policy import SyncPolicy
+from planner.kube import kinds
+from planner.kube.fields import string
+from planner.kube.resource import Resource
+
+
+class Fate(Enum):
+    PRUNED = "pruned"
+    #: Pruning is off: it stays, OutOfSync, until someone syncs with pruning.
+    AWAITS_PRUNE = "awaits-prune"
+    #: `Prune=false`: a prune task exists, and is skipped.
+    PROTECTED = "protected"
+    #: Not Argo CD's to prune: a hook, an owned object, an untracked CRD.
+    LEFT = "left"
+
+
+def fate(live: Resource, policy: SyncPolicy) -> Fate:
+    """Options come from the live object; the new version cannot reach what it does not render."""
+    if live.by_olm:
+        return Fate.LEFT if live.type == kinds.CRD else Fate.PRUNED
+    if annotations.is_hook(live) or annotations.is_skipped(live) or live.owners:
+        return Fate.LEFT
+    if live.type == kinds.CRD and not crd_is_tracked(live, policy):
+        return Fate.LEFT
+    own = [word for word in annotations.sync_options(live) if word.startswith("Prune=")]
+    if "Prune=false" in (own or (policy.options if policy.argocd >= (3, 4) else ())):
+        return Fate.PROTECTED
+    return Fate.PRUNED if policy.prune else Fate.AWAITS_PRUNE
+
+
+def crd_is_tracked(crd: Resource, policy: SyncPolicy) -> bool:
+    """Argo CD marks no CRD as its own, but two accidents do."""
+    if policy.tracks_by_label:
+        label = crd.labels.get(policy.instance_label)
+        return bool(label) and policy.application in ("", label)
+    namespaced = bool(string(crd.body, "metadata", "namespace")) and policy.argocd >= (3, 0)
+    return namespaced or annotations.TRACKING_ID in crd.annotations

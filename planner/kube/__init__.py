@@ -1,0 +1,1 @@
+"""Kubernetes objects: reading them, their kinds, defaults and references."""

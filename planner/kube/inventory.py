@@ -1,0 +1,110 @@
+"""A set of objects, with the indexes that keep look-ups linear."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from planner.kube import crds, kinds, pods
+from planner.kube.fields import Body, mapping, string
+from planner.kube.kinds import Kind
+from planner.kube.references import Reference, made_secrets, references
+from planner.kube.resource import Resource, ResourceId
+
+
+class Inventory:
+    """Of objects with one id the last wins, as in Argo CD. Iteration is in order of id."""
+
+    def __init__(self, resources: Iterable[Resource] = ()) -> None:
+        by_id: dict[ResourceId, Resource] = {}
+        #: Every copy of each object that was given more than once.
+        self.repeated: dict[ResourceId, list[Resource]] = {}
+        for resource in resources:
+            if earlier := by_id.get(resource.id):
+                self.repeated.setdefault(resource.id, [earlier]).append(resource)
+            by_id[resource.id] = resource
+        self._by_id = {key: by_id[key] for key in sorted(by_id)}
+
+    def __iter__(self) -> Iterator[Resource]:
+        return iter(self._by_id.values())
+
+    def __len__(self) -> int:
+        return len(self._by_id)
+
+    def __contains__(self, key: ResourceId) -> bool:
+        return key in self._by_id
+
+    def __getitem__(self, key: ResourceId) -> Resource:
+        return self._by_id[key]
+
+    def get(self, key: ResourceId) -> Resource | None:
+        return self._by_id.get(key)
+
+    def copies(self) -> Iterator[Resource]:
+        """Every object as given, repeats included."""
+        for resource in self:
+            yield from self.repeated.get(resource.id, [resource])
+
+    def of_kind(self, *wanted: Kind) -> list[Resource]:
+        return [resource for kind in wanted for resource in self.by_kind.get(kind, ())]
+
+    def plural(self, kind: Kind) -> str:
+        crd = self.crds.get(kind)
+        return string(crd.spec, "names", "plural") if crd else kinds.plural(kind)
+
+    def selected(self, namespace: str, labels: Body) -> list[Resource]:
+        """The workloads whose pods carry all of the labels."""
+        found = [self._by_label.get((namespace, key, str(v)), []) for key, v in labels.items()]
+        return [
+            workload
+            for workload in min(found, key=len, default=[])
+            if all(pods.pod_labels(workload).get(key) == v for key, v in labels.items())
+        ]
+
+    def backends(self, service: ResourceId) -> list[Resource]:
+        """The long-running workloads behind a Service."""
+        selector = mapping(self[service].spec, "selector") if service in self else {}
+        return [w for w in self.selected(service.namespace, selector) if pods.keeps_running(w)]
+
+    def storage_class(self, name: str) -> Resource | None:
+        """The class of that name or, for no name, the default one."""
+        if name:
+            return self.get(ResourceId(*kinds.STORAGE_CLASS, "", name))
+        classes = self.of_kind(kinds.STORAGE_CLASS)
+        return next((c for c in classes if c.annotation(kinds.DEFAULT_CLASS) == "true"), None)
+
+    @cached_property
+    def by_kind(self) -> dict[Kind, list[Resource]]:
+        index: dict[Kind, list[Resource]] = {}
+        for resource in self:
+            index.setdefault(resource.type, []).append(resource)
+        return index
+
+    @cached_property
+    def workloads(self) -> list[Resource]:
+        return self.of_kind(*pods.WORKLOAD_KINDS)
+
+    @cached_property
+    def crds(self) -> dict[Kind, Resource]:
+        return {crds.defined_kind(crd.body): crd for crd in self.of_kind(kinds.CRD)}
+
+    @cached_property
+    def holders(self) -> dict[ResourceId, list[tuple[Resource, Reference]]]:
+        """Who names each target, whether or not the target is here."""
+        index = defaultdict(list)
+        for resource in self:
+            for reference in references(resource):
+                index[reference.target].append((resource, reference))
+        return dict(index)
+
+    @cached_property
+    def makers(self) -> dict[ResourceId, Resource]:
+        """The Certificate, ExternalSecret or the like that makes each Secret."""
+        return {secret: maker for maker in self for secret in made_secrets(maker)}
+
+    @cached_property
+    def _by_label(self) -> dict[tuple[str, str, str], list[Resource]]:
+        index = defaultdict(list)
+        for workload in self.workloads:
+            for key, value in pods.pod_labels(workload).items():
+                index[workload.id.namespace, key, str(value)].append(workload)
+        return dict(index)

@@ -1,0 +1,135 @@
+"""Kinds: their scope, their plural, and when their API versions are served."""
+
+from planner.kube import builtin
+
+Kind = tuple[str, str]
+
+CRD: Kind = ("apiextensions.k8s.io", "CustomResourceDefinition")
+API_SERVICE: Kind = ("apiregistration.k8s.io", "APIService")
+APPLICATION: Kind = ("argoproj.io", "Application")
+CLAIM: Kind = ("", "PersistentVolumeClaim")
+CONFIG_MAP: Kind = ("", "ConfigMap")
+INGRESS: Kind = ("networking.k8s.io", "Ingress")
+INGRESS_CLASS: Kind = ("networking.k8s.io", "IngressClass")
+JOB: Kind = ("batch", "Job")
+NAMESPACE: Kind = ("", "Namespace")
+POD: Kind = ("", "Pod")
+PRIORITY_CLASS: Kind = ("scheduling.k8s.io", "PriorityClass")
+SECRET: Kind = ("", "Secret")
+SERVICE: Kind = ("", "Service")
+SERVICE_ACCOUNT: Kind = ("", "ServiceAccount")
+STATEFUL_SET: Kind = ("apps", "StatefulSet")
+STORAGE_CLASS: Kind = ("storage.k8s.io", "StorageClass")
+VOLUME: Kind = ("", "PersistentVolume")
+DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
+RBAC = "rbac.authorization.k8s.io"
+BINDINGS = ((RBAC, "RoleBinding"), (RBAC, "ClusterRoleBinding"))
+ADMISSION = "admissionregistration.k8s.io"
+WEBHOOK_CONFIGURATIONS = (
+    (ADMISSION, "MutatingWebhookConfiguration"),
+    (ADMISSION, "ValidatingWebhookConfiguration"),
+)
+
+# Cluster-scoped kinds that are neither in the built-in table nor named Cluster….
+_CLUSTER_SCOPED = {
+    "AuditSink",
+    "GatewayClass",
+    "MutatingAdmissionPolicy",
+    "MutatingAdmissionPolicyBinding",
+    "PodSecurityPolicy",
+    "SecurityContextConstraints",
+    "VolumeSnapshotClass",
+    "VolumeSnapshotContent",
+}
+# Namespaced kinds whose name suggests otherwise.
+_NAMESPACED = {"Cluster", "ClusterClass", "ClusterResourceSet", "ClusterServiceVersion"}
+
+_WORKLOADS = "Deployment ReplicaSet DaemonSet StatefulSet"
+_FLOW = "FlowSchema PriorityLevelConfiguration"
+_ROLES = "Role RoleBinding ClusterRole ClusterRoleBinding"
+_WEBHOOKS = "MutatingWebhookConfiguration ValidatingWebhookConfiguration"
+_REVIEWS = (
+    "SubjectAccessReview LocalSubjectAccessReview SelfSubjectAccessReview SelfSubjectRulesReview"
+)
+# Minor version that removed it, apiVersion, kinds, successor, minor version that has the successor.
+_REMOVALS = (
+    (16, "extensions/v1beta1", "Deployment ReplicaSet DaemonSet", "apps/v1", 9),
+    (16, "apps/v1beta1", _WORKLOADS, "apps/v1", 9),
+    (16, "apps/v1beta2", _WORKLOADS, "apps/v1", 9),
+    (16, "extensions/v1beta1", "NetworkPolicy", "networking.k8s.io/v1", 8),
+    (16, "extensions/v1beta1", "PodSecurityPolicy", "", 0),
+    (22, f"{ADMISSION}/v1beta1", _WEBHOOKS, f"{ADMISSION}/v1", 16),
+    (22, "apiextensions.k8s.io/v1beta1", CRD[1], "apiextensions.k8s.io/v1", 16),
+    (22, "apiregistration.k8s.io/v1beta1", "APIService", "apiregistration.k8s.io/v1", 10),
+    (22, "authentication.k8s.io/v1beta1", "TokenReview", "authentication.k8s.io/v1", 6),
+    (22, "authorization.k8s.io/v1beta1", _REVIEWS, "authorization.k8s.io/v1", 6),
+    (22, "certificates.k8s.io/v1beta1", "CertificateSigningRequest", "certificates.k8s.io/v1", 19),
+    (22, "coordination.k8s.io/v1beta1", "Lease", "coordination.k8s.io/v1", 14),
+    (22, "extensions/v1beta1", "Ingress", "networking.k8s.io/v1", 19),
+    (22, "networking.k8s.io/v1beta1", "Ingress IngressClass", "networking.k8s.io/v1", 19),
+    (22, f"{RBAC}/v1beta1", _ROLES, f"{RBAC}/v1", 8),
+    (22, "scheduling.k8s.io/v1beta1", "PriorityClass", "scheduling.k8s.io/v1", 14),
+    (22, "storage.k8s.io/v1beta1", "CSIDriver", "storage.k8s.io/v1", 18),
+    (22, "storage.k8s.io/v1beta1", "CSINode", "storage.k8s.io/v1", 17),
+    (22, "storage.k8s.io/v1beta1", "StorageClass", "storage.k8s.io/v1", 6),
+    (22, "storage.k8s.io/v1beta1", "VolumeAttachment", "storage.k8s.io/v1", 13),
+    (25, "batch/v1beta1", "CronJob", "batch/v1", 21),
+    (25, "discovery.k8s.io/v1beta1", "EndpointSlice", "discovery.k8s.io/v1", 21),
+    (25, "events.k8s.io/v1beta1", "Event", "events.k8s.io/v1", 19),
+    (25, "autoscaling/v2beta1", "HorizontalPodAutoscaler", "autoscaling/v2", 23),
+    (25, "policy/v1beta1", "PodDisruptionBudget", "policy/v1", 21),
+    (25, "policy/v1beta1", "PodSecurityPolicy", "", 0),
+    (25, "node.k8s.io/v1beta1", "RuntimeClass", "node.k8s.io/v1", 20),
+    (26, "autoscaling/v2beta2", "HorizontalPodAutoscaler", "autoscaling/v2", 23),
+    (26, "flowcontrol.apiserver.k8s.io/v1beta1", _FLOW, "flowcontrol.apiserver.k8s.io/v1", 29),
+    (27, "storage.k8s.io/v1beta1", "CSIStorageCapacity", "storage.k8s.io/v1", 24),
+    (29, "flowcontrol.apiserver.k8s.io/v1beta2", _FLOW, "flowcontrol.apiserver.k8s.io/v1", 29),
+    (32, "flowcontrol.apiserver.k8s.io/v1beta3", _FLOW, "flowcontrol.apiserver.k8s.io/v1", 29),
+)
+#: (apiVersion, kind) to the minor version that removed it, and its successor.
+REMOVED = {
+    (version, kind): (minor, successor)
+    for minor, version, names, successor, _ in _REMOVALS
+    for kind in names.split()
+}
+#: (apiVersion, kind) to the first minor version that serves it.
+INTRODUCED = {
+    **{
+        (new, kind): since for _, _, names, new, since in _REMOVALS for kind in names.split() if new
+    },
+    (f"{ADMISSION}/v1", "ValidatingAdmissionPolicy"): 30,
+    (f"{ADMISSION}/v1", "ValidatingAdmissionPolicyBinding"): 30,
+    ("storage.k8s.io/v1", "VolumeAttributesClass"): 34,
+    ("resource.k8s.io/v1", "DeviceClass"): 34,
+    ("resource.k8s.io/v1", "ResourceClaim"): 34,
+    ("resource.k8s.io/v1", "ResourceClaimTemplate"): 34,
+}
+BUILTIN_GROUPS = {name.partition("/")[0] for name in builtin.KINDS} | {"extensions"}
+
+
+def is_namespaced(kind: Kind) -> bool:
+    """For a kind that no CRD at hand defines, this is a guess from its name."""
+    group, name = kind
+    if known := builtin.KINDS.get(f"{group}/{name}"):
+        return bool(known["namespaced"])
+    return name in _NAMESPACED or not (name in _CLUSTER_SCOPED or name.startswith("Cluster"))
+
+
+def plural(kind: Kind) -> str:
+    group, name = kind
+    if known := builtin.KINDS.get(f"{group}/{name}"):
+        return str(known["plural"])
+    name = name.lower()
+    if name.endswith("y") and not name.endswith(("ay", "ey", "oy")):
+        return name[:-1] + "ies"
+    return name + ("es" if name.endswith(("s", "x", "ch", "sh")) else "s")
+
+
+def served_api_versions(minor: int) -> list[str]:
+    """Each `group/version` and `group/version/Kind` that a plain cluster of this version has."""
+    pairs = {pair for pair, (removed, _) in REMOVED.items() if minor < removed}
+    for name, entry in builtin.KINDS.items():
+        group, _, kind = name.partition("/")
+        pairs |= {(f"{group}/{version}".lstrip("/"), kind) for version in entry["versions"]}
+    served = {pair for pair in pairs if INTRODUCED.get(pair, 0) <= minor}
+    return sorted({version for version, _ in served} | {"/".join(pair) for pair in served})

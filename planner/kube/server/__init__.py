@@ -1,0 +1,1 @@
+"""What the API server does with a manifest: merge, default, validate, refuse."""

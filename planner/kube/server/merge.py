@@ -1,0 +1,53 @@
+"""What each way of applying leaves of the live object."""
+
+from enum import Enum
+
+from planner.kube.builtin import FieldType
+from planner.kube.fields import Body, Json, get, mapping, sequence
+
+
+class Mode(Enum):
+    CLIENT = "client-side apply"
+    SERVER = "server-side apply"
+    REPLACE = "Replace=true"
+
+
+# When client-side apply changes one of these, it clears every key that the manifest lacks.
+_RETAIN_KEYS = frozenset({"DeploymentStrategy", "Volume", "PodResourceClaim"})
+
+
+def merged(live: Json, old: Json, new: Json, field_type: FieldType, mode: Mode) -> Json:
+    """What the old manifest set and the new one does not is removed; the rest of `live` stays."""
+    if mode is Mode.REPLACE:
+        return new
+    if isinstance(new, dict) and isinstance(live, dict):
+        return _merged_map(live, mapping(old), new, field_type, mode)
+    if isinstance(new, list) and isinstance(live, list) and field_type.merge_key:
+        before, present = (
+            {item_key(item, field_type, mode): item for item in items}
+            for items in (sequence(old), live)
+        )
+        keys = [item_key(item, field_type, mode) for item in new]
+        own = [
+            merged(present.get(key), before.get(key), item, field_type.child(), mode)
+            for key, item in zip(keys, new, strict=True)
+        ]
+        named = {*keys, *before}
+        return own + [item for key, item in present.items() if key not in named]
+    return new
+
+
+def item_key(item: Json, list_type: FieldType, mode: Mode) -> tuple[str, ...]:
+    names = list_type.keys if mode is Mode.SERVER else (list_type.merge_key,)
+    return tuple(str(get(item, name) or ("TCP" if name == "protocol" else "")) for name in names)
+
+
+def _merged_map(live: Body, old: Body, new: Body, field_type: FieldType, mode: Mode) -> Body:
+    clears = mode is Mode.CLIENT and field_type.name in _RETAIN_KEYS and new != old
+    result = {key: v for key, v in live.items() if key in new or not (clears or key in old)}
+    for key, value in new.items():
+        if value is not None:
+            result[key] = merged(live.get(key), old.get(key), value, field_type.child(key), mode)
+        elif mode is Mode.CLIENT or old.get(key) or not isinstance(live.get(key), dict):
+            result.pop(key, None)
+    return result

@@ -1,0 +1,117 @@
+"""Predicts the API server's answer to one apply of a built-in kind."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from planner.kube import builtin, kinds
+from planner.kube.builtin import FieldType
+from planner.kube.fields import Body, FieldPath, Json, dotted, get, merge_patch, sequence, string
+from planner.kube.resource import Resource, per_resource
+from planner.kube.server import field_rules, immutable, object_rules, pod_rules
+from planner.kube.server.defaults import defaulted, stored
+from planner.kube.server.field_rules import DNS_LABEL, DNS_NAME, Form
+from planner.kube.server.merge import Mode, item_key, merged
+from planner.kube.server.refusal import Refusal
+from planner.kube.server.structure import repeated_keys, structure
+from planner.text import code
+
+_CHECKS = {**pod_rules.CHECKS, **object_rules.CHECKS}
+_NAMES: dict[str, Form] = {
+    "CronJob": Form(DNS_NAME.pattern, 52, "a lower-case DNS name of at most 52 characters"),
+    "CSIDriver": Form(f"(?i){DNS_NAME.pattern}", 63, "a DNS name of at most 63 characters"),
+    "Job": Form(DNS_NAME.pattern, 63, "a lower-case DNS name of at most 63 characters"),
+    "Namespace": DNS_LABEL,
+    "Service": DNS_LABEL,
+    **dict.fromkeys(
+        ("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "PodDisruptionBudget"),
+        Form("[^/%]+", 2**31, "free of `/` and `%`"),
+    ),
+    **dict.fromkeys(("APIService", "FlowSchema", "IPAddress"), Form(".+", 2**31, "set")),
+}
+
+
+def refusals(
+    new: Resource, old: Resource | None, live: Resource | None, mode: Mode, minor: int
+) -> list[Refusal]:
+    """`old` is the manifest last applied, and `live` the cluster's object where it is known."""
+    form = structure(new)
+    if form.mistyped:
+        return [Refusal(dotted(at, new.body), f"must be {wanted}") for at, wanted in form.mistyped]
+    if new.field_type is builtin.ANY:
+        return []
+    found = list(_of_the_request(new, old, mode, minor))
+    before = _live_state(old, live, new)
+    if before is None or (old and mode is not Mode.REPLACE and old.body == new.body):
+        return found + _invalid_alone(new)
+    result = merged(before, old.body if old else None, new.body, new.field_type, mode)
+    result = immutable.as_updated(new.type, before, defaulted(result, new.field_type))
+    found += _invalid(result, new.field_type)
+    update = immutable.Update(before, result, minor)
+    return list(dict.fromkeys([*found, *immutable.refusals(new.type, update)]))
+
+
+def _live_state(old: Resource | None, live: Resource | None, new: Resource) -> Body | None:
+    if new.type == kinds.SECRET:  # A live Secret's values may have been withheld.
+        live = None
+    known = [side.body for side in (old, live) if side and not structure(side).mistyped]
+    # A live object given in part, say for its status alone, says nothing of the rest.
+    if not known or (not old and live and set(live.body) <= {"apiVersion", "kind", "metadata"}):
+        return None
+    body = merge_patch(*known) if len(known) == 2 else known[0]
+    return immutable.as_created(new.type, defaulted(body, new.field_type))
+
+
+def _of_the_request(
+    new: Resource, old: Resource | None, mode: Mode, minor: int
+) -> Iterator[Refusal]:
+    form = structure(new)
+    if mode is Mode.SERVER:
+        newer = f"Kubernetes 1.{minor} has added it" if minor > builtin.MINOR else ""
+        for at in form.unknown:
+            yield Refusal(dotted(at, new.body), "is not a field of this kind", unless=newer)
+    for at, list_type in form.clashing:
+        items, field = get(new.body, *at), dotted(at, new.body)
+        if mode is Mode.SERVER:
+            for key in repeated_keys(items, list_type, mode):
+                yield Refusal(field, f"has {code('/'.join(key))} more than once")
+        elif mode is Mode.CLIENT and old and _misordered(sequence(old.body, *at), items, list_type):
+            yield Refusal(field, "repeats a key in items apart, which cannot be patched in")
+    if old and new.type == kinds.STORAGE_CLASS and new.body.get("parameters") == {}:
+        yield Refusal("parameters", "is a literal `{}`, which counts as a change", immutable=True)
+
+
+def _misordered(before: list[Json], after: list[Json], list_type: FieldType) -> bool:
+    """Client-side apply gathers the new items of one key, and then finds them out of order."""
+    changed = [item_key(item, list_type, Mode.CLIENT) for item in after]
+    runs = [key for key, _ in groupby(changed)]
+    return bool(before) and len(after) > len(before) and len(runs) != len(set(runs))
+
+
+@per_resource
+def _invalid_alone(resource: Resource) -> list[Refusal]:
+    return _invalid(stored(resource), resource.field_type)
+
+
+def _invalid(body: Body, field_type: FieldType) -> list[Refusal]:
+    found: list[Refusal] = []
+
+    def walk(value: Json, value_type: FieldType, at: FieldPath) -> None:
+        if value_type.form == "list":
+            for index, item in enumerate(value):
+                walk(item, value_type.child(), (*at, index))
+        elif value_type.form == "struct":
+            problems = list(field_rules.problems(value_type.name, value))
+            if check := _CHECKS.get(value_type.name):
+                problems += check(value)
+            for field, reason in problems:
+                found.append(Refusal(f"{dotted(at, body)}.{field}".strip("."), reason))
+            for key, item in value.items():
+                # The server checks a claim template only when it makes a claim from it.
+                if isinstance(item, dict | list) and key != "volumeClaimTemplates":
+                    walk(item, value_type.child(key), (*at, key))
+
+    walk(body, field_type, ())
+    name, wanted = string(body, "metadata", "name"), _NAMES.get(field_type.name, DNS_NAME)
+    if name and not wanted.fits(name):
+        found.append(Refusal("metadata.name", f"must be {wanted.called}"))
+    return found

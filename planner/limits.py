@@ -1,0 +1,13 @@
+"""Bounds on input and on waiting. docs/limits.md states them for users."""
+
+INPUT_BYTES = 128 * 2**20
+OBJECTS = 50_000
+NESTING = 128
+#: Values that the aliases of one input may add to it by repeating their anchors.
+ALIASED_VALUES = 1_000_000
+#: Values in one input, aliases aside.
+VALUES = 5_000_000
+
+PROGRAM_SECONDS = 300
+REQUEST_SECONDS = 30
+JQ_SECONDS = 5

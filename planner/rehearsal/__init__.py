@@ -1,0 +1,1 @@
+"""A throw-away control plane, and Argo CD's sync replayed on it."""

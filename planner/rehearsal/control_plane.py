@@ -1,0 +1,237 @@
+"""Boots etcd, kube-apiserver and kube-controller-manager on loopback, and removes them again."""
+
+import datetime
+import ipaddress
+import json
+import os
+import secrets
+import signal
+import socket
+import ssl
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from planner import limits, process, progress
+from planner.errors import PlannerError
+
+_LOOPBACK = "127.0.0.1"
+_BOOT_SECONDS = 90
+# Nothing could answer a webhook here, and a failed call would hide the server's own verdict.
+_WEBHOOK_PLUGINS = ("MutatingAdmissionWebhook", "ValidatingAdmissionWebhook")
+
+
+@dataclass(frozen=True)
+class ControlPlane:
+    home: Path
+    http: httpx.Client
+
+    @property
+    def kubeconfig(self) -> Path:
+        return self.home / "kubeconfig"
+
+
+def wait_for(done: Callable[[], object], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not done():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.1)
+    return True
+
+
+@contextmanager
+def control_plane(
+    *, controllers: bool = True, plugins_off: Sequence[str] = ()
+) -> Iterator[ControlPlane]:
+    manager = ["kube-controller-manager"] if controllers else []
+    process.require("etcd", "kube-apiserver", *manager, "kubectl")
+    progress.say("Starting a control plane")
+    with _interruptible() as stack:
+        home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="planner-")))
+        client, peer, port = _free_ports(3)
+        url, token = f"https://{_LOOPBACK}:{port}", secrets.token_hex(16)
+        _write_certificate(home)
+        _write_settings(home, url, token)
+        http = httpx.Client(
+            base_url=url,
+            headers={"Authorization": f"Bearer {token}"},
+            verify=ssl.create_default_context(cafile=home / "crt"),
+            trust_env=False,
+            timeout=limits.REQUEST_SECONDS,
+        )
+        stack.enter_context(http)
+        children = [
+            _start(_etcd(client, peer), home, stack),
+            _start(_api_server(client, port, plugins_off), home, stack),
+        ]
+        _await(http, "/readyz", children, home)
+        if controllers:
+            children.append(_start(_controller_manager(), home, stack))
+            _await(http, "/api/v1/namespaces/default/serviceaccounts/default", children, home)
+        yield ControlPlane(home, http)
+
+
+@contextmanager
+def _interruptible() -> Iterator[ExitStack]:
+    """A stack that unwinds on any stop signal, and whose unwinding no second signal cuts short."""
+    main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if main else ()
+    before = {number: signal.signal(number, signal.default_int_handler) for number in numbers}
+    stack = ExitStack()
+    try:
+        yield stack
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_IGN)
+        try:
+            stack.close()
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+
+def _free_ports(number: int) -> list[int]:
+    with ExitStack() as held:
+        servers = [held.enter_context(socket.create_server((_LOOPBACK, 0))) for _ in range(number)]
+        return [server.getsockname()[1] for server in servers]
+
+
+def _start(command: list[str], home: Path, stack: ExitStack) -> subprocess.Popen[bytes]:
+    log = stack.enter_context((home / f"{command[0]}.log").open("wb"))
+    child = subprocess.Popen(
+        command,
+        cwd=home,
+        env={"PATH": os.environ["PATH"], "HOME": str(home), "TMPDIR": str(home)},
+        stdin=subprocess.DEVNULL,
+        stdout=log,
+        stderr=log,
+    )
+    stack.callback(child.wait, limits.REQUEST_SECONDS)
+    stack.callback(child.kill)
+    return child
+
+
+def _await(
+    http: httpx.Client, path: str, children: list[subprocess.Popen[bytes]], home: Path
+) -> None:
+    def answers() -> bool:
+        for child in children:
+            if child.poll() is not None:
+                name = str(child.args[0] if isinstance(child.args, list) else child.args)
+                last = (home / f"{name}.log").read_text(errors="replace").strip()[-400:]
+                raise PlannerError(f"{name} stopped while starting: {last}")
+        try:
+            return http.get(path).is_success
+        except httpx.TransportError:
+            return False
+
+    if not wait_for(answers, _BOOT_SECONDS):
+        raise PlannerError(f"the control plane was not ready within {_BOOT_SECONDS} s")
+
+
+def _etcd(client: int, peer: int) -> list[str]:
+    clients, peers = (f"http://{_LOOPBACK}:{port}" for port in (client, peer))
+    return [
+        "etcd",
+        "--data-dir=data",
+        f"--listen-client-urls={clients}",
+        f"--advertise-client-urls={clients}",
+        f"--listen-peer-urls={peers}",
+        f"--initial-advertise-peer-urls={peers}",
+        f"--initial-cluster=default={peers}",
+        "--heartbeat-interval=10",
+        "--election-timeout=100",
+    ]
+
+
+def _api_server(etcd: int, port: int, plugins_off: Sequence[str]) -> list[str]:
+    return [
+        "kube-apiserver",
+        f"--etcd-servers=http://{_LOOPBACK}:{etcd}",
+        f"--bind-address={_LOOPBACK}",
+        f"--advertise-address={_LOOPBACK}",
+        f"--secure-port={port}",
+        "--tls-cert-file=crt",
+        "--tls-private-key-file=key",
+        "--token-auth-file=tokens",
+        "--authorization-mode=RBAC",
+        "--allow-privileged",
+        "--service-account-key-file=crt",
+        "--service-account-signing-key-file=key",
+        f"--service-account-issuer=https://{_LOOPBACK}:{port}",
+        "--endpoint-reconciler-type=none",
+        "--service-cluster-ip-range=10.96.0.0/12",
+        "--enable-aggregator-routing",
+        "--egress-selector-config-file=egress",
+        f"--disable-admission-plugins={','.join([*_WEBHOOK_PLUGINS, *plugins_off])}",
+    ]
+
+
+def _controller_manager() -> list[str]:
+    return [
+        "kube-controller-manager",
+        "--kubeconfig=kubeconfig",
+        "--secure-port=0",
+        "--leader-elect=false",
+        "--root-ca-file=crt",
+        "--service-account-private-key-file=key",
+        "--flex-volume-plugin-dir=flex",
+        "--controllers=*,-node-lifecycle-controller,-horizontal-pod-autoscaler-controller",
+        "--kube-api-qps=500",
+        "--kube-api-burst=1000",
+    ]
+
+
+def _write_certificate(home: Path) -> None:
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "rehearsal")])
+    now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)
+    addresses = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(_LOOPBACK))])
+    certificate = (
+        x509.CertificateBuilder(
+            name, name, key.public_key(), x509.random_serial_number(), now - day, now + day
+        )
+        .add_extension(addresses, critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    pem = serialization.Encoding.PEM
+    (home / "crt").write_bytes(certificate.public_bytes(pem))
+    (home / "key").write_bytes(
+        key.private_bytes(
+            pem, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
+        )
+    )
+
+
+def _write_settings(home: Path, url: str, token: str) -> None:
+    (home / "tokens").write_text(f"{token},admin,admin,system:masters\n")
+    kubeconfig = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "current-context": "rehearsal",
+        "clusters": [{"name": "own", "cluster": {"server": url, "certificate-authority": "crt"}}],
+        "users": [{"name": "admin", "user": {"token": token}}],
+        "contexts": [{"name": "rehearsal", "context": {"cluster": "own", "user": "admin"}}],
+    }
+    (home / "kubeconfig").write_text(json.dumps(kubeconfig))
+    # All of the server's outgoing traffic but etcd's goes to a socket that does not exist.
+    nowhere = {"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": f"{home}/none"}}}
+    egress = {
+        "apiVersion": "apiserver.k8s.io/v1beta1",
+        "kind": "EgressSelectorConfiguration",
+        "egressSelections": [
+            {"name": name, "connection": nowhere} for name in ("cluster", "controlplane")
+        ],
+    }
+    (home / "egress").write_text(json.dumps(egress))

@@ -1,0 +1,34 @@
+"""Wording helpers. In messages, text taken from the input stands between backticks."""
+
+import re
+from collections.abc import Iterable
+
+_UNPRINTABLE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]+"
+)
+
+
+def one_line(text: str) -> str:
+    """The text without line breaks, terminal escapes or changes of writing direction."""
+    return _UNPRINTABLE.sub(" ", text)
+
+
+def shorten(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def code(value: object) -> str:
+    """Input text, quoted for a message."""
+    return "`" + (shorten(one_line(str(value)), 400).replace("`", "'") or '""') + "`"
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listing(items: Iterable[str], most: int = 4) -> str:
+    """`a, b and c`, or `a, b and 7 more`."""
+    parts = list(items)
+    if len(parts) > most + 1:
+        parts[most:] = [f"{len(parts) - most} more"]
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
