@@ -1,0 +1,1 @@
+"""What differs between two versions: matching, renames, changed fields."""

@@ -1,0 +1,182 @@
+"""The edges that run through a Service: webhooks, APIServices, conversion, and a Job's calls."""
+
+from collections.abc import Iterator
+
+from planner.argocd import annotations
+from planner.argocd.schedule import Schedule, order_in_wave
+from planner.diff.fields import deltas
+from planner.graph.calls import called_services
+from planner.graph.controllers import Controllers, asks_for_injection
+from planner.graph.need import Need, Order
+from planner.kube import crds, kinds, pods, webhooks
+from planner.kube.fields import mapping
+from planner.kube.references import CA_SOURCES, Effect, references
+from planner.kube.resource import Resource, ResourceId
+from planner.kube.webhooks import Webhook
+from planner.model.upgrade import Upgrade
+from planner.text import code
+
+
+class ServedNeeds:
+    def __init__(
+        self, upgrade: Upgrade, schedule: Schedule, controllers: Controllers, direct: list[Need]
+    ) -> None:
+        self._upgrade, self._schedule, self._controllers = upgrade, schedule, controllers
+        self._desired, self._before = upgrade.desired, upgrade.before
+        self._direct: dict[ResourceId, list[ResourceId]] = {}
+        for need in direct:
+            if need.binds:
+                self._direct.setdefault(need.needer, []).append(need.needed)
+        self._footings: dict[ResourceId, set[ResourceId]] = {}
+
+    def __iter__(self) -> Iterator[Need]:
+        for service in self._desired.of_kind(kinds.SERVICE):
+            for backend in self._desired.backends(service.id):
+                yield Need(service.id, backend.id, Order.NONE, f"sends to {backend.id.shown}")
+        for workload in filter(pods.starts_pods, self._desired.workloads):
+            yield from self._calls(workload)
+        for target in self._desired.of_kind(
+            *kinds.WEBHOOK_CONFIGURATIONS, kinds.API_SERVICE, kinds.CRD
+        ):
+            yield from self._called_by_server(target)
+        for webhook in webhooks.webhooks(self._upgrade.after):
+            if webhook.fails_closed and webhook.service and webhook.service in self._desired:
+                yield from self._admitted(webhook, webhook.service)
+
+    def _footing(self, service: ResourceId) -> set[ResourceId]:
+        """A Service, its back ends and all that they need. None of these can wait for it."""
+        if service not in self._footings:
+            found, queue = {service}, [backend.id for backend in self._desired.backends(service)]
+            while queue:
+                if (key := queue.pop()) not in found:
+                    found.add(key)
+                    queue += self._direct.get(key, [])
+            self._footings[service] = found
+        return self._footings[service]
+
+    def _through(self, need: Need) -> Iterator[Need]:
+        """A need for a Service is one for the object, and one for each workload behind it."""
+        service = need.needed
+        yield need._replace(order=Order.NO_LATER, met=need.met or service in self._before)
+        selector = mapping(self._desired[service].spec, "selector")
+        start, prunes = self._schedule.first(need.needer), self._schedule.prunes
+        answering = any(
+            old.id not in prunes or prunes[old.id] > start
+            for old in self._before.selected(service.namespace, selector)
+        )
+        for backend in self._desired.backends(service):
+            reason = f"{need.reason}, behind which runs {backend.id.shown}"
+            yield need._replace(needed=backend.id, reason=reason, met=need.met or answering)
+
+    def _calls(self, workload: Resource) -> Iterator[Need]:
+        """A long-running workload retries, so its calls only keep an existing order."""
+        once = pods.runs_once(workload)
+        for service in called_services(workload, self._desired):
+            if service in self._desired and workload.id not in self._footing(service):
+                order, reason = Order.BEFORE if once else Order.NO_LATER, f"calls {service.shown}"
+                yield from self._through(
+                    Need(workload.id, service, order, reason, Effect.DEGRADES, soft=not once)
+                )
+
+    def _trust(self, need: Need, target: Resource) -> Iterator[Need]:
+        """The needs for whatever puts the CA into `target`."""
+        sources = [ref.target for ref in references(target) if ref.path[-1] in CA_SOURCES]
+        for source in sources:
+            reason = f"{need.reason}, with the CA of {source.shown}"
+            yield need._replace(
+                needed=source, reason=reason, met=need.met or source in self._before
+            )
+        injectors = self._controllers.injectors(target)
+        for injector in injectors:
+            yield need._replace(
+                needed=injector.id,
+                reason=f"{need.reason}, with a CA that {injector.id.shown} injects",
+                met=need.met or target.id in self._before or injector.id in self._before,
+                certain=need.certain and len(injectors) == 1,
+            )
+
+    def _called_by_server(self, target: Resource) -> Iterator[Need]:
+        clients = webhooks.clients(target)
+        services = {webhooks.service_at(mapping(target.body, *path)) for path in clients}
+        rendered = sorted(service for service in services if service and service in self._desired)
+        if target.type == kinds.API_SERVICE:
+            need = Need(target.id, target.id, Order.NO_LATER, "is reached over TLS")
+            yield from self._trust(need, target)
+            if (service := webhooks.service_at(target.spec)) and service in self._desired:
+                yield from self._through(
+                    need._replace(needed=service, reason=f"is served by {service.shown}")
+                )
+        elif target.type == kinds.CRD:
+            yield from (need for service in rendered for need in self._converted(target, service))
+        if clients and target.type != kinds.CRD and not asks_for_injection(target):
+            for injector in self._controllers.injectors(target):
+                reason, met = f"injects its CA into {target.id.shown}", target.id in self._before
+                yield Need(injector.id, target.id, Order.NO_LATER, reason, met=met, certain=False)
+
+    def _converted(self, crd: Resource, service: ResourceId) -> Iterator[Need]:
+        for resource in self._desired.of_kind(crds.defined_kind(crd.body)):
+            if resource.version != crds.storage_version(crd) and resource.id not in self._footing(
+                service
+            ):
+                reason = f"is converted to its stored version by {service.shown}"
+                need = Need(resource.id, service, Order.BEFORE, reason, Effect.REFUSED)
+                yield from self._through(need)
+                yield from self._trust(need, crd)
+
+    def _admitted(self, webhook: Webhook, service: ResourceId) -> Iterator[Need]:
+        configuration, objects = webhook.configuration.id, self._upgrade.after
+        footing, installed = self._footing(service), configuration in self._before
+        reason = f"must be admitted by webhook {code(webhook.name)} at {service.shown}"
+        for resource in self._desired:
+            key = resource.id
+            if (
+                pods.starts_pods(resource)
+                and key not in footing
+                and not annotations.is_hook(resource)
+            ):
+                request = webhooks.pod_request(key.namespace, pods.pod_labels(resource))
+                if webhook.sees(request, objects) is not False:
+                    need = Need(key, service, Order.NO_LATER, f"has pods that {reason}", soft=True)
+                    yield from self._through(need)
+            if key.group == kinds.ADMISSION:
+                continue
+            create, update = (
+                webhook.sees(webhooks.request_for(resource, operation, objects), objects)
+                for operation in ("CREATE", "UPDATE")
+            )
+            if create is False and update is False:
+                continue
+            active = installed or self._schedule.applied_before(configuration, key)
+            if key in footing or (not active and key.group in kinds.BUILTIN_GROUPS):
+                if configuration in self._desired:
+                    order = (
+                        Order.NO_LATER
+                        if order_in_wave(key) < order_in_wave(configuration)
+                        else Order.BEFORE
+                    )
+                    why = f"would refuse {key.shown} until its back end runs"
+                    yield Need(configuration, key, order, why, Effect.NOTHING, met=True)
+                continue
+            seen = self._verdict(resource, create, update)
+            need = Need(
+                key,
+                service,
+                Order.BEFORE,
+                reason,
+                Effect.REFUSED,
+                not active or seen is False,
+                bool(seen),
+            )
+            yield from self._through(need)
+            if webhook.api_service and webhook.api_service in self._desired:
+                met = need.met or webhook.api_service in self._before
+                yield need._replace(needed=webhook.api_service, met=met)
+            if configuration in self._desired:
+                yield from self._trust(need, webhook.configuration)
+
+    def _verdict(self, resource: Resource, create: bool | None, update: bool | None) -> bool | None:
+        """Whether this sync sends a request that the webhook sees. No change, no request."""
+        present = self._before.get(resource.id)
+        if present is None or annotations.is_hook(resource):
+            return create
+        return update if deltas(present, resource) else False
