@@ -1,0 +1,235 @@
+"""The rule on data that an upgrade deletes or strands."""
+
+from collections.abc import Iterator
+
+from planner.argocd import annotations
+from planner.argocd.pruning import Fate
+from planner.kube import crds, kinds, kubectl
+from planner.kube.fields import integer, leaves, mappings, string
+from planner.kube.resource import Resource, ResourceId
+from planner.model.plan import Severity, Step
+from planner.rules.recreating import claim_users, rebind_volume, retain_volume
+from planner.rules.refusals import is_forced_through, refusals_of
+from planner.rules.rule import Evidence, Hazard, before, rule
+from planner.text import code, count, listing
+
+_LOSSES = {
+    kinds.NAMESPACE: "everything inside",
+    kinds.CRD: "every object of the kind, in every namespace",
+    kinds.CLAIM: "the volume's data",
+    kinds.VOLUME: "the way to the volume's data",
+}
+_STORAGE_FIELDS = {
+    "storage",
+    "volumeClaimTemplate",
+    "volumeClaimTemplates",
+    "persistence",
+    "volume",
+}
+_RETENTION = "persistentVolumeClaimRetentionPolicy"
+_MOST_CLAIMS = 50
+
+
+@rule("data-loss")
+def data_loss(evidence: Evidence) -> Iterator[Hazard]:
+    """The upgrade deletes or strands something that holds data.
+
+    That is a pruned Namespace, claim, volume or tracked CRD; a claim that its workload stops
+    mounting; a StatefulSet whose claims get other names; a pruned custom resource that declares
+    storage; or `Force=true` on any of them. A new version that renders nothing is one too.
+    `helm.sh/resource-policy: keep` does not stop a prune.
+
+    Fix: put `Prune=false` on the live object, since the new version cannot reach it, or hand the
+    volume to the new claim. The plan has the commands. No patch claims to cure this.
+    """
+    upgrade = evidence.upgrade
+    if upgrade.old and not upgrade.desired:
+        yield Hazard(
+            "blocker",
+            evidence.whole,
+            "will have nothing left: the new version renders no object",
+            f"The old version has {count(len(upgrade.old), 'object')}.",
+            "Check the path, the version and the values.",
+        )
+    for old in upgrade.old:
+        new = upgrade.desired.get(old.id)
+        if old.id not in upgrade.before or annotations.is_hook(old):
+            continue
+        if old.type == kinds.STATEFUL_SET:
+            yield from _stateful_claims(old, new, evidence)
+        elif old.id in evidence.pruned:
+            yield from _pruned(old, evidence)
+        elif new and old.type in _LOSSES and _is_recreated(old, new, evidence):
+            consequence = f"will be deleted and made again, with {_LOSSES[old.type]}"
+            told = "`Force=true` has Argo CD delete it instead of updating it."
+            yield Hazard(
+                "blocker", old.id, consequence, told, "Remove `Force=true`.", recurring=True
+            )
+        elif old.type == kinds.CLAIM:
+            yield from _unmounted(old, evidence)
+
+
+def _is_recreated(old: Resource, new: Resource, evidence: Evidence) -> bool:
+    forced = is_forced_through(new, evidence) and bool(refusals_of(new, evidence))
+    return forced or evidence.policy.always_recreates(new, old)
+
+
+def protect(old: Resource) -> Step:
+    others = tuple(
+        word
+        for word in annotations.sync_options(old)
+        if word.startswith("Prune=") and word != "Prune=false"
+    )
+    ((key, value),) = annotations.with_options(old, ("Prune=false",), others).items()
+    command = kubectl.on(old.id, "annotate", "--overwrite", f"{key}={value}")
+    return before("Keep what holds data from being pruned", old.id, command)
+
+
+def _pruned(old: Resource, evidence: Evidence) -> Iterator[Hazard]:
+    upgrade, key = evidence.upgrade, old.id
+    now = evidence.pruned[key] is Fate.PRUNED
+    verb = "will be deleted" if now else "will be deleted by the next prune"
+    told, successor = "The new version does not render it.", evidence.successor(key)
+    if old.type not in _LOSSES:
+        fields = {step for path, _ in leaves(old.spec) for step in path}
+        if key.group not in kinds.BUILTIN_GROUPS and fields & _STORAGE_FIELDS:
+            told += " It declares storage, which its operator may delete with it."
+            yield Hazard(
+                "warning",
+                key,
+                f"{verb}, perhaps with data",
+                told,
+                "Back it up, or keep it.",
+                (protect(old),),
+            )
+        return
+    steps, fix = [protect(old)], "Put `Prune=false` on the live object first."
+    if old.type == kinds.CLAIM and successor:
+        told = f"It is renamed to {code(successor.name)}, which starts empty."
+        fix = (
+            "Keep the old name (many charts have `existingClaim`), "
+            "or hand the volume to the new claim."
+        )
+        steps = [rebind_volume(key, successor, claim_users(key, evidence))]
+    elif old.type == kinds.CLAIM:
+        steps.append(before("Keep each volume even if its claim goes", key, retain_volume(key)))
+    elif old.type == kinds.CRD:
+        kind = crds.defined_kind(old.body)
+        if kind in upgrade.complete and not upgrade.live.of_kind(kind):
+            return
+        told += " Argo CD tracks this CRD as its own." + _along(
+            [r.id for r in upgrade.after.of_kind(kind)]
+        )
+    elif old.type == kinds.NAMESPACE:
+        told += _along([r.id for r in upgrade.after if r.id.namespace == key.name])
+    if old.annotation("helm.sh/resource-policy") == "keep":
+        told += " `helm.sh/resource-policy: keep` does not stop a prune."
+    retained = (
+        old.type == kinds.VOLUME and string(old.spec, "persistentVolumeReclaimPolicy") != "Delete"
+    )
+    severity: Severity = "blocker" if now and not retained else "warning"
+    yield Hazard(severity, key, f"{verb}, with {_LOSSES[old.type]}", told, fix, tuple(steps))
+
+
+def _along(lost: list[ResourceId]) -> str:
+    return f" With it go {listing(key.shown for key in lost)}." if lost else ""
+
+
+def _unmounted(claim: Resource, evidence: Evidence) -> Iterator[Hazard]:
+    upgrade, users = evidence.upgrade, claim_users(claim.id, evidence)
+    staying = [user for user in users if (evidence.successor(user) or user) in upgrade.desired]
+    if staying and claim.id not in upgrade.after.holders:
+        successor = evidence.successor(claim.id)
+        yield Hazard(
+            "warning",
+            claim.id,
+            "will keep the data, but no longer be mounted",
+            f"{listing(user.shown for user in staying)} starts without it.",
+            "Keep the claim in use, or copy the data over.",
+            (rebind_volume(claim.id, successor, users),) if successor else (),
+        )
+
+
+def _claims(workload: Resource, start: int = 0) -> dict[tuple[str, int], ResourceId]:
+    """A claim is named TEMPLATE-STATEFULSET-ORDINAL."""
+    first = integer(workload.spec, "ordinals", "start") or 0
+    replicas = min(max(integer(workload.spec, "replicas") or 1, start), _MOST_CLAIMS)
+    return {
+        (name, ordinal): ResourceId(
+            *kinds.CLAIM, workload.id.namespace, f"{name}-{workload.id.name}-{ordinal}"
+        )
+        for template in mappings(workload.spec, "volumeClaimTemplates")
+        if (name := string(template, "metadata", "name"))
+        for ordinal in range(first, first + replicas)
+    }
+
+
+def _stateful_claims(old: Resource, new: Resource | None, evidence: Evidence) -> Iterator[Hazard]:
+    upgrade, had = evidence.upgrade, _claims(old)
+    successor = new or upgrade.desired.get(evidence.successor(old.id) or old.id)
+    shrinks = (
+        new and string(new.spec, _RETENTION, "whenScaled") == "Delete" and "replicas" in new.spec
+    )
+    has = (
+        _claims(successor, 0 if shrinks else integer(old.spec, "replicas") or 1)
+        if successor
+        else {}
+    )
+    lost = {
+        slot: key
+        for slot, key in had.items()
+        if key not in has.values() and key not in upgrade.desired.holders
+    }
+    going = evidence.pruned.get(old.id) is Fate.PRUNED or bool(
+        new and _is_recreated(old, new, evidence)
+    )
+    deleted = going and string(old.spec, _RETENTION, "whenDeleted") == "Delete"
+    lost = had if deleted else lost
+    if not lost or not (successor or old.id in evidence.pruned):
+        return
+    names = listing((code(key.name) for key in lost.values()), 3)
+    retain = {"spec": {_RETENTION: {"whenDeleted": "Retain", "whenScaled": "Retain"}}}
+    steps = [
+        before("Have each StatefulSet keep its claims", old.id, kubectl.patch(old.id, retain))
+    ] * deleted
+    heirs = {slot: heir for slot in lost if (heir := _heir(slot, had, has)) and heir != lost[slot]}
+    steps += [rebind_volume(lost[slot], heir, [old.id]) for slot, heir in heirs.items()]
+    if deleted or (shrinks and not heirs):
+        consequence, told = (
+            "will have claims deleted, with their data",
+            f"Its retention policy deletes {names}.",
+        )
+    elif heirs:
+        consequence = "will start on new, empty claims"
+        told = (
+            f"Nothing will mount {names}: "
+            f"the pods ask for {listing((code(k.name) for k in heirs.values()), 3)}."
+        )
+    else:
+        consequence, told = (
+            "will leave claims behind that nothing mounts",
+            f"The data stays in {names}.",
+        )
+    yield Hazard(
+        "blocker" if deleted or heirs or shrinks else "warning",
+        old.id,
+        consequence,
+        told,
+        "Keep the old names, or hand each volume to its new claim."
+        if heirs
+        else "Copy out what you need first.",
+        tuple(steps),
+    )
+
+
+def _heir(
+    slot: tuple[str, int],
+    had: dict[tuple[str, int], ResourceId],
+    has: dict[tuple[str, int], ResourceId],
+) -> ResourceId | None:
+    """The new claim of the same template or, if just one template was renamed, of that one."""
+    gone, come = (
+        [s for s in one if s[1] == slot[1] and s not in other]
+        for one, other in ((had, has), (has, had))
+    )
+    return has.get(slot) or (has[come[0]] if len(gone) == len(come) == 1 else None)
