@@ -1,0 +1,1 @@
+"""Input made into values: files, Helm, Kustomize, Git, OLM, Applications, a cluster, guides."""

@@ -1,0 +1,85 @@
+"""An Argo CD Application, as a value."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from planner.errors import PlannerError
+from planner.kube.fields import Body, FieldPath, get, mapping, mappings, put, string
+from planner.kube.yaml_reader import Document
+from planner.sources import files
+from planner.sources.settings import check_spelling
+
+APPLICATION, APPLICATION_SET = "Application", "ApplicationSet"
+_SOURCE_TYPES = ("helm", "kustomize", "directory", "plugin")
+
+
+@dataclass(frozen=True)
+class Application:
+    body: Body
+    #: The document that it comes from: its own, or its ApplicationSet's.
+    document: Document
+
+    @property
+    def name(self) -> str:
+        return string(self.body, "metadata", "name")
+
+    @property
+    def namespace(self) -> str:
+        """The destination's."""
+        return string(self.body, "spec", "destination", "namespace")
+
+    @property
+    def cluster(self) -> str:
+        destination = mapping(self.body, "spec", "destination")
+        named = string(destination, "server") or string(destination, "name")
+        return "in-cluster" if named == "https://kubernetes.default.svc" else named
+
+    @property
+    def is_generated(self) -> bool:
+        return bool(self.document.value["kind"] == APPLICATION_SET)
+
+    @property
+    def sources(self) -> list[Body]:
+        single = mapping(self.body, "spec", "source")
+        return mappings(self.body, "spec", "sources") or ([single] if single else [])
+
+    def source_path(self, index: int) -> FieldPath:
+        return (
+            ("spec", "sources", index) if get(self.body, "spec", "sources") else ("spec", "source")
+        )
+
+    def with_source(self, index: int, source: Body) -> "Application":
+        return replace(self, body=put(self.body, self.source_path(index), source))
+
+
+def is_argo(body: Body) -> bool:
+    return body["kind"] in (APPLICATION, APPLICATION_SET) and body["apiVersion"].startswith(
+        "argoproj.io/"
+    )
+
+
+def documents_in(text: str, file: str) -> list[Document]:
+    """The Applications and ApplicationSets of a file."""
+    text = files.quote_versions(text, "targetRevision", "revision", "kubeVersion")
+    return [document for document in files.manifests(text, file) if is_argo(document.value)]
+
+
+def read_documents(path: Path) -> list[Document]:
+    name, text = files.shown(path), files.read_text(path)
+    if not (found := documents_in(text, name)):
+        raise PlannerError(f"{name}: holds no Argo CD Application or ApplicationSet")
+    for document in found:
+        check_spelling(document, text)
+    return found
+
+
+def explicit_type(source: Body) -> str:
+    """The block that says how to render, if there is one. An empty block says nothing."""
+    named = [
+        key
+        for key in _SOURCE_TYPES
+        if any(mapping(source, key).values()) or (source.get(key) == {} and key == "plugin")
+    ]
+    if len(named) > 1:
+        raise PlannerError(f"the source sets both {' and '.join(named)}, which Argo CD refuses")
+    return named[0] if named else ""

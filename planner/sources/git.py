@@ -1,0 +1,157 @@
+"""Git repositories, local and remote. No command here touches a work tree or runs a hook."""
+
+import os
+import re
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from planner import limits, process, progress
+from planner.errors import PlannerError
+from planner.sources import versions
+from planner.sources.workspace import Workspace
+
+ENVIRONMENT = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"}
+_COMMIT = re.compile("[0-9a-f]{7,64}")
+_BATCH_BYTES = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class Tree:
+    root: Path
+    #: The user's own files, which `apply` may write and a render must leave as they are.
+    editable: bool = False
+    #: Links that lead outside it, and files over the limit, which were left out.
+    refused: tuple[Path, ...] = ()
+
+
+def public(url: str) -> str:
+    """A URL, or a text with URLs, without the credentials in them."""
+    return re.sub(r"(?<=://)[^/@\s]+@", "", url)
+
+
+def same_repository(url: str) -> str:
+    """One spelling for the HTTPS, SSH and scp forms of a URL."""
+    bare = re.sub(r"^(\w+://)?([^/@]+@)?", "", url.strip().lower())
+    return re.sub(r"^([^/:]+):(\d+/)?", r"\1/", bare).rstrip("/").removesuffix(".git")
+
+
+def _git(folder: Path, *words: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    return process.run(["git", "-C", folder, *words], stdin=stdin, env=ENVIRONMENT)
+
+
+def output(folder: Path, *words: str, stdin: bytes = b"") -> bytes:
+    done = _git(folder, *words, stdin=stdin)
+    if done.returncode:
+        raise PlannerError(f"git {words[0]} failed: {public(process.complaint(done))}")
+    return done.stdout
+
+
+def ask(folder: Path, *words: str) -> str:
+    """The answer, or nothing where git has none."""
+    done = _git(folder, *words)
+    return "" if done.returncode else os.fsdecode(done.stdout).strip()
+
+
+def not_an_option(text: str, what: str) -> str:
+    if text.lstrip().startswith("-"):
+        raise PlannerError(f"{what} {text!r} may not start with a dash")
+    return text
+
+
+def commit_of(repository: Path, revision: str) -> str:
+    name = not_an_option(revision, "the revision")
+    return ask(repository, "rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
+
+
+def remote_refs(url: str, workspace: Workspace) -> dict[str, str]:
+    """The commit of each branch and tag, and of HEAD."""
+
+    def listed() -> dict[str, str]:
+        progress.say(f"Listing {public(url)}")
+        lines = output(workspace.folder(), "ls-remote", "--", url).decode(errors="replace")
+        refs = (line.split("\t") for line in lines.splitlines())
+        return {re.sub(r"^refs/(heads|tags)/|\^\{\}$", "", name): commit for commit, name in refs}
+
+    return workspace.once(("refs", not_an_option(url, "the repository")), listed)
+
+
+def remote_tree(url: str, revision: str, workspace: Workspace) -> tuple[Tree, str]:
+    """The files at a revision, and the name that it resolved to."""
+    name = commit = not_an_option(revision or "HEAD", "the revision")
+    if not re.fullmatch("[0-9a-f]{40}", name):
+        refs = remote_refs(url, workspace)
+        if name in refs or not _COMMIT.fullmatch(name):
+            name = versions.choose(name, list(refs), public(url))
+            commit = refs[name]
+
+    def fetch(folder: Path) -> None:
+        progress.say(f"Fetching {public(url)} at {name}")
+        output(folder, "init", "--quiet", "--bare", "--template=")
+        wanted = ("fetch", "--quiet", "--no-write-fetch-head")
+        if _git(folder, *wanted, "--depth=1", "--", url, f"{commit}:refs/wanted").returncode:
+            output(folder, *wanted, "--tags", "--", url, "refs/heads/*:refs/heads/*")
+        if not commit_of(folder, commit):
+            raise PlannerError(f"{public(url)} has no commit {commit}")
+
+    repository = workspace.cached(("git", not_an_option(url, "the repository"), commit), fetch)
+    return export(repository, commit, workspace), name
+
+
+def export(repository: Path, commit: str, workspace: Workspace) -> Tree:
+    """A commit's files as they are stored: no filter, attribute or submodule takes part."""
+    return workspace.once(
+        ("tree", repository, commit), lambda: _export(repository, commit, workspace.folder())
+    )
+
+
+def _export(repository: Path, commit: str, root: Path) -> Tree:
+    entries, refused, links = [], [], {}
+    for line in output(repository, "ls-tree", "-rlz", "--full-tree", commit).split(b"\0")[:-1]:
+        head, _, name = os.fsdecode(line).partition("\t")
+        mode, form, blob, size = head.split()
+        if (
+            form != "blob"
+            or name.startswith("/")
+            or {"..", ".git"} & set(PurePosixPath(name).parts)
+        ):
+            continue
+        if int(size) > limits.INPUT_BYTES:
+            refused.append(root / name)
+        else:
+            entries.append((root / name, mode == "120000", blob, int(size)))
+    for folder in {path.parent for path, *_ in entries}:
+        folder.mkdir(parents=True, exist_ok=True)
+    contents = _blobs(repository, [(blob, size) for *_, blob, size in entries])
+    for (path, is_link, *_), content in zip(entries, contents, strict=True):
+        if is_link:
+            links[path] = os.fsdecode(content).replace("\0", "")
+        else:
+            path.write_bytes(content)
+    # Links come last, so that nothing is written through one; each is judged with all in place.
+    made = [path for path in links if not os.path.lexists(path)]
+    for path in made:
+        path.symlink_to(links[path] or "/")
+    while escaping := [
+        p for p in made if p.is_symlink() and not Path(os.path.realpath(p)).is_relative_to(root)
+    ]:
+        for path in escaping:
+            path.unlink()
+        refused += escaping
+    return Tree(root, refused=tuple(refused))
+
+
+def _blobs(repository: Path, wanted: list[tuple[str, int]]) -> Iterator[bytes]:
+    start = 0
+    while start < len(wanted):
+        end, total = start, 0
+        while end < len(wanted) and total < _BATCH_BYTES:
+            end, total = end + 1, total + wanted[end][1]
+        request = "".join(f"{blob}\n" for blob, _ in wanted[start:end]).encode()
+        data, at = output(repository, "cat-file", "--batch", stdin=request), 0
+        for _, size in wanted[start:end]:
+            at = data.index(b"\n", at) + 1
+            yield data[at : at + size]
+            at += size + 1
+        start = end

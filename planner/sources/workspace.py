@@ -1,0 +1,84 @@
+"""Scratch space for one run, and the cache of downloads that runs share."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable, Hashable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self, TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def side_by_side(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """In threads, since the work is waiting for other programs."""
+    pool = ThreadPoolExecutor(max(4, 2 * (os.cpu_count() or 1)))
+    try:
+        return list(pool.map(work, items))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+class Workspace:
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._results: dict[Hashable, Future[Any]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        if "_scratch" in self.__dict__:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+
+    @cached_property
+    def _scratch(self) -> Path:
+        return Path(tempfile.mkdtemp(prefix="planner-")).resolve()
+
+    def folder(self) -> Path:
+        """A new, private folder that goes when the run ends."""
+        with self._lock:
+            return Path(tempfile.mkdtemp(dir=self._scratch))
+
+    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+        """The same result, or error, for every thread of this run that asks with the same key."""
+        with self._lock:
+            first = key not in self._results
+            future: Future[T] = self._results.setdefault(key, Future())
+        if first:
+            try:
+                future.set_result(make())
+            except BaseException as error:
+                future.set_exception(error)
+        return future.result()
+
+    def cached(self, key: tuple[str, ...], fill: Callable[[Path], bool | None]) -> Path:
+        """A folder that outlasts the run, unless `fill` returns False or the cache is read-only.
+
+        It is filled aside and renamed into place, so that no run sees another's half-written one.
+        """
+        return self.once(key, lambda: self._cached(key, fill))
+
+    def _cached(self, key: tuple[str, ...], fill: Callable[[Path], bool | None]) -> Path:
+        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "planner").resolve()
+        final = home / hashlib.sha256("\0".join(key).encode()).hexdigest()[:32]
+        if os.path.isdir(final):  # noqa: PTH112 - Path.is_dir raises on an unreadable parent
+            return final
+        fresh = self.folder()
+        if fill(fresh) is False:
+            return fresh
+        try:
+            home.mkdir(parents=True, exist_ok=True, mode=0o700)
+            with tempfile.TemporaryDirectory(dir=home, prefix="partial-") as partial:
+                shutil.copytree(fresh, Path(partial, "entry"), symlinks=True).rename(final)
+        except OSError:
+            return fresh  # Another run was first, or there is no room.
+        return final
