@@ -1,0 +1,28 @@
+"""`planner explain`"""
+
+import click
+
+from planner.cli.output import emit
+from planner.errors import PlannerError
+
+
+def _names(_context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
+    from planner.rules import RULES
+
+    return [rule.id for rule in RULES if rule.id.startswith(start)]
+
+
+@click.command("explain")
+@click.argument("name", metavar="[RULE]", required=False, shell_complete=_names)
+def command(name: str | None) -> None:
+    """Say what a rule means, and how to fix what it finds. Without one, list the rules."""
+    from difflib import get_close_matches
+
+    from planner.report import manual
+    from planner.rules import RULES
+
+    rules = {rule.id: rule for rule in RULES}
+    if name is not None and name not in rules:
+        hint = "".join(f" Did you mean {close}?" for close in get_close_matches(name, rules, 1))
+        raise PlannerError(f"there is no rule {name!r}.{hint} `planner explain` lists them")
+    emit(manual.page(rules[name]).removeprefix("## ") if name else manual.index())

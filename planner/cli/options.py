@@ -1,0 +1,121 @@
+"""The options that several commands share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+_FILE = click.Path(readable=False)
+
+
+def _stacked(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def apply(function: Command) -> Command:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+def settings(function: Command) -> Command:
+    """What holds for any Application: its cluster, and what the planner may use."""
+    return _stacked(
+        click.option("--live", type=_FILE, metavar="FILE", help="Some of the cluster's objects."),
+        click.option(
+            "--clusters",
+            type=_FILE,
+            metavar="FILE",
+            help="Clusters, for an ApplicationSet's cluster generator.",
+        ),
+        click.option(
+            "--kube-version", metavar="1.N", help="The cluster's version.  [default: 1.34]"
+        ),
+        click.option("--argocd-version", metavar="N.N", help="Argo CD's version.  [default: 3.5]"),
+        click.option(
+            "--api-versions",
+            multiple=True,
+            metavar="GROUP/VERSION",
+            help="An API that the cluster serves, for Helm.",
+        ),
+        click.option("--always-waves", is_flag=True, help="Assign waves even where nothing trips."),
+        click.option(
+            "--guides",
+            multiple=True,
+            type=_FILE,
+            metavar="PATH",
+            help="A guide of your own, or a folder of them.",
+        ),
+        click.option("--no-guides", is_flag=True, help="Use no upgrade guides."),
+    )(function)
+
+
+def upgrade(function: Command) -> Command:
+    return _stacked(
+        click.option(
+            "--from",
+            "from_",
+            type=_FILE,
+            metavar="A",
+            help="The old version or path.  [default: the Application's, else a first install]",
+        ),
+        click.option(
+            "--to",
+            required=True,
+            type=_FILE,
+            metavar="B",
+            help="The new version or path; - is standard input.",
+        ),
+        click.option(
+            "--application", type=_FILE, metavar="FILE", help="The Application or ApplicationSet."
+        ),
+        click.option(
+            "--app", metavar="NAME", help="Which Application, if the file has or makes several."
+        ),
+        click.option(
+            "--source",
+            type=_FILE,
+            metavar="S",
+            help="A folder of versions, a Helm repository, oci://…, a Git URL, "
+            "or a path or URL with {version}.",
+        ),
+        click.option(
+            "--chart", metavar="NAME", help="The chart, in a repository or among several sources."
+        ),
+        click.option(
+            "--path",
+            metavar="DIR",
+            help="The folder, in a Git repository or among several sources.",
+        ),
+        click.option("--values", multiple=True, type=_FILE, metavar="FILE", help="Helm values."),
+        click.option("--set", multiple=True, metavar="K=V", help="A Helm value."),
+        click.option(
+            "--release",
+            metavar="NAME",
+            help="The Helm release.  [default: the Application's name, else the chart's]",
+        ),
+        click.option("--namespace", metavar="NAME", help="The destination namespace."),
+        click.option(
+            "--to-again",
+            type=_FILE,
+            metavar="FILE",
+            help="A second render of B, to find random values.",
+        ),
+        click.option(
+            "--context", metavar="NAME", help="Read the cluster through this kubectl context."
+        ),
+        settings,
+    )(function)
+
+
+def report(*formats: str) -> Callable[[Command], Command]:
+    """The first format is the default."""
+    return _stacked(
+        click.option(
+            "--format", "form", type=click.Choice(formats), default=formats[0], show_default=True
+        ),
+        click.option("--output", type=_FILE, metavar="FILE", help="Write the report here."),
+        click.option(
+            "--fail-on", type=click.Choice(["blocker", "warning"]), help="Exit 1 on such a finding."
+        ),
+    )

@@ -1,0 +1,1 @@
+"""A plan's patches, written into the user's files."""

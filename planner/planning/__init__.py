@@ -1,0 +1,1 @@
+"""Gathers the evidence, runs the stages and orders the steps."""

@@ -1,0 +1,336 @@
+"""Renders both versions, reads the cluster and the guides, and makes an Upgrade of it all."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from planner.argocd.policy import policy_of, with_settings
+from planner.errors import PlannerError
+from planner.kube import crds, kinds
+from planner.kube.fields import string
+from planner.kube.inventory import Inventory
+from planner.kube.yaml_reader import Document
+from planner.model.guide import RenameFact
+from planner.model.upgrade import DEFAULT_KUBE_MINOR, Upgrade
+from planner.planning.options import Options
+from planner.planning.subject import Subject, home_of, pinnable_charts
+from planner.planning.unread_values import unread_values
+from planner.sources import charts, files, guides, helm, objects, olm, render, versions
+from planner.sources.application import Application
+from planner.sources.cluster import Cluster
+from planner.sources.destination import Destination
+from planner.sources.guides import Release
+from planner.sources.render import Located, Part
+from planner.sources.repositories import Repositories
+from planner.sources.workspace import side_by_side
+from planner.text import code, listing
+
+
+@dataclass(frozen=True)
+class Side:
+    """One version, rendered."""
+
+    #: None for the empty side of a first install.
+    label: str | None
+    parts: list[Part]
+
+    @property
+    def documents(self) -> list[Document]:
+        return render.documents(self.parts)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What holds for every version of one Application."""
+
+    options: Options
+    repositories: Repositories
+    application: Application | None
+    live: list[Document]
+    cluster: Cluster | None = None
+    #: The repositories' URLs, by which a guide tells charts of one name apart.
+    urls: str = ""
+
+    @property
+    def namespace(self) -> str:
+        return (
+            self.options.namespace or (self.application and self.application.namespace) or "default"
+        )
+
+    @property
+    def kube_minor(self) -> int:
+        return self.options.kube_minor or (
+            self.cluster.kube_minor if self.cluster else DEFAULT_KUBE_MINOR
+        )
+
+    def destination(self, located: Sequence[Located]) -> Destination:
+        """Without an Application, the release is named after the chart."""
+        apis = [api for given in self.options.api_versions for api in given.split(",")]
+        if self.cluster:
+            apis += self.repositories.workspace.once("api versions", self.cluster.api_versions)
+        for crd in objects.live([d for d in self.live if d.value["kind"] == kinds.CRD[1]], "", {}):
+            group, kind = crds.defined_kind(crd.body)
+            apis += [
+                api for v in crds.served(crd) for api in (f"{group}/{v}", f"{group}/{v}/{kind}")
+            ]
+        name = self.application.name if self.application else self._chart_name(located)
+        return Destination(name or "release", self.namespace, self.kube_minor, tuple(apis))
+
+    def _chart_name(self, located: Sequence[Located]) -> str:
+        for path in (at.path for at in located):
+            folder = (
+                charts.unpack(path, self.repositories.workspace) if path.suffix == ".tgz" else path
+            )
+            return string(charts.metadata(folder), "name")
+        return ""
+
+
+@dataclass(frozen=True)
+class Gathered:
+    upgrade: Upgrade
+    setting: Setting
+    old: Side
+    new: Side
+    notes: tuple[str, ...]
+
+
+def setting_for(
+    options: Options, repositories: Repositories, application: Application | None, urls: str
+) -> Setting:
+    live = _given(options.live, repositories) if options.live else []
+    cluster = Cluster(options.context) if options.context else None
+    return Setting(options, repositories, application, live, cluster, urls)
+
+
+def _given(written: str, repositories: Repositories) -> list[Document]:
+    """The objects of a plain file or folder."""
+    path = Path(written)
+    if written == "-":
+        return render.from_stream(files.read_stdin()).documents
+    if not path.exists():
+        raise PlannerError(f"{written}: no such file or folder")
+    at = Located({"directory": {"recurse": True}}, home_of(path), path, written)
+    return render.render(at, Destination("", "", 0), repositories).documents
+
+
+def gather(subject: Subject) -> Gathered:
+    options = subject.options
+    if [options.from_, options.to, options.live, options.to_again].count("-") > 1:
+        raise PlannerError("standard input can be read only once")
+    setting = setting_for(options, subject.repositories, subject.application, subject.urls)
+    wanted = [(options.from_ or subject.current, True), (options.to, False)]
+    old, new = side_by_side(
+        lambda w: subject.locate(w[0], w[1]) if w[0] and w[0] != "-" else [], wanted
+    )
+    old_parts, new_parts, again = render_sides(
+        old, new, setting, setting, twice=not options.to_again
+    )
+    sides = []
+    for (side, _), parts in zip(wanted, (old_parts, new_parts), strict=True):
+        parts = [render.from_stream(files.read_stdin())] if side == "-" else parts
+        resolved = parts[0].located.revision if parts and parts[0].located else ""
+        sides.append(Side(resolved or (files.STDIN if side == "-" else side), parts))
+    if (options.values or options.set or options.release) and not any(
+        p.helm for p in (*old_parts, *new_parts)
+    ):
+        raise PlannerError(
+            "--values, --set and --release are for a Helm chart, and neither version is one"
+        )
+    if options.to_again:
+        again = _given(options.to_again, subject.repositories)
+    return assemble(sides[0], sides[1], again, setting)
+
+
+def render_sides(
+    old: list[Located], new: list[Located], before: Setting, after: Setting, twice: bool = True
+) -> tuple[list[Part], list[Part], list[Document] | None]:
+    """Both versions, and the documents of a second render of the new one."""
+    repeated = [at for at in new if twice and render.may_vary(at)]
+    jobs = [(at, before, before.destination(new or old)) for at in old]
+    jobs += [(at, after, after.destination(new)) for at in (*new, *repeated)]
+
+    def work(job: tuple[Located, Setting, Destination]) -> Part:
+        return render.render(job[0], job[2], job[1].repositories)
+
+    plain = all(at.path.is_file() for at, *_ in jobs)
+    parts = list(map(work, jobs)) if plain else side_by_side(work, jobs)
+    old_parts, new_parts, rest = (
+        parts[: len(old)],
+        parts[len(old) : len(old) + len(new)],
+        iter(parts[len(old) + len(new) :]),
+    )
+    again = [
+        next(rest) if at in repeated else part for at, part in zip(new, new_parts, strict=True)
+    ]
+    return old_parts, new_parts, render.documents(again) if repeated else None
+
+
+def _in_order(side: Side, application: Application | None) -> list[Document]:
+    """In the Application's order of sources, since the later of two copies wins."""
+    listed = (
+        [(s.get("repoURL"), s.get("chart"), s.get("path")) for s in application.sources]
+        if application
+        else []
+    )
+
+    def place(part: Part) -> int:
+        source = part.located.source if part.located else {}
+        key = (source.get("repoURL"), source.get("chart"), source.get("path"))
+        return listed.index(key) if key in listed else 0
+
+    return render.documents(sorted(side.parts, key=place))
+
+
+def assemble(
+    old: Side,
+    new: Side,
+    again: list[Document] | None,
+    setting: Setting,
+    before: Setting | None = None,
+) -> Gathered:
+    """`before` is the old version's setting, where a pull request changes the Application itself."""
+    options, application, namespace = setting.options, setting.application, setting.namespace
+    scopes = {
+        **(setting.cluster.scopes if setting.cluster else {}),
+        **objects.scopes([*setting.live, *old.documents, *new.documents]),
+    }
+    earlier = before or setting
+    was = objects.rendered(_in_order(old, earlier.application), earlier.namespace, scopes)
+    now = objects.rendered(_in_order(new, application), namespace, scopes)
+    if not now and not was and not before:
+        raise PlannerError(f"{new.label}: holds no Kubernetes objects")
+    releases = [_releases(side, found) for side, found in ((old, was), (new, now))]
+    own = [] if options.no_guides else guides.own_guides(map(Path, options.guides))
+    facts = (
+        ()
+        if options.no_guides
+        else tuple(guides.facts(own, releases[0], releases[1], now, setting.urls, namespace))
+    )
+    live, complete, notes = (
+        setting.live,
+        set(),
+        [note for part in (*old.parts, *new.parts) for note in part.notes],
+    )
+    if setting.cluster:
+        home = (
+            string(application.body, "metadata", "namespace") if application else ""
+        ) or "argocd"
+        instances = [
+            fact.instance for fact in facts if isinstance(fact, RenameFact) and fact.instance
+        ]
+        snapshot = setting.cluster.read(was, now, home, instances)
+        live, complete, notes = (
+            [*snapshot.documents, *live],
+            snapshot.complete,
+            notes + snapshot.notes,
+        )
+    seen = objects.live(live, namespace, scopes)
+    if any(resource.by_olm for resource in was):  # OLM replaces what it made, whatever its name.
+        seen = Inventory(
+            r for r in seen if r.id in was or all(kind != olm.CSV for kind, _ in r.owners)
+        )
+    policy = policy_of(application.body if application else None, options.argocd)
+    for config in seen.of_kind(kinds.CONFIG_MAP):
+        policy = with_settings(policy, config) if config.id.name == "argocd-cm" else policy
+    if policy.exclusions:
+        was, now = (
+            Inventory(r for r in side.copies() if not policy.excludes(r.type))
+            for side in (was, now)
+        )
+    workspace = setting.repositories.workspace
+    ignored, unread_notes = unread_values(old.parts, new.parts, namespace, scopes, workspace)
+    if any(part.helm for part in new.parts):
+        notes += helm.version_note(options.argocd, workspace)
+    upgrade = Upgrade(
+        was,
+        now,
+        namespace,
+        name=_name(setting, new, releases[1], now or was),
+        policy=policy,
+        live=seen,
+        complete=frozenset(complete),
+        again=None if again is None else objects.rendered(again, namespace, scopes),
+        kube_minor=setting.kube_minor,
+        facts=facts,
+        ignored_values=tuple(ignored),
+    )
+    old, new = _labelled(old), _labelled(new)
+    return Gathered(
+        upgrade,
+        setting,
+        old,
+        new,
+        (*_assumptions(upgrade, setting), *dict.fromkeys(notes), *unread_notes),
+    )
+
+
+def _labelled(side: Side) -> Side:
+    bundle = olm.bundle_of(side.documents)
+    return replace(side, label=bundle.version) if bundle and bundle.version else side
+
+
+def _releases(side: Side, found: Inventory) -> dict[Release, str]:
+    """The main one first. A Git tag that is a version wins over the placeholder in Chart.yaml."""
+    named: dict[Release, str] = {}
+    if bundle := olm.bundle_of(side.documents):
+        named[Release("packages", bundle.package)] = bundle.version
+    for part in side.parts:
+        at = part.located
+        if at and part.helm:
+            chart = charts.metadata(part.helm.chart)
+            tagged = (
+                versions.is_exact(at.revision)
+                and not at.pins
+                and not (at.tree.editable and pinnable_charts(at))
+            )
+            named[Release("charts", string(chart, "name"))] = (
+                at.revision if tagged else str(chart.get("version"))
+            )
+    return named | {
+        release: v for release, v in guides.labelled_charts(found).items() if release not in named
+    }
+
+
+def _name(setting: Setting, new: Side, releases: dict[Release, str], found: Inventory) -> str:
+    if setting.application and setting.application.name:
+        return setting.application.name
+    rendered = any(part.helm for part in new.parts) or olm.bundle_of(new.documents)
+    if releases and (rendered or len(releases) == 1):
+        return next(iter(releases)).name
+    source = setting.options.source or ""
+    if source and "{" not in source and "@" not in source:
+        return Path(source).name
+    labels = (
+        string(r.labels, f"app.kubernetes.io/{key}")
+        for key in ("instance", "part-of")
+        for r in found
+    )
+    return next(filter(None, labels), setting.namespace)
+
+
+def _assumptions(upgrade: Upgrade, setting: Setting) -> list[str]:
+    options = setting.options
+    assumed = [] if setting.application else ["automated sync", "pruning on", "client-side apply"]
+    assumed += [] if options.argocd_version else ["Argo CD {}.{}".format(*options.argocd)]
+    assumed += (
+        [] if options.kube_version or setting.cluster else [f"Kubernetes 1.{upgrade.kube_minor}"]
+    )
+    assumed += (
+        [] if options.namespace or setting.application else [f"namespace {code(upgrade.namespace)}"]
+    )
+    notes = [f"Assumed {listing(assumed, 9)}."] if assumed else []
+    if not upgrade.policy.automated:
+        notes.append("The Application is synced by hand; assumed that pruning is asked for.")
+    if not setting.cluster:
+        notes.append(
+            "Only the given live objects were seen; `--context` reads the rest."
+            if upgrade.live
+            else "Objects outside these manifests were not seen; give `--live` or `--context`."
+        )
+    if (
+        upgrade.again is None
+        and upgrade.new.of_kind(kinds.SECRET)
+        and guides.labelled_charts(upgrade.new)
+    ):
+        notes.append("Random values were not looked for; give a second render with `--to-again`.")
+    return notes

@@ -1,0 +1,58 @@
+"""Renders a chart with other values, and tells which objects that changes."""
+
+from planner.diff.fields import deltas
+from planner.errors import PlannerError
+from planner.kube.fields import FieldPath
+from planner.kube.inventory import Inventory
+from planner.kube.resource import ResourceId
+from planner.sources import files, helm, objects
+from planner.sources.helm import HelmRun
+from planner.sources.objects import Scopes
+from planner.sources.workspace import Workspace
+
+Noise = set[tuple[ResourceId, FieldPath]]
+
+
+def differences(one: Inventory, other: Inventory) -> Noise:
+    """An object that only one side has counts with an empty path."""
+    found: Noise = {(r.id, ()) for a, b in ((one, other), (other, one)) for r in a if r.id not in b}
+    return found | {(r.id, d.path) for r in one if r.id in other for d in deltas(r, other[r.id])}
+
+
+class Trials:
+    def __init__(self, run: HelmRun, namespace: str, scopes: Scopes, workspace: Workspace) -> None:
+        self.run, self._namespace, self._scopes, self._workspace = run, namespace, scopes, workspace
+
+    def render(self, run: HelmRun) -> Inventory | None:
+        """None if the chart refuses these values."""
+        try:
+            documents = list(files.manifests(helm.template(run, self._workspace), "a trial"))
+            return objects.rendered(documents, self._namespace, self._scopes)
+        except PlannerError:
+            return None
+
+    def baseline(self) -> tuple[Inventory, Noise]:
+        """The render as it is, and what differs from one render to the next in any case."""
+
+        def twice() -> tuple[Inventory, Noise]:
+            first, second = (self.render(self.run) or Inventory() for _ in range(2))
+            return first, differences(first, second)
+
+        return self._workspace.once(("baseline", self.run, self._namespace), twice)
+
+    def changed_by(self, run: HelmRun) -> list[ResourceId] | None:
+        """None if the chart refuses these values, which shows that it reads them."""
+        base, noise = self.baseline()
+        if (tried := self.render(run)) is None:
+            return None
+        random_names = {key[:3] for key, path in noise if not path}
+        found = differences(base, tried) - noise
+        changed = {key for key, path in found if path or key[:3] not in random_names}
+        changed |= {
+            r.id
+            for r in base
+            if r.id in tried
+            and r.annotations != tried[r.id].annotations
+            and not any(k == r.id for k, _ in noise)
+        }
+        return sorted(changed, key=lambda key: (key not in base, key))

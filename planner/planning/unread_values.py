@@ -1,0 +1,214 @@
+"""Finds the Helm values that the user sets, and that only the old chart reads.
+
+A render for each value would be slow. So the charts' defaults and templates first narrow the
+values down to suspects, and only renders decide.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from planner import progress
+from planner.kube.fields import (
+    Body,
+    FieldPath,
+    Json,
+    dotted,
+    get,
+    has,
+    mapping,
+    put,
+    within,
+    without,
+)
+from planner.model.upgrade import IgnoredValue
+from planner.planning.trials import Trials
+from planner.sources import charts
+from planner.sources.helm import HelmRun, ValuesFile
+from planner.sources.objects import Scopes
+from planner.sources.render import Part
+from planner.sources.workspace import Workspace, side_by_side
+
+_MOST_SUSPECTS = 60
+_MOST_GUESSES = 3
+
+
+def unread_values(
+    old: list[Part], new: list[Part], namespace: str, scopes: Scopes, workspace: Workspace
+) -> tuple[list[IgnoredValue], list[str]]:
+    """The values, and notes on any that were not tried."""
+    found: list[IgnoredValue] = []
+    notes = []
+    earlier = {
+        (part.helm.release, charts.metadata(part.helm.chart).get("name")): part.helm
+        for part in old
+        if part.helm
+    }
+    for now in (part.helm for part in new if part.helm):
+        was = earlier.get((now.release, charts.metadata(now.chart).get("name")))
+        was = was or (
+            next(iter(earlier.values())) if len(earlier) == 1 and len(old) == len(new) else None
+        )
+        if was is None or was.chart == now.chart or not (now.layers or now.parameters):
+            continue
+        before, after = (Trials(run, namespace, scopes, workspace) for run in (was, now))
+        search = _Search(before, after, workspace)
+        suspects = search.suspects()
+        found += [
+            value
+            for values in side_by_side(search.judge, suspects[:_MOST_SUSPECTS])
+            for value in values
+        ]
+        if len(suspects) > _MOST_SUSPECTS:
+            notes.append(
+                f"{len(suspects) - _MOST_SUSPECTS} values that the new chart may not read "
+                "were not tried."
+            )
+    return found, notes
+
+
+def settings_of(values: Json, at: FieldPath = ()) -> Iterator[FieldPath]:
+    """The path of each value; a list is one value."""
+    if isinstance(values, dict) and values:
+        for key, item in values.items():
+            yield from settings_of(item, (*at, key))
+    elif at:
+        yield at
+
+
+def with_values(run: HelmRun, values: Body) -> HelmRun:
+    return replace(run, layers=(ValuesFile("values", json.dumps(values, ensure_ascii=False)),))
+
+
+def _parameter_path(key: str) -> FieldPath:
+    steps = re.split(r"(?<!\\)\.", key.partition("[")[0])
+    return tuple(step.replace("\\.", ".") for step in steps)
+
+
+def _given(run: HelmRun) -> Body:
+    values = run.values
+    for _, key, text in run.parameters:
+        values = put(values, _parameter_path(key), {"true": True, "false": False}.get(text, text))
+    return values
+
+
+def _lacking(run: HelmRun, path: FieldPath) -> HelmRun:
+    kept = tuple(p for p in run.parameters if not within(_parameter_path(p.key), path))
+    return replace(with_values(run, without(run.values, path)), parameters=kept)
+
+
+def _altered(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {key: _altered(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_altered(item) for item in value]
+    return (
+        not value
+        if isinstance(value, bool)
+        else value + 1
+        if isinstance(value, int | float)
+        else f"{value or ''}x"
+    )
+
+
+def _words(chart: Path, workspace: Workspace) -> set[str]:
+    texts = [
+        p.read_text(errors="replace")
+        for p in (*chart.glob("templates/**/*"), chart / "Chart.yaml")
+        if p.is_file()
+    ]
+    own = set(
+        re.findall(
+            r"\w+", " ".join(re.findall(r"\{\{.*?\}\}|condition.*?\n", "".join(texts), re.DOTALL))
+        )
+    )
+    return own.union(
+        *(_words(subchart, workspace) for subchart in charts.subcharts(chart, workspace))
+    )
+
+
+class _Search:
+    def __init__(self, old: Trials, new: Trials, workspace: Workspace) -> None:
+        self._old, self._new, self._workspace = old, new, workspace
+        self._given = _given(new.run)
+        self._had, self._has = (charts.defaults(side.run.chart, workspace) for side in (old, new))
+
+    def suspects(self) -> list[FieldPath]:
+        """Each cut back to its first key that the new chart lacks, so that a moved block is one."""
+        earlier = _given(self._old.run)
+        dropped = _words(self._old.run.chart, self._workspace) - _words(
+            self._new.run.chart, self._workspace
+        )
+        found: dict[FieldPath, None] = {}
+        for path in (path for path in settings_of(self._given) if has(earlier, path)):
+            prefixes = [path[:size] for size in range(1, len(path) + 1)]
+            missing = next((prefix for prefix in prefixes if not has(self._has, prefix)), None)
+            # Below an empty map of the defaults, such as `podLabels: {}`, any key is read.
+            if missing and (
+                has(self._had, missing) or mapping(self._has, *missing[:-1]) or len(missing) == 1
+            ):
+                found[missing] = None
+            elif unused := next((prefix for prefix in prefixes if prefix[-1] in dropped), None):
+                found[unused] = None
+        return list(found)
+
+    def judge(self, path: FieldPath, depth: int = 0) -> list[IgnoredValue]:
+        progress.say(f"Trying the value {dotted(path)}")
+        value, bare = get(self._given, *path), _lacking(self._new.run, path)
+        if self._new.changed_by(bare) != []:
+            inner = [(*path, key) for key in mapping(value) if has(self._had, (*path, key))]
+            return (
+                [found for below in inner[:8] for found in self.judge(below, depth + 1)]
+                if depth < 2
+                else []
+            )
+        # The new default may merely equal the user's value.
+        if self._new.changed_by(with_values(bare, put(bare.values, path, _altered(value)))) != []:
+            return []
+        changed = self._old.changed_by(_lacking(self._old.run, path))
+        if changed == []:
+            return []
+        resource = (changed or [next(iter(self._old.baseline()[0])).id])[0]
+        return [IgnoredValue(dotted(path), resource, self._likely_key(path, value, bare))]
+
+    def _likely_key(self, path: FieldPath, value: Json, bare: HelmRun) -> str:
+        """Of the keys most like it, the first at which the value changes the new render."""
+        keys = {leaf[:size] for leaf in settings_of(self._has) for size in range(1, len(leaf) + 1)}
+        old_default = get(self._had, *path)
+
+        def likeness(key: FieldPath) -> float:
+            default = get(self._has, *key)
+            last = SequenceMatcher(None, str(path[-1]).lower(), str(key[-1]).lower()).ratio()
+            whole = SequenceMatcher(None, dotted(path).lower(), dotted(key).lower()).ratio()
+            shared = len(mapping(value).keys() & mapping(default).keys()) / max(
+                len(mapping(value)), 1
+            )
+            return (
+                last
+                + whole
+                + shared
+                + 0.4 * (not has(self._had, key))
+                + 0.3 * (bool(default) and default == old_default)
+            )
+
+        fitting = [
+            k
+            for k in keys
+            if k != path and isinstance(get(self._has, *k), dict) == isinstance(value, dict)
+        ]
+        for score, key in sorted((-likeness(key), key) for key in fitting)[:_MOST_GUESSES]:
+            if -score >= 1.3 and self._new.changed_by(
+                with_values(
+                    bare,
+                    put(
+                        bare.values,
+                        key,
+                        _altered(value) if value == get(self._has, *key) else value,
+                    ),
+                )
+            ):
+                return dotted(key)
+        return ""

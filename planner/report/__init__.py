@@ -1,0 +1,1 @@
+"""The views of a Plan: text, Markdown, JSON and graphs."""

@@ -1,0 +1,88 @@
+"""The dependency graph as DOT, and the waves that matter as Mermaid."""
+
+import re
+
+from planner.kube.resource import ResourceId
+from planner.model.plan import Plan, Wave
+from planner.text import count, one_line, shorten
+
+#: GitLab draws no diagram above this many characters without a click.
+_MERMAID_CHARACTERS = 2000
+_STYLES = {"before": "bold", "no-later": "solid", "none": "dotted"}
+
+
+def _title(wave: Wave) -> str:
+    return f"wave {wave.wave}" if wave.phase == "Sync" else f"{wave.phase} wave {wave.wave}"
+
+
+def dot(plan: Plan) -> str:
+    """Each arrow leads from what is needed to what needs it."""
+
+    def quoted(text: str) -> str:
+        return (
+            '"'
+            + one_line(text).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+            + '"'
+        )
+
+    flagged = {f.resource for f in plan.findings if f.severity != "note"}
+    lines = ["digraph plan {", "  rankdir=LR;", "  node [shape=box];"]
+    for number, wave in enumerate(plan.waves):
+        lines += [f"  subgraph cluster_{number} {{", f"    label={quoted(_title(wave))};"]
+        for key in wave.resources:
+            colour = ", color=red" if key in flagged else ""
+            lines.append(
+                f"    {quoted(key)} [label={quoted(ResourceId.parse(key).label)}{colour}];"
+            )
+        lines.append("  }")
+    for edge in plan.dependencies:
+        look = f"style={_STYLES[edge.order]}, tooltip={quoted(edge.reason.replace('`', ''))}"
+        lines.append(f"  {quoted(edge.needs)} -> {quoted(edge.resource)} [{look}];")
+    return "\n".join([*lines, "}"]) + "\n"
+
+
+def mermaid(plan: Plan) -> list[str]:
+    """The patched objects and their neighbours in other waves; nothing for a single wave."""
+    if len(plan.waves) < 2:
+        return []
+    place = {
+        key: number
+        for number, wave in reversed(list(enumerate(plan.waves)))
+        for key in wave.resources
+    }
+    patched = [patch.resource for patch in plan.patches if patch.resource in place]
+    crossing = [
+        e for e in plan.dependencies if e.order != "none" and place[e.resource] != place[e.needs]
+    ]
+    near = [e for e in crossing if not patched or {e.resource, e.needs} & set(patched)]
+    wanted = list(
+        dict.fromkeys([*patched, *(key for edge in near for key in (edge.needs, edge.resource))])
+    )
+    for size in range(min(len(wanted), 24), 0, -1):
+        lines = _picture(
+            plan, {key: f"n{number}" for number, key in enumerate(wanted[:size])}, place
+        )
+        if len("\n".join(lines)) <= _MERMAID_CHARACTERS:
+            return lines
+    return []
+
+
+def _picture(plan: Plan, names: dict[str, str], place: dict[str, int]) -> list[str]:
+    lines = ["flowchart LR"]
+    for number, wave in enumerate(plan.waves):
+        drawn = [key for key in wave.resources if key in names and place[key] == number]
+        lines.append(f'  subgraph w{number} ["{_title(wave)}"]')
+        for key in drawn:
+            _, kind, _, name = ResourceId.parse(key)
+            label = re.sub(r"[^A-Za-z0-9 .…-]", "_", shorten(f"{kind} {name}", 60))
+            lines.append(f'    {names[key]}["{label}"]')
+        if rest := len(wave.resources) - len(drawn):
+            lines.append(f'    r{number}(["{count(rest, "more object" if drawn else "object")}"])')
+        lines.append("  end")
+    arrows = {
+        (names[e.needs], names[e.resource]): "==>" if e.order == "before" else "-->"
+        for e in sorted(plan.dependencies, key=lambda edge: edge.order == "before")
+        if e.order != "none" and e.needs in names and e.resource in names
+    }
+    lines += [f"  {tail} {arrow} {head}" for (tail, head), arrow in arrows.items()]
+    return lines + [f"  w{number} ~~~ w{number + 1}" for number in range(len(plan.waves) - 1)]
