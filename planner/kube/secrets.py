@@ -12,7 +12,8 @@ from planner.kube.resource import Resource, per_resource
 HIDDEN = "(hidden)"
 # A shorter value is hidden only where it is a whole word: "postgres" is also part of an image.
 _WHOLE, _ANYWHERE = 6, 12
-_WORD = re.compile(r"[^\s:/@=,;&?\"'`]+")
+_QUOTED = re.compile(r"[^\s,\"'`{}\[\]]+")
+_WORD = re.compile(r"[^\s:/@=,;&?\"'`{}\[\]]+")
 
 
 def encoded(text: str) -> str:
@@ -49,15 +50,15 @@ def values_of(body: Json) -> set[str]:
 class Redactor:
     """Hides known values wherever a chart has repeated them, as in a URL in a ConfigMap."""
 
-    def __init__(self, values: Iterable[str]) -> None:
-        self._words = {value for value in values if len(value) >= _WHOLE}
+    def __init__(self, values: Iterable[str], shortest: int = _WHOLE) -> None:
+        self._words = {value for value in values if len(value) >= shortest}
         self._by_start: dict[str, list[str]] = defaultdict(list)
         for value in sorted(self._words, key=lambda value: (-len(value), value)):
             if len(value) >= _ANYWHERE:
                 self._by_start[value[:_ANYWHERE]].append(value)
 
     @classmethod
-    def of(cls, resources: Iterable[Resource]) -> "Redactor":
+    def of(cls, resources: Iterable[Resource], shortest: int = _WHOLE) -> "Redactor":
         """A value that is also an object's name or namespace is no secret."""
         values: set[str] = set()
         names: set[str] = set()
@@ -65,7 +66,7 @@ class Redactor:
             names.update(resource.id)
             if resource.type == kinds.SECRET:
                 values |= values_of(resource.body)
-        return cls(values - names)
+        return cls(values - names, shortest)
 
     def text(self, text: str) -> str:
         if not self._words:
@@ -76,7 +77,9 @@ class Redactor:
         for start in [start for start in starts if start in self._by_start]:
             for value in self._by_start[start]:
                 text = text.replace(value, HIDDEN)
-        return _WORD.sub(lambda word: HIDDEN if word[0] in self._words else word[0], text)
+        for pattern in (_QUOTED, _WORD):
+            text = pattern.sub(lambda word: HIDDEN if word[0] in self._words else word[0], text)
+        return text
 
     def value(self, value: Json) -> Json:
         if isinstance(value, dict):

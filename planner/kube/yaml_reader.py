@@ -87,24 +87,27 @@ def decode(data: bytes, file: str) -> str:
     return text
 
 
-def chunks(text: str, file: str) -> Iterator[Chunk]:
+def chunks(text: str, file: str) -> list[Chunk]:
+    return _json_chunks(text) or list(_yaml_chunks(text, file))
+
+
+def _yaml_chunks(text: str, file: str) -> Iterator[Chunk]:
     """Split at `---` lines, as Kubernetes does before it parses anything."""
     start, line = 0, 1
-    shift = 1 if text.startswith("\ufeff") else 0
-    for match in _SEPARATOR.finditer("\n" + text[shift:]):
-        end = match.start() + shift
+    for match in _SEPARATOR.finditer("\n" + text):
+        end = match.start()
         yield Chunk(text[start:end], start, line)
         line += text.count("\n", start, end)
         if match[1].strip() and not match[1].lstrip().startswith("#"):
             raise PlannerError(f"{file}:{line}: only a comment may follow the separator `---`")
-        start, line = match.end() + shift, line + 1
+        start, line = match.end(), line + 1
     yield Chunk(text[start:], start, line)
 
 
 def documents(text: str, file: str) -> Iterator[Document]:
     """Each document that is not empty."""
     values = aliased = 0
-    for chunk in _json_chunks(text) or chunks(text, file):
+    for chunk in chunks(text, file):
         try:
             parsed = _parse(chunk.text)
             values, aliased = values + parsed.values, aliased + parsed.aliased

@@ -22,7 +22,7 @@ from planner.sources.destination import Destination
 from planner.sources.guides import Release
 from planner.sources.render import Located, Part
 from planner.sources.repositories import Repositories
-from planner.sources.workspace import side_by_side
+from planner.sources.workspace import Workspace, side_by_side
 from planner.text import code, listing
 
 
@@ -38,6 +38,17 @@ class Side:
     def documents(self) -> list[Document]:
         return render.documents(self.parts)
 
+    def in_order(self, application: Application | None) -> list[Document]:
+        """In the Application's order of sources, since the later of two copies wins."""
+        keys = ("repoURL", "chart", "path")
+        listed = [[s.get(key) for key in keys] for s in application.sources] if application else []
+
+        def place(part: Part) -> int:
+            own = [part.located.source.get(key) for key in keys] if part.located else []
+            return listed.index(own) if own in listed else 0
+
+        return render.documents(sorted(self.parts, key=place))
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -50,6 +61,10 @@ class Setting:
     cluster: Cluster | None = None
     #: The repositories' URLs, by which a guide tells charts of one name apart.
     urls: str = ""
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.repositories.workspace
 
     @property
     def namespace(self) -> str:
@@ -67,7 +82,7 @@ class Setting:
         """Without an Application, the release is named after the chart."""
         apis = [api for given in self.options.api_versions for api in given.split(",")]
         if self.cluster:
-            apis += self.repositories.workspace.once("api versions", self.cluster.api_versions)
+            apis += self.workspace.once("api versions", self.cluster.api_versions)
         for crd in objects.live([d for d in self.live if d.value["kind"] == kinds.CRD[1]], "", {}):
             group, kind = crds.defined_kind(crd.body)
             apis += [
@@ -78,9 +93,7 @@ class Setting:
 
     def _chart_name(self, located: Sequence[Located]) -> str:
         for path in (at.path for at in located):
-            folder = (
-                charts.unpack(path, self.repositories.workspace) if path.suffix == ".tgz" else path
-            )
+            folder = charts.unpack(path, self.workspace) if path.suffix == ".tgz" else path
             return string(charts.metadata(folder), "name")
         return ""
 
@@ -92,6 +105,7 @@ class Gathered:
     old: Side
     new: Side
     notes: tuple[str, ...]
+    scopes: objects.Scopes
 
 
 def setting_for(
@@ -165,22 +179,6 @@ def render_sides(
     return old_parts, new_parts, render.documents(again) if repeated else None
 
 
-def _in_order(side: Side, application: Application | None) -> list[Document]:
-    """In the Application's order of sources, since the later of two copies wins."""
-    listed = (
-        [(s.get("repoURL"), s.get("chart"), s.get("path")) for s in application.sources]
-        if application
-        else []
-    )
-
-    def place(part: Part) -> int:
-        source = part.located.source if part.located else {}
-        key = (source.get("repoURL"), source.get("chart"), source.get("path"))
-        return listed.index(key) if key in listed else 0
-
-    return render.documents(sorted(side.parts, key=place))
-
-
 def assemble(
     old: Side,
     new: Side,
@@ -188,15 +186,15 @@ def assemble(
     setting: Setting,
     before: Setting | None = None,
 ) -> Gathered:
-    """`before` is the old version's setting, where a pull request changes the Application itself."""
+    """`before` is the old version's setting, where a pull request changes the Application."""
     options, application, namespace = setting.options, setting.application, setting.namespace
     scopes = {
         **(setting.cluster.scopes if setting.cluster else {}),
         **objects.scopes([*setting.live, *old.documents, *new.documents]),
     }
     earlier = before or setting
-    was = objects.rendered(_in_order(old, earlier.application), earlier.namespace, scopes)
-    now = objects.rendered(_in_order(new, application), namespace, scopes)
+    was = objects.rendered(old.in_order(earlier.application), earlier.namespace, scopes)
+    now = objects.rendered(new.in_order(application), namespace, scopes)
     if not now and not was and not before:
         raise PlannerError(f"{new.label}: holds no Kubernetes objects")
     releases = [_releases(side, found) for side, found in ((old, was), (new, now))]
@@ -237,7 +235,7 @@ def assemble(
             Inventory(r for r in side.copies() if not policy.excludes(r.type))
             for side in (was, now)
         )
-    workspace = setting.repositories.workspace
+    workspace = setting.workspace
     ignored, unread_notes = unread_values(old.parts, new.parts, namespace, scopes, workspace)
     if any(part.helm for part in new.parts):
         notes += helm.version_note(options.argocd, workspace)
@@ -261,6 +259,7 @@ def assemble(
         old,
         new,
         (*_assumptions(upgrade, setting), *dict.fromkeys(notes), *unread_notes),
+        scopes,
     )
 
 

@@ -69,14 +69,7 @@ class Route:
             return None
         if version not in self._inventories:
             documents, gathered = render.documents(parts), self.gathered
-            scopes = objects.scopes(
-                [
-                    *gathered.setting.live,
-                    *gathered.old.documents,
-                    *documents,
-                    *gathered.new.documents,
-                ]
-            )
+            scopes = {**objects.scopes(documents), **gathered.scopes}
             self._inventories[version] = objects.rendered(
                 documents, gathered.upgrade.namespace, scopes
             )

@@ -1,16 +1,33 @@
 """Renders a chart with other values, and tells which objects that changes."""
 
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+
 from planner.diff.fields import deltas
 from planner.errors import PlannerError
-from planner.kube.fields import FieldPath
+from planner.kube.fields import Body, FieldPath, Json
 from planner.kube.inventory import Inventory
 from planner.kube.resource import ResourceId
 from planner.sources import files, helm, objects
-from planner.sources.helm import HelmRun
+from planner.sources.helm import HelmRun, ValuesFile
 from planner.sources.objects import Scopes
 from planner.sources.workspace import Workspace
 
 Noise = set[tuple[ResourceId, FieldPath]]
+
+
+def settings_of(values: Json, at: FieldPath = ()) -> Iterator[FieldPath]:
+    """The path of each value; a list is one value."""
+    if isinstance(values, dict) and values:
+        for key, item in values.items():
+            yield from settings_of(item, (*at, key))
+    elif at:
+        yield at
+
+
+def with_values(run: HelmRun, values: Body) -> HelmRun:
+    return replace(run, layers=(ValuesFile("values", json.dumps(values, ensure_ascii=False)),))
 
 
 def differences(one: Inventory, other: Inventory) -> Noise:

@@ -4,9 +4,7 @@ A render for each value would be slow. So the charts' defaults and templates fir
 values down to suspects, and only renders decide.
 """
 
-import json
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from difflib import SequenceMatcher
 from pathlib import Path
@@ -25,9 +23,9 @@ from planner.kube.fields import (
     without,
 )
 from planner.model.upgrade import IgnoredValue
-from planner.planning.trials import Trials
+from planner.planning.trials import Trials, settings_of, with_values
 from planner.sources import charts
-from planner.sources.helm import HelmRun, ValuesFile
+from planner.sources.helm import HelmRun
 from planner.sources.objects import Scopes
 from planner.sources.render import Part
 from planner.sources.workspace import Workspace, side_by_side
@@ -68,19 +66,6 @@ def unread_values(
                 "were not tried."
             )
     return found, notes
-
-
-def settings_of(values: Json, at: FieldPath = ()) -> Iterator[FieldPath]:
-    """The path of each value; a list is one value."""
-    if isinstance(values, dict) and values:
-        for key, item in values.items():
-            yield from settings_of(item, (*at, key))
-    elif at:
-        yield at
-
-
-def with_values(run: HelmRun, values: Body) -> HelmRun:
-    return replace(run, layers=(ValuesFile("values", json.dumps(values, ensure_ascii=False)),))
 
 
 def _parameter_path(key: str) -> FieldPath:

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from click import style
 
@@ -92,6 +93,32 @@ def text(plan: Plan, verbose: bool = False) -> str:
                 (line for note in plan.not_checked for line in wrapped(note, "  - ", 4)),
             ),
         ]
+    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+
+
+def applied(
+    plan: Plan, files: list[str], notes: list[str], dry_run: bool, has_application: bool
+) -> str:
+    """What `apply` did, and what it leaves to the user."""
+    head = [f"{'Would change' if dry_run else 'Changed'} {plain(name)}" for name in files[:20]]
+    head += [f"and {count(len(files) - 20, 'more file')}"] * (len(files) > 20)
+    manual = [step for step in plan.steps if step.manual]
+    rest = replace(
+        plan,
+        steps=tuple(manual),
+        findings=tuple(f for f in plan.findings if not f.patched and f.severity != "note"),
+    )
+    entries = [] if has_application else summary.application_lines(plan.application_edits)
+    blocks = [
+        head or ["Nothing to change."],
+        [line for note in notes for line in wrapped(note, "", 0)],
+        section(
+            "Edit the Application by hand, or give --application",
+            (f"  {one_line(line)}" for line in entries),
+        ),
+        *_findings(rest, _MOST),
+        section("Still to do by hand", step_lines(manual)),
+    ]
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 

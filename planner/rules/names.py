@@ -111,7 +111,9 @@ def _from_guide(fact: RenameFact, evidence: Evidence) -> Iterator[Hazard]:
             and all(pods.named_account(w) != fact.old for w in seen)
         ):
             continue
-        columns = "custom-columns=KIND:.kind,NAME:.metadata.name,ACCOUNT:.spec.template.spec.serviceAccountName"
+        columns = (
+            "custom-columns=NAME:.metadata.name,ACCOUNT:.spec.template.spec.serviceAccountName"
+        )
         steps: tuple[Step, ...] = ()
         if holders:
             look = kubectl.command(namespace, "get", "deployments,statefulsets", "-o", columns)

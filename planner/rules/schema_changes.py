@@ -136,7 +136,8 @@ def _unverifiable(old: Body, new: Body) -> Iterator[str]:
         words = _CEL_TOKEN.findall(string(rule, "rule"))
         # A rule on a field that no existing object can have, or an old rule with more choices.
         if added.isdisjoint(words) and not any(_only_widens(earlier, words) for earlier in had):
-            yield f"has a new rule: {code(shorten(string(rule, 'message') or string(rule, 'rule'), 120))}"
+            said = string(rule, "message") or string(rule, "rule")
+            yield f"has a new rule: {code(shorten(said, 120))}"
 
 
 def _only_widens(old: list[str], new: list[str]) -> bool:

@@ -1,0 +1,116 @@
+"""A kustomization's patches, in a file of the planner's own.
+
+They are PatchTransformers with targets, since those do not fail the build when an object is gone.
+"""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from planner.diff.likeness import has_generated_name
+from planner.errors import PlannerError
+from planner.kube import kinds, yaml_reader
+from planner.kube.fields import Body, Json, mapping, mappings, sequence, string
+from planner.kube.inventory import Inventory
+from planner.kube.resource import Resource, ResourceId
+from planner.model.plan import Patch
+from planner.patch import yaml_edit
+from planner.patch.changeset import Changeset
+from planner.patch.yaml_style import Style
+from planner.sources import files, kustomize
+
+FILE_NAME = "planner-patches.yaml"
+_HEADER = "# Written by `planner apply`, which updates it at each version.\n"
+
+
+def write(
+    folder: Path,
+    patches: Mapping[ResourceId, Patch],
+    objects: Inventory,
+    pins: Mapping[str, str],
+    changes: Changeset,
+) -> None:
+    """Merges with what it wrote before, and drops what no longer has an object."""
+    path = folder / FILE_NAME
+    earlier = _read(path, changes)
+    entries = []
+    for resource in objects:
+        target = _target(resource, objects)
+        notes = earlier.get(_identity(target), {}) | dict(
+            patches[resource.id].annotations if resource.id in patches else {}
+        )
+        if notes:
+            entries.append(_transformer(resource, target, notes))
+    text = _HEADER + "---\n".join(Style().block(entry, 0) + "\n" for entry in entries)
+    if entries != [d.value for d in yaml_reader.documents(changes.text(path), FILE_NAME)]:
+        changes.put(path, text.encode() if entries else None)
+
+    def refer(body: Json) -> Json:
+        listed = sequence(body, "transformers")
+        others = [entry for entry in listed if entry not in (FILE_NAME, f"./{FILE_NAME}")]
+        wanted = others if not entries else listed if others != listed else [*listed, FILE_NAME]
+        if wanted != listed:
+            body = {
+                key: v
+                for key, v in {**body, "transformers": wanted}.items()
+                if v or key != "transformers"
+            }
+        charts = [
+            {**c, "version": pins[c["name"]]} if c.get("name") in pins else c
+            for c in mappings(body, "helmCharts")
+        ]
+        return {**body, "helmCharts": charts} if pins else body
+
+    kustomization = kustomize.file_in(folder) or folder / kustomize.FILE_NAMES[0]
+    changes.edit(
+        kustomization, lambda old: yaml_edit.edit_map(old, refer, files.shown(kustomization))
+    )
+
+
+def _read(path: Path, changes: Changeset) -> dict[tuple[str, ...], Body]:
+    text, name = changes.text(path), files.shown(path)
+    if text and not text.startswith(_HEADER.strip()):
+        raise PlannerError(f"{name}: was not written by the planner; move it out of the way")
+    return {
+        _identity(mapping(entry, "target")): mapping(
+            yaml_reader.single(string(entry, "patch"), name), "metadata", "annotations"
+        )
+        for entry, *_ in yaml_reader.documents(text, name)
+    }
+
+
+def _identity(target: Body) -> tuple[str, ...]:
+    return tuple(string(target, key) for key in ResourceId._fields)
+
+
+def _target(resource: Resource, objects: Inventory) -> Body:
+    """Its fields are regular expressions. A generator's hash is added only after transformers."""
+    group, kind, _, name = resource.id
+    pattern = _escaped(name)
+    if resource.type in (kinds.SECRET, kinds.CONFIG_MAP) and has_generated_name(resource):
+        pattern = _escaped(name.rpartition("-")[0]) + "(-[a-z0-9]{7,})?"
+    namesakes = sum(other.id.name == name for other in objects.of_kind(resource.type))
+    namespace = (
+        (string(resource.body, "metadata", "namespace") or "default") if namesakes > 1 else ""
+    )
+    target = {"group": group, "kind": kind, "namespace": namespace, "name": pattern}
+    return {key: value for key, value in target.items() if value}
+
+
+def _escaped(name: str) -> str:
+    return re.sub(
+        r"[^\w:-]", lambda odd: f"[{odd[0]}]" if odd[0] == "." else re.escape(odd[0]), name
+    )
+
+
+def _transformer(resource: Resource, target: Body, notes: Body) -> Body:
+    head = {"apiVersion": resource.api_version, "kind": resource.id.kind}
+    patch = {**head, "metadata": {"name": "any", "annotations": dict(sorted(notes.items()))}}
+    name = re.sub("[^a-z0-9]+", "-", " ".join(_identity(target)).lower()).strip("-")
+    return {
+        "apiVersion": "builtin",
+        "kind": "PatchTransformer",
+        "metadata": {"name": name},
+        "target": target,
+        "patch": Style().block(patch, 0) + "\n",
+    }

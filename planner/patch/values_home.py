@@ -1,0 +1,74 @@
+"""The place where a chart's values are written: a values file, or the Application."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from planner.argocd.annotations import PATCHED_KEYS
+from planner.kube import yaml_reader
+from planner.kube.fields import Body, FieldPath, get, mapping, put, string, without
+from planner.patch import yaml_edit
+from planner.patch.application_file import ApplicationFile
+from planner.patch.changeset import Changeset
+from planner.sources import files
+from planner.sources.helm import HelmRun
+from planner.sources.render import Located
+
+_ANNOTATION_LINE = re.compile("|".join(map(re.escape, PATCHED_KEYS)))
+
+
+def pruned(values: Body, path: FieldPath) -> Body:
+    """Without a value, and without the maps that this leaves empty."""
+    values = without(values, path)
+    return pruned(values, path[:-1]) if len(path) > 1 and get(values, *path[:-1]) == {} else values
+
+
+class ValuesHome:
+    """Of the places that are the user's, the one with the highest precedence."""
+
+    def __init__(
+        self,
+        at: Located,
+        run: HelmRun,
+        application: ApplicationFile | None,
+        index: int,
+        changes: Changeset,
+    ) -> None:
+        self._changes, self._application = changes, application
+        self._helm: FieldPath = (
+            (*application.application.source_path(index), "helm") if application else ()
+        )
+        own = mapping(application.application.body, *self._helm) if application else {}
+        self._as_text = own.get("valuesObject") is None and bool(string(own, "values"))
+        self._text = string(own, "values")
+        self.file: Path | None = run.layers[-1].path if run.layers else None
+        if self.file is None and application is None and at.tree.editable:
+            self.file = at.path / "values.yaml"
+
+    @property
+    def exists(self) -> bool:
+        return bool(self.file or self._application)
+
+    def marked(self) -> list[FieldPath]:
+        if self.file:
+            chunks = yaml_reader.chunks(self._changes.text(self.file), files.shown(self.file))
+            return [path for chunk in chunks for path in yaml_edit.marked_paths(chunk.text)]
+        if self._as_text:
+            return yaml_edit.marked_paths(self._text)
+        return self._application.marked((*self._helm, "valuesObject")) if self._application else []
+
+    def edit(self, change: Callable[[Body], Body]) -> None:
+        def in_text(text: str) -> str:
+            name = files.shown(self.file) if self.file else "helm.values"
+            return yaml_edit.edit_map(text, change, name, _ANNOTATION_LINE)
+
+        def in_application(body: Body) -> Body:
+            at = (*self._helm, "values" if self._as_text else "valuesObject")
+            wanted = in_text(string(body, *at)) if self._as_text else change(mapping(body, *at))
+            changed: Body = put(body, at, wanted) if wanted else pruned(body, at)
+            return changed
+
+        if self.file:
+            self._changes.edit(self.file, in_text)
+        elif self._application:
+            self._application.edit(in_application, None if self._as_text else _ANNOTATION_LINE)
