@@ -42,7 +42,7 @@ def rendered(documents: list[Document], namespace: str, known: Scopes) -> Invent
     bundle = olm.unpacked(documents, namespace)
     found = []
     for document in bundle or documents:
-        body, key = _as_manifest(document.value), identify(document, namespace, known)
+        body, key = as_manifest(document.value), identify(document, namespace, known)
         for name in (SYNC_WAVE, HELM_WEIGHT):
             if type(value := get(body, "metadata", "annotations", name)) in (int, float):
                 raise PlannerError(
@@ -86,7 +86,7 @@ def _check_count(documents: list[Document]) -> None:
         raise LimitError(f"{file}: more than the limit of {limits.OBJECTS:,} objects")
 
 
-def _as_manifest(body: Body) -> Body:
+def as_manifest(body: Body) -> Body:
     if "status" in body:
         body = {key: value for key, value in body.items() if key != "status"}
     return _without_metadata(body, _SERVER_METADATA, _SERVER_ANNOTATIONS)

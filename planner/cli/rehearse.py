@@ -1,0 +1,38 @@
+"""`planner rehearse`"""
+
+import sys
+from typing import Any
+
+import click
+
+from planner.cli import options
+from planner.cli.output import emit, showing_progress
+
+
+@click.command("rehearse")
+@options.upgrade
+@click.option("--patched", is_flag=True, help="Replay the upgrade with the plan's patches.")
+@options.report("text", "markdown", "json")
+def command(
+    patched: bool, form: str, output: str | None, fail_on: str | None, **given: Any
+) -> None:
+    """Replay an upgrade on a throw-away control plane, and compare it with the plan.
+
+    Needs etcd, kube-apiserver, kube-controller-manager and kubectl on PATH. For --fail-on,
+    whatever it observes is a blocker.
+    """
+    from planner.planning.api import planned
+    from planner.planning.options import Options
+    from planner.rehearsal import views
+    from planner.rehearsal.outcome import rehearse
+    from planner.report.as_json import dumps
+    from planner.sources.workspace import Workspace
+
+    with showing_progress():
+        with Workspace() as workspace:
+            made, _ = planned(Options(**given), workspace)
+        result = rehearse(made, patched)
+    report = {"text": views.as_text, "markdown": views.as_markdown}.get(form)
+    emit(report(result) if report else dumps(views.as_data(result)), output)
+    if fail_on and result.observed:
+        sys.exit(1)

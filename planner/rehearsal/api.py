@@ -1,0 +1,109 @@
+"""Requests to the throw-away API server."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+from urllib.parse import quote
+
+import httpx
+
+from planner.errors import PlannerError
+from planner.kube import kinds
+from planner.kube.fields import Body, Json, mapping, mappings, string
+from planner.kube.kinds import Kind
+from planner.kube.resource import ResourceId
+from planner.rehearsal.control_plane import ControlPlane
+
+
+class Served(NamedTuple):
+    plural: str
+    namespaced: bool
+    #: The preferred one first.
+    versions: list[str]
+
+
+class Api:
+    def __init__(self, plane: ControlPlane) -> None:
+        self.plane = plane
+        self.served: dict[Kind, Served] = {}
+        self.minor = int(string(self.call("GET", "/version").json(), "gitVersion").split(".")[1])
+        self.discover()
+
+    def call(
+        self, method: str, path: str, body: Json = None, media: str = "application/json"
+    ) -> httpx.Response:
+        try:
+            return self.plane.http.request(method, path, json=body, headers={"Content-Type": media})
+        except httpx.TransportError as error:
+            raise PlannerError(
+                f"the rehearsal's API server stopped answering ({type(error).__name__})"
+            ) from None
+
+    def discover(self, groups: Iterable[str] | None = None) -> None:
+        """All groups, or only those that may have changed."""
+        listed = {"": ["v1"]} | {
+            string(group, "name"): [string(v, "version") for v in mappings(group, "versions")]
+            for group in mappings(self.call("GET", "/apis").json(), "groups")
+        }
+        wanted = set(listed if groups is None else groups)
+        served = {kind: entry for kind, entry in self.served.items() if kind[0] not in wanted}
+        for group, version in ((g, v) for g in wanted for v in listed.get(g, ())):
+            answer = self.call("GET", _root(group, version))
+            for entry in mappings(answer.json(), "resources") if answer.is_success else ():
+                if "/" not in entry["name"]:
+                    blank = Served(entry["name"], entry["namespaced"], [])
+                    served.setdefault((group, entry["kind"]), blank).versions.append(version)
+        self.served = served
+
+    def serves(self, kind: Kind, version: str) -> bool:
+        return kind in self.served and version in self.served[kind].versions
+
+    def path(self, key: ResourceId, version: str = "") -> str:
+        """Of a collection, if the name is empty."""
+        plural, namespaced, versions = self.served[key.type]
+        scope = (
+            f"/namespaces/{quote(key.namespace, safe='')}" if namespaced and key.namespace else ""
+        )
+        name = f"/{quote(key.name, safe='')}" if key.name else ""
+        root = _root(key.group, version if version in versions else versions[0])
+        return f"{root}{scope}/{plural}{name}"
+
+    def get(self, key: ResourceId, version: str = "") -> Body | None:
+        answer = self.call("GET", self.path(key, version)) if key.type in self.served else None
+        return mapping(answer.json()) if answer and answer.is_success else None
+
+    def all(self, kind: Kind, namespace: str = "") -> list[Body]:
+        answer = (
+            self.call("GET", self.path(ResourceId(*kind, namespace, "")))
+            if kind in self.served
+            else None
+        )
+        return mappings(answer.json(), "items") if answer and answer.is_success else []
+
+    def create(self, key: ResourceId, body: Body) -> httpx.Response:
+        return self.call(
+            "POST",
+            self.path(key._replace(name=""), string(body, "apiVersion").rpartition("/")[2]),
+            body,
+        )
+
+    def patch(self, key: ResourceId, change: Body, subresource: str = "") -> httpx.Response:
+        return self.call(
+            "PATCH", self.path(key) + subresource, change, "application/merge-patch+json"
+        )
+
+    def delete(self, key: ResourceId) -> None:
+        if key.type in self.served:
+            self.call("DELETE", self.path(key), {"propagationPolicy": "Background"})
+
+    def ensure_namespace(self, name: str) -> None:
+        self.create(ResourceId(*kinds.NAMESPACE, "", name), {"metadata": {"name": name}})
+
+
+def id_of(kind: Kind, body: Body) -> ResourceId:
+    return ResourceId(
+        *kind, string(body, "metadata", "namespace"), string(body, "metadata", "name")
+    )
+
+
+def _root(group: str, version: str) -> str:
+    return f"/apis/{group}/{version}" if group else f"/api/{version}"

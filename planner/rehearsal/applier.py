@@ -1,0 +1,132 @@
+"""Applies objects with the real kubectl, in the ways that Argo CD does."""
+
+import json
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from planner import process
+from planner.argocd.policy import SyncPolicy
+from planner.grouping import grouped
+from planner.kube import kinds
+from planner.kube.fields import Body, get, put, string, without
+from planner.kube.resource import Resource, ResourceId
+from planner.kube.server.merge import Mode
+from planner.rehearsal.api import Api
+from planner.sources.workspace import side_by_side
+
+Refusals = dict[ResourceId, str]
+SERVER_SIDE = ("apply", "--server-side", "--force-conflicts", "--field-manager=argocd-controller")
+CLIENT_SIDE = ("apply",)
+# What kubectl wraps around the server's message, the patch among it, which may hold a Secret.
+_WRAPPING = re.compile(
+    r'(?m)^Warning: .*\n|(?s:error when applying patch:.*?\nfor: "STDIN": '
+    r')|(?s:error when creating patch with:.*for: "STDIN": )'
+    r'|(error when )+\w+ "STDIN": |Error from server( \(\w+\))?: |^error: '
+)
+
+
+class Request(NamedTuple):
+    key: ResourceId
+    body: Body
+    words: tuple[str, ...]
+
+
+def sendable(resource: Resource) -> Body:
+    """With the name and namespace that Argo CD would fill in."""
+    body: Body = put(
+        without(resource.body, ("metadata", "namespace")),
+        ("metadata", "name"),
+        resource.id.name.rstrip("-"),
+    )
+    if string(resource.body, "metadata", "name"):
+        body = put(body, ("metadata", "name"), resource.id.name)
+    return (
+        put(body, ("metadata", "namespace"), resource.id.namespace)
+        if resource.id.namespace
+        else body
+    )
+
+
+class Applier:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+
+    def words_for(
+        self, resource: Resource, live: Body | None, policy: SyncPolicy
+    ) -> tuple[str, ...]:
+        present = Resource(resource.id, live) if live else None
+        mode, forced = policy.mode(resource, present), policy.forces(resource, present)
+        if mode is Mode.REPLACE:
+            recreates = policy.always_recreates(resource, present)
+            return (
+                ("create",)
+                if live is None
+                else ("replace", "--force")
+                if recreates
+                else ("replace",)
+            )
+        force = ("--force",) if forced and (mode is Mode.CLIENT or policy.argocd >= (3, 2)) else ()
+        return (*(SERVER_SIDE if mode is Mode.SERVER else CLIENT_SIDE), *force)
+
+    def reconcile_binding(self, resource: Resource, live: Body | None) -> None:
+        """What `kubectl auth reconcile`, which is slow, does about a new `roleRef`."""
+        if live and any(
+            get(live, "roleRef", k) != get(resource.body, "roleRef", k) for k in ("kind", "name")
+        ):
+            self._api.delete(resource.id)
+
+    def send(self, requests: list[Request]) -> Refusals:
+        """Side by side, in one call for each way of applying."""
+        refused: Refusals = {
+            key: f'no matches for kind "{key.kind}" in version "{body["apiVersion"]}"'
+            for key, body, _ in requests
+            if not self._api.serves(key.type, body["apiVersion"].rpartition("/")[2])
+        }
+        batches = grouped(
+            (r for r in requests if r.key not in refused), lambda r: (r.words, _needs_schema(r.key))
+        )
+        for found in side_by_side(self._batch, batches.values()):
+            refused |= found
+        return refused
+
+    def _batch(self, requests: list[Request]) -> Refusals:
+        """What a batch does not confirm is sent again alone, to learn whose message it is."""
+        plane, words = self._api.plane, requests[0].words
+        flags = ["--validate=warn", "--output=name", "--filename=-"]
+        flags += [f"--openapi-patch={_needs_schema(requests[0].key)}"] * (words[0] == "apply")
+        done = process.run(
+            [
+                "kubectl",
+                f"--kubeconfig={plane.kubeconfig}",
+                f"--cache-dir={plane.home}/kubectl",
+                *words,
+                *flags,
+            ],
+            stdin="\n".join(json.dumps(request.body) for request in requests).encode(),
+            env={"HOME": str(plane.home), "KUBERC": "off", "NO_PROXY": "*", "no_proxy": "*"},
+        )
+        if not done.returncode:
+            return {}
+        if len(requests) == 1:
+            return {
+                requests[0].key: " ".join(
+                    _WRAPPING.sub("", done.stderr.decode(errors="replace")).split()
+                )
+            }
+        names = [
+            f"{key.kind.lower()}.{key.group}".rstrip(".") + f"/{get(body, 'metadata', 'name')}"
+            for key, body, _ in requests
+        ]
+        missing = Counter(names) - Counter(done.stdout.decode().split())
+        singles = [
+            [request] for request, name in zip(requests, names, strict=True) if name in missing
+        ]
+        return {
+            key: text for found in side_by_side(self._batch, singles) for key, text in found.items()
+        }
+
+
+def _needs_schema(key: ResourceId) -> bool:
+    """Without the server's schema kubectl is faster, but merges nulls differently in these."""
+    return key.type in (kinds.CRD, kinds.API_SERVICE)

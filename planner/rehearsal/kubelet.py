@@ -1,0 +1,110 @@
+"""Plays the kubelet and the volume provisioner: a pod turns ready once what it needs exists."""
+
+from planner.graph.controllers import Controllers
+from planner.kube import kinds, pods
+from planner.kube.fields import Body, get, integer, mapping, mappings, string
+from planner.kube.references import made_secrets, references
+from planner.kube.resource import Resource, ResourceId
+from planner.model.upgrade import Upgrade
+from planner.rehearsal.api import Api, id_of
+
+_RUNNING = {"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}
+_MOUNTED = (kinds.SECRET, kinds.CONFIG_MAP, kinds.CLAIM)
+_ROLLING = (("apps", "Deployment"), kinds.STATEFUL_SET)
+
+
+class Kubelet:
+    def __init__(self, api: Api, upgrade: Upgrade) -> None:
+        self._api, self._upgrade = api, upgrade
+        self._controllers = Controllers(upgrade.desired)
+        self._makers = {
+            secret: r.id
+            for side in (upgrade.old, upgrade.new)
+            for r in side
+            for secret in made_secrets(r)
+        }
+        #: What has been there at some time. A Secret outlasts the Job that made it.
+        self.ran: set[ResourceId] = set()
+
+    def tick(self) -> bool:
+        """Whether it had anything to do."""
+        busy = False
+        for body in self._api.all(kinds.CLAIM):
+            if get(body, "status", "phase") == "Pending" and not get(body, "spec", "volumeName"):
+                self._provision(body)
+                busy = True
+        known: dict[ResourceId, bool] = {}
+        for body in self._api.all(kinds.POD):
+            pod = Resource(id_of(kinds.POD, body), body)
+            if get(body, "status", "phase") == "Pending" and not self.lacks(pod, known):
+                done = {"status": {"phase": "Succeeded"}}
+                self._api.patch(pod.id, done if pods.runs_once(pod) else _RUNNING, "/status")
+                busy = True
+        return busy
+
+    def lacks(self, workload: Resource, known: dict[ResourceId, bool]) -> ResourceId | None:
+        """The first missing Secret, ConfigMap or claim that it cannot start without."""
+        for ref in references(workload):
+            if ref.target.type in _MOUNTED and ref.certain and not ref.optional:
+                if ref.target not in known:
+                    known[ref.target] = self._exists(ref.target)
+                if not known[ref.target]:
+                    return ref.target
+        return None
+
+    def _exists(self, key: ResourceId) -> bool:
+        """What neither version renders or makes is the user's own, and taken to be there."""
+        upgrade = self._upgrade
+        if self._api.get(key) is not None:
+            return True
+        if maker := self._makers.get(key):
+            return self._api.get(maker) is not None
+        if key in upgrade.old or key in upgrade.new:
+            return False
+        creators = [] if key in upgrade.old.holders else self._controllers.creators(key)
+        return not creators or any(creator.id in self.ran for creator in creators)
+
+    def _provision(self, claim: Body) -> None:
+        spec, uid = mapping(claim, "spec"), string(claim, "metadata", "uid")
+        key = id_of(kinds.CLAIM, claim)
+        volume: Body = {
+            "metadata": {"name": f"pvc-{uid}"},
+            "spec": {
+                **{
+                    name: spec[name]
+                    for name in ("accessModes", "storageClassName", "volumeMode")
+                    if name in spec
+                },
+                "capacity": get(spec, "resources", "requests"),
+                "csi": {"driver": "rehearsal.invalid", "volumeHandle": uid},
+                "claimRef": {"namespace": key.namespace, "name": key.name, "uid": uid},
+            },
+        }
+        self._api.create(ResourceId(*kinds.VOLUME, "", f"pvc-{uid}"), volume)
+        self._api.patch(key, {"spec": {"volumeName": f"pvc-{uid}"}})
+
+    def unsettled(self) -> list[ResourceId]:
+        """The workloads that are still rolling out or running."""
+        rolling = [
+            id_of(k, body) for k in _ROLLING for body in self._api.all(k) if not _rolled_out(body)
+        ]
+        jobs = [body for body in self._api.all(kinds.JOB) if not get(body, "spec", "suspend")]
+        return rolling + [
+            id_of(kinds.JOB, job) for job in jobs if not mappings(job, "status", "conditions")
+        ]
+
+
+def _rolled_out(body: Body) -> bool:
+    """Ready pods count, so that nobody waits out a `minReadySeconds`."""
+    status, wanted = mapping(body, "status"), integer(body, "spec", "replicas") or 0
+    current = (integer(status, "observedGeneration") or 0) >= (
+        integer(body, "metadata", "generation") or 0
+    )
+    strategy = mapping(body, "spec", "updateStrategy")
+    held = (
+        strategy.get("type") == "OnDelete"
+        or get(strategy, "rollingUpdate", "partition")
+        or get(body, "spec", "paused")
+    )
+    updated = held or (status.get("updatedReplicas", 0) >= wanted >= status.get("replicas", 0))
+    return bool(current and updated and status.get("readyReplicas", 0) >= wanted)

@@ -1,0 +1,182 @@
+"""What the cluster shows once the sync has been replayed."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from planner.argocd import annotations
+from planner.diff.fields import deltas
+from planner.kube import kinds, pods, secrets
+from planner.kube.fields import Body, FieldPath, Json, dotted, get, mapping, mappings, string
+from planner.kube.resource import Resource, ResourceId
+from planner.model.upgrade import Upgrade
+from planner.rehearsal import stand_ins
+from planner.rehearsal.stage import Stage
+from planner.sources.objects import as_manifest
+from planner.text import code, listing
+
+Outcome = Literal["refused", "no-pods", "deleted", "diverged"]
+_HOLDS_DATA = (kinds.NAMESPACE, kinds.CLAIM, kinds.CRD)
+
+
+class Seen(NamedTuple):
+    resource: ResourceId
+    outcome: Outcome
+    message: str
+
+
+def deleted(
+    before: dict[ResourceId, str], after: dict[ResourceId, str], upgrade: Upgrade
+) -> Iterator[Seen]:
+    gone = [key for key, uid in before.items() if after.get(key) != uid]
+    defined = {crd.id: kind for kind, crd in upgrade.before.crds.items()}
+    for key in (key for key in gone if key.type in _HOLDS_DATA):
+        along = [
+            k
+            for k in gone
+            if (key.type == kinds.NAMESPACE and k.namespace == key.name)
+            or k.type == defined.get(key)
+        ]
+        how = "was deleted and made again" if key in after else "was deleted"
+        yield Seen(
+            key,
+            "deleted",
+            f"It {how}" + (f", with {listing((k.shown for k in along), 8)}." if along else "."),
+        )
+
+
+def why_no_pods(workload: Resource, stage: Stage) -> str:
+    """Asks the server to admit one pod of it, since its old pods may still be running."""
+    template = pods.template(workload)
+    spec = mapping(template, "spec")
+    claims = [
+        string(claim, "metadata", "name")
+        for claim in mappings(workload.spec, "volumeClaimTemplates")
+    ]
+    volumes = [v for v in mappings(spec, "volumes") if v.get("name") not in claims]
+    spec = {**spec, "volumes": [*volumes, *({"name": name, "emptyDir": {}} for name in claims)]}
+    pod = {
+        "metadata": {"name": "probe", "labels": get(template, "metadata", "labels")},
+        "spec": spec,
+    }
+    path = stage.api.path(ResourceId(*kinds.POD, workload.id.namespace, ""))
+    answer = stage.api.call("POST", f"{path}?dryRun=All", pod)
+    if answer.status_code == 403:
+        return string(answer.json(), "message").replace('pods "probe" is forbidden: ', "")
+    lacking = stage.kubelet.lacks(workload, {})
+    return (
+        f"Its pods cannot start without {lacking.shown}, which does not exist." if lacking else ""
+    )
+
+
+def no_pods(stage: Stage, upgrade: Upgrade) -> dict[ResourceId, str]:
+    found = {}
+    for key in (
+        workload.id for side in (upgrade.before, upgrade.desired) for workload in side.workloads
+    ):
+        body = stage.api.get(key)
+        hook = key in upgrade.desired and annotations.is_hook(upgrade.desired[key])
+        if (
+            body
+            and not hook
+            and key.type != kinds.POD
+            and (why := why_no_pods(Resource(key, body), stage))
+        ):
+            found[key] = why
+    return found
+
+
+def diverged(
+    stage: Stage,
+    upgrade: Upgrade,
+    applied: list[Resource],
+    had: dict[ResourceId, Body],
+    ignored: dict[ResourceId, list[FieldPath]],
+) -> Iterator[Seen]:
+    for wanted in applied:
+        body = (
+            None
+            if stand_ins.calls_out(wanted) or wanted.by_olm
+            else stage.api.get(wanted.id, wanted.version)
+        )
+        if body is None:
+            continue
+        live, old = Resource(wanted.id, as_manifest(body)), upgrade.old.get(wanted.id)
+        faults = list(_emptied(wanted, live, had.get(wanted.id), old))
+        for path in _unlike(wanted, live, old):
+            if not any(path[: len(outer)] == outer for outer in ignored.get(wanted.id, ())):
+                faults.append(f"{code(dotted(path, wanted.body))} is not as the manifest says.")
+        if faults:
+            yield Seen(wanted.id, "diverged", " ".join(list(dict.fromkeys(faults))[:3]))
+
+
+def _emptied(
+    wanted: Resource, live: Resource, before: Body | None, old: Resource | None
+) -> Iterator[str]:
+    """What a controller had written, and no manifest had."""
+    if before is None:
+        return
+    earlier = Resource(wanted.id, before)
+    if wanted.type in (kinds.SECRET, kinds.CONFIG_MAP):
+        rendered = {
+            key
+            for side in (old, wanted)
+            if side
+            for key, value in secrets.entries(side).items()
+            if value
+        }
+        lost = [
+            k
+            for k, v in secrets.entries(earlier).items()
+            if v and k not in rendered and not secrets.entries(live).get(k)
+        ]
+        if lost:
+            yield f"The sync emptied {listing(map(code, lost))}, which no manifest had set."
+    for index, webhook in enumerate(mappings(before, "webhooks")):
+        path = ("webhooks", index, "clientConfig", "caBundle")
+        injected = get(before, *path) not in (None, get(old.body, *path) if old else None)
+        if (
+            injected
+            and get(live.body, *path[:2], "name") == webhook.get("name")
+            and get(live.body, *path) != get(before, *path)
+        ):
+            yield "The sync overwrote an injected `caBundle`."
+
+
+def _unlike(wanted: Resource, live: Resource, old: Resource | None) -> Iterator[FieldPath]:
+    """A field that the manifest sets and the object lacks, or drops and the object keeps."""
+    dropped = (
+        {delta.path: delta.old for delta in deltas(old, wanted) if delta.new is None} if old else {}
+    )
+    for path, stored, rendered in deltas(live, wanted):
+        if (
+            rendered is None
+            and stored is not None
+            and dropped.get(path) == stored
+            and path[-1] not in ("nodePort", "volumeName")
+            and (path[-1] != "clusterIP" or stored == "None")
+        ) or (
+            _has_content(rendered)
+            and _has_content(get(wanted.body, *path))
+            and path[0] != "metadata"
+            and not _is_filled_in(rendered, stored)
+        ):
+            yield path
+
+
+def _has_content(value: Json) -> bool:
+    return value not in (None, "", {}, [], 0)
+
+
+def _is_filled_in(rendered: Json, stored: Json) -> bool:
+    """The server only added to it."""
+    if isinstance(rendered, dict):
+        return all(
+            _is_filled_in(item, get(stored, key))
+            for key, item in rendered.items()
+            if _has_content(item)
+        )
+    if isinstance(rendered, list):
+        return isinstance(stored, list) and all(
+            any(_is_filled_in(item, other) for other in stored) for item in rendered
+        )
+    return bool(rendered == stored)

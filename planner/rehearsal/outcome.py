@@ -1,0 +1,164 @@
+"""What a rehearsal observed, set beside what the plan predicted."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from planner.kube.resource import ResourceId
+from planner.model.plan import Finding, Plan
+from planner.planning.assembly import Planned
+from planner.rehearsal.api import Api
+from planner.rehearsal.control_plane import control_plane
+from planner.rehearsal.observing import Outcome, Seen
+from planner.rehearsal.replaying import replay
+from planner.rehearsal.stage import Stage
+from planner.text import shorten
+
+CAVEAT = (
+    "This is a replay of Argo CD's order on a real API server, not Argo CD. "
+    "No container, operator or webhook runs."
+)
+#: The outcomes by which each rule's finding can show.
+_SHOWS: dict[str, tuple[Outcome, ...]] = {
+    "api-removed": ("refused",),
+    "apply-diverges": ("diverged", "no-pods"),
+    "controller-owned-field": ("diverged", "refused"),
+    "crd-version-removed": ("refused",),
+    "dangling-reference": ("no-pods",),
+    "data-loss": ("deleted",),
+    "hook-deletes-resource": ("deleted", "no-pods"),
+    "hook-ordering": ("no-pods", "refused"),
+    "ignore-not-respected": ("diverged",),
+    "immutable-field": ("refused",),
+    "invalid-resource": ("refused",),
+    "name-conflict": ("refused",),
+    "sync-order": ("no-pods", "refused"),
+    "too-large-to-apply": ("refused",),
+}
+_SERVER_DECIDES = (
+    "api-removed",
+    "crd-version-removed",
+    "immutable-field",
+    "invalid-resource",
+    "too-large-to-apply",
+)
+Status = Literal["confirmed", "cured", "not confirmed", "cannot show"]
+
+
+@dataclass(frozen=True)
+class Observation:
+    resource: str
+    outcome: Outcome
+    message: str
+    #: The plan has a finding for it.
+    predicted: bool
+
+
+@dataclass(frozen=True)
+class Comparison:
+    rule: str
+    resource: str
+    status: Status
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    plan: Plan
+    patched: bool
+    server_version: str
+    observed: tuple[Observation, ...]
+    findings: tuple[Comparison, ...]
+    #: The CRDs that were replaced by ones that accept anything.
+    stand_ins: tuple[str, ...]
+    not_checked: tuple[str, ...]
+
+
+def rehearse(planned: Planned, patched: bool) -> Rehearsal:
+    original = planned.judgement.evidence.upgrade
+    upgrade = planned.cure.judgement.evidence.upgrade if patched else original
+    # No driver runs that could resize a volume.
+    with control_plane(plugins_off=["PersistentVolumeClaimResize"]) as plane:
+        stage = Stage(Api(plane), upgrade)
+        seen = replay(stage, upgrade, original.policy)
+    hide, minor = planned.redactor.text, stage.api.minor
+    alarms = [f for f in planned.plan.findings if f.severity != "note" or f.accepted]
+    expected = [f for f in alarms if not (patched and f.patched)]
+    # An object of a kind whose CRD was refused is a knock-on of that refusal.
+    causes = {kind: Seen(crd.id, "refused", "") for kind, crd in upgrade.desired.crds.items()}
+
+    def predicted(one: Seen) -> bool:
+        knock_on = one.message.startswith("no matches") and one.resource.type in causes
+        return any(
+            _shows(f, one) or (knock_on and _shows(f, causes[one.resource.type])) for f in expected
+        )
+
+    observed = [
+        Observation(
+            str(s.resource),
+            s.outcome,
+            shorten(hide(s.message), 700),
+            predicted(s),
+        )
+        for s in seen
+    ]
+    compared = [Comparison(f.rule, f.resource, _status(f, seen, planned, patched)) for f in alarms]
+    notes = [CAVEAT, *map(hide, stage.notes)]
+    if minor != upgrade.kube_minor:
+        notes.append(
+            f"The server on PATH is Kubernetes 1.{minor}, "
+            f"and the plan is for 1.{upgrade.kube_minor}."
+        )
+    return Rehearsal(
+        planned.plan,
+        patched,
+        f"1.{minor}",
+        tuple(observed),
+        tuple(dict.fromkeys(compared)),
+        tuple(stage.stand_ins),
+        tuple(notes),
+    )
+
+
+def _shows(finding: Finding, seen: Seen) -> bool:
+    about = finding.resource == str(seen.resource) or seen.resource.shown in finding.evidence
+    along = (
+        seen.outcome == "deleted" and finding.resource == f"/Namespace//{seen.resource.namespace}"
+    )
+    if finding.rule in ("sync-order", "hook-ordering") and seen.outcome == "refused":
+        return about and "unknown kind" in finding.consequence
+    return (about or along) and seen.outcome in _SHOWS.get(finding.rule, ())
+
+
+def _status(finding: Finding, seen: list[Seen], planned: Planned, patched: bool) -> Status:
+    if any(
+        _shows(finding, one)
+        or (
+            finding.rule in _SHOWS
+            and one.outcome == "deleted"
+            and ResourceId.parse(finding.resource).shown in one.message
+        )
+        for one in seen
+    ):
+        return "confirmed"
+    if not _could_show(finding, planned):
+        return "cannot show"
+    return "cured" if patched and finding.patched else "not confirmed"
+
+
+def _could_show(finding: Finding, planned: Planned) -> bool:
+    """A warning of the server's rules depends on history that this cluster does not have."""
+    upgrade, key = planned.gathered.upgrade, ResourceId.parse(finding.resource)
+    if finding.rule in _SERVER_DECIDES:
+        return finding.severity == "blocker"
+    if finding.rule in ("data-loss", "hook-deletes-resource"):
+        return (
+            key.kind in ("Namespace", "PersistentVolumeClaim", "CustomResourceDefinition")
+            and key in upgrade.before
+        )
+    if finding.rule in ("controller-owned-field", "ignore-not-respected"):
+        return (
+            key in upgrade.live and key.kind in ("Secret", "ConfigMap")
+        ) or "refused" in finding.consequence
+    if finding.rule == "apply-diverges":
+        return "this upgrade makes" not in finding.consequence
+    pods_stop = "start pods" in finding.consequence or "never become healthy" in finding.consequence
+    return finding.rule in _SHOWS and pods_stop and key.group in ("apps", "batch")
