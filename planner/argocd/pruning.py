@@ -8,6 +8,8 @@ from planner.kube import kinds
 from planner.kube.fields import string
 from planner.kube.resource import Resource
 
+KEEP_POLICY = "helm.sh/resource-policy"
+
 
 class Fate(Enum):
     PRUNED = "pruned"
@@ -31,6 +33,15 @@ def fate(live: Resource, policy: SyncPolicy) -> Fate:
     if "Prune=false" in (own or (policy.options if policy.argocd >= (3, 4) else ())):
         return Fate.PROTECTED
     return Fate.PRUNED if policy.prune else Fate.AWAITS_PRUNE
+
+
+def fate_on_deletion(live: Resource, policy: SyncPolicy) -> Fate:
+    """When the Application's finalizer runs. It never deletes a CRD, and ignores `Prune=false`."""
+    if live.type == kinds.CRD or live.owners:
+        return Fate.LEFT
+    own = [word for word in annotations.sync_options(live) if word.startswith("Delete=")]
+    kept = "Delete=false" in (own or policy.options) or live.annotation(KEEP_POLICY) == "keep"
+    return Fate.LEFT if kept else Fate.PRUNED
 
 
 def crd_is_tracked(crd: Resource, policy: SyncPolicy) -> bool:

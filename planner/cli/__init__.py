@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from planner import __version__
-from planner.cli import apply, completion, explain, plan
+from planner.cli import apply, completion, explain, plan, pr, rehearse
 from planner.errors import PlannerError
 from planner.text import one_line
 
@@ -53,5 +53,5 @@ def main() -> None:
     """
 
 
-for _module in (plan, apply, explain, completion):
+for _module in (plan, apply, rehearse, pr, explain, completion):
     main.add_command(_module.command)

@@ -56,6 +56,13 @@ class Finding:
     #: In an upgrade over several versions, the one that brings it.
     since: str | None = None
 
+    @property
+    def counts(self) -> bool:
+        """On a pull request. A standing warning does not, unless each sync does its damage."""
+        return self.severity == "blocker" or (
+            self.severity == "warning" and (self.new or self.recurring)
+        )
+
 
 @dataclass(frozen=True)
 class Step:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from planner.argocd import annotations
 from planner.argocd.policy import SyncPolicy
-from planner.argocd.pruning import Fate, fate
+from planner.argocd.pruning import Fate, fate, fate_on_deletion
 from planner.kube.inventory import Inventory
 from planner.kube.kinds import Kind
 from planner.kube.resource import Resource, ResourceId
@@ -35,6 +35,23 @@ class Bridge(NamedTuple):
     is_storage: bool
 
 
+class Neighbour(NamedTuple):
+    """Another Application that the same pull request changes, on the same cluster."""
+
+    name: str
+    old: Inventory
+    new: Inventory
+
+
+class Departure(NamedTuple):
+    """The old Application is deleted: for good, or because it gets another name."""
+
+    name: str
+    #: It has the finalizer that deletes its objects with it.
+    cascades: bool
+    renamed: bool
+
+
 @dataclass(frozen=True)
 class Upgrade:
     old: Inventory
@@ -53,6 +70,8 @@ class Upgrade:
     facts: tuple[Fact, ...] = ()
     ignored_values: tuple[IgnoredValue, ...] = ()
     bridges: tuple[Bridge, ...] = ()
+    neighbours: tuple[Neighbour, ...] = ()
+    departure: Departure | None = None
 
     @cached_property
     def desired(self) -> Inventory:
@@ -72,7 +91,7 @@ class Upgrade:
     def removed(self) -> dict[ResourceId, Fate]:
         """What becomes of each object that the old version applied and the new one does not."""
         return {
-            resource.id: fate(self.as_live(resource), self.policy)
+            resource.id: self._fate(self.as_live(resource))
             for resource in self.old
             if annotations.outlives_sync(resource)
             and resource.id not in self.desired
@@ -97,6 +116,15 @@ class Upgrade:
             and owners.isdisjoint(resource.owners)
         ]
         return Inventory([*staying, *self.desired]) if staying else self.desired
+
+    def _fate(self, live: Resource) -> Fate:
+        if self.departure:
+            return fate_on_deletion(live, self.policy) if self.departure.cascades else Fate.LEFT
+        return fate(live, self.policy)
+
+    def heir(self, key: ResourceId) -> str:
+        """The other Application that renders this object from now on, if any does."""
+        return next((other.name for other in self.neighbours if key in other.new), "")
 
     def as_live(self, old: Resource) -> Resource:
         """The old manifest, with the annotations that someone has since put on the live object."""

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from operator import call
 from pathlib import Path
 
 from planner.argocd.policy import policy_of, with_settings
@@ -160,14 +162,13 @@ def render_sides(
 ) -> tuple[list[Part], list[Part], list[Document] | None]:
     """Both versions, and the documents of a second render of the new one."""
     repeated = [at for at in new if twice and render.may_vary(at)]
-    jobs = [(at, before, before.destination(new or old)) for at in old]
-    jobs += [(at, after, after.destination(new)) for at in (*new, *repeated)]
-
-    def work(job: tuple[Located, Setting, Destination]) -> Part:
-        return render.render(job[0], job[2], job[1].repositories)
-
-    plain = all(at.path.is_file() for at, *_ in jobs)
-    parts = list(map(work, jobs)) if plain else side_by_side(work, jobs)
+    jobs = [
+        partial(render.render, at, setting.destination(new or old), setting.repositories, attempt)
+        for side, setting, attempt in ((old, before, 0), (new, after, 0), (repeated, after, 1))
+        for at in side
+    ]
+    plain = all(at.path.is_file() for at in (*old, *new))
+    parts = list(map(call, jobs)) if plain else side_by_side(call, jobs)
     old_parts, new_parts, rest = (
         parts[: len(old)],
         parts[len(old) : len(old) + len(new)],

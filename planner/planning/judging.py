@@ -65,6 +65,9 @@ def standing(judgement: Judgement, before: Upgrade | None = None) -> set[Key]:
     keys = {j.key for j in judgement.found if j.hazard.new is False}
     if fired and upgrade.old:
         keys |= {
-            j.key for j in judge(replace(upgrade, new=upgrade.old, again=None), {}, (), fired).found
+            j.key
+            for j in judge(
+                replace(upgrade, new=upgrade.old, again=None, departure=None), {}, (), fired
+            ).found
         }
     return keys

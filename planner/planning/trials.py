@@ -40,10 +40,12 @@ class Trials:
     def __init__(self, run: HelmRun, namespace: str, scopes: Scopes, workspace: Workspace) -> None:
         self.run, self._namespace, self._scopes, self._workspace = run, namespace, scopes, workspace
 
-    def render(self, run: HelmRun) -> Inventory | None:
+    def render(self, run: HelmRun, attempt: int = 0) -> Inventory | None:
         """None if the chart refuses these values."""
         try:
-            documents = list(files.manifests(helm.template(run, self._workspace), "a trial"))
+            documents = list(
+                files.manifests(helm.template(run, self._workspace, attempt), "a trial")
+            )
             return objects.rendered(documents, self._namespace, self._scopes)
         except PlannerError:
             return None
@@ -52,7 +54,7 @@ class Trials:
         """The render as it is, and what differs from one render to the next in any case."""
 
         def twice() -> tuple[Inventory, Noise]:
-            first, second = (self.render(self.run) or Inventory() for _ in range(2))
+            first, second = (self.render(self.run, n) or Inventory() for n in range(2))
             return first, differences(first, second)
 
         return self._workspace.once(("baseline", self.run, self._namespace), twice)

@@ -37,13 +37,6 @@ LEFT_OUT = {
 }
 
 
-def counts(finding: Finding) -> bool:
-    """A standing warning does not, unless it does its damage on every sync."""
-    return finding.severity == "blocker" or (
-        finding.severity == "warning" and (finding.new or finding.recurring)
-    )
-
-
 def markdown(plan: Plan) -> str:
     found = f" ({summary.tally(plan.findings)})" if plan.findings else ""
     title = f"{code(plan.name)} {summary.versions(plan)}: {plan.verdict}{found}"
@@ -71,12 +64,12 @@ def body(plan: Plan, detail: Detail = Detail.ALL) -> Iterator[str]:
     """Whole blocks, any of which may be empty."""
     if plan.hops:
         yield inline(f"Hops: {', '.join(map(code, plan.hops))}")
-    yield hazards(filter(counts, plan.findings), plan, detail)
+    yield hazards((f for f in plan.findings if f.counts), plan, detail)
     if detail < Detail.NO_STEPS and not summary.is_routine(plan):
         yield from _steps(plan, detail)
         yield from _patches(plan)
     if detail < Detail.NO_FOLDS:
-        quiet = [finding for finding in plan.findings if not counts(finding)]
+        quiet = [finding for finding in plan.findings if not finding.counts]
         yield folded(f"Standing warnings and notes ({len(quiet)})", [hazards(quiet, plan, detail)])
         picture = graphs.mermaid(plan)
         yield folded("Waves", [fenced(picture, "mermaid") if picture else ""])

@@ -1,6 +1,7 @@
 """The rules. Each is a pure function of the evidence, with its explanation beside it."""
 
 from planner.rules import (
+    applications,
     conflicts,
     dangling,
     data,
@@ -17,7 +18,9 @@ from planner.rules.rule import Rule
 
 #: In the order that a report lists findings of one severity.
 RULES: tuple[Rule, ...] = (
+    applications.application_removed,
     data.data_loss,
+    applications.object_moved,
     hooks.hook_deletes_resource,
     dangling.dangling_reference,
     releases.required_stop,
@@ -33,6 +36,7 @@ RULES: tuple[Rule, ...] = (
     order.hook_ordering,
     order.sync_order,
     order.prune_order,
+    applications.application_order,
     names.serviceaccount_renamed,
     names.breaking_rename,
     releases.values_ignored,

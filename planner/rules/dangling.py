@@ -87,7 +87,11 @@ def _check(holder: Resource, ref: Reference, evidence: Evidence) -> _Loose | Non
     upgrade, target = evidence.upgrade, ref.target
     if target in upgrade.desired:
         return _part_missing(holder, ref, evidence)
-    if (target.kind, target.name) in _ALWAYS_THERE or target in upgrade.desired.makers:
+    if (
+        (target.kind, target.name) in _ALWAYS_THERE
+        or target in upgrade.desired.makers
+        or upgrade.heir(target)
+    ):
         return None
     named, maker = f"{ref.verb} {target.shown}", upgrade.old.makers.get(target)
     if fate := evidence.pruned.get(target):

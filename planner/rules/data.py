@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from planner.argocd import annotations
-from planner.argocd.pruning import Fate
+from planner.argocd.pruning import KEEP_POLICY, Fate
 from planner.kube import crds, kinds, kubectl
 from planner.kube.fields import integer, leaves, mappings, string
 from planner.kube.resource import Resource, ResourceId
@@ -43,7 +43,7 @@ def data_loss(evidence: Evidence) -> Iterator[Hazard]:
     volume to the new claim. The plan has the commands. No patch claims to cure this.
     """
     upgrade = evidence.upgrade
-    if upgrade.old and not upgrade.desired:
+    if upgrade.old and not upgrade.desired and not upgrade.departure:
         yield Hazard(
             "blocker",
             evidence.whole,
@@ -74,15 +74,14 @@ def _is_recreated(old: Resource, new: Resource, evidence: Evidence) -> bool:
     return forced or evidence.policy.always_recreates(new, old)
 
 
-def protect(old: Resource) -> Step:
-    others = tuple(
-        word
-        for word in annotations.sync_options(old)
-        if word.startswith("Prune=") and word != "Prune=false"
-    )
-    ((key, value),) = annotations.with_options(old, ("Prune=false",), others).items()
-    command = kubectl.on(old.id, "annotate", "--overwrite", f"{key}={value}")
-    return before("Keep what holds data from being pruned", old.id, command)
+def protect(
+    old: Resource, evidence: Evidence, title: str = "Keep what holds data from being deleted"
+) -> Step:
+    """The option is read from the live object, which the new version cannot reach."""
+    option = "Delete" if evidence.upgrade.departure else "Prune"
+    changed = annotations.with_options(old, (f"{option}=false",), (f"{option}=confirm",))
+    notes = (f"{key}={value}" for key, value in changed.items())
+    return before(title, old.id, kubectl.on(old.id, "annotate", "--overwrite", *notes))
 
 
 def _pruned(old: Resource, evidence: Evidence) -> Iterator[Hazard]:
@@ -100,10 +99,10 @@ def _pruned(old: Resource, evidence: Evidence) -> Iterator[Hazard]:
                 f"{verb}, perhaps with data",
                 told,
                 "Back it up, or keep it.",
-                (protect(old),),
+                (protect(old, evidence),),
             )
         return
-    steps, fix = [protect(old)], "Put `Prune=false` on the live object first."
+    steps, fix = [protect(old, evidence)], "Protect the live object first."
     if old.type == kinds.CLAIM and successor:
         told = f"It is renamed to {code(successor.name)}, which starts empty."
         fix = (
@@ -122,7 +121,7 @@ def _pruned(old: Resource, evidence: Evidence) -> Iterator[Hazard]:
         )
     elif old.type == kinds.NAMESPACE:
         told += _along([r.id for r in upgrade.after if r.id.namespace == key.name])
-    if old.annotation("helm.sh/resource-policy") == "keep":
+    if old.annotation(KEEP_POLICY) == "keep":
         told += " `helm.sh/resource-policy: keep` does not stop a prune."
     retained = (
         old.type == kinds.VOLUME and string(old.spec, "persistentVolumeReclaimPolicy") != "Delete"

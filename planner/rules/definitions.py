@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from planner.argocd.pruning import Fate
 from planner.grouping import grouped
 from planner.kube import crds, kinds, kubectl
 from planner.kube.fields import select, strings
@@ -174,8 +173,8 @@ def crd_dropped(evidence: Evidence) -> Iterator[Hazard]:
     Fix: move the objects to whatever replaces the kind. Delete the CRD only after that.
     """
     upgrade = evidence.upgrade
-    for key, fate in upgrade.removed.items():
-        if key.type != kinds.CRD or fate not in (Fate.LEFT, Fate.PROTECTED):
+    for key in upgrade.removed:
+        if key.type != kinds.CRD or key in evidence.pruned or upgrade.heir(key):
             continue
         kind = crds.defined_kind(upgrade.old[key].body)
         objects = [resource.id for resource in upgrade.after.of_kind(kind)]

@@ -24,6 +24,7 @@ class Tree:
     editable: bool = False
     #: Links that lead outside it, and files over the limit, which were left out.
     refused: tuple[Path, ...] = ()
+    links: tuple[Path, ...] = ()
 
 
 def public(url: str) -> str:
@@ -139,7 +140,7 @@ def _export(repository: Path, commit: str, root: Path) -> Tree:
         for path in escaping:
             path.unlink()
         refused += escaping
-    return Tree(root, refused=tuple(refused))
+    return Tree(root, refused=tuple(refused), links=tuple(p for p in made if p not in refused))
 
 
 def _blobs(repository: Path, wanted: list[tuple[str, int]]) -> Iterator[bytes]:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -161,7 +161,13 @@ def _matching(tree: Tree, base: Path, relative: str) -> list[Path]:
     ]
 
 
-def template(run: HelmRun, workspace: Workspace) -> str:
+def template(run: HelmRun, workspace: Workspace, attempt: int = 0) -> str:
+    """Identical inputs are rendered once in a run. Another `attempt` is a render of its own."""
+    inputs = replace(run, layers=tuple(ValuesFile("", layer.text) for layer in run.layers))
+    return workspace.once((inputs, attempt), lambda: _template(run, workspace))
+
+
+def _template(run: HelmRun, workspace: Workspace) -> str:
     command = [
         "helm",
         "template",

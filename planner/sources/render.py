@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -145,7 +146,7 @@ def may_vary(at: Located) -> bool:
     return bool(used.inflating or used.remotes)
 
 
-def render(at: Located, to: Destination, repositories: Repositories) -> Part:
+def render(at: Located, to: Destination, repositories: Repositories, attempt: int = 0) -> Part:
     workspace = repositories.workspace
     if at.path.suffix == ".tgz" and at.path.is_file():
         folder = charts.unpack(at.path, workspace)
@@ -167,14 +168,24 @@ def render(at: Located, to: Destination, repositories: Repositories) -> Part:
     progress.say(f"Rendering {at.label}")
     try:
         if form == "kustomize":
-            text = kustomize.build(
-                at.path, at.tree, at.source, to, at.pins, repositories.trusted, workspace
+            options = repr((at.source.get("kustomize"), at.pins, to.kube_minor, to.extra_apis))
+            inputs = (at.path, options, to if "$" in options else None, attempt)
+            build = partial(
+                kustomize.build,
+                at.path,
+                at.tree,
+                at.source,
+                to,
+                at.pins,
+                repositories.trusted,
+                workspace,
             )
+            text = workspace.once(inputs, build)
             return Part("kustomize", list(files.manifests(text, f"{at.label} (rendered)")), at)
         chart = charts.with_dependencies(at.path, at.tree.root, at.pins, workspace)
         run = helm.run_for(chart, at.path, at.tree, at.source, at.refs, to)
         run = replace(run, layers=run.layers + at.layers, parameters=run.parameters + at.parameters)
-        text = helm.template(run, workspace)
+        text = helm.template(run, workspace, attempt)
     except PlannerError as error:
         raise PlannerError(f"{at.label}: {error}") from None
     return Part("helm", list(files.manifests(text, f"{at.label} (rendered)")), at, run)

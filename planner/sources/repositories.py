@@ -14,6 +14,8 @@ from planner.sources.workspace import Workspace
 @dataclass(frozen=True)
 class Checkout:
     root: Path
+    #: Other URLs of the same repository.
+    aliases: tuple[str, ...] = ()
 
     @classmethod
     def around(cls, path: Path) -> "Checkout | None":
@@ -44,7 +46,7 @@ class Checkout:
 
     @cached_property
     def _spellings(self) -> set[str]:
-        return {git.same_repository(url) for url in (*self.remotes, str(self.root))}
+        return {git.same_repository(url) for url in (*self.remotes, *self.aliases, str(self.root))}
 
     def is_remote(self, url: str) -> bool:
         return git.same_repository(url) in self._spellings

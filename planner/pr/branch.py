@@ -1,0 +1,77 @@
+"""The two sides of a pull request: the merge base and the head, exported from Git."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from planner.errors import PlannerError
+from planner.sources import git
+from planner.sources.repositories import Checkout, Repositories
+from planner.sources.workspace import Workspace, side_by_side
+
+
+@dataclass(frozen=True)
+class Branch:
+    #: As the user wrote it.
+    base_name: str
+    base: Repositories
+    head: Repositories
+    #: Relative to the root of the repository.
+    changed: frozenset[str]
+    #: Where the command was run, relative to that root.
+    here: Path
+
+
+def root_of(side: Repositories) -> Path:
+    assert side.side is not None
+    return side.side.root
+
+
+def read(base: str, head: str, repo_urls: tuple[str, ...], workspace: Workspace) -> Branch:
+    checkout = Checkout.around(Path.cwd())
+    if checkout is None:
+        raise PlannerError("`planner pr` must be run in a Git checkout, with git on PATH")
+    checkout = replace(checkout, aliases=(*repo_urls, *_urls_from_ci()))
+    root = checkout.root
+    tip, last = (
+        git.commit_of(root, name) or git.commit_of(root, f"origin/{name}") for name in (base, head)
+    )
+    if not tip or not last:
+        raise PlannerError(
+            f"{head if tip else base} is not a commit here. In CI, fetch the whole history"
+        )
+    if not (start := git.ask(root, "merge-base", tip, last)):
+        raise PlannerError(
+            f"{base} and {head} have no common commit here. In CI, fetch the whole history"
+        )
+    names = git.output(root, "diff-tree", "-r", "-z", "--name-only", "--no-renames", start, last)
+    trees = side_by_side(lambda commit: git.export(root, commit, workspace), (start, last))
+    target = _branch_name(root, base)
+    sides = [Repositories(workspace, checkout, tree, target) for tree in trees]
+    changed = frozenset(os.fsdecode(names).split("\0")[:-1])
+    return Branch(base, sides[0], sides[1], changed, Path.cwd().resolve().relative_to(root))
+
+
+def _branch_name(root: Path, base: str) -> str:
+    """The branch that sources must track for the merge to reach them; empty if it is not known."""
+    full = git.ask(root, "rev-parse", "--symbolic-full-name", "--verify", "--quiet", base)
+    if full.startswith("refs/heads/"):
+        return full.split("/", 2)[2]
+    if full.startswith("refs/remotes/"):
+        return full.split("/", 3)[3]
+    return (
+        os.environ.get("GITHUB_BASE_REF")
+        or os.environ.get("CI_MERGE_REQUEST_TARGET_BRANCH_NAME")
+        or ""
+    )
+
+
+def _urls_from_ci() -> list[str]:
+    """A fork's pipeline has the fork as its remote, while the Applications name the original."""
+    env = os.environ
+    github = (
+        f"{env.get('GITHUB_SERVER_URL', 'https://github.com')}/{env['GITHUB_REPOSITORY']}"
+        if "GITHUB_REPOSITORY" in env
+        else ""
+    )
+    return [url for url in (github, env.get("CI_MERGE_REQUEST_PROJECT_URL")) if url]

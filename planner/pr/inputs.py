@@ -1,0 +1,82 @@
+"""Which files of the repository an Application reads, found without rendering it."""
+
+import os
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from planner.kube.fields import Body, mapping, mappings, string, strings
+from planner.pr.branch import root_of
+from planner.sources import charts, files, kustomize
+from planner.sources.application import Application
+from planner.sources.destination import Destination
+from planner.sources.helm import as_text
+from planner.sources.repositories import Repositories
+
+
+def inputs(application: Application, side: Repositories) -> list[str]:
+    """Files, folders and globs, relative to the root. The root itself is the empty string."""
+    root, sources = root_of(side), application.sources
+    local = [
+        s
+        for s in sources
+        if side.follows_checkout(string(s, "repoURL"), as_text(s.get("targetRevision")))
+    ]
+    refs = {f"${string(source, 'ref')}" for source in local}
+    to, found = Destination(application.name, application.namespace, 0), []
+    for source in sources if local else ():
+        folder = string(source, "path") if source in local and not source.get("chart") else ""
+        helm = mapping(source, "helm")
+        for written in (
+            *strings(helm, "valueFiles"),
+            *(string(p, "path") for p in mappings(helm, "fileParameters")),
+        ):
+            first, _, rest = written.partition("/")
+            if first in refs or (folder and not first):
+                found.append(to.expand(rest, source))
+            elif folder:
+                found.append(f"{folder}/{to.expand(written, source)}")
+        if folder:
+            found += _of_folder(root, folder, source)
+    return [os.path.normpath(f"/{path}").lstrip("/") for path in found]
+
+
+def _of_folder(root: Path, written: str, source: Body) -> Iterator[str]:
+    folder = files.inside(root, root, written, "the source's path")
+    paths: set[Path]
+    if kustomize.file_in(folder) and not mapping(source, "directory"):
+        overrides = {folder / ".argocd-source*"}
+        paths = kustomize.inputs(folder, root, mapping(source, "kustomize")).paths | overrides
+    else:
+        paths = set(_of_chart(root, folder, set()))
+    if (root / written).is_symlink():
+        yield written
+    yield from (os.path.relpath(path, root) for path in paths)
+
+
+def _of_chart(root: Path, folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """The folder, and any `file://` dependencies if it is a chart."""
+    if folder in seen:
+        return
+    seen.add(folder)
+    yield folder
+    for url in (string(dependency, "repository") for dependency in charts.dependencies(folder)):
+        if url.startswith("file://"):
+            yield from _of_chart(root, files.inside(root, folder, url[7:], "the dependency"), seen)
+
+
+class Changed:
+    """The changed files, and the links that lead to them."""
+
+    def __init__(self, names: frozenset[str], side: Repositories) -> None:
+        root, self._names = root_of(side), set(names)
+        for link in side.side.links if side.side else ():
+            target = os.path.relpath(os.path.realpath(link), root)
+            below = [name[len(target) :] for name in names if f"{name}/".startswith(f"{target}/")]
+            self._names |= {os.path.relpath(link, root) + rest for rest in below}
+        self._above = {str(folder) for name in self._names for folder in Path(name).parents}
+
+    def touches(self, path: str) -> bool:
+        if any(sign in path for sign in "*?["):
+            return any(fnmatchcase(name, path.replace("**/", "*")) for name in self._names)
+        return path in self._names or (path or ".") in self._above

@@ -1,0 +1,151 @@
+"""Keeps one comment up to date."""
+
+import re
+import ssl
+import time
+from collections.abc import Iterator
+
+import httpx
+
+from planner import limits
+from planner.errors import PlannerError
+from planner.kube.fields import Body, Json, integer, mappings, string
+from planner.pr.forges import Forge
+
+_TRIES = 4
+_MOST_PAGES = 200
+_LONGEST_WAIT = 300
+
+
+class _Refused(Exception):
+    """The token lacks the right, as on a pull request from a fork."""
+
+
+class _Unanswered(Exception):
+    """No answer, or a server's error: the request may or may not have taken effect."""
+
+
+def marker(key: str, shard: str | None) -> str:
+    name = re.sub(r"[^\w./]+", "_", key) + (f" {shard}" if shard else "")
+    return f"<!-- planner: {name} -->"
+
+
+def post(forge: Forge, mark: str, report: str, create: bool) -> str:
+    """Says what it did. Without `create`, only a comment that is there already is changed."""
+    if not forge.token:
+        return f"Did not comment: {forge.token_variable} is not set, as is usual for a fork."
+    if not forge.token.isascii() or not forge.token.isprintable():
+        raise PlannerError(f"{forge.token_variable} holds characters that no token has")
+    verify = ssl.create_default_context(cafile=forge.ca_file) if forge.ca_file else True
+    headers = {**forge.headers, "Authorization": f"Bearer {forge.token}"}
+    with httpx.Client(headers=headers, timeout=limits.REQUEST_SECONDS, verify=verify) as client:
+        try:
+            return _Poster(forge, client, mark).keep(f"{mark}\n{report}", create)
+        except _Refused as refusal:
+            return f"Did not comment: the token is read-only or not valid here (HTTP {refusal})."
+        except _Unanswered as cause:
+            raise PlannerError(f"could not comment: {cause}") from None
+
+
+class _Poster:
+    def __init__(self, forge: Forge, client: httpx.Client, mark: str) -> None:
+        self._forge, self._client, self._mark = forge, client, mark
+
+    def keep(self, body: str, create: bool) -> str:
+        forge = self._forge
+        try:
+            author = string(_json(self._repeatable("GET", f"{forge.api}/user")), forge.author[1])
+        except _Refused:
+            author = forge.default_author
+        for attempt in range(_TRIES):
+            if own := next(self._own_comments(author), None):
+                if string(own, "body").replace("\r\n", "\n").strip() == body.strip():
+                    return "Posted the comment." if attempt else "The comment is up to date."
+                url = f"{forge.api}{forge.comment}/{integer(own, 'id')}"
+                self._repeatable(forge.update_method, url, body)
+                return "Updated the comment."
+            if not create:
+                return "Nothing to comment on."
+            try:
+                self._send("POST", forge.api + forge.comments, body)
+                return "Posted the comment."
+            except _Unanswered:
+                time.sleep(2**attempt)  # It may have arrived, so list again before another try.
+        raise _Unanswered("the forge did not answer")
+
+    def _own_comments(self, author: str) -> Iterator[Body]:
+        """Anyone can paste the marker, so the author must be right too."""
+        first = url = f"{self._forge.api}{self._forge.comments}?per_page=100"
+        for _ in range(_MOST_PAGES):
+            answer = self._repeatable("GET", url)
+            for comment in mappings(_json(answer)):
+                own = string(comment, *self._forge.author) == author and not comment.get("system")
+                if own and string(comment, "body").startswith(self._mark):
+                    yield comment
+            # Only the page's number is taken, so that the token goes nowhere but to the forge.
+            link = httpx.URL(answer.links.get("next", {}).get("url", ""))
+            if not (page := link.params.get("page") or answer.headers.get("x-next-page")):
+                return
+            url = str(httpx.URL(first).copy_add_param("page", page))
+
+    def _repeatable(self, method: str, url: str, body: str | None = None) -> httpx.Response:
+        for attempt in range(_TRIES - 1):
+            try:
+                return self._send(method, url, body)
+            except _Unanswered:
+                time.sleep(2**attempt)
+        return self._send(method, url, body)
+
+    def _send(self, method: str, url: str, body: str | None) -> httpx.Response:
+        for attempt in range(_TRIES):
+            try:
+                answer = self._client.request(
+                    method, url, json=None if body is None else {"body": body}
+                )
+            except httpx.TransportError as error:
+                raise _Unanswered(f"{type(error).__name__} from {httpx.URL(url).host}") from None
+            if (wait := _rate_limit(answer, attempt)) is None:
+                return _checked(answer)
+            if wait > _LONGEST_WAIT or attempt == _TRIES - 1:
+                break
+            time.sleep(wait)
+        raise PlannerError("could not comment: the forge's rate limit did not lift in time")
+
+
+def _checked(answer: httpx.Response) -> httpx.Response:
+    if answer.status_code in (401, 403, 404):
+        raise _Refused(answer.status_code)
+    if answer.is_server_error:
+        raise _Unanswered(f"the forge answered {answer.status_code}")
+    if not answer.is_success:
+        raise PlannerError(f"could not comment: the forge answered {answer.status_code}")
+    return answer
+
+
+def _json(answer: httpx.Response) -> Json:
+    try:
+        return answer.json()
+    except ValueError:
+        raise PlannerError("could not comment: the forge's answer is not JSON") from None
+
+
+def _rate_limit(answer: httpx.Response, attempt: int) -> float | None:
+    """Seconds to wait, or None if the answer is no rate limit."""
+    headers = answer.headers
+    if answer.status_code not in (403, 429):
+        return None
+    if headers.get("retry-after", "").isdecimal():
+        return float(headers["retry-after"])
+    exhausted = headers.get("x-ratelimit-remaining") == "0"
+    reset = (
+        headers.get("x-ratelimit-reset", "")
+        if exhausted
+        else headers.get("ratelimit-reset", "") * (answer.status_code == 429)
+    )
+    if reset.isdecimal():
+        return max(float(reset) - time.time(), 0) + 1
+    return (
+        60.0 * 2**attempt
+        if answer.status_code == 429 or "rate limit" in answer.text.lower()
+        else None
+    )

@@ -1,0 +1,61 @@
+"""The settings for a pull request, whose own planner.yaml is not trusted.
+
+It may accept findings, which the report then shows. Everything else comes from the base.
+"""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from planner.kube.fields import Body
+from planner.planning.options import Options
+from planner.pr.branch import Branch, root_of
+from planner.sources import config, files
+from planner.sources.application_set import read_clusters
+from planner.sources.config import Acceptance, Config
+
+
+@dataclass(frozen=True)
+class Settings:
+    options: Options
+    #: At the base, and at the head.
+    clusters: list[list[Body] | None]
+    new_acceptances: list[Acceptance]
+    notes: list[str]
+
+
+def read_settings(branch: Branch, given: Options) -> Settings:
+    roots = [root_of(side) for side in (branch.base, branch.head)]
+    base, head = (_config(root, branch.here) for root in roots)
+    clusters: list[list[Body] | None] = []
+    for root, own in zip(roots, (base, head), strict=True):
+        if given.clusters:
+            # A file of the repository is read from each side, so that a new cluster is a change.
+            inner = (root / branch.here / given.clusters).resolve()
+            path = inner if inner.is_relative_to(root) and inner.is_file() else Path(given.clusters)
+        elif written := own.options.get("clusters"):
+            path = files.inside(root, own.folder, written, "planner.yaml: the file of clusters")
+        else:
+            path = None
+        clusters.append(read_clusters(path) if path else None)
+    options = replace(given.completed(base), accept=head.accept)
+    changed = sorted(
+        key
+        for key in {*base.options, *head.options} - {"clusters"}
+        if base.options.get(key) != head.options.get(key)
+    )
+    notes = [
+        f"This pull request changes `{key}` in planner.yaml; the base's setting was used."
+        for key in changed
+    ]
+    if clusters[0] is None:
+        clusters[0] = clusters[1]
+    return Settings(
+        options, clusters, [entry for entry in head.accept if entry not in base.accept], notes
+    )
+
+
+def _config(root: Path, here: Path) -> Config:
+    for folder in (here, *here.parents):
+        if (path := root / folder / config.FILE_NAME).is_file():
+            return config.read(path, str(folder / config.FILE_NAME))
+    return Config(root)
