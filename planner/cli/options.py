@@ -67,6 +67,11 @@ def upgrade(function: Command) -> Command:
             help="The new version or path; - is standard input.",
         ),
         click.option(
+            "--base",
+            metavar="REF",
+            help="Instead of --from: the Application as it was where this branch left REF.",
+        ),
+        click.option(
             "--application", type=_FILE, metavar="FILE", help="The Application or ApplicationSet."
         ),
         click.option(

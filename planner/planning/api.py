@@ -21,6 +21,7 @@ def plan(
     *,
     to: PathLike,
     from_: PathLike | None = None,
+    base: str | None = None,
     source: PathLike | None = None,
     chart: str | None = None,
     path: str | None = None,
@@ -53,6 +54,7 @@ def plan(
     options = Options(
         to=os.fspath(to),
         from_=text(from_),
+        base=base,
         source=text(source),
         chart=chart,
         path=path,

@@ -134,12 +134,20 @@ def gather(subject: Subject) -> Gathered:
     if [options.from_, options.to, options.live, options.to_again].count("-") > 1:
         raise PlannerError("standard input can be read only once")
     setting = setting_for(options, subject.repositories, subject.application, subject.urls)
-    wanted = [(options.from_ or subject.current, True), (options.to, False)]
+    wanted = [
+        (None if options.base else options.from_ or subject.current, True),
+        (options.to, False),
+    ]
     old, new = side_by_side(
         lambda w: subject.locate(w[0], w[1]) if w[0] and w[0] != "-" else [], wanted
     )
+    before = None
+    if options.base:
+        earlier, then = subject.at_base()
+        before = replace(setting, application=earlier or setting.application, repositories=then)
+        old = render.locate_all(earlier, then) if earlier else []
     old_parts, new_parts, again = render_sides(
-        old, new, setting, setting, twice=not options.to_again
+        old, new, before or setting, setting, twice=not options.to_again
     )
     sides = []
     for (side, _), parts in zip(wanted, (old_parts, new_parts), strict=True):
@@ -154,7 +162,7 @@ def gather(subject: Subject) -> Gathered:
         )
     if options.to_again:
         again = _given(options.to_again, subject.repositories)
-    return assemble(sides[0], sides[1], again, setting)
+    return assemble(sides[0], sides[1], again, setting, before)
 
 
 def render_sides(

@@ -22,6 +22,7 @@ class Options:
 
     to: str = ""
     from_: str | None = None
+    base: str | None = None
     source: str | None = None
     chart: str | None = None
     path: str | None = None

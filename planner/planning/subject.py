@@ -22,14 +22,19 @@ _PLACEHOLDER = "{version}"
 _RELEASE_NAME = re.compile(r"(?:.*?-)??(v?[0-9]+\.[0-9].*?)(?:\.(?:tgz|ya?ml|json)(?:\.gz)?)?")
 
 
+def read_applications(
+    path: Path, options: Options, repositories: Repositories
+) -> list[Application]:
+    clusters = read_clusters(Path(options.clusters)) if options.clusters else None
+    return [
+        app for found in read_documents(path) for app in applications(found, repositories, clusters)
+    ]
+
+
 def choose_application(options: Options, repositories: Repositories) -> Application | None:
     if not options.application:
         return None
-    clusters = read_clusters(Path(options.clusters)) if options.clusters else None
-    documents = read_documents(Path(options.application))
-    found = [
-        app for document in documents for app in applications(document, repositories, clusters)
-    ]
+    found = read_applications(Path(options.application), options, repositories)
     chosen = [app for app in found if options.app in (None, app.name)]
     if len(chosen) != 1:
         names = listing((app.name for app in found), 20) or "none"
@@ -165,6 +170,23 @@ class Subject:
         parameters = (Parameter("--set", *text.split("=", 1)) for text in options.set)
         at = replace(at, layers=tuple(layers), parameters=tuple(parameters))
         return [replace(located, refs=refs) for located in (at, *others)]
+
+    def at_base(self) -> tuple[Application | None, Repositories]:
+        """For `--base`: the Application before this branch, if it was there, and the files then."""
+        options, now = self.options, self.repositories
+        if not self.application or not now.checkout or options.from_:
+            raise PlannerError("--base needs an --application in a Git checkout, and no --from")
+        root, path = now.checkout.root, Path(str(options.application)).resolve()
+        tree = git.export(
+            root, git.branch_points(root, str(options.base), "HEAD")[0], now.workspace
+        )
+        then = replace(now, side=tree)
+        earlier = tree.root / path.relative_to(root) if path.is_relative_to(root) else path
+        found = read_applications(earlier, options, then) if earlier.is_file() else []
+        named = [app for app in found if app.name == self.application.name]
+        return next(
+            iter(named or (found if len(found) == 1 and not found[0].is_generated else [])), None
+        ), then
 
     def releases(self) -> list[str]:
         """The versions that the source has; none where it cannot list them."""

@@ -33,17 +33,7 @@ def read(base: str, head: str, repo_urls: tuple[str, ...], workspace: Workspace)
         raise PlannerError("`planner pr` must be run in a Git checkout, with git on PATH")
     checkout = replace(checkout, aliases=(*repo_urls, *_urls_from_ci()))
     root = checkout.root
-    tip, last = (
-        git.commit_of(root, name) or git.commit_of(root, f"origin/{name}") for name in (base, head)
-    )
-    if not tip or not last:
-        raise PlannerError(
-            f"{head if tip else base} is not a commit here. In CI, fetch the whole history"
-        )
-    if not (start := git.ask(root, "merge-base", tip, last)):
-        raise PlannerError(
-            f"{base} and {head} have no common commit here. In CI, fetch the whole history"
-        )
+    start, last = git.branch_points(root, base, head)
     names = git.output(root, "diff-tree", "-r", "-z", "--name-only", "--no-renames", start, last)
     trees = side_by_side(lambda commit: git.export(root, commit, workspace), (start, last))
     target = _branch_name(root, base)

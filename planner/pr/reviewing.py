@@ -111,7 +111,7 @@ class _Reviewer:
     def _documents(self, side: Repositories, application: Application) -> list[Document]:
         setting = self._setting(application, side)
         return render.documents(
-            render_sides([], _locate(application, side), setting, setting, twice=False)[1]
+            render_sides([], render.locate_all(application, side), setting, setting, twice=False)[1]
         )
 
     def _gather(self, pair: Pair) -> Gathered | PlannerError:
@@ -122,7 +122,7 @@ class _Reviewer:
         )
         try:
             old, new = (
-                _locate(m.application, side) if m else []
+                render.locate_all(m.application, side) if m else []
                 for m, side in zip(pair, sides, strict=True)
             )
             old_parts, new_parts, again = render_sides(old, new, before, after)
@@ -227,29 +227,17 @@ class _Reviewer:
         if not sources:
             return None
         source = next((s for s in sources if bumped and s.get("chart") == bumped[0]), sources[0])
-        to = as_text(source.get("targetRevision")) or "HEAD"
-        local = self._branch.head.follows_checkout(str(source.get("repoURL")), to)
-        start = bumped[1] if bumped else self._branch.base_name if local else to
         several = len(sources) > 1
         options = replace(
             self._given,
-            from_=start if pair.old else "/dev/null",
-            to=to,
+            base=self._branch.base_name,
+            to=as_text(source.get("targetRevision")) or "HEAD",
             application=pair.new.home,
             app=app.name,
             chart=source.get("chart") if several else None,
             path=source.get("path") if several else None,
         )
         return options.as_command("apply")
-
-
-def _locate(application: Application, side: Repositories) -> list[Located]:
-    if not application.sources:
-        raise PlannerError("it has no `source`; a `sourceHydrator` is not rendered")
-    refs = render.referenced_trees(application.sources, side)
-    return [
-        replace(render.locate(s, side), refs=refs) for s in application.sources if render.renders(s)
-    ]
 
 
 def _labels(old: list[Located], new: list[Located]) -> tuple[str | None, str]:

@@ -66,6 +66,23 @@ def commit_of(repository: Path, revision: str) -> str:
     return ask(repository, "rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
 
 
+def branch_points(repository: Path, base: str, head: str) -> tuple[str, str]:
+    """The commit at which `head` left `base`, and the commit of `head`."""
+    tip, last = (
+        commit_of(repository, name) or commit_of(repository, f"origin/{name}")
+        for name in (base, head)
+    )
+    if not tip or not last:
+        raise PlannerError(
+            f"{head if tip else base} is not a commit here. In CI, fetch the whole history"
+        )
+    if not (start := ask(repository, "merge-base", tip, last)):
+        raise PlannerError(
+            f"{base} and {head} have no common commit here. In CI, fetch the whole history"
+        )
+    return start, last
+
+
 def remote_refs(url: str, workspace: Workspace) -> dict[str, str]:
     """The commit of each branch and tag, and of HEAD."""
 

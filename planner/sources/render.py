@@ -12,7 +12,7 @@ from planner.kube import yaml_reader
 from planner.kube.fields import Body, mapping, merge_patch, string
 from planner.kube.yaml_reader import Document
 from planner.sources import charts, files, helm, kustomize, olm
-from planner.sources.application import explicit_type
+from planner.sources.application import Application, explicit_type
 from planner.sources.charts import ChartRepository
 from planner.sources.destination import Destination
 from planner.sources.git import Tree, public
@@ -111,6 +111,13 @@ def referenced_trees(sources: list[Body], repositories: Repositories) -> dict[st
         for source in sources
         if string(source, "ref")
     }
+
+
+def locate_all(application: Application, repositories: Repositories) -> list[Located]:
+    if not application.sources:
+        raise PlannerError("it has no `source`; a `sourceHydrator` is not rendered")
+    refs = referenced_trees(application.sources, repositories)
+    return [replace(locate(s, repositories), refs=refs) for s in application.sources if renders(s)]
 
 
 def with_overrides(at: Located, application: str) -> Located:

@@ -1,0 +1,39 @@
+PYTHON ?= $(shell command -v python3.11 || command -v python3)
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
+
+.PHONY: demo test lint tools docs benchmark differential
+
+demo: .venv/.installed
+	@$(BIN)/planner plan --from 0.0.15 --to 0.4.0
+
+test: .venv/.dev tools
+	$(BIN)/pytest -n auto --dist loadfile
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Helm, Kustomize, a control plane and a registry, where this machine can get them.
+tools:
+	@.ci/tools
+
+docs: .venv/.dev
+	$(BIN)/python -m tests.support.generated
+
+benchmark: .venv/.dev tools
+	$(BIN)/python -m tests.benchmarks
+
+differential: .venv/.dev tools
+	$(BIN)/python -m tests.differential 5000
+
+.venv/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+.venv/.dev: .venv/.installed
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@

@@ -1,0 +1,16 @@
+# Add to .gitlab-ci.yml. Set two CI variables: PLANNER_REPOSITORY, the Git URL that you host the
+# planner at, and GITLAB_TOKEN, a masked, unprotected project token with the api scope.
+upgrade-plan:
+  image: condaforge/miniforge3
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  variables:
+    GIT_DEPTH: "0"
+  before_script:
+    - conda install --yes --quiet kubernetes-helm kustomize
+    - pip install --quiet "git+$PLANNER_REPOSITORY"
+  script:
+    - planner pr --base "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --comment --fail-on blocker --output plan.md
+  artifacts:
+    when: always
+    paths: [plan.md]

@@ -1,0 +1,6 @@
+server:
+  replicas: 1
+serviceAccount:
+  annotations: {}
+migration:
+  annotations: {}
