@@ -21,6 +21,8 @@ class SyncPolicy:
     argocd: tuple[int, int] = DEFAULT_VERSION
     #: The Application's name; empty when none was given and the defaults are assumed.
     application: str = ""
+    #: The namespace that the Application itself is in.
+    home: str = ""
     #: Argo CD does not prune by itself, but whoever syncs by hand may.
     automated: bool = True
     prune: bool = True
@@ -95,6 +97,7 @@ def policy_of(application: Body | None, argocd: tuple[int, int]) -> SyncPolicy:
     return SyncPolicy(
         argocd,
         application=string(application, "metadata", "name"),
+        home=string(application, "metadata", "namespace") or "argocd",
         automated=automated,
         prune=not automated or get(sync, "automated", "prune") is True,
         retries=bool(integer(sync, "retry", "limit")) if mapping(sync, "retry") else automated,

@@ -35,13 +35,11 @@ def fate(live: Resource, policy: SyncPolicy) -> Fate:
     return Fate.PRUNED if policy.prune else Fate.AWAITS_PRUNE
 
 
-def fate_on_deletion(live: Resource, policy: SyncPolicy) -> Fate:
-    """When the Application's finalizer runs. It never deletes a CRD, and ignores `Prune=false`."""
-    if live.type == kinds.CRD or live.owners:
-        return Fate.LEFT
+def is_deleted_with_application(live: Resource, policy: SyncPolicy) -> bool:
+    """By the Application's finalizer. It never deletes a CRD, and ignores `Prune=false`."""
     own = [word for word in annotations.sync_options(live) if word.startswith("Delete=")]
     kept = "Delete=false" in (own or policy.options) or live.annotation(KEEP_POLICY) == "keep"
-    return Fate.LEFT if kept else Fate.PRUNED
+    return not (kept or live.type == kinds.CRD or live.owners)
 
 
 def crd_is_tracked(crd: Resource, policy: SyncPolicy) -> bool:

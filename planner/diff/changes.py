@@ -8,7 +8,7 @@ from planner.diff.renames import Rename
 from planner.kube import kinds
 from planner.kube.fields import FieldPath, Json, dotted, get, mapping, within
 from planner.kube.resource import Resource, ResourceId
-from planner.kube.secrets import HIDDEN, Redactor
+from planner.kube.secrets import HELM_VALUES, HIDDEN, Redactor
 from planner.kube.server.defaults import Amount
 from planner.model.plan import Change, FieldChange
 from planner.model.upgrade import Upgrade
@@ -64,12 +64,17 @@ def _shown(
     """A value that is made up at each render is hidden as well: it may be a password."""
     for path, was, now in (delta for delta in differing if not delta.is_stamp):
         secret = new.type == kinds.SECRET and not any(within(path, p) for p in _PUBLIC_IN_SECRET)
-        hidden = secret or any(within(inner, path) or within(path, inner) for inner in random)
-        values = [
-            HIDDEN if hidden and value is not None else redactor.value(_written(value, side, path))
+        values = new.id.group == kinds.APPLICATION[0] and not HELM_VALUES.isdisjoint(path)
+        hidden = (
+            secret or values or any(within(inner, path) or within(path, inner) for inner in random)
+        )
+        both = [
+            HIDDEN
+            if hidden and value is not None
+            else redactor.value(_written(value, side, path), str(path[-1]))
             for value, side in ((was, old), (now, new))
         ]
-        yield FieldChange(dotted(path, comparable(old if now is None else new)), *values)
+        yield FieldChange(dotted(path, comparable(old if now is None else new)), *both)
 
 
 def _written(value: Json, side: Resource, path: FieldPath) -> Json:

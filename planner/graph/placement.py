@@ -121,9 +121,12 @@ def _waves(replay: Replay, members: Origins, needs: list[Need], phase: Phase) ->
         # Later than now, it would still be using what the sync has already pruned.
         if old and any(ref.target in fixed for ref in references(old)):
             up += 40
-        nodes[key] = waves.Node(layers[origin], annotations.wave(resource), down, up)
+        patched_anyway = origin.phase is not phase
+        nodes[key] = waves.Node(
+            layers[origin], annotations.wave(resource), down, up, 1 if patched_anyway else 100
+        )
     for position in sorted(set(fixed.values())):
-        nodes[position] = waves.Node(layers[position], position.wave, _IMMOVABLE, _IMMOVABLE)
+        nodes[position] = waves.Node(layers[position], position.wave, *[_IMMOVABLE] * 3)
     inside = [need for need in needs if need.needer in members and need.needed in members]
     edges = [waves.Edge(n.needer, n.needed, n.order is Order.BEFORE) for n in inside if not n.soft]
     runners = [key for key in members if _runs(upgrade.desired[key])]

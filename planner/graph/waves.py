@@ -30,6 +30,8 @@ class Node(NamedTuple):
     #: What it costs to sync it earlier, or later, than its layer.
     down: int = 2
     up: int = 3
+    #: What it costs to give it another number.
+    renumber: int = 4
 
 
 class Edge(NamedTuple):
@@ -179,7 +181,7 @@ def _numbers(slots: dict[int, Slot], nodes: list[Node]) -> dict[Slot, int]:
     rank = {slot: number for number, slot in enumerate(ordered)}
     kept: Counter[tuple[int, int]] = Counter()
     for node, slot in slots.items():
-        kept[rank[slot], nodes[node].wave] += nodes[node].down * (2 if slot[1] else 3)
+        kept[rank[slot], nodes[node].wave] += nodes[node].renumber * (2 if slot[1] else 3)
     chains: list[tuple[int, list[tuple[int, int]]]] = []
     for place, wave in sorted(kept):
         fitting = (c for c in chains if 0 < place - c[1][-1][0] <= wave - c[1][-1][1])

@@ -10,6 +10,8 @@ from planner.kube.fields import Body, Json, leaves, mapping
 from planner.kube.resource import Resource, per_resource
 
 HIDDEN = "(hidden)"
+#: The fields of an Application whose values a chart may put into a Secret.
+HELM_VALUES = frozenset({"values", "valuesObject", "parameters"})
 # A shorter value is hidden only where it is a whole word: "postgres" is also part of an image.
 _WHOLE, _ANYWHERE = 6, 12
 _QUOTED = re.compile(r"[^\s,\"'`{}\[\]]+")
@@ -81,10 +83,11 @@ class Redactor:
             text = pattern.sub(lambda word: HIDDEN if word[0] in self._words else word[0], text)
         return text
 
-    def value(self, value: Json) -> Json:
+    def value(self, value: Json, below: str = "") -> Json:
         if isinstance(value, dict):
-            hide = ("data", "stringData") if value.get("kind") == "Secret" else ("stringData",)
-            return {key: HIDDEN if key in hide else self.value(v) for key, v in value.items()}
+            hide = {"stringData", "valuesObject", *(HELM_VALUES if below == "helm" else ())}
+            hide |= {"data"} if value.get("kind") == "Secret" else set()
+            return {key: HIDDEN if key in hide else self.value(v, key) for key, v in value.items()}
         if isinstance(value, list):
             return [self.value(item) for item in value]
         if isinstance(value, str):

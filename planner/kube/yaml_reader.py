@@ -168,8 +168,8 @@ def _parse(text: str) -> _Parsed:
     try:
         return _build(yaml.CSafeLoader(text))
     except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark
-        raise _Unreadable(error.problem or "cannot be parsed", mark.line if mark else 0) from None
+        line, cause = error.problem_mark.line if error.problem_mark else 0, str(error.problem)
+        raise _too_deep(line) if "nesting depth" in cause else _Unreadable(cause, line) from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position)
         raise _Unreadable("control characters are not allowed", line) from None
@@ -236,7 +236,7 @@ def _build(parser: Any) -> _Parsed:
                 container, key = ({} if kind is MappingStartEvent else []), _NO_KEY
                 deepest = len(stack)
                 if deepest > limits.NESTING:
-                    raise _too_deep(event)
+                    raise _too_deep(event.start_mark.line)
                 continue
             elif kind is MappingEndEvent or kind is SequenceEndEvent:
                 value = container
@@ -252,7 +252,7 @@ def _build(parser: Any) -> _Parsed:
                 aliased, deepest = aliased + size, max(deepest, len(stack) + height)
                 _check_size(values, aliased, event.start_mark.line)
                 if deepest > limits.NESTING:
-                    raise _too_deep(event)
+                    raise _too_deep(event.start_mark.line)
             elif kind is DocumentEndEvent or kind is StreamEndEvent:
                 return _Parsed(top[0] if top else None, max(first_line, 0), values, aliased)
             else:
@@ -274,6 +274,6 @@ def _build(parser: Any) -> _Parsed:
         raise _Unreadable(str(error), event.start_mark.line) from None
 
 
-def _too_deep(event: Any) -> _Unreadable:
+def _too_deep(line: int) -> _Unreadable:
     cause = f"nested deeper than the limit of {limits.NESTING} levels"
-    return _Unreadable(cause, event.start_mark.line, limit=True)
+    return _Unreadable(cause, line, limit=True)

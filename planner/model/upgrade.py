@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from planner.argocd import annotations
 from planner.argocd.policy import SyncPolicy
-from planner.argocd.pruning import Fate, fate, fate_on_deletion
+from planner.argocd.pruning import Fate, fate, is_deleted_with_application
 from planner.kube.inventory import Inventory
 from planner.kube.kinds import Kind
 from planner.kube.resource import Resource, ResourceId
@@ -49,7 +49,10 @@ class Departure(NamedTuple):
     name: str
     #: It has the finalizer that deletes its objects with it.
     cascades: bool
+    #: An Application takes its place, under another name or from another ApplicationSet.
     renamed: bool
+    #: False if it goes only once someone prunes its parent.
+    certain: bool = True
 
 
 @dataclass(frozen=True)
@@ -119,7 +122,14 @@ class Upgrade:
 
     def _fate(self, live: Resource) -> Fate:
         if self.departure:
-            return fate_on_deletion(live, self.policy) if self.departure.cascades else Fate.LEFT
+            deleted = self.departure.cascades and is_deleted_with_application(live, self.policy)
+            return (
+                Fate.LEFT
+                if not deleted
+                else Fate.PRUNED
+                if self.departure.certain
+                else Fate.AWAITS_PRUNE
+            )
         return fate(live, self.policy)
 
     def heir(self, key: ResourceId) -> str:

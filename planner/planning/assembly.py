@@ -66,7 +66,9 @@ def make_plan(
         to=str(gathered.new.label),
         changes=tuple(listed),
         findings=tuple(_findings(judgement, cured, old, origins, redactor)),
-        steps=tuple(steps(cured, listed, apply_command, bundles)),
+        steps=tuple(
+            steps(cured, listed, apply_command, bundles, any(p.helm for p in gathered.new.parts))
+        ),
         patches=tuple(
             cured.patches[key]
             for key in sorted(cured.patches, key=lambda k: (replay.schedule.applies.get(k), k))

@@ -17,7 +17,11 @@ _MOST_CHECKS = 10
 
 
 def steps(
-    cure: Cure, changes: list[Change], apply_command: str | None, bundles: list[Bundle]
+    cure: Cure,
+    changes: list[Change],
+    apply_command: str | None,
+    bundles: list[Bundle],
+    is_chart: bool,
 ) -> list[Step]:
     """`bundles` are those that OLM installs in turn, where it does the upgrade."""
     manual = _merged(step for judged in cure.judgement.alarms for step in judged.hazard.steps)
@@ -37,7 +41,10 @@ def steps(
             f"Commit {listing(what + ['the Application patch'] * bool(cure.edits))} with the "
             "new version"
         )
-        hint = "" if apply_command else "; `planner apply` writes them"
+        hint = "" if apply_command else "; `planner apply` writes them, given the same inputs"
+        hint += ". If the chart has no value for one, add `--wrap DIR`" * bool(
+            is_chart and cure.patches
+        )
         resources = tuple(map(str, sorted(cure.patches)))
         patching = [
             Step(

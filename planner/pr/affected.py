@@ -1,14 +1,20 @@
 """Matches the two sides' Applications, and keeps those that the branch affects."""
 
-from collections.abc import Callable, Hashable
+import re
+from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
+from planner.argocd.policy import DEFAULT_VERSION, policy_of
 from planner.errors import PlannerError
 from planner.grouping import grouped
 from planner.kube.fields import get, string
+from planner.model.upgrade import Departure
 from planner.pr.branch import Branch
-from planner.pr.fleet import Fleet, Member
+from planner.pr.fleet import Fleet, Member, rendered_by
 from planner.pr.inputs import Changed, inputs
+from planner.sources.application import Application
+from planner.sources.git import public
+from planner.text import code
 
 
 class Pair(NamedTuple):
@@ -23,6 +29,30 @@ class Pair(NamedTuple):
         assert found is not None
         return found
 
+    @property
+    def status(self) -> str:
+        if not self.old or not self.new:
+            return "removed" if self.old else "added"
+        return (
+            "changed"
+            if _identity(self.old.application) == _identity(self.new.application)
+            else "renamed"
+        )
+
+    @property
+    def departure(self) -> Departure | None:
+        if not self.old or self.status == "changed":
+            return None
+        app, parent = self.old.application, self.old.parent
+        # An ApplicationSet deletes what it stops generating, whatever its parent does.
+        certain = not parent or app.is_generated or policy_of(parent.body, DEFAULT_VERSION).prune
+        return Departure(app.name, app.cascades, bool(self.new), certain)
+
+
+def _identity(app: Application) -> Hashable:
+    """Its name, and the object whose deletion deletes it: itself, or its ApplicationSet."""
+    return app.name, app.is_generated, string(app.document.value, "metadata", "name")
+
 
 def _place(member: Member) -> Hashable:
     """The same chart or folder in the same namespace is the same thing under another name."""
@@ -33,38 +63,60 @@ def _place(member: Member) -> Hashable:
 
 _MATCHES: tuple[Callable[[Member], Hashable], ...] = (
     lambda member: (member.home, member.application.name, member.application.cluster),
+    lambda member: (member.home, member.application.name),
     lambda member: (member.application.name, member.application.cluster),
     _place,
 )
 
 
 def affected(base: Fleet, head: Fleet, branch: Branch) -> list[Pair]:
-    """What fails to be read on one side is neither added nor removed."""
+    """What fails to be read at the head is not taken as removed."""
     old, new, pairs = base.members, head.members, list[Pair]()
     for key in _MATCHES:
         before, after = grouped(old, key), grouped(new, key)
         found = [
             Pair(*two)
-            for k in before.keys() & after.keys()
+            for k in before
+            if k in after
             for two in zip(before[k], after[k], strict=False)
         ]
         taken = {id(member) for pair in found for member in pair}
         old, new = ([m for m in side if id(m) not in taken] for side in (old, new))
         pairs += found
-    changed = Changed(branch.changed, branch.head)
-    pairs = [pair for pair in pairs if _differs(pair, changed, branch)]
     pairs += [Pair(member, None) for member in old if member.home not in head.failures]
+    changed = Changed(branch.changed, branch.head)
+    pairs = [
+        p
+        for p in _without_dropped(pairs, head)
+        if p.status != "changed" or _differs(p, changed, branch)
+    ]
     pairs += [Pair(None, member) for member in new]
     return sorted(pairs, key=lambda pair: (pair.member.application.name, pair.member.home))
 
 
+def _without_dropped(pairs: list[Pair], head: Fleet) -> list[Pair]:
+    """A file that no parent applies any more is as good as deleted, and so are its children."""
+    while True:
+        gone = {p.old.application.name: p.old.application for p in pairs if p.old and not p.new}
+
+        def is_dropped(
+            old: Member | None, new: Member | None, gone: dict[str, Application] = gone
+        ) -> bool:
+            if not old or not new or not old.parent or rendered_by(old.parent) in head.failures:
+                return False
+            if new.parent and new.parent.name not in gone:
+                return False
+            return old.parent.name not in gone or gone[old.parent.name].cascades
+
+        following = [Pair(pair.old, None) if is_dropped(*pair) else pair for pair in pairs]
+        if all(one is other for one, other in zip(following, pairs, strict=True)):
+            return pairs
+        pairs = following
+
+
 def _differs(pair: Pair, changed: Changed, branch: Branch) -> bool:
     was, now = (member.application for member in pair if member)
-    fields = (
-        ("spec",),
-        ("metadata", "name"),
-        ("metadata", "annotations", "argocd.argoproj.io/compare-options"),
-    )
+    fields = (("spec",), ("metadata", "annotations", "argocd.argoproj.io/compare-options"))
     if any(get(was.body, *at) != get(now.body, *at) for at in fields):
         return True
     try:
@@ -78,3 +130,35 @@ def _differs(pair: Pair, changed: Changed, branch: Branch) -> bool:
                 changed.touches(string(s, "path").strip("/")) for s in now.sources if s.get("path")
             )
         return True
+
+
+def unreadable(base: Fleet, head: Fleet, branch: Branch) -> Iterator[tuple[str, str, bool]]:
+    """What could not be read at the head, why, and whether the branch may have changed it."""
+    changed, reached = Changed(branch.changed, branch.head), set()
+    for member in head.unexpanded:
+        try:
+            if any(
+                changed.touches(re.sub(r"\{\{.*?\}\}", "*", path) + "*" * ("{{" in path))
+                for path in inputs(member.application, branch.head)
+            ):
+                reached.add(member.home)
+        except PlannerError:
+            continue
+    for home, error in head.failures.items():
+        yield home, error, home in branch.changed or home in reached or home not in base.failures
+
+
+def other_urls(head: Fleet, branch: Branch) -> Iterator[str]:
+    """Notes on sources that name a changed folder, but not a URL known to be this repository's."""
+    changed, checkout = Changed(branch.changed, branch.head), branch.head.checkout
+    urls = {
+        string(source, "repoURL")
+        for member in head.members
+        for source in member.application.sources
+        if string(source, "path").strip("./") and changed.touches(string(source, "path").strip("/"))
+    }
+    for url in sorted(url for url in urls if not (checkout and checkout.is_remote(url))):
+        yield (
+            f"Sources at {code(public(url))} name folders that change here. "
+            "If that is this repository, give it as `--repo-url`."
+        )

@@ -1,6 +1,8 @@
 """A Review as Markdown that fits a forge's limit, and as text and JSON."""
 
+import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,9 +16,9 @@ from planner.text import code, count, listing
 
 _VERDICTS = ("not planned", "blocked", "review", "safe")
 _MARKS = {**MARKS, "not planned": "❓"}
-_NOTHING = "This pull request affects no Application."
 #: Room for the sentence on what was left out.
 _RESERVE = 400
+_MOST_COMMANDS = 50
 
 
 def verdict(entry: Entry) -> str:
@@ -54,11 +56,7 @@ def _alike(review: Review) -> list[list[Entry]]:
             plan.patches,
             plan.application_edits,
         )
-        return (
-            repr(told)
-            .replace(f"Application//{plan.name}", "")
-            .replace(f"`Application {plan.name}`", "")
-        )
+        return re.sub(rf"Application[ /][\w-]*/{re.escape(plan.name)}\b", "", repr(told))
 
     groups = grouped(review.entries, content).values()
     return sorted(groups, key=lambda group: _VERDICTS.index(verdict(group[0])))
@@ -73,14 +71,20 @@ def _is_one_line(entry: Entry) -> bool:
     )
 
 
+def _accepted(entries: Sequence[Entry]) -> str:
+    number = sum(len(entry.newly_accepted) for entry in entries)
+    return f"{count(number, 'finding')} newly accepted" if number else ""
+
+
 def _title(group: list[Entry]) -> str:
     entry, plan = group[0], group[0].plan
-    names = listing((code(member.application) for member in group), 8)
+    names = listing((code(member.label) for member in group), 8)
     if plan is None:
         return f"{names}: not planned"
     what = {"removed": "removed", "added": f"added at {code(plan.to)}"}.get(entry.status)
     what = what or ("" if plan.from_ == plan.to else summary.versions(plan))
     found = summary.tally(finding for finding in plan.findings if finding.counts)
+    found = ", ".join(filter(None, [found, _accepted(group[:1])]))
     renamed = ", renamed" * (entry.status == "renamed")
     return (
         f"{names} {what}".rstrip()
@@ -98,37 +102,49 @@ def _line(group: list[Entry]) -> str:
 def _section(group: list[Entry], plan: Plan, detail: Detail) -> list[str]:
     accepted = group[0].newly_accepted
     rest = replace(plan, findings=tuple(f for f in plan.findings if f not in accepted))
-    blocks = list(markdown.body(rest, detail))
+    # One plan stands for several Applications, but each has its own `planner apply`.
+    plans = [entry.plan for entry in group[:_MOST_COMMANDS] if entry.plan]
+    commands = tuple(
+        c for own in plans for step in own.steps for c in step.commands if c.startswith("planner ")
+    )
+    steps = (
+        replace(s, commands=commands) if commands[:1] == s.commands != () else s for s in plan.steps
+    )
+    blocks = list(markdown.body(replace(rest, steps=tuple(steps)), detail))
     if accepted:
         blocks[:0] = [
             "**Newly accepted by this pull request**",
             markdown.hazards(accepted, plan, min(detail, Detail.NO_STEPS)),
         ]
-    if len(group) > 1 and (plan.patches or plan.application_edits) and detail < Detail.NO_STEPS:
-        blocks.append(
-            inline(
-                f"The command is for {code(group[0].application)}; "
-                "run it for each of the others too."
-            )
-        )
     return [block for block in blocks if block]
+
+
+def _nothing(review: Review) -> str:
+    if review.shard:
+        return f"No affected Application falls to shard {review.shard}."
+    return (
+        "This pull request affects no "
+        f"Application{' that could be read' * bool(review.not_checked)}."
+    )
 
 
 def _blocks(review: Review, detail: Detail, safe_lines: bool = True) -> list[str]:
     groups = _alike(review)
     tally = Counter(map(verdict, review.entries))
     shard = f" (shard {review.shard})" if review.shard else ""
-    notes = folded("Not checked", ["\n".join(f"- {inline(note)}" for note in review.not_checked)])
-    notes = notes if detail < Detail.NO_FOLDS else ""
+    notes = "\n".join(f"- {_MARKS['not planned']} {inline(note)}" for note in review.not_checked)
     if not groups:
-        return [f"{MARKS['safe']} {_NOTHING}{shard}", notes]
+        mark = _MARKS["not planned" if notes else "safe"]
+        return [f"{mark} {_nothing(review)}", notes]
     if len(groups) == 1 and _is_one_line(groups[0][0]):
         return [_line(groups[0]) + shard, notes]
     counted = ", ".join(f"{tally[name]} {name}" for name in _VERDICTS if tally[name])
+    counted = ", ".join(filter(None, [counted, _accepted(review.entries)]))
     lines = [f"- {_line(group)}" for group in groups if safe_lines or verdict(group[0]) != "safe"]
     blocks = [
         f"## {_MARKS[verdict(groups[0][0])]} Upgrade plan{shard}: {counted}",
         "\n".join(lines),
+        notes,
     ]
     for group in groups:
         plan = group[0].plan
@@ -141,7 +157,7 @@ def _blocks(review: Review, detail: Detail, safe_lines: bool = True) -> list[str
             blocks.append(
                 folded(f"Standing warnings and notes ({len(plan.findings)})", [heading, *body])
             )
-    return [*blocks, notes]
+    return blocks
 
 
 def _joined(blocks: list[str]) -> str:
@@ -194,7 +210,7 @@ def as_text(review: Review) -> str:
         blocks.append(terminal.text(replace(plan, name=names)) if plan else failure)
     return "\n".join(
         [
-            *(blocks or [f"{_NOTHING}\n"]),
+            *(blocks or [f"{_nothing(review)}\n"]),
             *(terminal.plain(note) + "\n" for note in review.not_checked),
         ]
     )
@@ -207,7 +223,7 @@ def as_data(review: Review) -> dict[str, Any]:
         "shard": review.shard,
         "applications": [
             {
-                **vars(entry),
+                **{k: v for k, v in vars(entry).items() if k != "has_namesake"},
                 "verdict": verdict(entry),
                 "plan": as_json.plan_data(entry.plan) if entry.plan else None,
             }

@@ -2,16 +2,16 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from planner.errors import PlannerError
 from planner.kube import yaml_reader
-from planner.kube.fields import Body, get, string
+from planner.kube.fields import Body, get, mapping, string
 from planner.kube.yaml_reader import Document
 from planner.pr.branch import root_of
-from planner.pr.inputs import Changed, inputs
+from planner.pr.inputs import Changed, inputs, local_folders
 from planner.sources import charts, files, kustomize
 from planner.sources.application import Application, documents_in, is_argo
 from planner.sources.application_set import applications
@@ -26,9 +26,11 @@ _GENERATIONS = 5
 @dataclass(frozen=True)
 class Member:
     application: Application
-    #: The file that defines it, or the Application that renders it.
+    #: The file that defines it, or what renders it.
     home: str
     in_file: bool
+    #: The app of apps that applies it, or its ApplicationSet.
+    parent: Application | None = None
 
 
 @dataclass
@@ -36,6 +38,12 @@ class Fleet:
     members: list[Member] = field(default_factory=list)
     #: What could not be read, rendered or expanded, by its home.
     failures: dict[str, str] = field(default_factory=dict)
+    #: The templates of the ApplicationSets among those, as they are written.
+    unexpanded: list[Member] = field(default_factory=list)
+
+
+def rendered_by(parent: Application) -> str:
+    return f"Application {parent.name}"
 
 
 class Finder:
@@ -48,40 +56,41 @@ class Finder:
     ) -> None:
         self._side, self._clusters, self._changed, self._render = side, clusters, changed, render
         self._fleet, self._root = Fleet(), root_of(side)
+        self._mentioning: dict[str, str] = {}
+        #: The folders of kustomizations, and of charts whose templates mention an Application.
+        self._buildable: list[str] = []
 
     def find(self) -> Fleet:
-        mentioning = dict(self._mentioning())
-        for name, text in mentioning.items():
+        self._scan()
+        for name, text in self._mentioning.items():
             self._read(name, text)
-        near = Changed(frozenset(mentioning), self._side)
-        fresh, seen = list(self._fleet.members), set()
-        for _ in range(_GENERATIONS):
-            parents = [
-                m
-                for m in fresh
-                if repr(m.application.body) not in seen and self._may_be_parent(m, near)
-            ]
-            seen |= {repr(parent.application.body) for parent in parents}
-            known = {id(member) for member in self._fleet.members}
-            for parent, documents in zip(
-                parents, side_by_side(self._children, parents), strict=True
-            ):
-                self._adopt(parent, documents)
-            fresh = [member for member in self._fleet.members if id(member) not in known]
+        near = Changed(frozenset(self._mentioning), self._side)
+        self._expand(near)
+        unclaimed = self._bootstraps(near)
+        for folder, documents in zip(
+            unclaimed, side_by_side(self._children, unclaimed), strict=True
+        ):
+            self._adopt(folder, documents, None)
+        if unclaimed:
+            self._expand(near)
+        self._link_plain_parents(near)
         return self._fleet
 
-    def _mentioning(self) -> Iterator[tuple[str, str]]:
+    def _scan(self) -> None:
         for parent, _, names in sorted(os.walk(self._root)):
+            folder = parent[len(str(self._root)) + 1 :]
+            self._buildable += [folder] * any(name in kustomize.FILE_NAMES for name in names)
             for name in sorted(n for n in names if n.endswith((*files.MANIFEST_SUFFIXES, ".tpl"))):
                 path = Path(parent, name)
                 data = path.read_bytes() if not path.is_symlink() else b""
                 text = data.decode(yaml_reader.encoding_of(data), "replace").removeprefix("\ufeff")
-                if _MENTION.search(text) and "argoproj.io/" in text:
-                    yield str(path)[len(str(self._root)) + 1 :], text
+                if "argoproj.io/" in text and _MENTION.search(text):
+                    self._mentioning[f"{folder}/{name}".lstrip("/")] = text
 
     def _read(self, name: str, text: str) -> None:
         folder, templates, _ = f"/{name}".rpartition("/templates/")
         if templates and charts.is_chart(self._root / folder.lstrip("/")):
+            self._buildable.append(folder.lstrip("/"))
             return
         try:
             documents = documents_in(text, name)
@@ -91,56 +100,146 @@ class Finder:
             if re.search(r"^kind:\s*[\"']?Application", text, re.MULTILINE):
                 self._fleet.failures[name] = str(error)
             return
-        self._add(documents, name, in_file=True)
+        self._add(documents, name, True, None)
 
-    def _add(self, documents: list[Document], home: str, in_file: bool) -> None:
+    def _add(
+        self, documents: list[Document], home: str, in_file: bool, parent: Application | None
+    ) -> None:
         for document in documents:
             try:
                 made = applications(document, self._side, self._clusters)
             except PlannerError as error:
                 self._fleet.failures[home] = str(error)
+                template = Application(mapping(document.value, "spec", "template"), document)
+                self._fleet.unexpanded.append(Member(template, home, in_file))
                 continue
             # One without a destination is a patch for another.
             whole = [app for app in made if app.name and get(app.body, "spec", "destination")]
-            self._fleet.members += [Member(app, home, in_file) for app in whole]
+            self._fleet.members += [Member(app, home, in_file, parent) for app in whole]
 
-    def _may_be_parent(self, member: Member, near: Changed) -> bool:
-        """It reads a file that mentions an Application, or is a chart for Argo CD's namespace."""
-        app = member.application
+    def _expand(self, near: Changed) -> None:
+        seen = {repr(m.parent.body) for m in self._fleet.members if m.parent}
+        known: set[int] = set()
+        for _ in range(_GENERATIONS):
+            fresh = [m.application for m in self._fleet.members if id(m) not in known]
+            known |= set(map(id, self._fleet.members))
+            parents = [
+                app
+                for app in fresh
+                if self._may_be_parent(app, near) and repr(app.body) not in seen
+            ]
+            seen |= {repr(parent.body) for parent in parents}
+            for parent, documents in zip(
+                parents, side_by_side(self._children, parents), strict=True
+            ):
+                self._adopt(parent, documents, parent)
+
+    def _may_be_parent(self, app: Application, near: Changed) -> bool:
+        """It builds files that mention an Application, or is a chart for Argo CD's namespace."""
         if any(source.get("chart") for source in app.sources):
             return app.namespace == (string(app.body, "metadata", "namespace") or "argocd")
         try:
-            folders = [
-                files.inside(self._root, self._root, string(s, "path"), "the path")
-                for s in app.sources
-            ]
-            built = [
-                folder for folder in folders if kustomize.file_in(folder) or charts.is_chart(folder)
-            ]
-            return bool(built) and any(map(near.touches, inputs(app, self._side)))
+            return any(map(near.touches, inputs(app, self._side))) and any(
+                kustomize.file_in(folder) or charts.is_chart(folder)
+                for _, folder in local_folders(app, self._side)
+            )
         except PlannerError:
             return False
 
-    def _children(self, parent: Member) -> list[Document]:
+    def _bootstraps(self, near: Changed) -> list[Application]:
+        """Charts and overlays of Applications that nothing here points at: someone applies them."""
+        used = {
+            os.path.normpath(string(s, "path") or ".")
+            for m in self._fleet.members
+            for s in m.application.sources
+        }
+        url = str(self._side.checkout.root) if self._side.checkout else ""
+        reading = {}
+        for folder in (
+            name or "." for name in dict.fromkeys(self._buildable) if (name or ".") not in used
+        ):
+            spec = {
+                "source": {"repoURL": url, "path": folder},
+                "destination": {"namespace": "argocd"},
+            }
+            body = {
+                "kind": "Application",
+                "metadata": {"name": Path(folder).name or "root"},
+                "spec": spec,
+            }
+            app = Application(body, Document(body, folder, 1))
+            try:
+                if any(map(near.touches, read := inputs(app, self._side))):
+                    reading[folder] = (app, read)
+            except PlannerError:
+                continue
+        parents = {id(m.parent): m.parent for m in self._fleet.members if m.parent}
+        others = [(None, inputs(parent, self._side)) for parent in parents.values()] + list(
+            reading.values()
+        )
+        return [
+            app
+            for folder, (app, _) in reading.items()
+            if not any(other is not app and _uses(read, folder) for other, read in others)
+        ]
+
+    def _children(self, parent: Application) -> list[Document]:
         try:
-            return [d for d in self._render(parent.application) if is_argo(d.value)]
+            return [d for d in self._render(parent) if is_argo(d.value)]
         except PlannerError as error:
-            self._fleet.failures[_rendered_by(parent)] = f"{parent.application.name}: {error}"
+            self._fleet.failures[rendered_by(parent)] = f"{parent.name}: {error}"
             return []
 
-    def _adopt(self, parent: Member, documents: list[Document]) -> None:
-        """What a parent renders takes the place of the files that it was made from."""
+    def _adopt(
+        self, source: Application, documents: list[Document], parent: Application | None
+    ) -> None:
+        """What is rendered takes the place of the files that it was made from."""
         if not documents:
             return
-        read = [path for path in inputs(parent.application, self._side) if path]
+        read = set(inputs(source, self._side))
         own = {string(document.value, "metadata", "name") for document in documents}
         self._fleet.members = [
-            m
-            for m in self._fleet.members
-            if not (m.in_file and m.home in read) or (m is parent and m.application.name not in own)
+            member
+            for member in self._fleet.members
+            if not (member.in_file and member.home in read)
+            or (member.application is parent and parent.name not in own)
         ]
-        self._add(documents, _rendered_by(parent), in_file=False)
+        self._add(documents, rendered_by(parent) if parent else source.document.file, False, parent)
+
+    def _link_plain_parents(self, near: Changed) -> None:
+        """A folder of Applications needs no render: they are the files that were read."""
+        parents = {}
+        for app in (member.application for member in self._fleet.members):
+            try:
+                folders = (
+                    local_folders(app, self._side)
+                    if any(map(near.touches, inputs(app, self._side)))
+                    else []
+                )
+            except PlannerError:
+                continue
+            for source, folder in folders:
+                if source.get("directory") or not (
+                    kustomize.file_in(folder) or charts.is_chart(folder)
+                ):
+                    names = (
+                        os.path.relpath(p, self._root)
+                        for p in files.folder_files(folder, mapping(source, "directory"))
+                    )
+                    parents |= {
+                        name: app
+                        for name in names
+                        if files.SKIP_MARK not in self._mentioning.get(name, "")
+                    }
+        self._fleet.members = [
+            replace(m, parent=parents[m.home]) if m.in_file and m.home in parents else m
+            for m in self._fleet.members
+        ]
 
 
-def _rendered_by(parent: Member) -> str:
-    return f"Application {parent.application.name}"
+def _uses(read: list[str], folder: str) -> bool:
+    """Whether a build that reads these paths has that chart or kustomization inside it."""
+    own = (os.path.normpath(f"{folder}/{name}") for name in kustomize.FILE_NAMES)
+    return any(path in read for path in own) or any(
+        f"{folder}/".startswith(f"{path}/") for path in read
+    )

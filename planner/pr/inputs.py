@@ -14,14 +14,30 @@ from planner.sources.helm import as_text
 from planner.sources.repositories import Repositories
 
 
-def inputs(application: Application, side: Repositories) -> list[str]:
-    """Files, folders and globs, relative to the root. The root itself is the empty string."""
-    root, sources = root_of(side), application.sources
-    local = [
+def _local(application: Application, side: Repositories) -> list[Body]:
+    return [
         s
-        for s in sources
+        for s in application.sources
         if side.follows_checkout(string(s, "repoURL"), as_text(s.get("targetRevision")))
     ]
+
+
+def local_folders(application: Application, side: Repositories) -> list[tuple[Body, Path]]:
+    root, sources = root_of(side), [s for s in _local(application, side) if string(s, "path")]
+    return [
+        (source, files.inside(root, root, source["path"], "the source's path"))
+        for source in sources
+    ]
+
+
+def inputs(application: Application, side: Repositories) -> list[str]:
+    """Files, folders and globs, relative to the root. The root itself is the empty string."""
+    key = (root_of(side), application.name, repr(application.sources))
+    return side.workspace.once(key, lambda: _inputs(application, side))
+
+
+def _inputs(application: Application, side: Repositories) -> list[str]:
+    root, sources, local = root_of(side), application.sources, _local(application, side)
     refs = {f"${string(source, 'ref')}" for source in local}
     to, found = Destination(application.name, application.namespace, 0), []
     for source in sources if local else ():

@@ -17,6 +17,12 @@ class Entry:
     error: str | None = None
     #: The findings that only this pull request's planner.yaml accepts.
     newly_accepted: tuple[Finding, ...] = ()
+    #: Another Application of the repository has the same name.
+    has_namesake: bool = False
+
+    @property
+    def label(self) -> str:
+        return f"{self.application} ({self.home})" if self.has_namesake else self.application
 
 
 @dataclass(frozen=True)

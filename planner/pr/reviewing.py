@@ -1,29 +1,30 @@
 """Plans each affected Application, from the merge base to the head."""
 
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from planner.argocd.policy import policy_of
 from planner.errors import PlannerError
-from planner.kube.fields import strings
+from planner.grouping import grouped
 from planner.kube.inventory import Inventory
 from planner.kube.resource import ResourceId
 from planner.kube.yaml_reader import Document
 from planner.model.plan import UNUSED_ACCEPTANCE, Plan
-from planner.model.upgrade import Departure, Neighbour, Upgrade
+from planner.model.upgrade import Neighbour, Upgrade
 from planner.planning.assembly import make_plan
 from planner.planning.gathering import Gathered, Setting, Side, assemble, render_sides, setting_for
 from planner.planning.options import Options
 from planner.planning.route import Route
 from planner.planning.subject import Subject, pinnable_charts
-from planner.pr.affected import Pair, affected
+from planner.pr.affected import Pair, affected, other_urls, unreadable
 from planner.pr.branch import Branch, root_of
 from planner.pr.fleet import Finder, Fleet
 from planner.pr.review import Entry, Review
 from planner.pr.settings import Settings, read_settings
-from planner.sources import render, versions
+from planner.sources import config, render, versions
 from planner.sources.application import Application
-from planner.sources.application_set import FINALIZER
 from planner.sources.helm import as_text
 from planner.sources.render import Located
 from planner.sources.repositories import Repositories
@@ -44,55 +45,70 @@ class _Reviewer:
         branch, (number, total) = self._branch, shard or (1, 1)
         base, head = side_by_side(self._fleet, (0, 1))
         pairs = affected(base, head, branch)
-        own = list(range(len(pairs)))[number - 1 :: total]
-        gathered = dict(zip(own, side_by_side(self._gather, (pairs[n] for n in own)), strict=True))
-        # Another shard's Applications are rendered too only where they could bear on these.
-        clusters = {
-            pairs[n].member.application.cluster
-            for n, found in gathered.items()
-            if isinstance(found, Gathered) and _looks_outward(found.upgrade)
-        }
-        others = [
-            n
-            for n, pair in enumerate(pairs)
-            if n not in gathered and pair.member.application.cluster in clusters
+        entries = self._entries(pairs, range(number - 1, len(pairs), total))
+        names = [
+            Counter(member.application.name for member in fleet.members) for fleet in (base, head)
         ]
-        gathered |= dict(
-            zip(others, side_by_side(self._gather, (pairs[n] for n in others)), strict=True)
-        )
-        entries = []
-        for n in own:
-            cluster = pairs[n].member.application.cluster
-            beside = [
-                g
-                for m, g in sorted(gathered.items())
-                if m != n and pairs[m].member.application.cluster == cluster
+        entries = [
+            replace(e, has_namesake=any(side[e.application] > 1 for side in names)) for e in entries
+        ]
+        notes = []
+        if number == 1:
+            notes = [
+                *self._settings.notes,
+                *other_urls(head, branch),
+                *([] if shard else self._unused(entries)),
             ]
-            entries += self._entry(
-                pairs[n], gathered[n], [g.upgrade for g in beside if isinstance(g, Gathered)]
+            failures = [
+                *unreadable(base, head, branch),
+                (config.FILE_NAME, self._settings.error, True),
+            ]
+            for home, error, concerns in failures:
+                if not error or any(
+                    entry.error and entry.error in self._public(error) for entry in entries
+                ):
+                    continue
+                if concerns:
+                    entries.append(Entry(home, home, "changed", error=self._public(error)))
+                else:
+                    notes.append(f"Not looked at: {code(self._public(error))}")
+        return Review(tuple(entries), tuple(notes), "{}/{}".format(*shard) if shard else None)
+
+    def _entries(self, pairs: list[Pair], own: Sequence[int]) -> list[Entry]:
+        """Another shard's Applications are rendered too only where they could bear on these."""
+
+        def gather(numbers: Sequence[int]) -> dict[int, Gathered | PlannerError]:
+            return dict(
+                zip(numbers, side_by_side(self._gather, (pairs[n] for n in numbers)), strict=True)
             )
-        notes = list(self._settings.notes)
-        for home, error in head.failures.items() if number == 1 else ():
-            if home in branch.changed or home not in base.failures:
-                entries.append(Entry(home, home, "changed", error=error))
-            else:
-                notes.append(f"Its Applications were not looked at: {code(error)}")
-        if not branch.head.checkout or not (
-            branch.head.checkout.remotes or branch.head.checkout.aliases
-        ):
-            notes.append(
-                "This checkout has no remote, so no source was read from it; give `--repo-url`."
+
+        clusters, found = [pair.member.application.cluster for pair in pairs], gather(own)
+        outward = {
+            clusters[n]
+            for n, g in found.items()
+            if isinstance(g, Gathered) and _looks_outward(g.upgrade)
+        }
+        found |= gather([n for n in range(len(pairs)) if n not in found and clusters[n] in outward])
+        upgrades = {n: g.upgrade for n, g in sorted(found.items()) if isinstance(g, Gathered)}
+        together = grouped(upgrades, clusters.__getitem__)
+        return [
+            entry
+            for n in own
+            for entry in self._entry(
+                pairs[n], found[n], [upgrades[m] for m in together.get(clusters[n], ()) if m != n]
             )
+        ]
+
+    def _unused(self, entries: list[Entry]) -> Iterator[str]:
         found = [
             (f.rule, f.resource) for entry in entries if entry.plan for f in entry.plan.findings
         ]
-        for entry in self._settings.new_acceptances if not shard else ():
+        for entry in self._settings.new_acceptances:
             if not any(entry.covers(*key) for key in found):
-                notes.append(
+                yield (
                     f"{UNUSED_ACCEPTANCE} {code(entry.rule)} on {code(entry.resource)}, "
                     "which matches no finding here."
                 )
-        return Review(tuple(entries), tuple(notes), "{}/{}".format(*shard) if shard else None)
 
     def _fleet(self, index: int) -> Fleet:
         side = (self._branch.base, self._branch.head)[index]
@@ -126,67 +142,43 @@ class _Reviewer:
                 for m, side in zip(pair, sides, strict=True)
             )
             old_parts, new_parts, again = render_sides(old, new, before, after)
+            unrendered = [note for part in (*old_parts, *new_parts) for note in part.notes]
+            if unrendered and any(name.endswith("sonnet") for name in self._branch.changed):
+                return PlannerError(unrendered[0])
             labels = _labels(old, new)
             return assemble(
                 Side(labels[0], old_parts), Side(labels[1], new_parts), again, after, before
             )
         except PlannerError as error:
-            return error
+            return PlannerError(f"at the base: {error}") if self._head_is_fine(pair) else error
+
+    def _head_is_fine(self, pair: Pair) -> bool:
+        return bool(pair.old) and (
+            not pair.new or isinstance(self._gather(Pair(None, pair.new)), Gathered)
+        )
 
     def _entry(
         self, pair: Pair, gathered: Gathered | PlannerError, beside: list[Upgrade]
     ) -> list[Entry]:
         old, new = (member.application if member else None for member in pair)
-        status = (
-            "added"
-            if not old
-            else "removed"
-            if not new
-            else "renamed"
-            if old.name != new.name
-            else "changed"
-        )
-        entry = Entry(pair.member.application.name, pair.member.home, status)
+        entry = Entry(pair.member.application.name, pair.member.home, pair.status)
         if isinstance(gathered, PlannerError):
             return [replace(entry, error=self._public(str(gathered)))]
-        upgrade = gathered.upgrade
-        # An object that comes over from another Application is in the cluster already.
-        arriving = [
-            r
-            for other in beside
-            for r in other.old
-            if r.id in upgrade.new and r.id not in upgrade.old
-        ]
-        cascades = (
-            any(name.startswith(FINALIZER) for name in strings(old.body, "metadata", "finalizers"))
-            if old
-            else False
-        )
-        upgrade = replace(
-            upgrade,
-            live=Inventory([*arriving, *upgrade.live]) if arriving else upgrade.live,
-            neighbours=tuple(Neighbour(other.name, other.old, other.desired) for other in beside)
-            if _looks_outward(upgrade)
-            else (),
-            departure=Departure(old.name, cascades, bool(new))
-            if old and status in ("removed", "renamed")
-            else None,
-        )
-        gathered = replace(gathered, upgrade=upgrade)
-        policy = upgrade.policy
+        upgrade = _among(replace(gathered.upgrade, departure=pair.departure), beside)
+        policy, notes = upgrade.policy, gathered.notes
         if old:
             own = policy_of(old.body, policy.argocd)
             policy = replace(policy, options=own.options, ignores=own.ignores, prune=own.prune)
+        if old and new and old.cluster != new.cluster:
+            moved = f"{code(old.cluster)} to {code(new.cluster)}"
+            notes += (f"The destination changes from {moved}; both were taken for one cluster.",)
         bumped = _bumped(old, new)
+        route = Route(replace(gathered, upgrade=upgrade, notes=notes), self._subject(new, bumped))
         try:
-            plan = make_plan(
-                Route(gathered, self._subject(new, bumped)),
-                self._apply_command(pair, bumped),
-                policy,
-            ).plan
+            plan = make_plan(route, self._apply_command(pair, bumped), policy).plan
         except PlannerError as error:
             return [replace(entry, error=self._public(str(error)))]
-        if status == "changed" and _only_applications(plan):
+        if pair.status == "changed" and _only_applications(plan):
             return []
         plan = replace(
             plan,
@@ -264,6 +256,16 @@ def _bumped(old: Application | None, new: Application | None) -> tuple[str, str,
         if render.renders(now) and revisions[0] != revisions[1]:
             return as_text(now.get("chart")), revisions[0] or "HEAD", revisions[1] or "HEAD"
     return None
+
+
+def _among(upgrade: Upgrade, beside: list[Upgrade]) -> Upgrade:
+    """An object that comes over from another Application is in the cluster already."""
+    if not _looks_outward(upgrade):
+        return upgrade
+    fresh = [resource.id for resource in upgrade.new if resource.id not in upgrade.old]
+    arriving = [other.old[key] for other in beside for key in fresh if key in other.old]
+    neighbours = tuple(Neighbour(other.name, other.old, other.desired) for other in beside)
+    return replace(upgrade, live=Inventory([*arriving, *upgrade.live]), neighbours=neighbours)
 
 
 def _looks_outward(upgrade: Upgrade) -> bool:

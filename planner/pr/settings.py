@@ -6,6 +6,7 @@ It may accept findings, which the report then shows. Everything else comes from 
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from planner.errors import PlannerError
 from planner.kube.fields import Body
 from planner.planning.options import Options
 from planner.pr.branch import Branch, root_of
@@ -21,11 +22,15 @@ class Settings:
     clusters: list[list[Body] | None]
     new_acceptances: list[Acceptance]
     notes: list[str]
+    #: What is wrong with the head's file.
+    error: str | None
 
 
 def read_settings(branch: Branch, given: Options) -> Settings:
     roots = [root_of(side) for side in (branch.base, branch.head)]
-    base, head = (_config(root, branch.here) for root in roots)
+    base, _ = _config(roots[0], branch.here)
+    head, error = _config(roots[1], branch.here)
+    head = base if error else head
     clusters: list[list[Body] | None] = []
     for root, own in zip(roots, (base, head), strict=True):
         if given.clusters:
@@ -50,12 +55,20 @@ def read_settings(branch: Branch, given: Options) -> Settings:
     if clusters[0] is None:
         clusters[0] = clusters[1]
     return Settings(
-        options, clusters, [entry for entry in head.accept if entry not in base.accept], notes
+        options,
+        clusters,
+        [entry for entry in head.accept if entry not in base.accept],
+        notes,
+        error,
     )
 
 
-def _config(root: Path, here: Path) -> Config:
+def _config(root: Path, here: Path) -> tuple[Config, str | None]:
+    """A faulty file is not used, so that the pull request still gets its report."""
     for folder in (here, *here.parents):
         if (path := root / folder / config.FILE_NAME).is_file():
-            return config.read(path, str(folder / config.FILE_NAME))
-    return Config(root)
+            try:
+                return config.read(path, str(folder / config.FILE_NAME)), None
+            except PlannerError as error:
+                return Config(root), str(error)
+    return Config(root), None

@@ -107,10 +107,14 @@ def tally(findings: Iterable[Finding]) -> str:
 
 
 def change_tally(plan: Plan) -> str:
-    numbers: Counter[str] = Counter(change.action for change in plan.changes)
+    numbers: Counter[str] = Counter(
+        "left" if c.action == "delete" and c.note else c.action for c in plan.changes
+    )
     return (
         ", ".join(
-            f"{numbers[action]} {word}" for action, word in PAST_TENSE.items() if numbers[action]
+            f"{numbers[action]} {word}"
+            for action, word in {**PAST_TENSE, "left": "left behind"}.items()
+            if numbers[action]
         )
         or "no changes"
     )

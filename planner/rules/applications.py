@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from planner.argocd.pruning import Fate, fate_on_deletion
+from planner.argocd.pruning import is_deleted_with_application
 from planner.grouping import grouped
 from planner.kube import crds, kinds, webhooks
 from planner.kube.references import references
@@ -20,7 +20,8 @@ _HOLDS_DATA = (kinds.NAMESPACE, kinds.CLAIM, kinds.VOLUME, kinds.CRD)
 def application_removed(evidence: Evidence) -> Iterator[Hazard]:
     """A pull request removes or renames an Application, and its finalizer deletes its objects.
 
-    A new name is a deletion and a creation. With `resources-finalizer.argocd.argoproj.io`, which
+    So does dropping it from its app of apps. A new name, for it or for its ApplicationSet, is a
+    deletion and a creation. With `resources-finalizer.argocd.argoproj.io`, which
     an ApplicationSet adds by default, the deletion takes everything but CRDs and what is marked
     `Delete=false` or `helm.sh/resource-policy: keep`. Without it, the objects stay, unmanaged.
 
@@ -44,10 +45,12 @@ def application_removed(evidence: Evidence) -> Iterator[Hazard]:
     lost = [
         r.id
         for r in upgrade.before
-        if r.id in upgrade.old
-        and fate_on_deletion(upgrade.as_live(r), evidence.policy) is Fate.PRUNED
+        if r.id in upgrade.old and is_deleted_with_application(upgrade.as_live(r), evidence.policy)
     ]
     if lost:
+        when = " and made anew" * departure.renamed + " once its parent prunes" * (
+            not departure.certain
+        )
         data = [found for found in lost if found.type in _HOLDS_DATA]
         rest = grouped((found for found in lost if found not in data), lambda found: found.kind)
         names = [
@@ -58,7 +61,7 @@ def application_removed(evidence: Evidence) -> Iterator[Hazard]:
             ),
         ]
         yield Hazard(
-            "blocker" if data or departure.renamed else "warning",
+            "blocker" if departure.certain and (data or departure.renamed) else "warning",
             key,
             f"will be deleted{' by the rename' * departure.renamed}, "
             f"with {count(len(lost), 'object')}",

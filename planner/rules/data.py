@@ -53,7 +53,11 @@ def data_loss(evidence: Evidence) -> Iterator[Hazard]:
         )
     for old in upgrade.old:
         new = upgrade.desired.get(old.id)
-        if old.id not in upgrade.before or annotations.is_hook(old):
+        if (
+            old.id not in upgrade.before
+            or annotations.is_hook(old)
+            or (not new and upgrade.heir(old.id))
+        ):
             continue
         if old.type == kinds.STATEFUL_SET:
             yield from _stateful_claims(old, new, evidence)
@@ -104,7 +108,7 @@ def _pruned(old: Resource, evidence: Evidence) -> Iterator[Hazard]:
         return
     steps, fix = [protect(old, evidence)], "Protect the live object first."
     if old.type == kinds.CLAIM and successor:
-        told = f"It is renamed to {code(successor.name)}, which starts empty."
+        told = f"Its successor, {successor.shown}, starts empty."
         fix = (
             "Keep the old name (many charts have `existingClaim`), "
             "or hand the volume to the new claim."

@@ -217,7 +217,7 @@ def too_large_to_apply(evidence: Evidence) -> Iterator[Hazard]:
                 resource.id,
                 "will be refused as too large for client-side apply",
                 f"Its annotations would take {used:,} bytes, of at most {size.ANNOTATION_BYTES:,}.",
-                "Apply it server-side.",
+                "Apply it server-side: this object, or the whole Application.",
                 annotations=annotations.with_options(
                     resource, ("ServerSideApply=true",), ("ServerSideApply=false",)
                 ),

@@ -48,7 +48,7 @@ class Evidence:
     @property
     def whole(self) -> ResourceId:
         """The resource of a finding that is about the upgrade as a whole."""
-        return ResourceId(*APPLICATION, "", self.upgrade.name)
+        return ResourceId(*APPLICATION, self.policy.home, self.upgrade.name)
 
     def successor(self, key: ResourceId) -> ResourceId | None:
         return self.renames[key].new if key in self.renames else None

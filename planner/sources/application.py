@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from planner.errors import PlannerError
-from planner.kube.fields import Body, FieldPath, get, mapping, mappings, put, string
+from planner.kube.fields import Body, FieldPath, get, mapping, mappings, put, string, strings
 from planner.kube.yaml_reader import Document
 from planner.sources import files
 from planner.sources.settings import check_spelling
 
 APPLICATION, APPLICATION_SET = "Application", "ApplicationSet"
+FINALIZER = "resources-finalizer.argocd.argoproj.io"
 _SOURCE_TYPES = ("helm", "kustomize", "directory", "plugin")
 
 
@@ -37,6 +38,13 @@ class Application:
     @property
     def is_generated(self) -> bool:
         return bool(self.document.value["kind"] == APPLICATION_SET)
+
+    @property
+    def cascades(self) -> bool:
+        """Whether deleting it deletes its objects."""
+        return any(
+            name.startswith(FINALIZER) for name in strings(self.body, "metadata", "finalizers")
+        )
 
     @property
     def sources(self) -> list[Body]:

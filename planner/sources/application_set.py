@@ -24,11 +24,10 @@ from planner.kube.fields import (
 from planner.kube.selectors import keys_of, selects
 from planner.kube.yaml_reader import Document
 from planner.sources import files, templating
-from planner.sources.application import APPLICATION, Application
+from planner.sources.application import APPLICATION, FINALIZER, Application
 from planner.sources.helm import as_text, overlay
 from planner.sources.repositories import Repositories
 
-FINALIZER = "resources-finalizer.argocd.argoproj.io"
 _LOCAL_CLUSTER = {"name": "in-cluster", "server": "https://kubernetes.default.svc"}
 
 

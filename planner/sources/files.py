@@ -17,6 +17,7 @@ from planner.kube.yaml_reader import Document, LimitError
 
 STDIN = "<stdin>"
 MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
+SKIP_MARK = "+argocd:skip-file-rendering"
 _HELM_CHATTER = {"Pulled", "Digest"}
 
 
@@ -111,7 +112,7 @@ def folder_file(path: Path, name: str) -> list[Document]:
     """A file that does not look like a manifest, such as Helm values, is passed over."""
     text = read_text(path, name)
     found: list[Document] = []
-    if "+argocd:skip-file-rendering" in text:
+    if SKIP_MARK in text:
         return []
     try:
         for document in manifests(text, name):

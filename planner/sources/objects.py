@@ -42,7 +42,7 @@ def rendered(documents: list[Document], namespace: str, known: Scopes) -> Invent
     bundle = olm.unpacked(documents, namespace)
     found = []
     for document in bundle or documents:
-        body, key = as_manifest(document.value), identify(document, namespace, known)
+        key, body = identify(document, namespace, known), as_manifest(document.value)
         for name in (SYNC_WAVE, HELM_WEIGHT):
             if type(value := get(body, "metadata", "annotations", name)) in (int, float):
                 raise PlannerError(

@@ -32,9 +32,7 @@ _ZERO_IS_ABSENT = frozenset(
     periodSeconds successThreshold failureThreshold value
     """.split()
 )
-_EMPTY_IS_ABSENT = frozenset(
-    {"ObjectMeta", "ResourceRequirements", "VolumeResourceRequirements", "ServiceSpec"}
-)
+_EMPTY_IS_ABSENT = frozenset({"ObjectMeta", "ResourceRequirements", "VolumeResourceRequirements"})
 _MODE = {"defaultMode": 0o644}
 _WEBHOOK = {
     "failurePolicy": "Fail",
@@ -104,6 +102,7 @@ _CONSTANT: dict[str, Body] = {
     "Secret": {"type": "Opaque"},
     "SecretVolumeSource": _MODE,
     "ServiceAccountTokenProjection": {"expirationSeconds": 3600},
+    "Service": {"spec": {}},
     "ServicePort": {"protocol": "TCP"},
     "ServiceReference": {"port": 443},
     "ServiceSpec": {"type": "ClusterIP", "sessionAffinity": "None"},

@@ -1,0 +1,65 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.cli import Cli
+from tests.support.servers import MAILROOM, helm_repository
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+FROM_CI = ("GITHUB_", "GITLAB_", "CI_", "GH_", "PLANNER_", "HELM_", "KUBE", "GIT_", "NO_COLOR")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs(*programs): skipped, or failed in CI, without them")
+    tools = Path(__file__).parents[1] / ".tools/bin"
+    os.environ["PATH"] = f"{tools}{os.pathsep}{os.environ['PATH']}"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    wanted = [name for mark in item.iter_markers("needs") for name in mark.args]
+    if missing := [name for name in wanted if not shutil.which(name)]:
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop(f"{', '.join(missing)} is not on PATH, and `make tools` could not get it")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path_factory, monkeypatch):
+    """No test sees the user's settings, caches, cluster or forge."""
+    home = tmp_path_factory.mktemp("home")
+    for name in [name for name in os.environ if name.startswith(FROM_CI)]:
+        monkeypatch.delenv(name)
+    for kind in ("CACHE", "CONFIG", "DATA"):
+        monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.com")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("KUBECONFIG", str(home / "kubeconfig"))
+    monkeypatch.setenv("KUBECACHEDIR", str(home / "kubectl"))
+    monkeypatch.setenv("PLANNER_DEBUG", "1")
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Cli()
+
+
+@pytest.fixture
+def mailroom(tmp_path_factory):
+    """A Helm repository with the example chart."""
+    folder = tmp_path_factory.mktemp("repository")
+    with helm_repository(folder, MAILROOM / "1.0.0", MAILROOM / "2.0.0") as server:
+        yield server

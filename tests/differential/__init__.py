@@ -1,0 +1,1 @@
+"""Compares the planner's verdict on an update with a real API server's."""

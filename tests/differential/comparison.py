@@ -1,0 +1,98 @@
+"""Applies each pair with the real kubectl, and plans it."""
+
+import random
+from collections import Counter
+from dataclasses import dataclass, field
+
+from planner.argocd.policy import SyncPolicy
+from planner.kube.fields import put
+from planner.kube.yaml_reader import Document
+from planner.model.upgrade import Upgrade
+from planner.planning.judging import judge
+from planner.rehearsal.api import Api
+from planner.rehearsal.applier import CLIENT_SIDE, SERVER_SIDE, Applier, Request, sendable
+from planner.rehearsal.control_plane import control_plane
+from planner.rules import refusals
+from planner.sources import objects
+from tests.differential.mutations import mutated
+from tests.differential.seeds import SEEDS
+
+RULES = (refusals.immutable_field, refusals.invalid_resource)
+# These refuse for want of other objects, which a single pair does not have.
+PLUGINS_OFF = (
+    "ServiceAccount",
+    "Priority",
+    "RuntimeClass",
+    "ResourceQuota",
+    "PersistentVolumeClaimResize",
+)
+BATCH = 100
+
+
+@dataclass
+class Tally:
+    counts: Counter = field(default_factory=Counter)
+    missed: list = field(default_factory=list)
+    false_blockers: list = field(default_factory=list)
+
+    @property
+    def share_predicted(self):
+        return 1 - len(self.missed) / self.counts["refused"]
+
+
+def inventory(body):
+    return objects.rendered([Document(body, "pair", 1)], "default", {})
+
+
+def pairs(seed):
+    """Half start from a changed object, so that changes are also undone and combined."""
+    chance = random.Random(seed)
+    for number in range(10**9):
+        base = put(chance.choice(SEEDS), ("metadata", "name"), f"pair-{number}")
+        old = mutated(base, chance) if chance.random() < 0.5 else base
+        new = base if old != base and chance.random() < 0.3 else mutated(old, chance)
+        yield inventory(old), inventory(new), bool(number % 2)
+
+
+def compare(wanted, seed=1):
+    """A pair whose old object the server refuses does not count, and another takes its place."""
+    tally, source = Tally(), pairs(seed)
+    with control_plane(controllers=False, plugins_off=PLUGINS_OFF) as plane:
+        api = Api(plane)
+        while (left := wanted - tally.counts["pairs"]) > 0:
+            _batch([next(source) for _ in range(min(BATCH, left))], api, tally)
+    return tally
+
+
+def _batch(batch, api, tally):
+    applier = Applier(api)
+
+    def request(side, server_side):
+        (resource,) = side
+        return Request(resource.id, sendable(resource), SERVER_SIDE if server_side else CLIENT_SIDE)
+
+    not_installed = applier.send([request(old, ssa) for old, _, ssa in batch])
+    batch = [pair for pair in batch if next(iter(pair[0])).id not in not_installed]
+    for old, new, ssa in batch:
+        (was,), (now,) = old, new
+        if was.id.kind == "PersistentVolumeClaim":
+            size = was.spec["resources"]["requests"]
+            api.patch(was.id, {"status": {"phase": "Bound", "capacity": size}}, "/status")
+        if was.id.kind.endswith("Binding") and not ssa:
+            applier.reconcile_binding(now, api.get(was.id))
+    refused = applier.send([request(new, ssa) for _, new, ssa in batch])
+    for old, new, ssa in batch:
+        (was,), (now,) = old, new
+        policy = SyncPolicy(options=("ServerSideApply=true",) * ssa)
+        alarms = judge(
+            Upgrade(old, new, "default", policy=policy, kube_minor=api.minor), {}, (), RULES
+        ).alarms
+        blocked = any(judged.severity == "blocker" for judged in alarms)
+        case = {"server_side": ssa, "old": was.body, "new": now.body}
+        tally.counts.update(
+            pairs=1, refused=now.id in refused, as_blocker=blocked and now.id in refused
+        )
+        if now.id in refused and not alarms:
+            tally.missed.append({**case, "said": refused[now.id]})
+        elif blocked and now.id not in refused:
+            tally.false_blockers.append({**case, "said": alarms[0].hazard.evidence})

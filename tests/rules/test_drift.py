@@ -1,0 +1,199 @@
+import pytest
+
+from tests.support import objects as o
+from tests.support.objects import changed
+
+RESPECT = "RespectIgnoreDifferences=true"
+SSA = o.application(options=["ServerSideApply=true"])
+WEB = o.deployment()
+
+
+def ignored(plan):
+    return {
+        entry["name"]: entry.get("jsonPointers") or entry["jqPathExpressions"]
+        for entry in plan["application_edits"]["add_ignores"]
+    }
+
+
+def test_a_random_password_is_ignored_narrowly(cli):
+    old, new, again = ([o.secret(user="app", password=word)] for word in "abc")
+    theirs = {"kind": "Secret", "name": "creds", "jsonPointers": ["/metadata/labels"]}
+    plan = cli.plan(
+        old, new, again=again, app=o.application(options=["CreateNamespace=true"], ignores=[theirs])
+    )
+    assert ignored(plan) == {"creds": ["/data/password", "/stringData/password"]}
+    patch = plan["application_patch"]["spec"]
+    assert patch["ignoreDifferences"][0] == theirs
+    assert patch["syncPolicy"]["syncOptions"] == ["CreateNamespace=true", RESPECT]
+    assert not cli.plan(old, new, again=new).alarms
+
+
+def test_an_added_field_or_a_checksum_is_never_ignored(cli):
+    def render(word):
+        return [
+            o.secret(token=word),
+            changed(WEB, spec__template__metadata__annotations={"checksum/secret": word}),
+        ]
+
+    plan = cli.plan([o.secret(), WEB], render("a"), again=render("b"))
+    assert len(plan.alarms) == 2
+    assert plan["application_patch"] is None
+
+
+def test_a_certificate_and_its_bundles_go_together_or_not_at_all(cli):
+    def render(word):
+        return [
+            o.secret("tls", **{"tls.crt": word}),
+            changed(o.webhook(), webhooks__0__clientConfig__caBundle=word * 4),
+        ]
+
+    plan = cli.plan(render("a"), render("b"), again=render("c"))
+    assert ignored(plan)["admission"] == [".webhooks[]?.clientConfig.caBundle"]
+    assert all(finding["patched"] for finding in plan["findings"])
+    assert ignored(cli.plan(render("a")[:1], render("b"), again=render("c"))) == {}
+
+
+FILLER = [
+    o.deployment(serviceAccountName="web", **o.mounts("creds")),
+    *o.rights("web", "- secrets update"),
+]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "client_side", "server_side"),
+    [
+        ({}, {}, False, False),
+        ({"data": {}}, {"data": {}}, False, False),
+        ({"data": {"key": ""}}, {"data": {"key": ""}}, True, True),
+        ({}, {"data": None}, True, False),
+        ({"data": {}}, {}, True, False),
+    ],
+)
+def test_a_secret_that_a_controller_fills(cli, old, new, client_side, server_side):
+    sides = [[{**o.secret(), **data}, *FILLER] for data in (old, new)]
+    assert ignored(cli.plan(*sides)) == ({"creds": ["/data"]} if client_side else {})
+    assert bool(cli.plan(*sides, app=SSA).alarms) == server_side
+    assert not cli.plan(*(side[:2] for side in sides)).alarms
+
+
+def injected(**client):
+    body = o.noted(o.webhook(), {"cert-manager.io/inject-ca-from": "demo/tls"})
+    body["webhooks"][0]["clientConfig"].update(client)
+    return [body]
+
+
+def test_an_injected_bundle(cli):
+    absent, placeholder = injected(), injected(caBundle="Cg==")
+    assert not cli.plan(absent, absent).alarms
+    for old, new in (
+        (absent, placeholder),
+        (absent, injected(caBundle=None)),
+        (placeholder, absent),
+    ):
+        assert cli.plan(old, new).finding("controller-owned-field")["patched"]
+    assert not cli.plan(placeholder, absent, app=SSA).alarms
+
+
+def test_replace_gives_way_to_server_side_apply(cli):
+    objects = [*injected(), o.huge_crd()]
+    plan = cli.plan(
+        objects, objects, app=o.application(options=["Replace=true", "CreateNamespace=true"])
+    )
+    assert plan["application_patch"] == {
+        "spec": {"syncPolicy": {"syncOptions": ["CreateNamespace=true"]}}
+    }
+    assert list(plan.patches.values()) == [{o.OPTIONS: "ServerSideApply=true"}]
+
+
+def test_replicas_beside_an_autoscaler(cli):
+    assert ignored(cli.plan([WEB], [changed(WEB, spec__replicas=2), o.autoscaler()])) == {
+        "web": ["/spec/replicas"]
+    }
+    assert not cli.plan([WEB], [WEB, o.autoscaler()]).alarms
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        {"jsonPointers": ["/data/index"]},
+        {"jqPathExpressions": [".data.index"]},
+        {"jqPathExpressions": ['.data[] | select(. == "seed")']},
+    ],
+)
+def test_an_ignore_must_be_respected(cli, field):
+    entry, objects = {"kind": "ConfigMap", **field}, [o.config_map(index="seed")]
+    plan = cli.plan(objects, objects, app=o.application(ignores=[entry]))
+    assert plan["application_edits"]["add_options"] == [RESPECT]
+    assert not cli.plan(
+        objects, objects, app=o.application(options=[RESPECT], ignores=[entry])
+    ).alarms
+    assert not cli.plan([], [o.config_map(other="a")], app=o.application(ignores=[entry])).alarms
+
+
+def test_a_patch_that_would_freeze_a_change_is_dropped(cli):
+    entry = {"kind": "ConfigMap", "jsonPointers": ["/data"]}
+    old, new = [o.config_map(a="1")], [o.config_map(a="2"), o.huge_crd()]
+    plan = cli.plan(old, new, app=o.application(ignores=[entry]))
+    assert plan["application_patch"] is None
+    assert not plan.finding("ignore-not-respected")["patched"]
+    assert plan.finding("too-large-to-apply")["patched"]
+    frozen = cli.plan(old, new[:1], app=o.application(options=[RESPECT], ignores=[entry]))
+    assert frozen.alarms == {("warning", "apply-diverges", "ConfigMap/settings")}
+
+
+def test_an_ignore_that_matches_nothing(cli):
+    def plan(**entry):
+        return cli.plan(
+            [], [o.service()], app=o.application(ignores=[{"jsonPointers": ["/a"], **entry}])
+        )
+
+    assert (
+        'group: ""' in plan(group="core", kind="Service").finding("ignore-matches-nothing")["fix"]
+    )
+    assert not plan(group="*", kind="Service")["findings"]
+
+
+def test_jq_that_does_not_parse_is_named(cli):
+    app = o.application(ignores=[{"kind": "Service", "jqPathExpressions": [".a | ("]}])
+    assert "not valid jq" in cli.error("plan", *cli.inputs([], [o.service()], app=app))
+
+
+DNS = [{"name": "tcp", "port": 53}, {"name": "udp", "port": 53, "protocol": "UDP"}]
+
+
+@pytest.mark.parametrize(
+    ("old", "diverging", "fine"),
+    [
+        (o.deployment(serviceAccountName="own"), WEB, o.deployment(serviceAccountName="default")),
+        (
+            o.service(clusterIP="None"),
+            o.service(),
+            o.service(clusterIP="None", sessionAffinity="None"),
+        ),
+        (o.secret(a="1", b="2"), o.secret(a="1"), o.secret(a="1", b="3")),
+        (
+            o.service(ports=DNS[:1]),
+            o.service(ports=DNS),
+            o.service(ports=[DNS[0], {**DNS[1], "port": 54}]),
+        ),
+        (WEB, changed(WEB, spec__replica=2), changed(WEB, spec__replicas=2)),
+    ],
+)
+def test_apply_diverges(cli, old, diverging, fine):
+    assert {rule for _, rule, _ in cli.plan([old], [diverging]).alarms} == {"apply-diverges"}
+    assert not cli.plan([old], [fine]).alarms
+
+
+def test_a_dropped_account_name_still_points_at_the_pruned_account(cli):
+    old = [o.account(), o.deployment(serviceAccountName="web")]
+    assert ("blocker", "dangling-reference", "Deployment/web") in cli.plan(old, [WEB]).alarms
+
+
+def test_duplicates_collide_once_the_namespace_is_filled_in(cli):
+    def pair(namespace):
+        return [o.config_map(a="1"), changed(o.config_map(a="2"), metadata__namespace=namespace)]
+
+    assert (
+        "differ in `data.a`" in cli.plan([], pair("demo")).finding("duplicate-resource")["message"]
+    )
+    assert not cli.plan([], pair("other")).alarms

@@ -1,0 +1,237 @@
+"""The rows of the API server's tables, each beside a look-alike that it accepts."""
+
+import pytest
+
+from tests.support import objects as o
+from tests.support.objects import changed
+
+WEB, DB, JOB, SVC = o.deployment(), o.stateful_set(), o.job(), o.service()
+HEADLESS, BALANCER = o.service(clusterIP="None"), o.service(type="LoadBalancer")
+PVC, CLASS = o.claim(size="2Gi", storageClassName="fast"), o.storage_class()
+POD = o.thing("v1", "Pod", "one", spec=o.pod_spec())
+PV = o.thing(
+    "v1",
+    "PersistentVolume",
+    "disk",
+    spec={
+        "capacity": {"storage": "1Gi"},
+        "accessModes": ["ReadWriteOnce"],
+        "hostPath": {"path": "/a"},
+    },
+)
+DRIVER = o.thing("storage.k8s.io/v1", "CSIDriver", "disk", spec={})
+PRIORITY = o.thing("scheduling.k8s.io/v1", "PriorityClass", "high", value=1)
+FROZEN = {**o.config_map(a="1"), "immutable": True}
+QUOTA = o.thing("v1", "ResourceQuota", "q", spec={"scopes": ["Terminating", "BestEffort"]})
+INDEXED = changed(JOB, spec__completionMode="Indexed", spec__completions=2, spec__parallelism=2)
+CLAIMS, MAIN = "spec__volumeClaimTemplates__0", "spec__template__spec__containers__0"
+SSA = o.application(options=["ServerSideApply=true"])
+
+# The object, a change that is refused, and a look-alike that is accepted.
+IMMUTABLE = [
+    (WEB, {"spec__selector": {"matchExpressions": [{"key": "app", "operator": "Exists"}]}}, {"spec__selector__matchExpressions": []}),
+    (DB, {"spec__serviceName": None}, {"spec__replicas": 3}),
+    (DB, {"spec__podManagementPolicy": "Parallel"}, {"spec__podManagementPolicy": "OrderedReady"}),
+    (DB, {f"{CLAIMS}__spec": o.claim_spec("1G")}, {f"{CLAIMS}__spec": o.claim_spec("1024Mi")}),
+    (DB, {f"{CLAIMS}__metadata__labels": {"chart": "a"}}, {f"{CLAIMS}__metadata__labels": {}}),
+    (DB, {f"{CLAIMS}__spec__storageClassName": ""}, {f"{CLAIMS}__kind": "PersistentVolumeClaim"}),
+    (DB, {f"{CLAIMS}__spec__selector": {}}, {f"{CLAIMS}__status": {"phase": "Pending"}}),
+    (JOB, {f"{MAIN}__image": "app:2"}, {f"{MAIN}__imagePullPolicy": "IfNotPresent"}),
+    (JOB, {"spec__template__metadata__labels": {"a": "b"}}, {"metadata__labels": {"a": "b"}}),
+    (JOB, {"spec__completions": 2}, {"spec__completions": 1, "spec__backoffLimit": 1}),
+    (INDEXED, {"spec__completions": 3}, {"spec__completions": 3, "spec__parallelism": 3}),
+    (changed(JOB, spec__suspend=True), {f"{MAIN}__image": "b:1"}, {"spec__template__spec__nodeSelector": {"a": "b"}}),
+    (POD, {"spec__containers__0__args": ["a"]}, {"spec__containers__0__image": "app:2"}),
+    (SVC, {"spec__clusterIP": "None"}, {"spec__clusterIP": "", "spec__type": "NodePort"}),
+    (HEADLESS, {"spec__clusterIP": "10.96.0.9"}, {"spec__type": "ExternalName", "spec__externalName": "a.b"}),
+    (BALANCER, {"spec__loadBalancerClass": "a/b"}, {"spec__sessionAffinity": "ClientIP"}),
+    (PVC, {"spec__storageClassName": None}, {"spec__volumeMode": "Filesystem"}),
+    (PVC, {"spec__resources__requests__storage": "1Gi"}, {"spec__resources__requests__storage": "3Gi"}),
+    (PV, {"spec__hostPath__path": "/b"}, {"spec__capacity__storage": "2Gi"}),
+    (CLASS, {"parameters": {"a": "b"}}, {"allowVolumeExpansion": True, "reclaimPolicy": "Delete"}),
+    (CLASS, {"parameters": {}}, {"volumeBindingMode": "Immediate"}),
+    (DRIVER, {"spec__attachRequired": False}, {"spec__fsGroupPolicy": "File"}),
+    (PRIORITY, {"value": 2}, {"preemptionPolicy": "PreemptLowerPriority"}),
+    (o.thing("node.k8s.io/v1", "RuntimeClass", "r", handler="a"), {"handler": "b"}, {"overhead": {"podFixed": {"cpu": 1}}}),
+    (o.secret(a="1"), {"type": "example.com/own"}, {"type": "Opaque"}),
+    (FROZEN, {"data__a": "2"}, {"metadata__labels": {"a": "b"}}),
+    ({**o.secret(a="1"), "immutable": True}, {"immutable": None}, {"stringData": None, "data": {"a": "MQ=="}}),
+    (QUOTA, {"spec__scopes": ["Terminating"]}, {"spec__scopes": ["BestEffort", "Terminating"]}),
+    (o.crd(), {"spec__scope": "Cluster"}, {"spec__names__shortNames": ["w"]}),
+]
+
+
+def rules(plan):
+    return {(severity, rule) for severity, rule, _ in plan.alarms}
+
+
+@pytest.mark.parametrize(("old", "refused", "accepted"), IMMUTABLE)
+def test_immutable_field(cli, old, refused, accepted):
+    plan = cli.plan([old], [changed(old, **refused)])
+    assert ("blocker", "immutable-field") in rules(plan)
+    assert not plan["patches"]
+    assert not cli.plan([old], [changed(old, **accepted)]).alarms
+
+
+@pytest.mark.parametrize(
+    ("old", "change", "refusing", "accepting"),
+    [
+        (DB, {"spec__revisionHistoryLimit": 3}, "1.32", "1.33"),
+        (DRIVER, {"spec__fsGroupPolicy": "File"}, "1.25", "1.30"),
+    ],
+)
+def test_the_kubernetes_version_decides(cli, old, change, refusing, accepting):
+    new = [changed(old, **change)]
+    assert rules(cli.plan([old], new, f"--kube-version={refusing}")) == {
+        ("blocker", "immutable-field")
+    }
+    assert not cli.plan([old], new, f"--kube-version={accepting}").alarms
+
+
+PORTS = [{"containerPort": 1, "name": "a"}, {"containerPort": 2, "name": "a"}]
+ENV = [{"name": "A", "value": "1"}, {"name": "B", "value": "2"}, {"name": "A", "value": "3"}]
+SOURCELESS = o.deployment(volumes=[{"name": "files"}])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "client_side", "server_side"),
+    [
+        (WEB, changed(WEB, spec__strategy={"type": "Recreate"}), False, True),
+        (changed(WEB, spec__strategy={"rollingUpdate": {"maxSurge": 1}}), changed(WEB, spec__strategy={"type": "Recreate"}), False, False),
+        (DB, changed(DB, spec__updateStrategy={"type": "OnDelete"}), True, True),
+        (DB, changed(DB, spec__updateStrategy={"type": "OnDelete", "rollingUpdate": None}), False, True),
+        (changed(DB, spec__updateStrategy={"type": "RollingUpdate"}), changed(DB, spec__updateStrategy={"type": "OnDelete"}), False, False),
+        (SOURCELESS, o.deployment(**o.mounts("own")), False, True),
+        (WEB, o.deployment(container={"env": ENV}), False, True),
+        (o.deployment(container={"env": ENV[:1]}), o.deployment(container={"env": ENV}), True, True),
+        (WEB, changed(WEB, spec__replica=2), False, True),
+        (WEB, o.deployment(container={"env": [{"name": "A", "value": 1}]}), True, True),
+        (WEB, o.deployment(container={"ports": PORTS}), True, True),
+        (WEB, o.deployment(container={"volumeMounts": [{"name": "a", "mountPath": "/a"}]}), True, True),
+        (WEB, changed(WEB, spec__template__metadata__labels={"app": "other"}), True, True),
+        (HEADLESS, o.service(type="NodePort"), True, True),
+        (SVC, changed(SVC, spec__ports__0__nodePort=30080), True, True),
+        (o.binding(), o.binding(role="edit"), False, True),
+        (o.config_map(a="1"), o.config_map(a="x" * (2**20 + 1)), True, True),
+    ],
+)
+def test_the_way_of_applying_decides(cli, old, new, client_side, server_side):
+    assert (cli.plan([old], [new])["verdict"] == "blocked") == client_side
+    assert (cli.plan([old], [new], app=SSA)["verdict"] == "blocked") == server_side
+
+
+def test_a_field_that_only_the_live_object_has_stays(cli):
+    probe = {"readinessProbe": {"tcpSocket": {"port": 1}}}
+    live, new = (
+        o.deployment(container={"readinessProbe": {"exec": {"command": ["a"]}}}),
+        o.deployment(container=probe),
+    )
+    assert rules(cli.plan([WEB], [new], live=[live])) == {("blocker", "invalid-resource")}
+    assert not cli.plan([live], [new]).alarms
+
+
+@pytest.mark.parametrize(
+    ("options", "blocked"),
+    [
+        ("Replace=true", True),
+        ("Force=true", False),
+        ("Force=true,Replace=true", False),
+        ("Force=true,ServerSideApply=true", True),
+    ],
+)
+def test_only_force_passes_an_immutable_field(cli, options, blocked):
+    new = o.noted(o.job(container={"image": "app:2"}), {o.OPTIONS: options})
+    assert (cli.plan([JOB], [new])["verdict"] == "blocked") == blocked
+
+
+def test_a_hook_is_made_anew_unless_its_policy_keeps_it(cli):
+    old, new = o.hook(JOB), o.hook(o.job(container={"image": "app:2"}))
+    assert not cli.plan([old], [new]).alarms
+    kept = {"argocd.argoproj.io/hook-delete-policy": "HookFailed"}
+    assert rules(cli.plan([o.noted(old, kept)], [o.noted(new, kept)])) == {
+        ("blocker", "immutable-field")
+    }
+
+
+def test_a_claim_grows_only_if_its_class_allows(cli):
+    bigger = [changed(PVC, spec__resources__requests__storage="3Gi")]
+    assert rules(cli.plan([PVC], bigger, live=[CLASS])) == {("blocker", "immutable-field")}
+    assert not cli.plan([PVC], bigger, live=[o.storage_class(allowVolumeExpansion=True)]).alarms
+
+
+def test_pods_are_orphaned_only_if_the_new_object_adopts_them(cli):
+    plan = cli.plan([DB], [changed(DB, spec__serviceName="other")])
+    assert "kubectl -n demo delete statefulset/db --cascade=orphan" in plan.commands
+    labels = {"name": "web"}
+    plan = cli.plan(
+        [WEB],
+        [
+            changed(
+                WEB,
+                spec__selector={"matchLabels": labels},
+                spec__template__metadata={"labels": labels},
+            )
+        ],
+    )
+    assert "kubectl -n demo delete deployment/web" in plan.commands
+
+
+def test_too_large_is_decided_to_the_byte(cli):
+    def sized(size):
+        return [o.crd({"description": "<é" + "x" * size})]
+
+    used = int(
+        cli.plan([], sized(270_000))
+        .finding("too-large-to-apply")["evidence"]
+        .split()[4]
+        .replace(",", "")
+    )
+    most = 270_000 - (used - 262_144)
+    assert most == 261_697  # What a real server accepts: see test_rehearse.py.
+    assert not cli.plan([], sized(most)).alarms
+    plan = cli.plan([], [o.noted(sized(most + 1)[0], {o.OPTIONS: "Prune=false"})])
+    assert list(plan.patches.values()) == [{o.OPTIONS: "Prune=false,ServerSideApply=true"}]
+    assert plan.finding("too-large-to-apply")["patched"]
+    assert not cli.plan([], sized(most + 1), app=SSA).alarms
+
+
+def test_api_removed(cli):
+    old = [o.thing("policy/v1beta1", "PodDisruptionBudget", "web", spec={"minAvailable": 1})]
+    assert rules(cli.plan([], old, "--kube-version=1.25")) == {("blocker", "api-removed")}
+    assert not cli.plan([], old, "--kube-version=1.24").alarms
+    assert rules(cli.plan([], [o.crd(), o.widget(version="v2")])) == {("blocker", "api-removed")}
+
+
+SIZED = o.crd(
+    {
+        "required": ["size"],
+        "properties": {"size": {"type": "integer", "maximum": 3}, "tier": {"type": "string"}},
+    }
+)
+
+
+def test_a_custom_resource_is_validated_against_the_new_crd(cli):
+    assert not cli.plan([], [SIZED, o.widget(size=3, tier=None)]).alarms
+    for bad in (o.widget(size=4), o.widget(size="3"), o.widget(tier="a")):
+        assert rules(cli.plan([], [SIZED, bad])) == {("blocker", "invalid-resource")}
+
+
+def test_an_unchanged_invalid_value_ratchets(cli):
+    old = [o.crd(), o.widget(size=9)]
+    assert "invalid-resource" not in str(cli.plan(old, [SIZED, o.widget(size=9, tier="a")]).alarms)
+    assert ("blocker", "invalid-resource") in rules(cli.plan(old, [SIZED, o.widget(size=8)]))
+
+
+def test_a_live_custom_resource_is_validated_too(cli):
+    plan = cli.plan([o.crd()], [SIZED], live=[o.widget("theirs", size=9), o.widget("fine", size=1)])
+    assert {name for _, rule, name in plan.alarms if rule == "invalid-resource"} == {
+        "Widget/theirs"
+    }
+
+
+def test_a_transition_rule_needs_both_sides(cli):
+    fixed = {"type": "string", "x-kubernetes-validations": [{"rule": "self == oldSelf"}]}
+    crd = o.crd({"properties": {"zone": fixed}})
+    plan = cli.plan([crd, o.widget(zone="a")], [crd, o.widget(zone="b")])
+    assert rules(plan) == {("blocker", "immutable-field")}
+    assert not cli.plan([crd, o.widget()], [crd, o.widget(zone="b")]).alarms

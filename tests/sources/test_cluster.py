@@ -1,0 +1,142 @@
+"""`--context`, and the commands that plans print, on a real API server."""
+
+import json
+
+import pytest
+
+from planner.rehearsal.api import Api
+from planner.rehearsal.control_plane import control_plane, wait_for
+from tests.support import objects as o
+from tests.support.cli import shell, write
+
+pytestmark = pytest.mark.needs("etcd", "kube-apiserver", "kube-controller-manager", "kubectl")
+CONTEXT = "--context=rehearsal"
+KEEP = o.config_map(a="b")
+
+
+@pytest.fixture(scope="module")
+def plane():
+    with control_plane() as started:
+        for name in ("demo", "argocd"):
+            Api(started).ensure_namespace(name)
+        yield started
+
+
+@pytest.fixture
+def install(cli, plane, monkeypatch):
+    monkeypatch.setenv("KUBECONFIG", str(plane.kubeconfig))
+
+    def apply(*objects):
+        for body in objects:
+            shell("kubectl", "apply", "--namespace=demo", "--filename=-", input=json.dumps(body))
+            if body["kind"] == "CustomResourceDefinition":
+                shell(
+                    "kubectl",
+                    "wait",
+                    "--for=condition=Established",
+                    "crd",
+                    body["metadata"]["name"],
+                )
+
+    return apply
+
+
+def run_steps(plan, stage="before"):
+    commands = [
+        c
+        for step in plan["steps"]
+        if step["manual"] and step["stage"] == stage
+        for c in step["commands"]
+    ]
+    assert commands
+    shell("sh", "-ec", "\n".join(commands))
+
+
+def field(name, path):
+    return shell("kubectl", "get", "--namespace=demo", name, f"--output=jsonpath={{{path}}}")
+
+
+def test_a_live_workload_is_found_and_repointed(cli, install):
+    old = [o.account("old-cache"), KEEP]
+    install(*old, o.account("prd-old-cache"), o.deployment("cache", serviceAccountName="old-cache"))
+    assert not cli.plan(old, [KEEP]).alarms
+    plan = cli.plan(old, [KEEP], CONTEXT)
+    assert ("blocker", "dangling-reference", "Deployment/cache") in plan.alarms
+    run_steps(plan)
+    assert cli.plan(old, [KEEP], CONTEXT)["verdict"] == "review"
+
+
+def test_stored_versions_settle_a_warning_and_the_migration_works(cli, install):
+    both = ("v1beta1", "v1")
+    install(
+        o.crd(versions=both),
+        o.widget(version="v1beta1"),
+        moved := o.crd(versions=both, storage="v1"),
+    )
+    assert cli.plan([moved], [o.crd()])["verdict"] == "review"
+    plan = cli.plan([moved], [o.crd()], CONTEXT)
+    assert plan["verdict"] == "blocked"
+    run_steps(plan)
+    assert cli.plan([moved], [o.crd()], CONTEXT)["verdict"] == "safe"
+    install(o.crd())
+
+
+def test_a_tightened_schema_is_settled_by_the_objects(cli, install):
+    old, new = (
+        [o.crd({"properties": {"size": {"type": "integer", "maximum": n}}}, kind="Gadget")]
+        for n in (9, 3)
+    )
+    install(*old, {**o.widget(size=2), "kind": "Gadget"})
+    assert cli.plan(old, new, CONTEXT)["verdict"] == "safe"
+    install({**o.widget(size=5), "kind": "Gadget"})
+    assert cli.plan(old, new, CONTEXT)["verdict"] == "blocked"
+
+
+def test_a_secret_is_seen_to_be_filled_but_not_read(cli, install):
+    install(o.secret("bundle", key="a-value-from-the-cluster"))
+    empty = [{**o.secret("bundle"), "data": None}]
+    plan = cli.plan(empty, empty, CONTEXT)
+    assert plan.alarms == {("blocker", "controller-owned-field", "Secret/bundle")}
+    assert "a-value" not in str(plan)
+
+
+def test_a_volume_is_handed_to_the_new_claim(cli, install):
+    spec = {
+        "capacity": {"storage": "1Gi"},
+        "accessModes": ["ReadWriteOnce"],
+        "hostPath": {"path": "/a"},
+        "persistentVolumeReclaimPolicy": "Delete",
+    }
+    old, new = o.claim("notes"), o.claim("notes-data")
+    install(o.thing("v1", "PersistentVolume", "disk", spec=spec), old)
+    assert wait_for(lambda: field("pvc/notes", ".spec.volumeName") == "disk", 60)
+    run_steps(cli.plan([old], [new], CONTEXT))
+    install(new)
+    assert wait_for(lambda: field("pvc/notes-data", ".spec.volumeName") == "disk", 60)
+
+
+@pytest.mark.parametrize(
+    "change", [{"spec__serviceName": "other"}, {"spec__updateStrategy": {"type": "OnDelete"}}]
+)
+def test_after_its_steps_a_refused_update_goes_through(cli, install, change):
+    old = o.stateful_set(f"db-{len(str(change))}")
+    install(old)
+    run_steps(cli.plan([old], [new := o.changed(old, **change)]))
+    install(new)
+    assert (
+        field(f"statefulset/{old['metadata']['name']}", ".spec.serviceName")
+        == new["spec"]["serviceName"]
+    )
+
+
+def test_what_may_not_be_read_is_named(cli, install, plane, monkeypatch):
+    install(*o.rights("viewer", "- services list"))
+    settings = json.loads(plane.kubeconfig.read_text())
+    settings["clusters"][0]["cluster"]["certificate-authority"] = str(plane.home / "crt")
+    settings["users"][0]["user"]["as"] = "system:serviceaccount:demo:viewer"
+    monkeypatch.setenv("KUBECONFIG", write("limited", json.dumps(settings)))
+    note = next(
+        note for note in cli.plan([KEEP], [KEEP], CONTEXT)["not_checked"] if "may not read" in note
+    )
+    assert "`deployments`" in note and "`services`" not in note
+    assert "--context other" in cli.error("plan", "--to=to.yaml", "--context=other")
