@@ -14,6 +14,7 @@ TRACKING_ID = "argocd.argoproj.io/tracking-id"
 HELM_HOOK = "helm.sh/hook"
 HELM_DELETE_POLICY = "helm.sh/hook-delete-policy"
 HELM_WEIGHT = "helm.sh/hook-weight"
+WHOLE_NUMBER = re.compile(r"[+-]?[0-9]{1,18}")
 HOOK_KEYS = (HOOK, HOOK_DELETE_POLICY, HELM_HOOK, HELM_DELETE_POLICY)
 #: The annotations that the planner's patches may set or remove.
 PATCHED_KEYS = (*HOOK_KEYS, SYNC_OPTIONS, SYNC_WAVE)
@@ -81,7 +82,7 @@ def phases(resource: Resource) -> tuple[Phase, ...]:
 def wave(resource: Resource) -> int:
     """A Helm weight counts on any object, hook or not; a non-integer is passed over."""
     for key in () if resource.by_olm else (SYNC_WAVE, HELM_WEIGHT):
-        if re.fullmatch(r"[+-]?[0-9]{1,18}", resource.annotation(key)):
+        if WHOLE_NUMBER.fullmatch(resource.annotation(key)):
             return int(resource.annotation(key))
     return 0
 

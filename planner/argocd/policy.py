@@ -25,6 +25,8 @@ class SyncPolicy:
     home: str = ""
     #: Argo CD does not prune by itself, but whoever syncs by hand may.
     automated: bool = True
+    #: `syncPolicy.automated` as it is written.
+    automation: Body | None = None
     prune: bool = True
     retries: bool = True
     options: tuple[str, ...] = ()
@@ -99,6 +101,7 @@ def policy_of(application: Body | None, argocd: tuple[int, int]) -> SyncPolicy:
         application=string(application, "metadata", "name"),
         home=string(application, "metadata", "namespace") or "argocd",
         automated=automated,
+        automation=mapping(sync, "automated"),
         prune=not automated or get(sync, "automated", "prune") is True,
         retries=bool(integer(sync, "retry", "limit")) if mapping(sync, "retry") else automated,
         options=tuple(strings(sync, "syncOptions")),

@@ -29,10 +29,18 @@ def fate(live: Resource, policy: SyncPolicy) -> Fate:
         return Fate.LEFT
     if live.type == kinds.CRD and not crd_is_tracked(live, policy):
         return Fate.LEFT
-    own = [word for word in annotations.sync_options(live) if word.startswith("Prune=")]
-    if "Prune=false" in (own or (policy.options if policy.argocd >= (3, 4) else ())):
+    if "Prune=false" in _prune_options(live, policy):
         return Fate.PROTECTED
     return Fate.PRUNED if policy.prune else Fate.AWAITS_PRUNE
+
+
+def waits_for_approval(live: Resource, policy: SyncPolicy) -> bool:
+    return "Prune=confirm" in _prune_options(live, policy)
+
+
+def _prune_options(live: Resource, policy: SyncPolicy) -> list[str]:
+    own = [word for word in annotations.sync_options(live) if word.startswith("Prune=")]
+    return own or (list(policy.options) if policy.argocd >= (3, 4) else [])
 
 
 def is_deleted_with_application(live: Resource, policy: SyncPolicy) -> bool:

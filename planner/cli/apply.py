@@ -44,6 +44,7 @@ def command(
     with showing_progress(), Workspace() as workspace:
         made, subject = planned(Options(**given), workspace)
         outcome = prepare(made, subject, wrap)
+    emit("", output)  # A report that cannot be written stops it before any file changes.
     if dry_run:
         emit(outcome.diff)
     else:

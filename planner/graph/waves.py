@@ -181,7 +181,8 @@ def _numbers(slots: dict[int, Slot], nodes: list[Node]) -> dict[Slot, int]:
     rank = {slot: number for number, slot in enumerate(ordered)}
     kept: Counter[tuple[int, int]] = Counter()
     for node, slot in slots.items():
-        kept[rank[slot], nodes[node].wave] += nodes[node].renumber * (2 if slot[1] else 3)
+        stayed = slot == (nodes[node].layer, 0)
+        kept[rank[slot], nodes[node].wave] += nodes[node].renumber * (3 if stayed else 2)
     chains: list[tuple[int, list[tuple[int, int]]]] = []
     for place, wave in sorted(kept):
         fitting = (c for c in chains if 0 < place - c[1][-1][0] <= wave - c[1][-1][1])

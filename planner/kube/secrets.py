@@ -14,6 +14,12 @@ HIDDEN = "(hidden)"
 HELM_VALUES = frozenset({"values", "valuesObject", "parameters"})
 # A shorter value is hidden only where it is a whole word: "postgres" is also part of an image.
 _WHOLE, _ANYWHERE = 6, 12
+# Inside a URL, or a line of a settings file.
+_CREDENTIAL = re.compile(
+    r"""://[^/:@\s]{0,200}:([^@\s]{1,400})@"""
+    r"""|(?:pass|secret|token|key)\w{0,20}["']?[ \t]{0,8}[:=][ \t]{0,8}["']?([^\s"',;&]+)""",
+    re.IGNORECASE,
+)
 _QUOTED = re.compile(r"[^\s,\"'`{}\[\]]+")
 _WORD = re.compile(r"[^\s:/@=,;&?\"'`{}\[\]]+")
 
@@ -46,6 +52,7 @@ def values_of(body: Json) -> set[str]:
         for _, value in leaves(mapping(body).get(key)):
             if value is not None:
                 found |= {str(value).strip(), convert(str(value)).strip()}
+    found |= {match[1] or match[2] for text in found for match in _CREDENTIAL.finditer(text)}
     return found
 
 

@@ -55,6 +55,8 @@ class Finding:
     accepted: str | None = None
     #: In an upgrade over several versions, the one that brings it.
     since: str | None = None
+    #: The numbers of the steps that deal with it, counted from 1.
+    steps: tuple[int, ...] = ()
 
     @property
     def counts(self) -> bool:

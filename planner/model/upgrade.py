@@ -67,6 +67,8 @@ class Upgrade:
     live: Inventory = field(default_factory=Inventory)
     #: The kinds of which `live` holds every object of the cluster.
     complete: frozenset[Kind] = frozenset()
+    #: The kinds of the new version that the cluster was seen not to serve.
+    unserved: frozenset[Kind] = frozenset()
     #: A second render of the new version.
     again: Inventory | None = None
     kube_minor: int = DEFAULT_KUBE_MINOR

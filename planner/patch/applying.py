@@ -72,6 +72,8 @@ class _Applier:
         )
         self._clusters = read_clusters(Path(options.clusters)) if options.clusters else None
         self._wrapped = False
+        #: The annotations of a patch file, those of earlier runs included.
+        self._rewritten: dict[ResourceId, Body] = {}
 
     def run(self) -> Outcome:
         parts, outcome = self._gathered.new.parts, self._outcome
@@ -133,7 +135,15 @@ class _Applier:
             self._edit_files(part, at, patches)
             return lambda: preview.of_files(part, at, self._changes)
         if at.tree.editable:
-            transformers.write(at.path, patches, own, at.pins, self._changes)
+            unpatched, blank = own, Changeset([at.path])
+            if (earlier := at.path / transformers.FILE_NAME).is_file():
+                blank.put(earlier, b"")
+                unpatched = self._objects(
+                    preview.of_kustomization(at, set(), self._to, self._setting, blank).documents
+                )
+            self._rewritten |= transformers.write(
+                at.path, patches, own, unpatched, at.pins, self._changes
+            )
         return lambda: preview.of_kustomization(at, set(), self._to, self._setting, self._changes)
 
     def _edit_files(self, part: Part, at: Located, patches: Patches) -> None:
@@ -211,9 +221,9 @@ class _Applier:
             )
         folder, self._wrapped = Path(self._wrap).resolve(), True
         self._outcome.notes += wrapper.write(
-            folder, at, run, self._changes, self._setting.workspace
+            folder, at, run, self._planned.redactor, self._changes, self._setting.workspace
         )
-        transformers.write(folder, patches, own, {}, self._changes)
+        self._rewritten |= transformers.write(folder, patches, own, own, {}, self._changes)
         if self._file:
             if len(self._file.siblings(self._setting.repositories, self._clusters)) > 1:
                 raise PlannerError(
@@ -244,7 +254,10 @@ class _Applier:
         parts = [rendered() for rendered in previews]
         actual = self._objects(Side(None, parts).in_order(self._setting.application))
         noise = differences(upgrade.new, upgrade.again) if upgrade.again else set()
-        if faults := unintended(cure.judgement.evidence.upgrade.new, actual, noise):
+        expected = Inventory(
+            r.annotated(self._rewritten.get(r.id, {})) for r in cure.judgement.evidence.upgrade.new
+        )
+        if faults := unintended(expected, actual, noise):
             raise PlannerError(
                 f"nothing was written, since the result is not as intended: {'; '.join(faults[:3])}"
             )

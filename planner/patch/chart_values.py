@@ -11,7 +11,7 @@ from planner.kube.inventory import Inventory
 from planner.kube.resource import ResourceId
 from planner.model.plan import Patch
 from planner.patch.comparison import unintended
-from planner.planning.trials import Trials, settings_of, with_values
+from planner.planning.trials import Trials, keys_of, settings_of, with_values
 from planner.sources import charts
 from planner.sources.helm import overlay
 from planner.sources.workspace import Workspace, side_by_side
@@ -80,7 +80,7 @@ def _hook_switches(known: Body) -> list[FieldPath]:
 
 def _annotation_maps(known: Body, trials: Trials) -> list[FieldPath]:
     """Those of values.yaml, and those that only the templates name."""
-    paths = {leaf[:size] for leaf in settings_of(known) for size in range(1, len(leaf) + 1)}
+    paths = keys_of(known)
     for template in (path for path in trials.run.chart.glob("templates/**/*") if path.is_file()):
         named = re.findall(r"\.Values\.([\w.]*nnotations)\b", template.read_text(errors="replace"))
         paths |= {tuple(name.split(".")) for name in named}

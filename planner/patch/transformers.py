@@ -7,10 +7,13 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from planner.argocd.annotations import SYNC_OPTIONS, with_options
+from planner.argocd.ignore import from_pointer
 from planner.diff.likeness import has_generated_name
 from planner.errors import PlannerError
+from planner.graph.replay import SKIP_DRY_RUN
 from planner.kube import kinds, yaml_reader
-from planner.kube.fields import Body, Json, mapping, mappings, sequence, string
+from planner.kube.fields import Body, Json, mapping, mappings, pointer, sequence, string
 from planner.kube.inventory import Inventory
 from planner.kube.resource import Resource, ResourceId
 from planner.model.plan import Patch
@@ -20,6 +23,8 @@ from planner.patch.yaml_style import Style
 from planner.sources import files, kustomize
 
 FILE_NAME = "planner-patches.yaml"
+_ADDED = ("ServerSideApply=true", SKIP_DRY_RUN)
+_REMOVED = ("Replace=true", "ServerSideApply=false")
 _HEADER = "# Written by `planner apply`, which updates it at each version.\n"
 
 
@@ -27,20 +32,36 @@ def write(
     folder: Path,
     patches: Mapping[ResourceId, Patch],
     objects: Inventory,
+    unpatched: Inventory,
     pins: Mapping[str, str],
     changes: Changeset,
-) -> None:
-    """Merges with what it wrote before, and drops what no longer has an object."""
+) -> dict[ResourceId, Body]:
+    """Merges with what it wrote before, and drops what no longer has an object.
+
+    `unpatched` is the render without its file. Returns the annotations that the file now sets.
+    """
     path = folder / FILE_NAME
-    earlier = _read(path, changes)
-    entries = []
+    earlier, written, entries = _read(path, changes), {}, []
     for resource in objects:
         target = _target(resource, objects)
         notes = earlier.get(_identity(target), {}) | dict(
             patches[resource.id].annotations if resource.id in patches else {}
         )
-        if notes:
-            entries.append(_transformer(resource, target, notes))
+        own = unpatched.get(resource.id) or resource
+        if (
+            SYNC_OPTIONS in notes
+        ):  # One annotation holds the chart's options too, which may have changed.
+            had = str(notes[SYNC_OPTIONS]).split(",")
+            notes |= with_options(
+                own,
+                tuple(o for o in _ADDED if o in had),
+                tuple(o for o in _REMOVED if o not in had),
+            )
+        written[resource.id] = notes
+        if notes := {
+            key: value for key, value in notes.items() if own.annotations.get(key) != value
+        }:
+            entries.append(_transformer(target, notes))
     text = _HEADER + "---\n".join(Style().block(entry, 0) + "\n" for entry in entries)
     if entries != [d.value for d in yaml_reader.documents(changes.text(path), FILE_NAME)]:
         changes.put(path, text.encode() if entries else None)
@@ -65,6 +86,7 @@ def write(
     changes.edit(
         kustomization, lambda old: yaml_edit.edit_map(old, refer, files.shown(kustomization))
     )
+    return written
 
 
 def _read(path: Path, changes: Changeset) -> dict[tuple[str, ...], Body]:
@@ -72,9 +94,10 @@ def _read(path: Path, changes: Changeset) -> dict[tuple[str, ...], Body]:
     if text and not text.startswith(_HEADER.strip()):
         raise PlannerError(f"{name}: was not written by the planner; move it out of the way")
     return {
-        _identity(mapping(entry, "target")): mapping(
-            yaml_reader.single(string(entry, "patch"), name), "metadata", "annotations"
-        )
+        _identity(mapping(entry, "target")): {
+            str(from_pointer(string(step, "path"), None)[-1]): step.get("value")
+            for step in mappings(yaml_reader.single(string(entry, "patch"), name))
+        }
         for entry, *_ in yaml_reader.documents(text, name)
     }
 
@@ -103,14 +126,20 @@ def _escaped(name: str) -> str:
     )
 
 
-def _transformer(resource: Resource, target: Body, notes: Body) -> Body:
-    head = {"apiVersion": resource.api_version, "kind": resource.id.kind}
-    patch = {**head, "metadata": {"name": "any", "annotations": dict(sorted(notes.items()))}}
+def _transformer(target: Body, notes: Body) -> Body:
+    """A removal adds first, since removing what a later version lacks would fail the build."""
+    steps = []
+    for key, value in sorted(notes.items()):
+        path = pointer(("metadata", "annotations", key))
+        steps += [
+            {"op": "add", "path": path, "value": value or ""},
+            *[{"op": "remove", "path": path}] * (value is None),
+        ]
     name = re.sub("[^a-z0-9]+", "-", " ".join(_identity(target)).lower()).strip("-")
     return {
         "apiVersion": "builtin",
         "kind": "PatchTransformer",
         "metadata": {"name": name},
         "target": target,
-        "patch": Style().block(patch, 0) + "\n",
+        "patch": Style().block(steps, 0) + "\n",
     }

@@ -10,9 +10,10 @@ from planner.kube.fields import Body, FieldPath, get, mapping, put, string, with
 from planner.patch import yaml_edit
 from planner.patch.application_file import ApplicationFile
 from planner.patch.changeset import Changeset
-from planner.sources import files
+from planner.sources import files, git
 from planner.sources.helm import HelmRun
 from planner.sources.render import Located
+from planner.sources.repositories import Checkout
 
 _ANNOTATION_LINE = re.compile("|".join(map(re.escape, PATCHED_KEYS)))
 
@@ -49,7 +50,24 @@ class ValuesHome:
     def exists(self) -> bool:
         return bool(self.file or self._application)
 
+    def _is_shared(self) -> bool:
+        """Whether other Applications may read these values too."""
+        own = self._application
+        if own and own.application.is_generated:
+            return True
+        checkout = Checkout.around(self.file.parent) if self.file else None
+        if not self.file or not checkout:
+            return False
+        name = "/".join(self.file.parts[-2:]) if self.file.name == "values.yaml" else self.file.name
+        found = git.ask(
+            checkout.root, "grep", "--untracked", "-lF", "-e", name, "--", "*.yaml", "*.yml"
+        )
+        return len(found.splitlines()) > 1
+
     def marked(self) -> list[FieldPath]:
+        """The values that the planner wrote before, and that are this Application's alone."""
+        if self._is_shared():
+            return []
         if self.file:
             chunks = yaml_reader.chunks(self._changes.text(self.file), files.shown(self.file))
             return [path for chunk in chunks for path in yaml_edit.marked_paths(chunk.text)]
@@ -65,7 +83,7 @@ class ValuesHome:
         def in_application(body: Body) -> Body:
             at = (*self._helm, "values" if self._as_text else "valuesObject")
             wanted = in_text(string(body, *at)) if self._as_text else change(mapping(body, *at))
-            changed: Body = put(body, at, wanted) if wanted else pruned(body, at)
+            changed: Body = put(body, at, wanted) if wanted or self._text else pruned(body, at)
             return changed
 
         if self.file:

@@ -7,15 +7,18 @@ from pathlib import Path
 
 from planner.errors import PlannerError
 from planner.kube import secrets, yaml_reader
-from planner.kube.fields import Body, mapping, string, strings
+from planner.kube.fields import Body, get, mapping, put, string, strings
+from planner.kube.secrets import Redactor
 from planner.patch.changeset import Changeset
 from planner.patch.yaml_style import Style
+from planner.planning.trials import settings_of
 from planner.sources import charts, files, helm, kustomize
 from planner.sources.git import public
 from planner.sources.helm import HelmRun
 from planner.sources.render import Located
 from planner.sources.repositories import Checkout
 from planner.sources.workspace import Workspace
+from planner.text import code, listing
 
 ENABLE_HELM = (
     "Argo CD needs `kustomize.buildOptions: --enable-helm` in `argocd-cm` for the wrapper. "
@@ -28,7 +31,12 @@ _VALUES = "values.yaml"
 
 
 def write(
-    folder: Path, at: Located, run: HelmRun, changes: Changeset, workspace: Workspace
+    folder: Path,
+    at: Located,
+    run: HelmRun,
+    redactor: Redactor,
+    changes: Changeset,
+    workspace: Workspace,
 ) -> list[str]:
     """Returns what the user should know about it."""
     present = kustomize.file_in(folder)
@@ -38,6 +46,7 @@ def write(
         raise PlannerError(
             f"--wrap {files.shown(folder)}: already holds other files; choose a new folder"
         )
+    _refuse_private_values(folder, at, redactor)
     about, options = charts.metadata(at.path), mapping(at.source, "helm")
     entry: Body = {"name": string(about, "name")}
     body: Body = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"}
@@ -70,32 +79,60 @@ def write(
         "includeCRDs": not options.get("skipCrds"),
         "valuesFile": _VALUES,
     }
+    texts = _values(run, workspace)
+    names = [_VALUES, *(f"values-{number}.yaml" for number in range(2, len(texts) + 1))]
     kept = {
+        "additionalValuesFiles": names[1:],
         "skipTests": options.get("skipTests"),
         "kubeVersion": string(options, "kubeVersion"),
         "apiVersions": strings(options, "apiVersions"),
     }
     body["helmCharts"] = [entry | {key: value for key, value in kept.items() if value}]
     changes.put(folder / kustomize.FILE_NAMES[0], f"{_HEADER}{Style().block(body, 0)}\n".encode())
-    changes.put(folder / _VALUES, _values(run, workspace).encode())
+    for name, text in zip(names, texts, strict=True):
+        changes.put(folder / name, text.encode())
     if run.layers or run.parameters:
-        notes.append(f"The chart's values now live in `{files.shown(folder / _VALUES)}`.")
+        unread = [code(files.shown(layer.path)) for layer in run.layers if layer.path]
+        notes.append(
+            f"The chart's values are now in {code(files.shown(folder))}."
+            + f" Edits to {listing(unread)} no longer reach this Application." * bool(unread)
+        )
     return notes
 
 
-def _values(run: HelmRun, workspace: Workspace) -> str:
-    """A single file keeps its comments. Helm itself works out what the parameters come to."""
-    if len(run.layers) == 1 and not run.parameters and not run.layers[0].text.startswith("{"):
-        return run.layers[0].text
-    values = run.values
+def _refuse_private_values(folder: Path, at: Located, redactor: Redactor) -> None:
+    """A Secret's value that is not in the repository now must not be copied into it."""
+    checkout = Checkout.around(folder)
+    given = {"--set": " ".join(parameter.value for parameter in at.parameters)}
+    for layer in at.layers:
+        if checkout and layer.path and not layer.path.is_relative_to(checkout.root):
+            given[layer.name] = layer.text
+    for name, text in given.items():
+        if redactor.text(text) != text:
+            raise PlannerError(
+                f"--wrap would copy a Secret's value from {name} into the repository, "
+                "so nothing was written"
+            )
+
+
+def _values(run: HelmRun, workspace: Workspace) -> list[str]:
+    """A file each, with its comments. Helm itself works out what the parameters come to."""
+    texts = [
+        Style().block(v.values, 0) + "\n" if v.text.startswith("{") else v.text for v in run.layers
+    ]
     if run.parameters:
         chart = workspace.folder()
         (chart / "templates").mkdir()
         (chart / "Chart.yaml").write_text("apiVersion: v2\nname: values\nversion: 0.0.0\n")
         (chart / "templates/out.yaml").write_text("values: {{ toJson .Values | b64enc }}\n")
         printed = yaml_reader.single(helm.template(replace(run, chart=chart), workspace), "helm")
-        values = helm.overlay(values, json.loads(secrets.decoded(printed["values"])))
-    return Style().block(values, 0) + "\n"
+        merged, own = json.loads(secrets.decoded(printed["values"])), dict[str, object]()
+        for path in (
+            path for path in settings_of(merged) if get(merged, *path) != get(run.values, *path)
+        ):
+            own = put(own, path, get(merged, *path))
+        texts.append(Style().block(own, 0) + "\n")
+    return texts or ["{}\n"]
 
 
 def source_for(folder: Path, siblings: list[Body]) -> Body:

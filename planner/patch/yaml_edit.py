@@ -165,7 +165,8 @@ class _Document:
                 + self._text[alias.end :]
             )
             start = text.index(f"&{node.anchor}", node.start)
-            self._text = text[:start].rstrip(" ") + text[start + len(f"&{node.anchor}") :]
+            before, after = text[:start], text[start + len(f"&{node.anchor}") :]
+            self._text = before[:-1] + after if before.endswith(" ") else before + after.lstrip(" ")
 
     def _splices(self, path: FieldPath, have: Json, expected: Json) -> Iterator[str]:
         """Ways to make the change, the smallest first."""
@@ -227,21 +228,16 @@ class _Document:
     def _remove(self, node: Node, index: int, width: int) -> str:
         text, first, last = self._text, node.children[index], node.children[index + width - 1]
         following = node.children[index + width : index + width + 1]
-        if node.flow:
-            return (
-                self._spliced(first.start, following[0].start, "")
-                if following
-                else self._spliced(node.children[index - 1].end, last.end, "")
-            )
-        start = first.start if node.form == "map" else dash(text, first)
-        if text[line_start(text, start) : start].strip() and following:
+        start = first.start if node.flow or node.form == "map" else dash(text, first)
+        shares_line = bool(text[line_start(text, start) : start].strip())
+        if following and (node.flow or shares_line):
             return self._spliced(start, following[0].start, "")
+        if node.flow and (shares_line or self._style.is_json):
+            return self._spliced(node.children[index - 1].end, last.end, "")
+        if node.flow and node.end <= line_end(text, last.end):
+            return self._spliced(start, node.end - 1, "")
         end = text.find("\n", line_end(text, last.end))
-        return (
-            self._spliced(line_start(text, start), end + 1, "")
-            if end >= 0
-            else text[: line_end(text, line_start(text, start))]
-        )
+        return self._spliced(line_start(text, start), end + 1 if end >= 0 else len(text), "")
 
     def _literal(self, node: Node, value: str) -> str:
         text = self._text

@@ -17,6 +17,7 @@ from planner.model.plan import (
     Dependency,
     Finding,
     Plan,
+    Step,
     Wave,
 )
 from planner.model.upgrade import Upgrade
@@ -60,15 +61,14 @@ def make_plan(
     bundles = route.bundles()
     hops = [bundle.version for bundle in bundles] or [*stops(upgrade), str(gathered.new.label)]
     replay = cured.judgement.evidence.replay
+    ordered = steps(cured, listed, apply_command, bundles, any(p.helm for p in gathered.new.parts))
     plan = Plan(
         name=upgrade.name,
         from_=gathered.old.label if upgrade.old else None,
         to=str(gathered.new.label),
         changes=tuple(listed),
-        findings=tuple(_findings(judgement, cured, old, origins, redactor)),
-        steps=tuple(
-            steps(cured, listed, apply_command, bundles, any(p.helm for p in gathered.new.parts))
-        ),
+        findings=tuple(_findings(judgement, cured, old, origins, redactor, ordered)),
+        steps=tuple(ordered),
         patches=tuple(
             cured.patches[key]
             for key in sorted(cured.patches, key=lambda k: (replay.schedule.applies.get(k), k))
@@ -102,8 +102,14 @@ def make_plan(
 
 
 def _findings(
-    judgement: Judgement, cured: Cure, old: set[Key], origins: dict[Key, str], redactor: Redactor
+    judgement: Judgement,
+    cured: Cure,
+    old: set[Key],
+    origins: dict[Key, str],
+    redactor: Redactor,
+    ordered: list[Step],
 ) -> Iterator[Finding]:
+    numbers = {(step.stage, step.title): number for number, step in enumerate(ordered, 1)}
     remaining = {judged.key for judged in cured.judgement.alarms}
     for judged in sorted(judgement.found, key=lambda judged: SEVERITIES.index(judged.severity)):
         hazard = judged.hazard
@@ -130,6 +136,7 @@ def _findings(
             recurring=hazard.recurring,
             accepted=judged.accepted,
             since=origins.get(judged.key),
+            steps=tuple(sorted({numbers.get((s.stage, s.title), 0) for s in hazard.steps} - {0})),
         )
 
 

@@ -14,6 +14,7 @@ from planner.kube.inventory import Inventory
 from planner.kube.yaml_reader import Document
 from planner.model.guide import RenameFact
 from planner.model.upgrade import DEFAULT_KUBE_MINOR, Upgrade
+from planner.planning.chart_runs import chart_runs
 from planner.planning.options import Options
 from planner.planning.subject import Subject, home_of, pinnable_charts
 from planner.planning.unread_values import unread_values
@@ -162,7 +163,20 @@ def gather(subject: Subject) -> Gathered:
         )
     if options.to_again:
         again = _given(options.to_again, subject.repositories)
-    return assemble(sides[0], sides[1], again, setting, before)
+    gathered = assemble(sides[0], sides[1], again, setting, before)
+    written = wanted[0][0]
+    if (
+        written
+        and not options.from_
+        and not versions.parse(written)
+        and versions.parse_range(written)
+    ):
+        note = (
+            f"{code(written)} was taken to be at {code(sides[0].label)}; "
+            "give `--from` for the version that is running."
+        )
+        return replace(gathered, notes=(*gathered.notes, note))
+    return gathered
 
 
 def render_sides(
@@ -245,7 +259,9 @@ def assemble(
             for side in (was, now)
         )
     workspace = setting.workspace
-    ignored, unread_notes = unread_values(old.parts, new.parts, namespace, scopes, workspace)
+    to = setting.destination([])
+    runs = [list(chart_runs(side.parts, to, workspace)) for side in (old, new)]
+    ignored, unread_notes = unread_values(runs[0], runs[1], namespace, scopes, workspace)
     if any(part.helm for part in new.parts):
         notes += helm.version_note(options.argocd, workspace)
     upgrade = Upgrade(
@@ -256,6 +272,9 @@ def assemble(
         policy=policy,
         live=seen,
         complete=frozenset(complete),
+        unserved=frozenset(
+            now.by_kind.keys() - setting.cluster.scopes.keys() if setting.cluster else ()
+        ),
         again=None if again is None else objects.rendered(again, namespace, scopes),
         kube_minor=setting.kube_minor,
         facts=facts,

@@ -9,11 +9,12 @@ from planner.kube import kubectl, pods
 from planner.kube.resource import ResourceId
 from planner.model.plan import PAST_TENSE, Change, Step
 from planner.planning.curing import Cure
+from planner.rules.rule import PAUSED
 from planner.sources.olm import Bundle
 from planner.text import code, count, listing
 
 _ROLLING = ("Deployment", "DaemonSet", "StatefulSet")
-_MOST_CHECKS = 10
+_MOST_CHECKS = 40
 
 
 def steps(
@@ -55,14 +56,34 @@ def steps(
                 manual=False,
             )
         ]
+    off, on = _pause(cure) if any(step.title.startswith(PAUSED) for step in manual) else ([], [])
     return [
         *stages.get("earlier sync", ()),
+        *off,
         *stages.get("before", ()),
         *patching,
+        *on,
         *(_hops(bundles, cure) if bundles else _waves(cure, changes)),
         *stages.get("after", ()),
         *_checks(cure, changes),
     ]
+
+
+def _pause(cure: Cure) -> tuple[list[Step], list[Step]]:
+    """Self-heal would otherwise make a deleted object again, at the old version."""
+    evidence = cure.judgement.evidence
+    policy = evidence.policy
+    if not policy.automated:
+        return [], []
+
+    def step(title: str, automated: object) -> list[Step]:
+        command = kubectl.patch(evidence.whole, {"spec": {"syncPolicy": {"automated": automated}}})
+        return [Step("before", title, (), (command,) if policy.application else ())]
+
+    return (
+        step("Turn automated sync off, and in any parent that would turn it back on", None),
+        step("Merge the upgrade, and then turn automated sync on again", policy.automation),
+    )
 
 
 def _merged(found: Iterable[Step]) -> list[Step]:

@@ -26,6 +26,11 @@ def settings_of(values: Json, at: FieldPath = ()) -> Iterator[FieldPath]:
         yield at
 
 
+def keys_of(values: Json) -> set[FieldPath]:
+    """The path of each value, and of each map above one."""
+    return {leaf[:size] for leaf in settings_of(values) for size in range(1, len(leaf) + 1)}
+
+
 def with_values(run: HelmRun, values: Body) -> HelmRun:
     return replace(run, layers=(ValuesFile("values", json.dumps(values, ensure_ascii=False)),))
 

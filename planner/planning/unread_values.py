@@ -10,6 +10,7 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 from planner import progress
+from planner.argocd.annotations import PATCHED_KEYS
 from planner.kube.fields import (
     Body,
     FieldPath,
@@ -23,11 +24,10 @@ from planner.kube.fields import (
     without,
 )
 from planner.model.upgrade import IgnoredValue
-from planner.planning.trials import Trials, settings_of, with_values
+from planner.planning.trials import Trials, keys_of, settings_of, with_values
 from planner.sources import charts
 from planner.sources.helm import HelmRun
 from planner.sources.objects import Scopes
-from planner.sources.render import Part
 from planner.sources.workspace import Workspace, side_by_side
 
 _MOST_SUSPECTS = 60
@@ -35,17 +35,13 @@ _MOST_GUESSES = 3
 
 
 def unread_values(
-    old: list[Part], new: list[Part], namespace: str, scopes: Scopes, workspace: Workspace
+    old: list[HelmRun], new: list[HelmRun], namespace: str, scopes: Scopes, workspace: Workspace
 ) -> tuple[list[IgnoredValue], list[str]]:
     """The values, and notes on any that were not tried."""
     found: list[IgnoredValue] = []
     notes = []
-    earlier = {
-        (part.helm.release, charts.metadata(part.helm.chart).get("name")): part.helm
-        for part in old
-        if part.helm
-    }
-    for now in (part.helm for part in new if part.helm):
+    earlier = {(run.release, charts.metadata(run.chart).get("name")): run for run in old}
+    for now in new:
         was = earlier.get((now.release, charts.metadata(now.chart).get("name")))
         was = was or (
             next(iter(earlier.values())) if len(earlier) == 1 and len(old) == len(new) else None
@@ -120,6 +116,7 @@ class _Search:
         self._old, self._new, self._workspace = old, new, workspace
         self._given = _given(new.run)
         self._had, self._has = (charts.defaults(side.run.chart, workspace) for side in (old, new))
+        self._keys = keys_of(self._has)
 
     def suspects(self) -> list[FieldPath]:
         """Each cut back to its first key that the new chart lacks, so that a moved block is one."""
@@ -128,7 +125,11 @@ class _Search:
             self._new.run.chart, self._workspace
         )
         found: dict[FieldPath, None] = {}
-        for path in (path for path in settings_of(self._given) if has(earlier, path)):
+        for path in (
+            path
+            for path in settings_of(self._given)
+            if has(earlier, path) and path[-1] not in PATCHED_KEYS
+        ):
             prefixes = [path[:size] for size in range(1, len(path) + 1)]
             missing = next((prefix for prefix in prefixes if not has(self._has, prefix)), None)
             # Below an empty map of the defaults, such as `podLabels: {}`, any key is read.
@@ -143,7 +144,12 @@ class _Search:
     def judge(self, path: FieldPath, depth: int = 0) -> list[IgnoredValue]:
         progress.say(f"Trying the value {dotted(path)}")
         value, bare = get(self._given, *path), _lacking(self._new.run, path)
-        if self._new.changed_by(bare) != []:
+        namesakes = [key for key in self._keys if key[-1] == path[-1] and key != path]
+        if any(has(self._given, key) and not has(self._had, key) for key in namesakes):
+            return []  # It is set under its new key too.
+        # A block with no namesake has been taken apart, so its parts are told one by one.
+        scattered = not namesakes and not depth and any(map(mapping, mapping(value).values()))
+        if scattered or self._new.changed_by(bare) != []:
             inner = [(*path, key) for key in mapping(value) if has(self._had, (*path, key))]
             return (
                 [found for below in inner[:8] for found in self.judge(below, depth + 1)]
@@ -161,13 +167,14 @@ class _Search:
 
     def _likely_key(self, path: FieldPath, value: Json, bare: HelmRun) -> str:
         """Of the keys most like it, the first at which the value changes the new render."""
-        keys = {leaf[:size] for leaf in settings_of(self._has) for size in range(1, len(leaf) + 1)}
         old_default = get(self._had, *path)
 
         def likeness(key: FieldPath) -> float:
             default = get(self._has, *key)
             last = SequenceMatcher(None, str(path[-1]).lower(), str(key[-1]).lower()).ratio()
             whole = SequenceMatcher(None, dotted(path).lower(), dotted(key).lower()).ratio()
+            inner, own = ({leaf[-1] for leaf in settings_of(v)} for v in (default, value))
+            last += len(inner & own) / max(len(own), 1)
             shared = len(mapping(value).keys() & mapping(default).keys()) / max(
                 len(mapping(value)), 1
             )
@@ -181,7 +188,7 @@ class _Search:
 
         fitting = [
             k
-            for k in keys
+            for k in self._keys
             if k != path and isinstance(get(self._has, *k), dict) == isinstance(value, dict)
         ]
         for score, key in sorted((-likeness(key), key) for key in fitting)[:_MOST_GUESSES]:

@@ -114,7 +114,7 @@ def _section(group: list[Entry], plan: Plan, detail: Detail) -> list[str]:
     if accepted:
         blocks[:0] = [
             "**Newly accepted by this pull request**",
-            markdown.hazards(accepted, plan, min(detail, Detail.NO_STEPS)),
+            markdown.hazards(accepted, min(detail, Detail.NO_STEPS)),
         ]
     return [block for block in blocks if block]
 

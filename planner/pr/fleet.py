@@ -208,7 +208,7 @@ class Finder:
 
     def _link_plain_parents(self, near: Changed) -> None:
         """A folder of Applications needs no render: they are the files that were read."""
-        parents = {}
+        parents: dict[str, Application] = {}
         for app in (member.application for member in self._fleet.members):
             try:
                 folders = (

@@ -25,9 +25,8 @@ class Seen(NamedTuple):
 
 
 def deleted(
-    before: dict[ResourceId, str], after: dict[ResourceId, str], upgrade: Upgrade
+    gone: list[ResourceId], after: dict[ResourceId, str], upgrade: Upgrade
 ) -> Iterator[Seen]:
-    gone = [key for key, uid in before.items() if after.get(key) != uid]
     defined = {crd.id: kind for kind, crd in upgrade.before.crds.items()}
     for key in (key for key in gone if key.type in _HOLDS_DATA):
         along = [

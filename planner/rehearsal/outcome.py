@@ -78,7 +78,7 @@ def rehearse(planned: Planned, patched: bool) -> Rehearsal:
     # No driver runs that could resize a volume.
     with control_plane(plugins_off=["PersistentVolumeClaimResize"]) as plane:
         stage = Stage(Api(plane), upgrade)
-        seen = replay(stage, upgrade, original.policy)
+        seen, gone = replay(stage, upgrade, original.policy)
     hide, minor = planned.redactor.text, stage.api.minor
     alarms = [f for f in planned.plan.findings if f.severity != "note" or f.accepted]
     expected = [f for f in alarms if not (patched and f.patched)]
@@ -100,7 +100,9 @@ def rehearse(planned: Planned, patched: bool) -> Rehearsal:
         )
         for s in seen
     ]
-    compared = [Comparison(f.rule, f.resource, _status(f, seen, planned, patched)) for f in alarms]
+    compared = [
+        Comparison(f.rule, f.resource, _status(f, seen, gone, planned, patched)) for f in alarms
+    ]
     notes = [CAVEAT, *map(hide, stage.notes)]
     if minor != upgrade.kube_minor:
         notes.append(
@@ -128,16 +130,13 @@ def _shows(finding: Finding, seen: Seen) -> bool:
     return (about or along) and seen.outcome in _SHOWS.get(finding.rule, ())
 
 
-def _status(finding: Finding, seen: list[Seen], planned: Planned, patched: bool) -> Status:
-    if any(
-        _shows(finding, one)
-        or (
-            finding.rule in _SHOWS
-            and one.outcome == "deleted"
-            and ResourceId.parse(finding.resource).shown in one.message
-        )
-        for one in seen
-    ):
+def _status(
+    finding: Finding, seen: list[Seen], gone: list[ResourceId], planned: Planned, patched: bool
+) -> Status:
+    deleted = (
+        "will be deleted" in finding.consequence and ResourceId.parse(finding.resource) in gone
+    )
+    if deleted or any(_shows(finding, one) for one in seen):
         return "confirmed"
     if not _could_show(finding, planned):
         return "cannot show"
@@ -150,10 +149,8 @@ def _could_show(finding: Finding, planned: Planned) -> bool:
     if finding.rule in _SERVER_DECIDES:
         return finding.severity == "blocker"
     if finding.rule in ("data-loss", "hook-deletes-resource"):
-        return (
-            key.kind in ("Namespace", "PersistentVolumeClaim", "CustomResourceDefinition")
-            and key in upgrade.before
-        )
+        now = not any(later in finding.consequence for later in ("next prune", "sync fails"))
+        return "will be deleted" in finding.consequence and now and key in upgrade.before
     if finding.rule in ("controller-owned-field", "ignore-not-respected"):
         return (
             key in upgrade.live and key.kind in ("Secret", "ConfigMap")

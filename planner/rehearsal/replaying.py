@@ -16,8 +16,12 @@ from planner.rehearsal.stage import Stage
 _ADMITTED_WITH = ("ServiceAccount", "PriorityClass", "RuntimeClass")
 
 
-def replay(stage: Stage, upgrade: Upgrade, old_policy: SyncPolicy) -> list[Seen]:
-    """Unlike Argo CD it goes on after a failure, so that one run shows all that it can."""
+def replay(
+    stage: Stage, upgrade: Upgrade, old_policy: SyncPolicy
+) -> tuple[list[Seen], list[ResourceId]]:
+    """What it saw, and every object that it deleted.
+
+    Unlike Argo CD it goes on after a failure, so that one run shows all that it can."""
     _add_users_own(stage, upgrade)
     stage.install(old_policy)
     schedule, policy = Replay(upgrade).schedule, upgrade.policy
@@ -68,12 +72,14 @@ def replay(stage: Stage, upgrade: Upgrade, old_policy: SyncPolicy) -> list[Seen]
     for key, why in observing.no_pods(stage, upgrade).items():
         if key not in told and broken.get(key) != why:
             seen.append(Seen(key, "no-pods", why))
-    seen += observing.deleted(census, stage.census(sides), upgrade)
+    left = stage.census(sides)
+    gone = [key for key, uid in census.items() if left.get(key) != uid]
+    seen += observing.deleted(gone, left, upgrade)
     refused = {observation.resource for observation in seen if observation.outcome == "refused"}
     applied = [r for r in upgrade.desired if r.id not in refused and not annotations.is_hook(r)]
     ignored = {r.id: ignore.ignored_paths(r, policy) for r in applied if policy.respects_ignores}
     seen += observing.diverged(stage, upgrade, applied, had, ignored)
-    return sorted(seen)
+    return sorted(seen), gone
 
 
 def _deleted_on(policy: str, resource: Resource) -> bool:

@@ -203,12 +203,6 @@ def _unowned(resource: Resource) -> Resource:
     body = as_manifest(resource.body)
     for field in ("ownerReferences", "finalizers", "deletionTimestamp"):
         body = without(body, ("metadata", field))
-    if (
-        resource.type == kinds.SERVICE
-        and get(body, "spec", "clusterIPs")
-        and get(body, "spec", "clusterIP") != "None"
-    ):
-        body = without(without(body, ("spec", "clusterIP")), ("spec", "clusterIPs"))
     return Resource(resource.id, body, resource.origin, resource.by_olm)
 
 

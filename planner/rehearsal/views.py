@@ -16,7 +16,7 @@ _TITLES = {
     "confirmed": "Confirmed",
     "cured": "Cured by the patches",
     "not confirmed": "Not confirmed",
-    "cannot show": "Cannot be shown here",
+    "cannot show": "Cannot be shown here, for want of containers, operators or history",
 }
 
 

@@ -64,13 +64,13 @@ def body(plan: Plan, detail: Detail = Detail.ALL) -> Iterator[str]:
     """Whole blocks, any of which may be empty."""
     if plan.hops:
         yield inline(f"Hops: {', '.join(map(code, plan.hops))}")
-    yield hazards((f for f in plan.findings if f.counts), plan, detail)
+    yield hazards((f for f in plan.findings if f.counts), detail)
     if detail < Detail.NO_STEPS and not summary.is_routine(plan):
         yield from _steps(plan, detail)
         yield from _patches(plan)
     if detail < Detail.NO_FOLDS:
         quiet = [finding for finding in plan.findings if not finding.counts]
-        yield folded(f"Standing warnings and notes ({len(quiet)})", [hazards(quiet, plan, detail)])
+        yield folded(f"Standing warnings and notes ({len(quiet)})", [hazards(quiet, detail)])
         picture = graphs.mermaid(plan)
         yield folded("Waves", [fenced(picture, "mermaid") if picture else ""])
     if detail < Detail.NO_FIELD_DIFFS and plan.changes:
@@ -83,7 +83,7 @@ def body(plan: Plan, detail: Detail = Detail.ALL) -> Iterator[str]:
         yield folded("Not checked", ["\n".join(f"- {inline(note)}" for note in plan.not_checked)])
 
 
-def hazards(findings: Iterable[Finding], plan: Plan, detail: Detail) -> str:
+def hazards(findings: Iterable[Finding], detail: Detail) -> str:
     lines = []
     for cause in summary.causes(findings):
         first = cause.first
@@ -94,7 +94,7 @@ def hazards(findings: Iterable[Finding], plan: Plan, detail: Detail) -> str:
         )
         if detail < Detail.NO_EVIDENCE:
             lines += [f"  - {inline(line)}" for line in cause.details(6)]
-            lines.append(f"  - {'' if first.accepted else '**Fix:** '}{inline(cause.remedy(plan))}")
+            lines.append(f"  - {'' if first.accepted else '**Fix:** '}{inline(cause.remedy)}")
     return "\n".join(lines)
 
 

@@ -54,15 +54,12 @@ class Cause(NamedTuple):
             lines if len(lines) <= most + 1 else [*lines[:most], f"And {len(lines) - most} more."]
         )
 
-    def remedy(self, plan: Plan) -> str:
-        first, own = self.first, {finding.resource for finding in self.findings}
+    @property
+    def remedy(self) -> str:
+        first = self.first
         if first.accepted:
             return f"Accepted: {code(first.accepted)}"
-        numbers = [
-            str(n)
-            for n, step in enumerate(plan.steps, 1)
-            if step.manual and own & set(step.resources)
-        ]
+        numbers = [str(n) for n in sorted({n for finding in self.findings for n in finding.steps})]
         if first.patched:
             return f"{first.fix} The patches do this."
         return first.fix + (

@@ -7,7 +7,7 @@ from dataclasses import replace
 from click import style
 
 from planner.grouping import grouped
-from planner.model.plan import UNUSED_ACCEPTANCE, Plan, Step
+from planner.model.plan import UNUSED_ACCEPTANCE, Plan
 from planner.report import summary
 from planner.text import count, listing, one_line
 
@@ -70,7 +70,7 @@ def text(plan: Plan, verbose: bool = False) -> str:
         blocks = [
             head,
             *_findings(plan, most),
-            section("Steps", step_lines(plan.steps)),
+            section("Steps", _steps(plan)),
             section("Patches", _patches(plan, most)),
             section(
                 "Application",
@@ -100,12 +100,10 @@ def applied(
     plan: Plan, files: list[str], notes: list[str], dry_run: bool, has_application: bool
 ) -> str:
     """What `apply` did, and what it leaves to the user."""
-    head = [f"{'Would change' if dry_run else 'Changed'} {plain(name)}" for name in files[:20]]
+    head = [f"{'Would write' if dry_run else 'Wrote'} {plain(name)}" for name in files[:20]]
     head += [f"and {count(len(files) - 20, 'more file')}"] * (len(files) > 20)
-    manual = [step for step in plan.steps if step.manual]
     rest = replace(
         plan,
-        steps=tuple(manual),
         findings=tuple(f for f in plan.findings if not f.patched and f.severity != "note"),
     )
     entries = [] if has_application else summary.application_lines(plan.application_edits)
@@ -117,7 +115,7 @@ def applied(
             (f"  {one_line(line)}" for line in entries),
         ),
         *_findings(rest, _MOST),
-        section("Still to do by hand", step_lines(manual)),
+        section("Still to do by hand", _steps(plan, only_manual=True)),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
@@ -136,15 +134,13 @@ def _findings(plan: Plan, most: int) -> Iterator[list[str]]:
         )
         for detail in cause.details(most):
             lines += wrapped(detail, indent, 11 if len(cause.findings) > 1 else 9)
-        yield lines + wrapped(
-            ("" if cause.first.accepted else "Fix: ") + cause.remedy(plan), indent, 9
-        )
+        yield lines + wrapped(("" if cause.first.accepted else "Fix: ") + cause.remedy, indent, 9)
 
 
-def step_lines(steps: Iterable[Step]) -> Iterator[str]:
-    listed = list(steps)
-    width = max((len(step.stage) for step in listed), default=0) + 2
-    for number, step in enumerate(listed, 1):
+def _steps(plan: Plan, only_manual: bool = False) -> Iterator[str]:
+    listed = [(n, step) for n, step in enumerate(plan.steps, 1) if step.manual or not only_manual]
+    width = max((len(step.stage) for _, step in listed), default=0) + 2
+    for number, step in listed:
         yield from wrapped(step.title, f"{number:>3}  {step.stage:<{width}}", width + 5)
         yield from (
             " " * (width + 7) + style(one_line(command), fg="cyan") for command in step.commands

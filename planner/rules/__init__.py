@@ -1,6 +1,7 @@
 """The rules. Each is a pure function of the evidence, with its explanation beside it."""
 
 from planner.rules import (
+    apis,
     applications,
     conflicts,
     dangling,
@@ -13,6 +14,7 @@ from planner.rules import (
     order,
     refusals,
     releases,
+    spelling,
 )
 from planner.rules.rule import Rule
 
@@ -26,7 +28,7 @@ RULES: tuple[Rule, ...] = (
     releases.required_stop,
     refusals.immutable_field,
     refusals.invalid_resource,
-    refusals.api_removed,
+    apis.api_removed,
     refusals.too_large_to_apply,
     definitions.crd_version_removed,
     divergence.needs_two_syncs,
@@ -48,5 +50,6 @@ RULES: tuple[Rule, ...] = (
     definitions.crd_dropped,
     definitions.crd_schema_breaking,
     divergence.duplicate_resource,
+    spelling.annotation_ignored,
     releases.manual_step,
 )

@@ -63,8 +63,7 @@ def application_removed(evidence: Evidence) -> Iterator[Hazard]:
         yield Hazard(
             "blocker" if departure.certain and (data or departure.renamed) else "warning",
             key,
-            f"will be deleted{' by the rename' * departure.renamed}, "
-            f"with {count(len(lost), 'object')}",
+            f"will be deleted{when}, with {count(len(lost), 'object')}",
             f"Its finalizer deletes {listing(names, 12)}.",
             "To keep them, remove the finalizer in an earlier commit.",
             (

@@ -9,7 +9,7 @@ from planner.kube import kinds, kubectl, pods, webhooks
 from planner.kube.fields import get, mapping, mappings, select, string
 from planner.kube.resource import Resource
 from planner.kube.webhooks import Webhook
-from planner.rules.rule import Evidence, Hazard, before, rule
+from planner.rules.rule import Evidence, Hazard, before, paused, rule
 from planner.text import code, listing
 
 
@@ -124,10 +124,7 @@ def name_conflict(evidence: Evidence) -> Iterator[Hazard]:
                 or old.id.kind == new.id.kind == "DaemonSet"
             )
             leaving = old.id in upgrade.removed and not annotations.is_hook(old)
-            title = (
-                "Just before the sync, delete each old object that is in the way; "
-                "it is down until then"
-            )
+            title = "delete each old object that is in the way; it is down until the sync"
             yield Hazard(
                 "blocker" if certain else "warning",
                 new.id,
@@ -136,7 +133,7 @@ def name_conflict(evidence: Evidence) -> Iterator[Hazard]:
                 "Delete the old object just before the sync."
                 if leaving
                 else "Give one of the two another value.",
-                (before(title, old.id, kubectl.on(old.id, "delete")),) if leaving else (),
+                (paused(title, old.id, kubectl.on(old.id, "delete")),) if leaving else (),
             )
             break
 

@@ -8,7 +8,7 @@ from planner.argocd.pruning import Fate
 from planner.graph.calls import called_services
 from planner.graph.controllers import is_blank
 from planner.kube import kinds, kubectl, pods, secrets
-from planner.kube.fields import get, mapping, mappings, pointer, string
+from planner.kube.fields import get, mapping, mappings, pointer, select, string
 from planner.kube.inventory import Inventory
 from planner.kube.kinds import Kind
 from planner.kube.references import Effect, Reference, references, takes_its_secret_along
@@ -51,7 +51,7 @@ def dangling_reference(evidence: Evidence) -> Iterator[Hazard]:
         found = [
             loose for ref in refs if not ref.optional and (loose := _check(holder, ref, evidence))
         ]
-        found += _selectors(holder, evidence)
+        found += _selectors(holder, evidence) + _probes(holder, evidence)
         if services_go and pods.is_workload(holder):
             gone = [key for key in called_services(holder, upgrade.after) if key in evidence.pruned]
             found += [
@@ -200,6 +200,28 @@ def _selectors(holder: Resource, evidence: Evidence) -> list[_Loose]:
     )
     certain = holder.type == kinds.SERVICE and not operated
     return [_Loose(certain, f"selects {end}, and will find none.") for end in broken[:1]]
+
+
+def _probes(holder: Resource, evidence: Evidence) -> list[_Loose]:
+    """The API server accepts a probe of a port name that its container lacks."""
+
+    def unresolved(workload: Resource | None) -> set[str]:
+        return {
+            port
+            for container in (pods.containers(pods.pod_spec(workload)) if workload else ())
+            for probe in ("readinessProbe", "startupProbe")
+            for _, port in select(container, f"{probe}.*.port")
+            if isinstance(port, str)
+            and not port.isdecimal()
+            and all(port != p.get("name") for p in mappings(container, "ports"))
+        }
+
+    found = unresolved(holder)
+    fresh = found - unresolved(evidence.upgrade.before.get(holder.id)) if found else found
+    return [
+        _Loose(True, f"probes a port named {code(port)}, which its container lacks.")
+        for port in sorted(fresh)
+    ]
 
 
 def _service_ends(service: Resource, objects: Inventory) -> dict[str, bool]:

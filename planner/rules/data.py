@@ -5,13 +5,20 @@ from collections.abc import Iterator
 from planner.argocd import annotations
 from planner.argocd.pruning import KEEP_POLICY, Fate
 from planner.kube import crds, kinds, kubectl
-from planner.kube.fields import integer, leaves, mappings, string
+from planner.kube.fields import integer, leaves, mapping, mappings, string
 from planner.kube.resource import Resource, ResourceId
 from planner.model.plan import Severity, Step
-from planner.rules.recreating import claim_users, rebind_volume, retain_volume
 from planner.rules.refusals import is_forced_through, refusals_of
 from planner.rules.rule import Evidence, Hazard, before, rule
-from planner.text import code, count, listing
+from planner.rules.volumes import (
+    RETENTION,
+    Claim,
+    claim_users,
+    hand_over,
+    keep_claims,
+    retain_volume,
+)
+from planner.text import count, listing
 
 _LOSSES = {
     kinds.NAMESPACE: "everything inside",
@@ -26,8 +33,16 @@ _STORAGE_FIELDS = {
     "persistence",
     "volume",
 }
-_RETENTION = "persistentVolumeClaimRetentionPolicy"
 _MOST_CLAIMS = 50
+#: By template and ordinal.
+Claims = dict[tuple[str, int], Claim]
+_HAND_OVER = (
+    "Keep the old name (many charts have `existingClaim`), or hand the volume to the new claim."
+)
+_COPY = (
+    "Keep the old name, or keep the old claim and copy the data: "
+    "the new one cannot take its volume."
+)
 
 
 @rule("data-loss")
@@ -107,15 +122,12 @@ def _pruned(old: Resource, evidence: Evidence) -> Iterator[Hazard]:
             )
         return
     steps, fix = [protect(old, evidence)], "Protect the live object first."
-    if old.type == kinds.CLAIM and successor:
-        told = f"Its successor, {successor.shown}, starts empty."
-        fix = (
-            "Keep the old name (many charts have `existingClaim`), "
-            "or hand the volume to the new claim."
-        )
-        steps = [rebind_volume(key, successor, claim_users(key, evidence))]
-    elif old.type == kinds.CLAIM:
+    if old.type == kinds.CLAIM:
         steps.append(before("Keep each volume even if its claim goes", key, retain_volume(key)))
+        if successor:
+            told = f"Its successor, {successor.shown}, starts empty."
+            moving = _moving(old, successor, evidence)
+            steps, fix = list(moving) or steps, _HAND_OVER if moving else _COPY
     elif old.type == kinds.CRD:
         kind = crds.defined_kind(old.body)
         if kind in upgrade.complete and not upgrade.live.of_kind(kind):
@@ -138,8 +150,17 @@ def _along(lost: list[ResourceId]) -> str:
     return f" With it go {listing(key.shown for key in lost)}." if lost else ""
 
 
+def _moving(old: Resource, successor: ResourceId, evidence: Evidence) -> tuple[Step, ...]:
+    pair = (Claim(old.id, old.spec), Claim(successor, evidence.upgrade.after[successor].spec))
+    return (
+        hand_over([pair], claim_users(old.id, evidence), evidence)
+        if successor in evidence.upgrade.desired
+        else ()
+    )
+
+
 def _unmounted(claim: Resource, evidence: Evidence) -> Iterator[Hazard]:
-    upgrade, users = evidence.upgrade, claim_users(claim.id, evidence)
+    upgrade, users = evidence.upgrade, [user.id for user in claim_users(claim.id, evidence)]
     staying = [user for user in users if (evidence.successor(user) or user) in upgrade.desired]
     if staying and claim.id not in upgrade.after.holders:
         successor = evidence.successor(claim.id)
@@ -148,18 +169,19 @@ def _unmounted(claim: Resource, evidence: Evidence) -> Iterator[Hazard]:
             claim.id,
             "will keep the data, but no longer be mounted",
             f"{listing(user.shown for user in staying)} starts without it.",
-            "Keep the claim in use, or copy the data over.",
-            (rebind_volume(claim.id, successor, users),) if successor else (),
+            "Keep the claim in use, or carry the data over.",
+            _moving(claim, successor, evidence) if successor else (),
         )
 
 
-def _claims(workload: Resource, start: int = 0) -> dict[tuple[str, int], ResourceId]:
+def _claims(workload: Resource, at_least: int) -> Claims:
     """A claim is named TEMPLATE-STATEFULSET-ORDINAL."""
     first = integer(workload.spec, "ordinals", "start") or 0
-    replicas = min(max(integer(workload.spec, "replicas") or 1, start), _MOST_CLAIMS)
+    replicas = min(max(integer(workload.spec, "replicas") or 1, at_least), _MOST_CLAIMS)
     return {
-        (name, ordinal): ResourceId(
-            *kinds.CLAIM, workload.id.namespace, f"{name}-{workload.id.name}-{ordinal}"
+        (name, ordinal): Claim(
+            ResourceId(*kinds.CLAIM, workload.id.namespace, f"{name}-{workload.id.name}-{ordinal}"),
+            mapping(template, "spec"),
         )
         for template in mappings(workload.spec, "volumeClaimTemplates")
         if (name := string(template, "metadata", "name"))
@@ -168,68 +190,61 @@ def _claims(workload: Resource, start: int = 0) -> dict[tuple[str, int], Resourc
 
 
 def _stateful_claims(old: Resource, new: Resource | None, evidence: Evidence) -> Iterator[Hazard]:
-    upgrade, had = evidence.upgrade, _claims(old)
+    upgrade = evidence.upgrade
+    running = integer((upgrade.live.get(old.id) or old).spec, "replicas") or 1
     successor = new or upgrade.desired.get(evidence.successor(old.id) or old.id)
-    shrinks = (
-        new and string(new.spec, _RETENTION, "whenScaled") == "Delete" and "replicas" in new.spec
+    shrinks = bool(
+        new and string(new.spec, RETENTION, "whenScaled") == "Delete" and "replicas" in new.spec
     )
-    has = (
-        _claims(successor, 0 if shrinks else integer(old.spec, "replicas") or 1)
-        if successor
-        else {}
+    had, has = (
+        _claims(old, running),
+        _claims(successor, 0 if shrinks else running) if successor else {},
     )
-    lost = {
-        slot: key
-        for slot, key in had.items()
-        if key not in has.values() and key not in upgrade.desired.holders
-    }
     going = evidence.pruned.get(old.id) is Fate.PRUNED or bool(
         new and _is_recreated(old, new, evidence)
     )
-    deleted = going and string(old.spec, _RETENTION, "whenDeleted") == "Delete"
-    lost = had if deleted else lost
+    deleted = going and string(old.spec, RETENTION, "whenDeleted") == "Delete"
+    used = {claim.id for claim in has.values()}
+    lost = {
+        slot: c
+        for slot, c in had.items()
+        if deleted or not (c.id in used or c.id in upgrade.desired.holders)
+    }
     if not lost or not (successor or old.id in evidence.pruned):
         return
-    names = listing((code(key.name) for key in lost.values()), 3)
-    retain = {"spec": {_RETENTION: {"whenDeleted": "Retain", "whenScaled": "Retain"}}}
-    steps = [
-        before("Have each StatefulSet keep its claims", old.id, kubectl.patch(old.id, retain))
-    ] * deleted
-    heirs = {slot: heir for slot in lost if (heir := _heir(slot, had, has)) and heir != lost[slot]}
-    steps += [rebind_volume(lost[slot], heir, [old.id]) for slot, heir in heirs.items()]
-    if deleted or (shrinks and not heirs):
+    pairs = [
+        (c, heir) for slot, c in lost.items() if (heir := _heir(slot, had, has)) and heir.id != c.id
+    ]
+    names = listing((claim.id.shown for claim in lost.values()), 3)
+    if deleted or (shrinks and not pairs):
         consequence, told = (
             "will have claims deleted, with their data",
             f"Its retention policy deletes {names}.",
         )
-    elif heirs:
+    elif pairs:
         consequence = "will start on new, empty claims"
         told = (
             f"Nothing will mount {names}: "
-            f"the pods ask for {listing((code(k.name) for k in heirs.values()), 3)}."
+            f"the pods ask for {listing((heir.id.shown for _, heir in pairs), 3)}."
         )
     else:
         consequence, told = (
             "will leave claims behind that nothing mounts",
             f"The data stays in {names}.",
         )
+    moving = hand_over(pairs, [old], evidence) if pairs else ()
+    keeping = [before("Have each StatefulSet keep its claims", old.id, *keep_claims(old))] * deleted
     yield Hazard(
-        "blocker" if deleted or heirs or shrinks else "warning",
+        "blocker" if deleted or pairs or shrinks else "warning",
         old.id,
         consequence,
         told,
-        "Keep the old names, or hand each volume to its new claim."
-        if heirs
-        else "Copy out what you need first.",
-        tuple(steps),
+        _HAND_OVER if moving else _COPY if pairs else "Copy out what you need first.",
+        moving or tuple(keeping),
     )
 
 
-def _heir(
-    slot: tuple[str, int],
-    had: dict[tuple[str, int], ResourceId],
-    has: dict[tuple[str, int], ResourceId],
-) -> ResourceId | None:
+def _heir(slot: tuple[str, int], had: Claims, has: Claims) -> Claim | None:
     """The new claim of the same template or, if just one template was renamed, of that one."""
     gone, come = (
         [s for s in one if s[1] == slot[1] and s not in other]

@@ -9,7 +9,7 @@ from planner.kube.rbac import READ
 from planner.kube.resource import Resource
 from planner.kube.server import custom
 from planner.model.plan import Severity, Step
-from planner.rules.rule import Evidence, Hazard, before, rule
+from planner.rules.rule import Evidence, Hazard, before, paused, rule
 from planner.rules.schema_changes import Tightening, tightenings
 from planner.text import code, listing
 
@@ -68,8 +68,8 @@ def crd_version_removed(evidence: Evidence) -> Iterator[Hazard]:
             fix = "Stop at a release that serves both versions, and migrate there."
         elif target:
             fix = "Migrate the stored objects first, while the old release runs."
-            title = "With automated sync off, rewrite the stored objects and trim `storedVersions`"
-            steps = (before(title, new.id, *migration(old, target, target != storage)),)
+            title = "rewrite the stored objects and trim `storedVersions`"
+            steps = (paused(title, new.id, *migration(old, target, target != storage)),)
         else:
             fix = (
                 "No version is in both releases. "

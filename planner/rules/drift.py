@@ -215,6 +215,8 @@ def _fight(resource: Resource, paths: list[FieldPath], writer: str, evidence: Ev
         f"{writer} A sync overwrites {_fields(paths, resource)}: {how}.",
         "Stop replacing; an object that is too large can use server-side apply instead."
         if replaced
+        else f"Ignore these fields, at least for this sync. {_COST}"
+        if not has(resource.body, path)
         else f"Have the chart leave the field out. Until then, ignore these fields. {_COST}",
         annotations=annotations.with_options(resource, remove=("Replace=true",)) if own else {},
         application=dropping if replaced else _ignoring(resource, paths),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from planner.argocd import annotations
-from planner.argocd.pruning import Fate
+from planner.argocd.pruning import Fate, waits_for_approval
 from planner.graph.controllers import Controllers
 from planner.graph.replay import SKIP_DRY_RUN, Trip
 from planner.grouping import grouped
@@ -13,7 +13,7 @@ from planner.kube.rbac import WRITE
 from planner.kube.references import Effect, references
 from planner.kube.resource import Resource, ResourceId
 from planner.model.plan import ApplicationEdits
-from planner.rules.rule import Evidence, Hazard, before, rule
+from planner.rules.rule import Evidence, Hazard, after, before, rule
 from planner.text import listing
 
 _OUTCOMES = {
@@ -22,6 +22,7 @@ _OUTCOMES = {
     Effect.REFUSED: "be refused, and fail the sync",
     Effect.UNKNOWN_KIND: "stop the sync as an unknown kind",
 }
+_APPROVED = "argocd.argoproj.io/deletion-approved"
 _PRUNE_LAST = ApplicationEdits(add_options=("PruneLast=true",))
 
 
@@ -37,7 +38,21 @@ def sync_order(evidence: Evidence) -> Iterator[Hazard]:
     Fix: apply the plan's `sync-wave` patches. A kind that an operator installs as it runs also
     gets `SkipDryRunOnMissingResource=true`.
     """
-    return _tripped(evidence, hooks=False)
+    yield from _tripped(evidence, hooks=False)
+    for workload in evidence.upgrade.desired.workloads:
+        field = {"Deployment": "paused", "Job": "suspend"}.get(workload.id.kind, "")
+        if (
+            workload.spec.get(field) is True
+            and not workload.by_olm
+            and evidence.replay.schedule.awaits(workload.id)
+        ):
+            yield Hazard(
+                "warning",
+                workload.id,
+                "will hang the sync until someone resumes it",
+                f"It has `{field}: true`, and Argo CD waits for a Suspended object.",
+                "Resume it, or move it to a last wave with no hook after it.",
+            )
 
 
 @rule("hook-ordering")
@@ -112,7 +127,7 @@ def prune_order(evidence: Evidence) -> Iterator[Hazard]:
     Within a wave prunes run first, and a pruned object's wave comes from the cluster, where a new
     annotation cannot reach it. Pods lose their API tokens within seconds of their ServiceAccount,
     and cannot restart without their Secrets. An object whose finalizer needs an operator that is
-    gone is never deleted.
+    gone is never deleted. `Prune=confirm` holds its whole wave.
 
     Fix: the patch sets `PruneLast=true` on the Application. Delete an operator's objects by hand
     before the sync, while it still runs.
@@ -135,6 +150,30 @@ def prune_order(evidence: Evidence) -> Iterator[Hazard]:
                 f"can do without it only from {max(users.values())}.",
                 "Prune last.",
                 application=_PRUNE_LAST,
+            )
+    for key in pruned:
+        if (
+            waits_for_approval(upgrade.as_live(upgrade.old[key]), evidence.policy)
+            and not upgrade.departure
+        ):
+            app = evidence.whole._replace(namespace=evidence.policy.home or "argocd")
+            approve = (
+                f'{kubectl.on(app, "annotate", "--overwrite")} "{_APPROVED}=$(date -u '
+                '+%Y-%m-%dT%H:%M:%SZ)"'
+            )
+            yield Hazard(
+                "warning",
+                key,
+                "will hold the sync until its prune is approved",
+                "It has `Prune=confirm`, and its whole wave waits.",
+                "Approve the deletion once the sync has started.",
+                (
+                    after(
+                        "Once the sync waits, approve the prunes",
+                        key,
+                        *[approve] * bool(evidence.policy.application),
+                    ),
+                ),
             )
     if any(pods.keeps_running(upgrade.old[key]) for key in pruned):
         yield from _finalizers(evidence, pruned)

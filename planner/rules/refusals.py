@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from planner.argocd import annotations
 from planner.argocd.annotations import TRACKING_ID
-from planner.kube import crds, kinds, kubectl
+from planner.kube import kinds, kubectl
 from planner.kube.fields import dotted, get, string
 from planner.kube.quantity import quantity
 from planner.kube.resource import Resource, ResourceId
@@ -118,7 +118,7 @@ def immutable_field(evidence: Evidence) -> Iterator[Hazard]:
         found = [refusal for refusal in refusals_of(resource, evidence) if refusal.immutable]
         if found and not is_forced_through(resource, evidence):
             severity, told = _told(found)
-            fix, steps = recreation(evidence.upgrade.before[resource.id], resource, found, evidence)
+            fix, steps = recreation(evidence.upgrade.before[resource.id], resource, evidence)
             consequence = (
                 f"{'will' if severity == 'blocker' else 'may'} be refused: "
                 "the change needs a new object"
@@ -233,54 +233,3 @@ def _tracking_marks(key: ResourceId, evidence: Evidence) -> dict[str, dict[str, 
         return {"labels": {policy.instance_label: name}}
     place = f"{key.namespace or evidence.upgrade.namespace}/{key.name}"
     return {"annotations": {TRACKING_ID: f"{name}:{key.group}/{key.kind}:{place}"}}
-
-
-@rule("api-removed", standing=True)
-def api_removed(evidence: Evidence) -> Iterator[Hazard]:
-    """An apiVersion is not served by the target Kubernetes, or by the new CRD.
-
-    Argo CD looks up every kind before it applies anything, so one such object stops the whole
-    sync. A CRD that keeps a version but stops serving it gets a warning, since manifests elsewhere
-    may still use it.
-
-    Fix: move the manifest to a served version. Check that `--kube-version` is right: many charts
-    choose their apiVersions by it.
-    """
-    upgrade, minor = evidence.upgrade, evidence.upgrade.kube_minor
-    for resource in upgrade.desired:
-        pair, version = (resource.api_version, resource.id.kind), code(resource.api_version)
-        removed, successor = kinds.REMOVED.get(pair, (minor + 1, ""))
-        crd = upgrade.after.crds.get(resource.type)
-        if minor >= removed:
-            told = f"Kubernetes 1.{removed} removed {version} for this kind."
-            fix = (
-                f"Use {code(successor)}."
-                if successor
-                else "Turn it off: the kind has no successor."
-            )
-        elif minor < kinds.INTRODUCED.get(pair, 0):
-            told = f"Kubernetes serves it as {version} only from 1.{kinds.INTRODUCED[pair]}."
-            fix = "Upgrade the cluster first."
-        elif crd and crds.versions(crd) and resource.version not in crds.served(crd):
-            told = f"{crd.id.shown} does not serve {version}."
-            fix = f"Use {code(', '.join(crds.served(crd)))}."
-        else:
-            continue
-        yield Hazard(
-            "blocker", resource.id, "will stop the sync with an API that is not served", told, fix
-        )
-    for kind, crd in upgrade.desired.crds.items():
-        old = upgrade.before.get(crd.id)
-        unserved = (
-            [v for v in crds.served(old) if v in crds.versions(crd) and v not in crds.served(crd)]
-            if old
-            else []
-        )
-        if unserved and not (kind in upgrade.complete and not upgrade.live.of_kind(kind)):
-            yield Hazard(
-                "warning",
-                crd.id,
-                f"will stop serving {code(', '.join(unserved))}",
-                "Manifests elsewhere that use that version will no longer sync.",
-                "Move them to a served version, in an earlier sync.",
-            )

@@ -14,6 +14,8 @@ from planner.kube.server.refusal import Refusal
 from planner.model.plan import ApplicationEdits, Severity, Step
 from planner.model.upgrade import Upgrade
 
+PAUSED = "With automated sync off, "
+
 
 @dataclass(frozen=True)
 class Hazard:
@@ -100,6 +102,11 @@ def rule(
 def before(title: str, resource: ResourceId | None, *commands: str) -> Step:
     """A manual step ahead of the sync. Steps with one title are shown as one."""
     return Step("before", title, (str(resource),) if resource else (), commands)
+
+
+def paused(action: str, resource: ResourceId, *commands: str) -> Step:
+    """A step that self-heal would undo. The plan then also turns automated sync off and on."""
+    return before(PAUSED + action, resource, *commands)
 
 
 def after(title: str, resource: ResourceId | None, *commands: str) -> Step:

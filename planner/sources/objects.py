@@ -1,12 +1,12 @@
 """Documents made into objects, with their namespaces and scopes as Argo CD resolves them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from planner import limits
 from planner.argocd.annotations import HELM_WEIGHT, SYNC_WAVE, TRACKING_ID
 from planner.errors import PlannerError
 from planner.kube import crds, kinds
-from planner.kube.fields import Body, get, mapping, string
+from planner.kube.fields import Body, FieldPath, get, mapping, string, without
 from planner.kube.inventory import Inventory
 from planner.kube.kinds import Kind
 from planner.kube.references import SHAPES
@@ -26,6 +26,11 @@ _SERVER_METADATA = {
     "uid",
 }
 _SERVER_ANNOTATIONS = {LAST_APPLIED, TRACKING_ID, "deployment.kubernetes.io/revision"}
+_VOLUME_ANNOTATIONS = (
+    "pv.kubernetes.io/",
+    "volume.kubernetes.io/",
+    "volume.beta.kubernetes.io/storage-prov",
+)
 
 
 def scopes(documents: Iterable[Document]) -> dict[Kind, bool]:
@@ -87,9 +92,41 @@ def _check_count(documents: list[Document]) -> None:
 
 
 def as_manifest(body: Body) -> Body:
+    """Without what the cluster added, if it came from `kubectl get`."""
     if "status" in body:
         body = {key: value for key, value in body.items() if key != "status"}
+    if "uid" in body["metadata"] or "resourceVersion" in body["metadata"]:
+        for path in _assigned(body):
+            body = without(body, path)
     return _without_metadata(body, _SERVER_METADATA, _SERVER_ANNOTATIONS)
+
+
+def _assigned(body: Body) -> Iterator[FieldPath]:
+    kind, spec, notes = (
+        body["kind"],
+        mapping(body, "spec"),
+        mapping(body, "metadata", "annotations"),
+    )
+    yield from (
+        ("metadata", "annotations", key) for key in notes if key.startswith(_VOLUME_ANNOTATIONS)
+    )
+    if kind == kinds.JOB[1] and not spec.get("manualSelector"):
+        yield "spec", "selector"
+        for holder in (("metadata",), ("spec", "template", "metadata")):
+            labels = mapping(body, *holder, "labels")
+            added = [key for key in labels if key.endswith(("controller-uid", "job-name"))]
+            if len(added) == len(labels):
+                yield *holder, "labels"
+            yield from ((*holder, "labels", key) for key in added)
+    elif kind == kinds.SERVICE[1] and "clusterIPs" in spec:
+        fields = ("clusterIPs", "ipFamilies", "ipFamilyPolicy", "internalTrafficPolicy")
+        yield from (
+            ("spec", key) for key in (*fields, *["clusterIP"] * (spec.get("clusterIP") != "None"))
+        )
+    elif kind == kinds.CLAIM[1] and "pv.kubernetes.io/bound-by-controller" in notes:
+        yield from (("spec", "volumeName"), ("metadata", "finalizers"))
+        if "storageClassName" not in str(notes.get(LAST_APPLIED, "storageClassName")):
+            yield "spec", "storageClassName"
 
 
 def _without_metadata(body: Body, fields: set[str], annotations: set[str]) -> Body:

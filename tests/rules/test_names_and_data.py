@@ -76,11 +76,19 @@ def test_like_content_pairs_and_a_hash_alarms_nobody(cli):
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        (o.service(type="LoadBalancer"), o.service("web-lb", "web", type="LoadBalancer"), "load balancer address"),
+        (
+            o.service(type="LoadBalancer"),
+            o.service("web-lb", "web", type="LoadBalancer"),
+            "load balancer address",
+        ),
         (o.service(), changed(o.service(), spec__ports__0__port=81), "`80` becomes `81`"),
         (o.service(), changed(o.service(), spec__ports__0__name="web"), "now called `web`"),
         (o.secret(password="a"), o.secret("web-creds", password="a"), "new name"),
-        (o.thing("v1", "Secret", "a", data={"old": "YQ=="}), o.thing("v1", "Secret", "a", data={"new": "YQ=="}), "loses `old`"),
+        (
+            o.thing("v1", "Secret", "a", data={"old": "YQ=="}),
+            o.thing("v1", "Secret", "a", data={"new": "YQ=="}),
+            "loses `old`",
+        ),
         (o.storage_class("fast"), o.storage_class("fast-ssd"), "new name"),
     ],
 )
@@ -159,10 +167,49 @@ def test_a_pruned_holder_of_data(cli, holder):
 def test_a_renamed_stateful_set_strands_its_claims(cli):
     plan = cli.plan([o.stateful_set()], [o.stateful_set("db-main")])
     assert plan.alarms == {("blocker", "data-loss", "StatefulSet/db")}
-    assert '"name":"data-db-main-0"' in plan.commands[2]
+    assert '"name":"data-db-main-0"' in plan.commands[1]
     assert not cli.plan(
         [o.workload("StatefulSet", "db")], [o.workload("StatefulSet", "db-main")]
     ).alarms
+
+
+def test_claims_are_kept_before_a_stateful_set_is_scaled_down(cli):
+    old = changed(
+        o.stateful_set(), spec__persistentVolumeClaimRetentionPolicy={"whenScaled": "Delete"}
+    )
+    keep, scale = cli.plan([old], [o.stateful_set("db-main")]).commands[0].split(" && ")
+    assert '"whenScaled":"Retain"' in keep and scale.endswith("--replicas=0")
+
+
+def test_a_volume_is_handed_over_only_if_the_new_claim_would_bind(cli):
+    def commands(**spec):
+        old, new = (
+            [o.claim(name, **own), o.deployment(**o.mounts(name, "persistentVolumeClaim"))]
+            for name, own in (("a", {}), ("a-data", spec))
+        )
+        return " ".join(cli.plan(old, new).commands)
+
+    assert "claimRef" in commands() and "scale deployment/web --replicas=1" in commands()
+    for other in (
+        {"size": "2Gi"},
+        {"storageClassName": "fast"},
+        {"accessModes": ["ReadWriteMany"]},
+    ):
+        assert "delete" not in commands(**other)
+
+
+def test_a_probe_of_a_port_that_was_renamed(cli):
+    old, new = (
+        o.deployment(
+            container={
+                "ports": [{"name": name, "containerPort": 80}],
+                "readinessProbe": {"tcpSocket": {"port": "http"}},
+            }
+        )
+        for name in ("http", "web")
+    )
+    assert cli.plan([old], [new]).alarms == {("blocker", "dangling-reference", "Deployment/web")}
+    assert not cli.plan([], [old]).alarms
 
 
 def test_a_claim_that_is_no_longer_mounted(cli):

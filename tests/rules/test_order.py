@@ -45,26 +45,67 @@ METRICS = o.thing(
     "apiregistration.k8s.io/v1",
     "APIService",
     "v1.example.com",
-    spec={"group": "example.com", "version": "v1", "groupPriorityMinimum": 1, "versionPriority": 1, "service": {"name": "operator", "namespace": "demo"}},
+    spec={
+        "group": "example.com",
+        "version": "v1",
+        "groupPriorityMinimum": 1,
+        "versionPriority": 1,
+        "service": {"name": "operator", "namespace": "demo"},
+    },
 )
 # What needs, what is needed, and the rest.
 NEEDS = {
     "account": (o.deployment(serviceAccountName="web"), o.account(), []),
     "key": (o.deployment(container=o.reads("creds")), o.secret(password="a"), []),
-    "init container": (o.deployment(initContainers=[{"name": "a", "image": "a", **o.reads("creds")}]), o.secret(password="a"), []),
-    "projected": (o.deployment(volumes=[{"name": "a", "projected": {"sources": [{"configMap": {"name": "settings"}}]}}]), o.config_map(a="b"), []),
-    "priority": (o.deployment(priorityClassName="high"), o.thing("scheduling.k8s.io/v1", "PriorityClass", "high", value=1), []),
+    "init container": (
+        o.deployment(initContainers=[{"name": "a", "image": "a", **o.reads("creds")}]),
+        o.secret(password="a"),
+        [],
+    ),
+    "projected": (
+        o.deployment(
+            volumes=[{"name": "a", "projected": {"sources": [{"configMap": {"name": "settings"}}]}}]
+        ),
+        o.config_map(a="b"),
+        [],
+    ),
+    "priority": (
+        o.deployment(priorityClassName="high"),
+        o.thing("scheduling.k8s.io/v1", "PriorityClass", "high", value=1),
+        [],
+    ),
     "certificate": (USER, o.certificate("creds", "own"), []),
     "external secret": (USER, EXTERNAL, []),
     "sealed secret": (USER, o.thing("bitnami.com/v1alpha1", "SealedSecret", "creds", spec={}), []),
     "job that creates": (USER, CREATOR, o.rights("keys", "- secrets create")),
     "store": (EXTERNAL, STORE, []),
-    "late claim": (o.claim(storageClassName="fast"), o.deployment(**o.mounts("data", "persistentVolumeClaim")), [wave(LATE_CLASS, -1)]),
+    "late claim": (
+        o.claim(storageClassName="fast"),
+        o.deployment(**o.mounts("data", "persistentVolumeClaim")),
+        [wave(LATE_CLASS, -1)],
+    ),
     "autoscaler": (o.autoscaler(), o.deployment(), []),
-    "route": (o.thing(GATEWAY, "HTTPRoute", "web", spec={"rules": [{"backendRefs": [{"name": "web", "port": 80}]}]}), o.service(), []),
+    "route": (
+        o.thing(
+            GATEWAY,
+            "HTTPRoute",
+            "web",
+            spec={"rules": [{"backendRefs": [{"name": "web", "port": 80}]}]},
+        ),
+        o.service(),
+        [],
+    ),
     "api service": (METRICS, OPERATOR[1], OPERATOR[:1]),
-    "controller": (o.issuer("own"), MANAGER, o.rights("manager", "cert-manager.io issuers/status update")),
-    "call": (o.job(container={"env": [{"name": "URL", "value": "pg://operator:80/a"}]}), OPERATOR[1], OPERATOR[:1]),
+    "controller": (
+        o.issuer("own"),
+        MANAGER,
+        o.rights("manager", "cert-manager.io issuers/status update"),
+    ),
+    "call": (
+        o.job(container={"env": [{"name": "URL", "value": "pg://operator:80/a"}]}),
+        OPERATOR[1],
+        OPERATOR[:1],
+    ),
     "webhook": (o.widget(), OPERATOR[1], [o.crd(), o.webhook(), OPERATOR[0]]),
 }
 
@@ -194,6 +235,32 @@ def test_an_operator_pruned_with_objects_that_it_must_release(cli):
     assert plan.alarms == {("blocker", "prune-order", "Deployment/manager")}
     assert "kubectl -n demo delete widget.example.com/widget" in plan.commands
     assert not cli.plan([o.crd(), wave(held, 1), *operator], [o.crd()]).alarms
+
+
+def test_what_waits_for_a_person(cli):
+    paused = changed(o.deployment(), spec__paused=True)
+    assert cli.plan([], [paused, SMOKE]).alarms == {("warning", "sync-order", "Deployment/web")}
+    assert not cli.plan([], [paused]).alarms
+    guarded = o.noted(o.config_map(a="b"), {o.OPTIONS: "Prune=confirm"})
+    assert cli.plan([guarded, paused], [paused]).alarms == {
+        ("warning", "prune-order", "ConfigMap/settings")
+    }
+
+
+@pytest.mark.parametrize(
+    ("key", "wrong", "right"),
+    [
+        (HOOK, "Presync", "SyncFail"),
+        ("helm.sh/hook", "preinstall", "pre-rollback"),
+        (WAVE, "1.5", "+01"),
+        (o.OPTIONS, "Replace=True", "Own=1"),
+    ],
+)
+def test_an_annotation_that_argo_cd_passes_over(cli, key, wrong, right):
+    assert cli.plan([], [o.noted(o.job(), {key: wrong})]).alarms == {
+        ("warning", "annotation-ignored", "Job/migrate")
+    }
+    assert not cli.plan([], [o.noted(o.job(), {key: right})]).alarms
 
 
 def helm_hook(body, phase="post-install", **more):

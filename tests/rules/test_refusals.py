@@ -29,7 +29,11 @@ SSA = o.application(options=["ServerSideApply=true"])
 
 # The object, a change that is refused, and a look-alike that is accepted.
 IMMUTABLE = [
-    (WEB, {"spec__selector": {"matchExpressions": [{"key": "app", "operator": "Exists"}]}}, {"spec__selector__matchExpressions": []}),
+    (
+        WEB,
+        {"spec__selector": {"matchExpressions": [{"key": "app", "operator": "Exists"}]}},
+        {"spec__selector__matchExpressions": []},
+    ),
     (DB, {"spec__serviceName": None}, {"spec__replicas": 3}),
     (DB, {"spec__podManagementPolicy": "Parallel"}, {"spec__podManagementPolicy": "OrderedReady"}),
     (DB, {f"{CLAIMS}__spec": o.claim_spec("1G")}, {f"{CLAIMS}__spec": o.claim_spec("1024Mi")}),
@@ -40,22 +44,42 @@ IMMUTABLE = [
     (JOB, {"spec__template__metadata__labels": {"a": "b"}}, {"metadata__labels": {"a": "b"}}),
     (JOB, {"spec__completions": 2}, {"spec__completions": 1, "spec__backoffLimit": 1}),
     (INDEXED, {"spec__completions": 3}, {"spec__completions": 3, "spec__parallelism": 3}),
-    (changed(JOB, spec__suspend=True), {f"{MAIN}__image": "b:1"}, {"spec__template__spec__nodeSelector": {"a": "b"}}),
+    (
+        changed(JOB, spec__suspend=True),
+        {f"{MAIN}__image": "b:1"},
+        {"spec__template__spec__nodeSelector": {"a": "b"}},
+    ),
     (POD, {"spec__containers__0__args": ["a"]}, {"spec__containers__0__image": "app:2"}),
     (SVC, {"spec__clusterIP": "None"}, {"spec__clusterIP": "", "spec__type": "NodePort"}),
-    (HEADLESS, {"spec__clusterIP": "10.96.0.9"}, {"spec__type": "ExternalName", "spec__externalName": "a.b"}),
+    (
+        HEADLESS,
+        {"spec__clusterIP": "10.96.0.9"},
+        {"spec__type": "ExternalName", "spec__externalName": "a.b"},
+    ),
     (BALANCER, {"spec__loadBalancerClass": "a/b"}, {"spec__sessionAffinity": "ClientIP"}),
     (PVC, {"spec__storageClassName": None}, {"spec__volumeMode": "Filesystem"}),
-    (PVC, {"spec__resources__requests__storage": "1Gi"}, {"spec__resources__requests__storage": "3Gi"}),
+    (
+        PVC,
+        {"spec__resources__requests__storage": "1Gi"},
+        {"spec__resources__requests__storage": "3Gi"},
+    ),
     (PV, {"spec__hostPath__path": "/b"}, {"spec__capacity__storage": "2Gi"}),
     (CLASS, {"parameters": {"a": "b"}}, {"allowVolumeExpansion": True, "reclaimPolicy": "Delete"}),
     (CLASS, {"parameters": {}}, {"volumeBindingMode": "Immediate"}),
     (DRIVER, {"spec__attachRequired": False}, {"spec__fsGroupPolicy": "File"}),
     (PRIORITY, {"value": 2}, {"preemptionPolicy": "PreemptLowerPriority"}),
-    (o.thing("node.k8s.io/v1", "RuntimeClass", "r", handler="a"), {"handler": "b"}, {"overhead": {"podFixed": {"cpu": 1}}}),
+    (
+        o.thing("node.k8s.io/v1", "RuntimeClass", "r", handler="a"),
+        {"handler": "b"},
+        {"overhead": {"podFixed": {"cpu": 1}}},
+    ),
     (o.secret(a="1"), {"type": "example.com/own"}, {"type": "Opaque"}),
     (FROZEN, {"data__a": "2"}, {"metadata__labels": {"a": "b"}}),
-    ({**o.secret(a="1"), "immutable": True}, {"immutable": None}, {"stringData": None, "data": {"a": "MQ=="}}),
+    (
+        {**o.secret(a="1"), "immutable": True},
+        {"immutable": None},
+        {"stringData": None, "data": {"a": "MQ=="}},
+    ),
     (QUOTA, {"spec__scopes": ["Terminating"]}, {"spec__scopes": ["BestEffort", "Terminating"]}),
     (o.crd(), {"spec__scope": "Cluster"}, {"spec__names__shortNames": ["w"]}),
 ]
@@ -97,17 +121,42 @@ SOURCELESS = o.deployment(volumes=[{"name": "files"}])
     ("old", "new", "client_side", "server_side"),
     [
         (WEB, changed(WEB, spec__strategy={"type": "Recreate"}), False, True),
-        (changed(WEB, spec__strategy={"rollingUpdate": {"maxSurge": 1}}), changed(WEB, spec__strategy={"type": "Recreate"}), False, False),
+        (
+            changed(WEB, spec__strategy={"rollingUpdate": {"maxSurge": 1}}),
+            changed(WEB, spec__strategy={"type": "Recreate"}),
+            False,
+            False,
+        ),
         (DB, changed(DB, spec__updateStrategy={"type": "OnDelete"}), True, True),
-        (DB, changed(DB, spec__updateStrategy={"type": "OnDelete", "rollingUpdate": None}), False, True),
-        (changed(DB, spec__updateStrategy={"type": "RollingUpdate"}), changed(DB, spec__updateStrategy={"type": "OnDelete"}), False, False),
+        (
+            DB,
+            changed(DB, spec__updateStrategy={"type": "OnDelete", "rollingUpdate": None}),
+            False,
+            True,
+        ),
+        (
+            changed(DB, spec__updateStrategy={"type": "RollingUpdate"}),
+            changed(DB, spec__updateStrategy={"type": "OnDelete"}),
+            False,
+            False,
+        ),
         (SOURCELESS, o.deployment(**o.mounts("own")), False, True),
         (WEB, o.deployment(container={"env": ENV}), False, True),
-        (o.deployment(container={"env": ENV[:1]}), o.deployment(container={"env": ENV}), True, True),
+        (
+            o.deployment(container={"env": ENV[:1]}),
+            o.deployment(container={"env": ENV}),
+            True,
+            True,
+        ),
         (WEB, changed(WEB, spec__replica=2), False, True),
         (WEB, o.deployment(container={"env": [{"name": "A", "value": 1}]}), True, True),
         (WEB, o.deployment(container={"ports": PORTS}), True, True),
-        (WEB, o.deployment(container={"volumeMounts": [{"name": "a", "mountPath": "/a"}]}), True, True),
+        (
+            WEB,
+            o.deployment(container={"volumeMounts": [{"name": "a", "mountPath": "/a"}]}),
+            True,
+            True,
+        ),
         (WEB, changed(WEB, spec__template__metadata__labels={"app": "other"}), True, True),
         (HEADLESS, o.service(type="NodePort"), True, True),
         (SVC, changed(SVC, spec__ports__0__nodePort=30080), True, True),
@@ -174,6 +223,44 @@ def test_pods_are_orphaned_only_if_the_new_object_adopts_them(cli):
         ],
     )
     assert "kubectl -n demo delete deployment/web" in plan.commands
+
+
+def test_sync_is_turned_off_around_a_delete_and_findings_know_their_steps(cli):
+    plan = cli.plan([DB], [changed(DB, spec__serviceName="other")], app=o.application())
+    off, delete, on = plan.commands[:3]
+    assert (
+        off.startswith("kubectl -n argocd patch application.argoproj.io/app")
+        and '"automated":null' in off
+    )
+    assert "delete statefulset/db" in delete and '"automated":{"prune":true}' in on
+    assert plan.finding("immutable-field")["steps"] == [2]
+
+
+@pytest.mark.parametrize(
+    "fields", [{"apiVersion": "apps/v2"}, {"apiVersion": "v1"}, {"kind": "Deploymnet"}]
+)
+def test_a_built_in_group_lacks_the_version_or_kind(cli, fields):
+    assert rules(cli.plan([], [changed(WEB, **fields)])) == {("blocker", "api-removed")}
+    assert not cli.plan([], [changed(WEB, apiVersion="example.com/v2")]).alarms
+
+
+def test_what_the_cluster_added_to_an_export_is_no_change(cli):
+    generated = {"batch.kubernetes.io/controller-uid": "1"}
+    job = changed(
+        JOB,
+        metadata__uid="1",
+        spec__selector={"matchLabels": generated},
+        spec__template__metadata__labels=generated,
+    )
+    bound = o.noted(
+        changed(PVC, metadata__uid="2", spec__volumeName="pvc-2"),
+        {"pv.kubernetes.io/bound-by-controller": "yes"},
+    )
+    addressed = changed(
+        SVC, metadata__uid="3", spec__clusterIP="10.96.0.5", spec__clusterIPs=["10.96.0.5"]
+    )
+    plan = cli.plan([job, bound, addressed], [JOB, PVC, SVC])
+    assert (plan["verdict"], plan["changes"]) == ("safe", [])
 
 
 def test_too_large_is_decided_to_the_byte(cli):

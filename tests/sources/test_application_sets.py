@@ -53,13 +53,38 @@ def application_set(generator, name, go, **more):
 @pytest.mark.parametrize(
     ("generator", "legacy", "modern", "names"),
     [
-        (LIST, "{{ env }}", '{{ .env | upper | lower }}', "dev and prod"),
-        (FOLDERS, "{{path[0]}}-{{path.basename}}", "{{index .path.segments 0}}-{{.path.basename}}", "apps-blog and apps-shop"),
-        (FILES, "{{path.basename}}-{{team.name}}", "{{.path.basename}}-{{.team.name}}", "dev-Red_Team"),
-        (CLUSTERS, "{{name}}-{{metadata.labels.tier}}", "{{.name}}-{{.metadata.labels.tier}}", "east-gold"),
+        (LIST, "{{ env }}", "{{ .env | upper | lower }}", "dev and prod"),
+        (
+            FOLDERS,
+            "{{path[0]}}-{{path.basename}}",
+            "{{index .path.segments 0}}-{{.path.basename}}",
+            "apps-blog and apps-shop",
+        ),
+        (
+            FILES,
+            "{{path.basename}}-{{team.name}}",
+            "{{.path.basename}}-{{.team.name}}",
+            "dev-Red_Team",
+        ),
+        (
+            CLUSTERS,
+            "{{name}}-{{metadata.labels.tier}}",
+            "{{.name}}-{{.metadata.labels.tier}}",
+            "east-gold",
+        ),
         ({"clusters": {}}, "{{name}}", "{{normalize .name}}", "east, west and in-cluster"),
-        ({"matrix": {"generators": [LIST, CLUSTERS]}}, "{{env}}-{{name}}", "{{.env}}-{{.name}}", "dev-east and prod-east"),
-        ({"merge": {"mergeKeys": ["env"], "generators": [LIST, LARGER]}}, "{{env}}-{{size}}", "{{.env}}-{{.size}}", "dev-s and prod-l"),
+        (
+            {"matrix": {"generators": [LIST, CLUSTERS]}},
+            "{{env}}-{{name}}",
+            "{{.env}}-{{.name}}",
+            "dev-east and prod-east",
+        ),
+        (
+            {"merge": {"mergeKeys": ["env"], "generators": [LIST, LARGER]}},
+            "{{env}}-{{size}}",
+            "{{.env}}-{{.size}}",
+            "dev-s and prod-l",
+        ),
         ({**LIST, "selector": {"matchLabels": {"env": "dev"}}}, "{{env}}", "{{.env}}", "dev"),
     ],
 )

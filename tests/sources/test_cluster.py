@@ -129,6 +129,13 @@ def test_after_its_steps_a_refused_update_goes_through(cli, install, change):
     )
 
 
+def test_a_kind_that_the_cluster_lacks(cli, install):
+    assert cli.plan([], [o.issuer("own")], CONTEXT).alarms == {
+        ("blocker", "api-removed", "Issuer/own")
+    }
+    assert not cli.plan([], [o.crd(kind="Gizmo"), {**o.widget(), "kind": "Gizmo"}], CONTEXT).alarms
+
+
 def test_what_may_not_be_read_is_named(cli, install, plane, monkeypatch):
     install(*o.rights("viewer", "- services list"))
     settings = json.loads(plane.kubeconfig.read_text())

@@ -70,12 +70,19 @@ def test_a_folder_standard_input_and_gzip(cli):
     [
         ("[yes, No, ON, y, n, yEs]", [True, False, True, True, False, "yEs"]),
         ("[0755, -0755, 0x1F, 0b11, 1_000, +1, 0o755, 089]", [493, -493, 31, 3, 1000, 1, 493, 89]),
-        ("[1e3, 12e345, 1.0, 1.10, 12345678901234567890]", [1000, "12e345", 1, 1.1, 1.2345678901234567e19]),
-        ("[1:30, 2024-01-02, =, <<, !foo bar, "
-        "!!binary YQ==, ~]", ["1:30", "2024-01-02", "=", "<<", "bar", "a", None]),
+        (
+            "[1e3, 12e345, 1.0, 1.10, 12345678901234567890]",
+            [1000, "12e345", 1, 1.1, 1.2345678901234567e19],
+        ),
+        (
+            "[1:30, 2024-01-02, =, <<, !foo bar, !!binary YQ==, ~]",
+            ["1:30", "2024-01-02", "=", "<<", "bar", "a", None],
+        ),
         ("{1: a, 1.10: a, 0755: a, on: a}", dict.fromkeys(["1", "1.1", "493", "true"], "a")),
-        ("[&b {a: 1}, {<<: *b, a: 2}, {a: 2, <<: *b}, {<<: [*b, "
-        "{a: 3}]}]", [{"a": n} for n in (1, 2, 1, 1)]),
+        (
+            "[&b {a: 1}, {<<: *b, a: 2}, {a: 2, <<: *b}, {<<: [*b, {a: 3}]}]",
+            [{"a": n} for n in (1, 2, 1, 1)],
+        ),
         ("[&a 1, &a 2, *a]", [1, 2, 2]),
     ],
 )
@@ -86,11 +93,14 @@ def test_scalars_are_read_as_kubernetes_does(cli, written, read):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (f"{WIDGET}spec:\n  size: "
-        f"{{{{ .Values.size }}}}\n", "to.yaml:5: this is an unrendered template"),
-        (f"#\n---\n{WIDGET[:-2]}, annotations: "
-        f"{{{o.WAVE}: 1}}}}\n", "to.yaml:3: Widget default/a: `argocd.argoproj.io/sync-wave: "
-        "1` is not quoted"),
+        (
+            f"{WIDGET}spec:\n  size: {{{{ .Values.size }}}}\n",
+            "to.yaml:5: this is an unrendered template",
+        ),
+        (
+            f"#\n---\n{WIDGET[:-2]}, annotations: {{{o.WAVE}: 1}}}}\n",
+            "to.yaml:3: Widget default/a: `argocd.argoproj.io/sync-wave: 1` is not quoted",
+        ),
         (f"{WIDGET}spec:\n\tsize: 1\n", "to.yaml:5: not valid YAML"),
         (f"{WIDGET}spec: .inf\n", "to.yaml:4: not valid YAML: infinity"),
         (f"{WIDGET}spec: &a 1\n---\n{WIDGET}spec: *a\n", "to.yaml:9: not valid YAML: an alias"),
@@ -164,11 +174,14 @@ def test_settings_come_from_above_and_flags_win(cli, monkeypatch):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("format_version: 1\nkube_version: '1.30'\n", "planner.yaml:2: unknown setting "
-        "`kube_version`. "
-        "Did you mean `kube-version`?"),
-        ("accept:\n  - {rule: a, resource: b}\n", 'planner.yaml:2: `accept[0]`: '
-        '"reason" is a required property'),
+        (
+            "format_version: 1\nkube_version: '1.30'\n",
+            "planner.yaml:2: unknown setting `kube_version`. Did you mean `kube-version`?",
+        ),
+        (
+            "accept:\n  - {rule: a, resource: b}\n",
+            'planner.yaml:2: `accept[0]`: "reason" is a required property',
+        ),
         ("format_version: 2\n", "needs a newer planner"),
     ],
 )

@@ -223,6 +223,37 @@ def test_a_value_is_judged_by_renders_and_not_by_values_yaml(cli):
     assert cli.json("--from=old", "--to=unused", "--set=mode=fast").finding("values-ignored")
 
 
+@pytest.mark.needs("kustomize")
+def test_values_ignored_inside_an_umbrella_chart_or_a_kustomization(cli, mailroom):
+    for version in ("1.0.0", "2.0.0"):
+        entry = {"name": "mailroom", "version": version}
+        chart(
+            f"umbrella/{version}",
+            "0.1.0",
+            "",
+            {"mailroom": {"replicaCount": 3}},
+            dependencies=[{**entry, "repository": mailroom.url}],
+        )
+        write(
+            f"overlay/{version}/kustomization.yaml",
+            {"helmCharts": [{**entry, "repo": mailroom.url, "valuesInline": {"replicaCount": 3}}]},
+        )
+    for source, key in (("umbrella", "mailroom.server.replicas"), ("overlay", "server.replicas")):
+        plan = cli.json(f"--source={source}", "--from=1.0.0", "--to=2.0.0")
+        assert f"probably `{key}`" in plan.finding("values-ignored")["message"]
+
+
+def test_a_range_as_the_current_version_is_named(cli, mailroom):
+    write(
+        "app.yaml",
+        o.application(source={"repoURL": mailroom.url, "chart": "mailroom", "targetRevision": "*"}),
+    )
+    assert (
+        "* was taken to be at 2.0.0"
+        in cli.run("plan", "--application=app.yaml", "--to=2.0.0").stdout
+    )
+
+
 def test_a_plugin_is_named_and_not_run(cli):
     init()
     write("folder/a.yaml", BLANK)

@@ -33,6 +33,19 @@ _ZERO_IS_ABSENT = frozenset(
     """.split()
 )
 _EMPTY_IS_ABSENT = frozenset({"ObjectMeta", "ResourceRequirements", "VolumeResourceRequirements"})
+# The optional strings for which Go can tell "" from absence.
+_BLANK_IS_A_VALUE = {
+    "CSIDriverSpec": "fsGroupPolicy",
+    "HTTPIngressPath": "pathType",
+    "JobSpec": "completionMode",
+    "MutatingWebhook": "failurePolicy matchPolicy sideEffects reinvocationPolicy",
+    "PersistentVolumeClaimSpec": "storageClassName volumeMode",
+    "PersistentVolumeSpec": "volumeMode",
+    "PriorityClass": "preemptionPolicy",
+    "ServiceSpec": "loadBalancerClass ipFamilyPolicy internalTrafficPolicy",
+    "StorageClass": "volumeBindingMode",
+    "ValidatingWebhook": "failurePolicy matchPolicy sideEffects",
+}
 _MODE = {"defaultMode": 0o644}
 _WEBHOOK = {
     "failurePolicy": "Fail",
@@ -246,9 +259,9 @@ def _struct(value: Body, field_type: FieldType) -> Body:
 
 def _is_absent(key: str, empty: Json, child: FieldType, parent: FieldType) -> bool:
     if child.form == "struct":
-        return child.name in _EMPTY_IS_ABSENT
+        return child.name in _EMPTY_IS_ABSENT and parent.name != "PodSpec"
     if empty == "":
-        return (parent.name, key) != ("PersistentVolumeClaimSpec", "storageClassName")
+        return key not in _BLANK_IS_A_VALUE.get(parent.name, "").split()
     return child.form in ("list", "map") or key in _ZERO_IS_ABSENT
 
 

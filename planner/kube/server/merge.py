@@ -32,6 +32,14 @@ def merged(live: Json, old: Json, new: Json, field_type: FieldType, mode: Mode) 
             merged(present.get(key), before.get(key), item, field_type.child(), mode)
             for key, item in zip(keys, new, strict=True)
         ]
+        if mode is Mode.CLIENT and len(present) == len(live) and len(set(keys)) < len(keys):
+            # Several items with the key of a live one are all patched into that one.
+            first = {key: keys.index(key) for key in keys if key in present}
+            own = [
+                item
+                for n, (key, item) in enumerate(zip(keys, own, strict=True))
+                if first.get(key, n) == n
+            ]
         named = {*keys, *before}
         return own + [item for key, item in present.items() if key not in named]
     return new

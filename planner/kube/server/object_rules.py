@@ -103,6 +103,18 @@ def _crd(crd: Body) -> Iterator[Problem]:
 def _autoscaler(spec: Body) -> Iterator[Problem]:
     if spec["minReplicas"] > spec.get("maxReplicas", 2**31):
         yield "maxReplicas", "may not be less than `minReplicas`"
+    if spec["minReplicas"] == 0 and not {m.get("type") for m in mappings(spec, "metrics")} & {
+        "Object",
+        "External",
+    }:
+        yield "minReplicas", "must be at least 1"
+    target = mapping(spec, "scaleTargetRef")
+    if (
+        "apiVersion" in target
+        and "/" not in target["apiVersion"]
+        and target.get("kind") != "ReplicationController"
+    ):
+        yield "scaleTargetRef.apiVersion", "must name an API group"
 
 
 def _ingress(spec: Body) -> Iterator[Problem]:

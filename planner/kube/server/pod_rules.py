@@ -12,6 +12,7 @@ from planner.kube.server.field_rules import Problem
 from planner.text import code
 
 _PROBES = ("livenessProbe", "readinessProbe", "startupProbe")
+_CRON_FIELD = re.compile(r"(?:(?:[*?]|\w+(?:-\w+)?)(?:/[0-9]+)?(?:,|$))+")
 _CRON_BOUNDS = ((0, 59), (0, 23), (1, 31), (1, 12), (0, 6))
 
 
@@ -55,7 +56,7 @@ def _job(spec: Body) -> Iterator[Problem]:
     elif "podFailurePolicy" in spec and pod.get("restartPolicy") != "Never":
         yield "template.spec.restartPolicy", "must be Never with a `podFailurePolicy`"
     indexed = spec.get("completionMode") == "Indexed"
-    if indexed and "parallelism" in spec and "completions" not in spec:
+    if indexed and "completions" not in spec:
         yield "completions", "is required in an Indexed Job"
     if "successPolicy" in spec and not indexed:
         yield "successPolicy", "needs an Indexed Job"
@@ -67,10 +68,14 @@ def _cron(spec: Body) -> Iterator[Problem]:
     if not schedule or schedule.startswith("@") or "TZ=" in schedule:
         return
     parts = schedule.split()
-    if len(parts) != len(_CRON_BOUNDS) or any(
-        not low <= int(number) <= high
-        for part, (low, high) in zip(parts, _CRON_BOUNDS, strict=True)
-        for number in re.findall(r"(?<![/0-9])[0-9]{1,9}", part)
+    if (
+        len(parts) != len(_CRON_BOUNDS)
+        or not all(map(_CRON_FIELD.fullmatch, parts))
+        or any(
+            not low <= int(number) <= high
+            for part, (low, high) in zip(parts, _CRON_BOUNDS, strict=True)
+            for number in re.findall(r"(?<![/0-9])[0-9]{1,9}", part)
+        )
     ):
         yield "schedule", "is not a cron schedule of five fields"
 

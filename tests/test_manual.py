@@ -1,0 +1,142 @@
+"""The docs, the examples and the package are as they say."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import objects as o
+from tests.support.cli import ROOT, read, shell, write
+from tests.support.generated import GENERATED
+from tests.support.servers import commit, init
+
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
+
+
+@pytest.mark.needs("helm", "kustomize")
+@pytest.mark.parametrize("name", GENERATED)
+def test_generated_text_is_current(name):
+    assert (ROOT / name).read_text() == GENERATED[name](), "run `make docs`"
+
+
+def commands():
+    blocks = re.findall("(?s)```sh\n(.*?)```", PAGES[0].read_text())
+    indented = [
+        line
+        for page in ROOT.glob("examples/*/README.md")
+        for line in re.findall("(?m)^    (planner .*)", page.read_text())
+    ]
+    lines = {line for block in blocks for line in block.splitlines() if line.startswith("planner ")}
+    servers = pytest.mark.needs("etcd", "kube-apiserver", "kube-controller-manager", "kubectl")
+    return [
+        pytest.param(line, marks=[servers] * ("rehearse" in line))
+        for line in sorted(lines | set(indented))
+    ]
+
+
+@pytest.mark.needs("helm")
+@pytest.mark.parametrize("command", commands())
+def test_the_readmes_commands_run(cli, command):
+    shutil.copytree(ROOT / "examples", "examples")
+    shutil.copy(ROOT / "planner.yaml", ".")
+    assert cli.run(*shlex.split(command)[1:]).stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_docs_settings_and_guide_are_valid(cli):
+    for page, name in (("plan.md", "planner.yaml"), ("guides.md", "guide.yaml")):
+        write(name, re.findall("(?s)```yaml\n(.*?)```", (ROOT / "docs" / page).read_text())[0])
+    assert cli.plan([], [o.account()], "--guides=guide.yaml")["verdict"] == "safe"
+
+
+@pytest.mark.needs("actionlint")
+def test_the_action_and_its_workflow(cli):
+    """actionlint reads an action through a workflow that uses it, and its steps as a job's."""
+    init()
+    shutil.copy(ROOT / "action.yml", ".")
+    workflow = (ROOT / "examples/ci/github.yml").read_text()
+    write(".github/workflows/plan.yml", workflow.replace("uses: OWNER/planner@main", "uses: ./"))
+    (action,) = read("action.yml")
+    trigger = {"workflow_call": {"inputs": {name: {"type": "string"} for name in action["inputs"]}}}
+    write(
+        ".github/workflows/steps.yml",
+        json.dumps(
+            {
+                "on": trigger,
+                "jobs": {"plan": {"runs-on": "ubuntu-latest", "steps": action["runs"]["steps"]}},
+            }
+        ),
+    )
+    assert shell("actionlint") == ""
+
+
+def test_the_actions_last_step_plans(cli, tmp_path_factory):
+    init()
+    commit()
+    runner = tmp_path_factory.mktemp("runner")
+    (runner / "planner").symlink_to(Path(sys.executable).parents[1])
+    given = {
+        "BASE": "main",
+        "FAIL_ON": "blocker",
+        "COMMENT": "false",
+        "COMMENT_KEY": "plan",
+        "SHARD": "",
+        "RUNNER_TEMP": str(runner),
+    }
+    shell(
+        "bash",
+        "-ec",
+        read(ROOT / "action.yml")[0]["runs"]["steps"][-1]["run"],
+        env={**os.environ, **given},
+    )
+    assert "affects no Application" in (runner / "plan.md").read_text()
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_a_fresh_install_plans_and_finds_its_guides(cli, tmp_path, origin):
+    for name in ("planner", "upgrades"):
+        shutil.copytree(ROOT / name, f"source/{name}", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, "source")
+    if origin == "wheel":
+        shell(sys.executable, "-m", "build", "--wheel", "--outdir=dist", "source")
+        package = str(next(Path("dist").iterdir()))
+    else:
+        init("source")
+        commit("source")
+        package = f"git+{(tmp_path / 'source').as_uri()}"
+    shell(sys.executable, "-m", "venv", "--without-pip", "fresh")
+    shell(
+        sys.executable,
+        "-m",
+        "pip",
+        "--python=fresh/bin/python",
+        "install",
+        "--quiet",
+        "--no-compile",
+        package,
+    )
+    shutil.rmtree("source")
+    old, new = (
+        [o.changed(o.account(), metadata__labels={"helm.sh/chart": f"dapr-{v}"})]
+        for v in ("1.7.4", "1.9.6")
+    )
+    plan = json.loads(shell("fresh/bin/planner", "plan", *cli.inputs(old, new), "--format=json"))
+    assert plan["hops"] == ["1.8.6", "to.yaml"]
+    assert "Usage" in shell(
+        "fresh/bin/python",
+        "-c",
+        "import planner.patch.applying, planner.pr.reviewing, planner.rehearsal.outcome, "
+        "planner.__main__",
+        "--help",
+    )
