@@ -13,14 +13,14 @@ from planner.kube.inventory import Inventory
 from planner.kube.resource import ResourceId
 from planner.kube.secrets import Redactor
 from planner.kube.yaml_reader import Document
-from planner.model.plan import Patch
+from planner.model.plan import ApplicationEdits, Patch
 from planner.patch import chart_values, in_place, preview, transformers, wrapper
 from planner.patch.application_file import ApplicationFile
 from planner.patch.changeset import Changeset, edited_bytes, unified_diff
 from planner.patch.comparison import unintended
 from planner.patch.values_home import ValuesHome, pruned
 from planner.planning.assembly import Planned
-from planner.planning.curing import edited
+from planner.planning.curing import cure, edited
 from planner.planning.gathering import Side
 from planner.planning.judging import judge
 from planner.planning.subject import Subject, home_of
@@ -72,6 +72,8 @@ class _Applier:
         )
         self._clusters = read_clusters(Path(options.clusters)) if options.clusters else None
         self._wrapped = False
+        #: The values that are added for the chart whose version changes.
+        self._values: Body = {}
         #: The annotations of a patch file, those of earlier runs included.
         self._rewritten: dict[ResourceId, Body] = {}
 
@@ -80,6 +82,12 @@ class _Applier:
         previews = [self._edit(part) for part in parts]
         if self._file:
             self._file.apply(self._planned.cure.edits, self._upgrade.new)
+            if edits := self._edits_for_the_old_version():
+                self._file.apply(edits, self._upgrade.new)
+                outcome.notes.append(
+                    "The old chart reads these values too. The Application's new entries keep "
+                    "the upgrade safe if the values are synced first."
+                )
         if self._changes.after or (outcome.stream is not None and self._planned.cure.patches):
             self._verify(previews)
         sides = filter(None, (self._upgrade.old, self._upgrade.new, self._upgrade.again))
@@ -104,6 +112,20 @@ class _Applier:
                 f"set it to {code(wanted)} in the same commit."
             )
         return outcome
+
+    def _edits_for_the_old_version(self) -> ApplicationEdits | None:
+        """The old chart may read the new values too, and give what is pruned an earlier wave."""
+        running = self._gathered.old.parts[0].helm if self._gathered.old.parts else None
+        if not self._values or not running:
+            return None
+        trials = Trials(
+            running, self._upgrade.namespace, self._gathered.scopes, self._setting.workspace
+        )
+        tried = trials.render(with_values(running, overlay(running.values, self._values))) or ()
+        old = Inventory([*self._upgrade.old, *tried])
+        evidence, accept = self._planned.cure.judgement.evidence, self._setting.options.accept
+        judged = judge(replace(evidence.upgrade, old=old), evidence.renames, accept)
+        return cure(judged, accept, always_waves=False).edits
 
     def _identify(self, body: Body) -> ResourceId:
         return objects.identify(
@@ -189,6 +211,7 @@ class _Applier:
                 home.edit(partial(pruned, path=path))
         if values:
             home.edit(lambda present: mapping(overlay(present, values)))
+            self._values = values if at is self._located[0] else self._values
 
         def rendered() -> Part:
             sources = (
@@ -250,24 +273,24 @@ class _Applier:
 
     def _verify(self, previews: list[Preview]) -> None:
         progress.say("Checking the result")
-        upgrade, cure = self._upgrade, self._planned.cure
+        upgrade, cured = self._upgrade, self._planned.cure
         parts = [rendered() for rendered in previews]
         actual = self._objects(Side(None, parts).in_order(self._setting.application))
         noise = differences(upgrade.new, upgrade.again) if upgrade.again else set()
         expected = Inventory(
-            r.annotated(self._rewritten.get(r.id, {})) for r in cure.judgement.evidence.upgrade.new
+            r.annotated(self._rewritten.get(r.id, {})) for r in cured.judgement.evidence.upgrade.new
         )
         if faults := unintended(expected, actual, noise):
             raise PlannerError(
                 f"nothing was written, since the result is not as intended: {'; '.join(faults[:3])}"
             )
-        policy = edited(upgrade.policy, cure.edits)
+        policy = edited(upgrade.policy, cured.edits)
         if self._file:
             own = policy_of(
                 self._file.reread(self._setting.repositories, self._clusters).body, policy.argocd
             )
             policy = replace(policy, options=own.options, ignores=own.ignores)
-        result = replace(cure.judgement.evidence.upgrade, new=actual, policy=policy)
+        result = replace(cured.judgement.evidence.upgrade, new=actual, policy=policy)
         left = {
             judged.key
             for judged in judge(

@@ -64,7 +64,9 @@ class Style:
         quoted = isinstance(value, str) and ("\n" in value or (like and like.style == '"'))
         if self.is_json or quoted or not isinstance(value, str | dict | list):
             return json.dumps(value, ensure_ascii=False)
-        return self._dump([value], flow=True).strip()[1:-1]
+        if isinstance(value, str):
+            return self._dump([value], flow=True).strip()[1:-1]
+        return self._dump(value, flow=True).strip()
 
     def _dump(self, value: Json, flow: bool) -> str:
         writer = YAML()

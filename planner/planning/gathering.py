@@ -199,7 +199,7 @@ def render_sides(
     again = [
         next(rest) if at in repeated else part for at, part in zip(new, new_parts, strict=True)
     ]
-    return old_parts, new_parts, render.documents(again) if repeated else None
+    return old_parts, new_parts, Side(None, again).in_order(after.application) if repeated else None
 
 
 def assemble(

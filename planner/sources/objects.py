@@ -116,7 +116,8 @@ def _assigned(body: Body) -> Iterator[FieldPath]:
             labels = mapping(body, *holder, "labels")
             added = [key for key in labels if key.endswith(("controller-uid", "job-name"))]
             if len(added) == len(labels):
-                yield *holder, "labels"
+                only = mapping(body, *holder).keys() <= {"labels", "creationTimestamp"}
+                yield holder if only else (*holder, "labels")
             yield from ((*holder, "labels", key) for key in added)
     elif kind == kinds.SERVICE[1] and "clusterIPs" in spec:
         fields = ("clusterIPs", "ipFamilies", "ipFamilyPolicy", "internalTrafficPolicy")

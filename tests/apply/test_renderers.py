@@ -22,9 +22,9 @@ def built(folder, *flags):
 
 
 def is_settled(cli, *words):
-    return not cli.json(*words)["patches"] and cli.run("apply", *words).stdout.startswith(
-        "Nothing to change"
-    )
+    said = cli.run("apply", *words).stdout
+    assert said.startswith("Nothing to change"), said
+    return not cli.json(*words)["patches"]
 
 
 def test_a_kustomization_gets_one_patch_file_that_follows_its_objects(cli):
@@ -93,7 +93,9 @@ def test_a_value_goes_into_the_application_and_leaves_again(cli, mailroom, helm)
         )
         write("app.yaml", text)
     assert "set it to 2.0.0" in cli.run("apply", *APP).stdout
-    assert Path("app.yaml").read_text().startswith(text)
+    # The old chart reads the value too, so its account would be pruned while it is in use.
+    prune_last = "    syncOptions:\n      - PruneLast=true\n"
+    assert Path("app.yaml").read_text().replace(prune_last, "").startswith(text)
     assert is_settled(cli, *APP)
     cli.run("apply", "--application=app.yaml", "--from=2.0.0", "--to=1.0.0")
     assert "migration" not in Path("app.yaml").read_text()
@@ -115,7 +117,8 @@ def test_a_value_goes_into_the_values_file_and_stays_while_it_is_shared(cli, mai
     write("mail.yaml", "# nothing yet")
     commit()
     cli.run("apply", *APP)
-    assert shell("git", "status", "--porcelain") == " M mail.yaml\n"
+    assert shell("git", "status", "--porcelain") == " M app.yaml\n M mail.yaml\n"
+    assert "migration" not in Path("app.yaml").read_text()
     assert is_settled(cli, *APP)
     cli.run("apply", "--application=app.yaml", "--from=2.0.0", "--to=1.0.0")
     assert "migration" in read("mail.yaml")[0]
