@@ -42,6 +42,7 @@ IMMUTABLE = [
     (DB, {f"{CLAIMS}__spec__selector": {}}, {f"{CLAIMS}__status": {"phase": "Pending"}}),
     (JOB, {f"{MAIN}__image": "app:2"}, {f"{MAIN}__imagePullPolicy": "IfNotPresent"}),
     (JOB, {"spec__template__metadata__labels": {"a": "b"}}, {"metadata__labels": {"a": "b"}}),
+    (JOB, {f"{MAIN}__tty": True}, {f"{MAIN}__restartPolicy": "Never"}),
     (JOB, {"spec__completions": 2}, {"spec__completions": 1, "spec__backoffLimit": 1}),
     (INDEXED, {"spec__completions": 3}, {"spec__completions": 3, "spec__parallelism": 3}),
     (
@@ -167,6 +168,27 @@ SOURCELESS = o.deployment(volumes=[{"name": "files"}])
 def test_the_way_of_applying_decides(cli, old, new, client_side, server_side):
     assert (cli.plan([old], [new])["verdict"] == "blocked") == client_side
     assert (cli.plan([old], [new], app=SSA)["verdict"] == "blocked") == server_side
+
+
+POLICY = o.thing("networking.k8s.io/v1", "NetworkPolicy", "web", spec={"podSelector": {}})
+PROBED = o.deployment(container={"readinessProbe": {"tcpSocket": {"port": 1}}})
+GRACE = f"{MAIN}__readinessProbe__terminationGracePeriodSeconds"
+
+
+@pytest.mark.parametrize(
+    ("base", "field", "invalid", "valid"),
+    [
+        (POLICY, "spec__ingress", [{"from": [{}]}], [{"from": [{"podSelector": {}}]}]),
+        (o.webhook(), "webhooks__0__admissionReviewVersions", ["v2"], ["v2", "v1"]),
+        (o.webhook(), "webhooks__0__rules__0__apiVersions", ["v1", "*"], ["v1", "v2"]),
+        (WEB, "spec__template__spec__tolerations", [{"key": "a", "value": "b c"}], [{"key": "a"}]),
+        (changed(PROBED, **{GRACE: 1}), GRACE, 60, None),
+    ],
+)
+def test_an_invalid_value(cli, base, field, invalid, valid):
+    refused, accepted = (cli.plan([], [changed(base, **{field: v})]) for v in (invalid, valid))
+    assert ("blocker", "invalid-resource") in rules(refused)
+    assert ("blocker", "invalid-resource") not in rules(accepted)
 
 
 def test_a_field_that_only_the_live_object_has_stays(cli):

@@ -229,7 +229,11 @@ _ALLOWED: dict[str, Mapping[str, str | range | Form]] = {
     },
     "Subject": {"kind": "ServiceAccount User Group"},
     "TCPSocketAction": {"port": _PORT},
-    "Toleration": {"effect": "NoSchedule PreferNoSchedule NoExecute", "key": LABEL_KEY},
+    "Toleration": {
+        "effect": "NoSchedule PreferNoSchedule NoExecute",
+        "key": LABEL_KEY,
+        "value": LABEL_VALUE,
+    },
     "TopologySpreadConstraint": {
         "maxSkew": _POSITIVE,
         "whenUnsatisfiable": "DoNotSchedule ScheduleAnyway",

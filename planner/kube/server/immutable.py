@@ -69,6 +69,18 @@ _MUTABLE_IN_VOLUME = {
 }
 
 
+def _without_gated(spec: Body, minor: int) -> Body:
+    """Kubernetes 1.34 has these fields of a pod spec, but drops them, as their features are off."""
+    if minor != 34:
+        return spec
+    for field in ("containers", "initContainers"):
+        for index, container in enumerate(mappings(spec, field)):
+            spec = without(spec, (field, index, "restartPolicyRules"))
+            if field == "containers" or container.get("restartPolicy") != "Always":
+                spec = without(spec, (field, index, "restartPolicy"))
+    return mapping(without(spec, ("hostnameOverride",)))
+
+
 def _job(update: Update) -> Iterator[Refusal]:
     before, after = mapping(update.live, "spec"), mapping(update.new, "spec")
     elastic = after.get("completionMode") == "Indexed" and update.minor >= 27
@@ -79,9 +91,9 @@ def _job(update: Update) -> Iterator[Refusal]:
 
     def fixed_part(template: Json) -> Json:
         """A suspended Job that never started may still be steered to other nodes."""
+        spec = _without_gated(mapping(template, "spec"), update.minor)
         if not before.get("suspend"):
-            return template
-        spec = mapping(template, "spec")
+            return {**mapping(template), "spec": spec}
         affinity = without(mapping(spec, "affinity"), ("nodeAffinity",))
         loose = ("nodeSelector", "tolerations", "schedulingGates")
         return {key: v for key, v in {**spec, "affinity": affinity}.items() if key not in loose}
@@ -93,7 +105,7 @@ def _job(update: Update) -> Iterator[Refusal]:
 
 def _pod(update: Update) -> Iterator[Refusal]:
     def fixed_part(pod: Body) -> Body:
-        spec = mapping(pod, "spec")
+        spec = _without_gated(mapping(pod, "spec"), update.minor)
         for field in ("containers", "initContainers"):
             spec = put(spec, (field,), [without(c, ("image",)) for c in mappings(spec, field)])
         loose = ("activeDeadlineSeconds", "tolerations", "schedulingGates")

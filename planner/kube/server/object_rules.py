@@ -156,6 +156,26 @@ def _webhooks(configuration: Body) -> Iterator[Problem]:
         yield "webhooks", "must each be named by a domain of at least three parts"
 
 
+def _webhook(webhook: Body) -> Iterator[Problem]:
+    versions = webhook.get("admissionReviewVersions", [])
+    yield from repeats("admissionReviewVersions", versions)
+    if versions and {"v1", "v1beta1"}.isdisjoint(versions):
+        yield "admissionReviewVersions", "must include v1 or v1beta1"
+
+
+def _webhook_rule(rule: Body) -> Iterator[Problem]:
+    for key in ("apiGroups", "apiVersions", "operations"):
+        if "*" in rule.get(key, ()) and len(rule[key]) > 1:
+            yield key, "may have nothing beside `*`"
+
+
+def _peer(peer: Body) -> Iterator[Problem]:
+    if not peer:
+        yield "", "needs a selector or an `ipBlock`"
+    elif "ipBlock" in peer and len(peer) > 1:
+        yield "ipBlock", "may not be set beside a selector"
+
+
 def _priority(priority: Body) -> Iterator[Problem]:
     system = string(priority, "metadata", "name").startswith("system-")
     if priority.get("value", 0) > 10**9 and not system:
@@ -170,15 +190,19 @@ CHECKS: dict[str, Callable[[Body], Iterator[Problem]]] = {
     "HTTPIngressPath": _ingress_path,
     "HorizontalPodAutoscalerSpec": _autoscaler,
     "IngressSpec": _ingress,
+    "MutatingWebhook": _webhook,
     "MutatingWebhookConfiguration": _webhooks,
+    "NetworkPolicyPeer": _peer,
     "ObjectMeta": _metadata,
     "PersistentVolumeClaimSpec": _claim,
     "PersistentVolumeSpec": _volume,
     "PodDisruptionBudgetSpec": budget,
     "PolicyRule": _policy_rule,
     "PriorityClass": _priority,
+    "RuleWithOperations": _webhook_rule,
     "Secret": _data,
     "ServiceSpec": _service,
     "Subject": _subject,
+    "ValidatingWebhook": _webhook,
     "ValidatingWebhookConfiguration": _webhooks,
 }

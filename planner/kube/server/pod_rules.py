@@ -106,6 +106,8 @@ def _container(container: Body) -> Iterator[Problem]:
     for probe in ("livenessProbe", "startupProbe"):
         if get(container, probe, "successThreshold") not in (None, 1):
             yield f"{probe}.successThreshold", "must be 1"
+    if "terminationGracePeriodSeconds" in mapping(container, "readinessProbe"):
+        yield "readinessProbe.terminationGracePeriodSeconds", "may not be set"
     security = mapping(container, "securityContext")
     if security.get("privileged") and security.get("allowPrivilegeEscalation") is False:
         yield "securityContext", "cannot be privileged and forbid privilege escalation"

@@ -1,0 +1,60 @@
+"""Writes the benchmarks' upgrades into the working directory."""
+
+from tests.support import objects as o
+from tests.support.cli import shell, write
+from tests.support.servers import commit, init
+
+
+def services(count, prefix="", image="app:1"):
+    """`count` objects: for each service an account, settings, a Secret, a Deployment, a Service."""
+    found = []
+    for number in range(count // 5):
+        app, name = f"part{number}", f"{prefix}part{number}"
+        container = {"image": image, **o.reads(name)}
+        pods = o.deployment(app, container, serviceAccountName=name, **o.mounts(name, "configMap"))
+        found += [
+            o.account(name),
+            o.config_map(name, address=f"{app}.example.com"),
+            o.secret(name, password=f"password-of-{app}"),
+            o.changed(pods, metadata__name=name),
+            o.service(name, app),
+        ]
+    return found
+
+
+def renamed(count):
+    write("from.yaml", services(count))
+    write("to.yaml", services(count, "shop-", "app:2"))
+
+
+def bumped(count):
+    write("from.yaml", services(count))
+    write("to.yaml", services(count, image="app:2"))
+
+
+def definitions(count):
+    """An operator's CRDs, of about 100 kB each. The new version adds a field to each."""
+    for side, fields in (("from", 20), ("to", 21)):
+        leaf = {"type": "string", "description": "What this field is for. " * 6}
+        group = {"type": "object", "properties": {f"field{n}": leaf for n in range(fields)}}
+        spec = {"properties": {f"group{n}": group for n in range(16)}}
+        write(f"{side}.yaml", [o.crd(spec, kind=f"Widget{n}") for n in range(count)])
+
+
+def fleet(count, charts):
+    """Applications of a remote chart, each with a values file, and a branch that bumps one."""
+
+    def application(number, version):
+        chart = {"repoURL": charts, "chart": "mailroom", "targetRevision": version}
+        chart["helm"] = {"valueFiles": [f"$values/values/mail{number}.yaml"]}
+        sources = [chart, {"repoURL": o.REPOSITORY, "targetRevision": "HEAD", "ref": "values"}]
+        write(f"apps/mail{number}.yaml", o.application(f"mail{number}", sources=sources))
+
+    init()
+    for number in range(count):
+        application(number, "1.0.0")
+        write(f"values/mail{number}.yaml", {"replicaCount": number + 2})
+    commit()
+    shell("git", "switch", "--quiet", "--create", "bump")
+    application(0, "2.0.0")
+    commit()
