@@ -21,8 +21,8 @@ from planner.patch.comparison import unintended
 from planner.patch.values_home import ValuesHome, pruned
 from planner.planning.assembly import Planned
 from planner.planning.curing import cure, edited
-from planner.planning.gathering import Side
 from planner.planning.judging import judge
+from planner.planning.sides import Side
 from planner.planning.subject import Subject, home_of
 from planner.planning.trials import Trials, differences, settings_of, with_values
 from planner.sources import files, objects, render

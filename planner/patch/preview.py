@@ -6,7 +6,7 @@ from pathlib import Path
 from planner.kube.fields import Body, mapping
 from planner.kube.yaml_reader import Document
 from planner.patch.changeset import Changeset
-from planner.planning.gathering import Setting
+from planner.planning.setting import Setting
 from planner.sources import files, helm, kustomize, render
 from planner.sources.destination import Destination
 from planner.sources.git import Tree

@@ -1,104 +1,25 @@
-"""Renders both versions, reads the cluster and the guides, and makes an Upgrade of it all."""
+"""Makes an Upgrade of both versions, the cluster and the guides."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from operator import call
 from pathlib import Path
 
 from planner.argocd.policy import policy_of, with_settings
 from planner.errors import PlannerError
-from planner.kube import crds, kinds
+from planner.kube import kinds
 from planner.kube.fields import string
 from planner.kube.inventory import Inventory
 from planner.kube.yaml_reader import Document
 from planner.model.guide import RenameFact
-from planner.model.upgrade import DEFAULT_KUBE_MINOR, Upgrade
+from planner.model.upgrade import Upgrade
 from planner.planning.chart_runs import chart_runs
-from planner.planning.options import Options
-from planner.planning.subject import Subject, home_of, pinnable_charts
+from planner.planning.setting import Setting, plain_documents, setting_for
+from planner.planning.sides import Side, render_sides
+from planner.planning.subject import Subject, pinnable_charts
 from planner.planning.unread_values import unread_values
 from planner.sources import charts, files, guides, helm, objects, olm, render, versions
-from planner.sources.application import Application
-from planner.sources.cluster import Cluster
-from planner.sources.destination import Destination
 from planner.sources.guides import Release
-from planner.sources.render import Located, Part
-from planner.sources.repositories import Repositories
-from planner.sources.workspace import Workspace, side_by_side
+from planner.sources.workspace import side_by_side
 from planner.text import code, listing
-
-
-@dataclass(frozen=True)
-class Side:
-    """One version, rendered."""
-
-    #: None for the empty side of a first install.
-    label: str | None
-    parts: list[Part]
-
-    @property
-    def documents(self) -> list[Document]:
-        return render.documents(self.parts)
-
-    def in_order(self, application: Application | None) -> list[Document]:
-        """In the Application's order of sources, since the later of two copies wins."""
-        keys = ("repoURL", "chart", "path")
-        listed = [[s.get(key) for key in keys] for s in application.sources] if application else []
-
-        def place(part: Part) -> int:
-            own = [part.located.source.get(key) for key in keys] if part.located else []
-            return listed.index(own) if own in listed else 0
-
-        return render.documents(sorted(self.parts, key=place))
-
-
-@dataclass(frozen=True)
-class Setting:
-    """What holds for every version of one Application."""
-
-    options: Options
-    repositories: Repositories
-    application: Application | None
-    live: list[Document]
-    cluster: Cluster | None = None
-    #: The repositories' URLs, by which a guide tells charts of one name apart.
-    urls: str = ""
-
-    @property
-    def workspace(self) -> Workspace:
-        return self.repositories.workspace
-
-    @property
-    def namespace(self) -> str:
-        return (
-            self.options.namespace or (self.application and self.application.namespace) or "default"
-        )
-
-    @property
-    def kube_minor(self) -> int:
-        return self.options.kube_minor or (
-            self.cluster.kube_minor if self.cluster else DEFAULT_KUBE_MINOR
-        )
-
-    def destination(self, located: Sequence[Located]) -> Destination:
-        """Without an Application, the release is named after the chart."""
-        apis = [api for given in self.options.api_versions for api in given.split(",")]
-        if self.cluster:
-            apis += self.workspace.once("api versions", self.cluster.api_versions)
-        for crd in objects.live([d for d in self.live if d.value["kind"] == kinds.CRD[1]], "", {}):
-            group, kind = crds.defined_kind(crd.body)
-            apis += [
-                api for v in crds.served(crd) for api in (f"{group}/{v}", f"{group}/{v}/{kind}")
-            ]
-        name = self.application.name if self.application else self._chart_name(located)
-        return Destination(name or "release", self.namespace, self.kube_minor, tuple(apis))
-
-    def _chart_name(self, located: Sequence[Located]) -> str:
-        for path in (at.path for at in located):
-            folder = charts.unpack(path, self.workspace) if path.suffix == ".tgz" else path
-            return string(charts.metadata(folder), "name")
-        return ""
 
 
 @dataclass(frozen=True)
@@ -109,25 +30,6 @@ class Gathered:
     new: Side
     notes: tuple[str, ...]
     scopes: objects.Scopes
-
-
-def setting_for(
-    options: Options, repositories: Repositories, application: Application | None, urls: str
-) -> Setting:
-    live = _given(options.live, repositories) if options.live else []
-    cluster = Cluster(options.context) if options.context else None
-    return Setting(options, repositories, application, live, cluster, urls)
-
-
-def _given(written: str, repositories: Repositories) -> list[Document]:
-    """The objects of a plain file or folder."""
-    path = Path(written)
-    if written == "-":
-        return render.from_stream(files.read_stdin()).documents
-    if not path.exists():
-        raise PlannerError(f"{written}: no such file or folder")
-    at = Located({"directory": {"recurse": True}}, home_of(path), path, written)
-    return render.render(at, Destination("", "", 0), repositories).documents
 
 
 def gather(subject: Subject) -> Gathered:
@@ -162,7 +64,7 @@ def gather(subject: Subject) -> Gathered:
             "--values, --set and --release are for a Helm chart, and neither version is one"
         )
     if options.to_again:
-        again = _given(options.to_again, subject.repositories)
+        again = plain_documents(options.to_again, subject.repositories)
     gathered = assemble(sides[0], sides[1], again, setting, before)
     written = wanted[0][0]
     if (
@@ -177,29 +79,6 @@ def gather(subject: Subject) -> Gathered:
         )
         return replace(gathered, notes=(*gathered.notes, note))
     return gathered
-
-
-def render_sides(
-    old: list[Located], new: list[Located], before: Setting, after: Setting, twice: bool = True
-) -> tuple[list[Part], list[Part], list[Document] | None]:
-    """Both versions, and the documents of a second render of the new one."""
-    repeated = [at for at in new if twice and render.may_vary(at)]
-    jobs = [
-        partial(render.render, at, setting.destination(new or old), setting.repositories, attempt)
-        for side, setting, attempt in ((old, before, 0), (new, after, 0), (repeated, after, 1))
-        for at in side
-    ]
-    plain = all(at.path.is_file() for at in (*old, *new))
-    parts = list(map(call, jobs)) if plain else side_by_side(call, jobs)
-    old_parts, new_parts, rest = (
-        parts[: len(old)],
-        parts[len(old) : len(old) + len(new)],
-        iter(parts[len(old) + len(new) :]),
-    )
-    again = [
-        next(rest) if at in repeated else part for at, part in zip(new, new_parts, strict=True)
-    ]
-    return old_parts, new_parts, Side(None, again).in_order(after.application) if repeated else None
 
 
 def assemble(

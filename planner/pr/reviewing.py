@@ -14,9 +14,11 @@ from planner.kube.yaml_reader import Document
 from planner.model.plan import UNUSED_ACCEPTANCE, Plan
 from planner.model.upgrade import Neighbour, Upgrade
 from planner.planning.assembly import make_plan
-from planner.planning.gathering import Gathered, Setting, Side, assemble, render_sides, setting_for
+from planner.planning.gathering import Gathered, assemble
 from planner.planning.options import Options
 from planner.planning.route import Route
+from planner.planning.setting import Setting, setting_for
+from planner.planning.sides import Side, render_sides
 from planner.planning.subject import Subject, pinnable_charts
 from planner.pr.affected import Pair, affected, other_urls, unreadable
 from planner.pr.branch import Branch, root_of

@@ -1,10 +1,10 @@
 """An Argo CD Application, as a value."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from planner.errors import PlannerError
-from planner.kube.fields import Body, FieldPath, get, mapping, mappings, put, string, strings
+from planner.kube.fields import Body, FieldPath, get, mapping, mappings, string, strings
 from planner.kube.yaml_reader import Document
 from planner.sources import files
 from planner.sources.settings import check_spelling
@@ -55,9 +55,6 @@ class Application:
         return (
             ("spec", "sources", index) if get(self.body, "spec", "sources") else ("spec", "source")
         )
-
-    def with_source(self, index: int, source: Body) -> "Application":
-        return replace(self, body=put(self.body, self.source_path(index), source))
 
 
 def is_argo(body: Body) -> bool:
