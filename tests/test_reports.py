@@ -183,3 +183,21 @@ def test_version_and_completion(cli):
     )
     path = f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"  # noqa: PTH120
     assert shell("bash", "-c", script, env={**os.environ, "PATH": path}) == "sync-order\n"
+
+
+def test_the_summary_names_the_deleted_objects_that_matter_most(cli):
+    settings = [o.config_map(name, a="b") for name in "abcd"]
+    words = cli.inputs([*settings, o.ingress()], settings[:1])
+    assert (
+        "4 deleted; deletes Ingress web, ConfigMap b and 2 more" in cli.run("plan", *words).stdout
+    )
+
+
+def test_a_password_is_hidden_though_its_secret_is_malformed(cli):
+    def version(word):
+        env = [{"name": "A", "value": f"db://u:{word}-url@db/"}, {"name": "B", "value": word}]
+        secret = {**o.secret(), "stringdata": {"password": word}}
+        return [secret, o.deployment(container={"env": env})]
+
+    said = cli.run("plan", *cli.inputs(version("marker-1"), version("marker-2")), "-v").stdout
+    assert "db://u:(hidden)@db/" in said and "marker" not in said

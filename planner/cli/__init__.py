@@ -29,6 +29,8 @@ class _Commands(click.Group):
             raise
         except OSError as error:
             cause = f"{error.filename or 'system'}: {error.strerror or error}"
+        except MemoryError:
+            cause = "out of memory"
         except Exception as error:
             if os.environ.get("PLANNER_DEBUG"):
                 raise

@@ -1,5 +1,6 @@
 """The edges that an object's own fields give: references, accounts, kinds and controllers."""
 
+import re
 from collections.abc import Iterator
 
 from planner.argocd import annotations
@@ -8,7 +9,7 @@ from planner.argocd.schedule import Schedule
 from planner.graph.controllers import Controllers, is_blank
 from planner.graph.need import Need, Order
 from planner.kube import kinds, pods, secrets
-from planner.kube.fields import get, string
+from planner.kube.fields import get, mappings, string, strings
 from planner.kube.rbac import CREATE, role_of
 from planner.kube.references import Effect, Reference, references
 from planner.kube.resource import Resource, ResourceId
@@ -16,6 +17,7 @@ from planner.model.upgrade import Upgrade
 from planner.text import code
 
 _DATA = (kinds.SECRET, kinds.CONFIG_MAP)
+_JOB_WORD = re.compile(r"(?<![-\w/.])jobs?\b")
 
 
 class DirectNeeds:
@@ -29,6 +31,7 @@ class DirectNeeds:
                 yield from self._referenced(resource, reference)
             if pods.is_workload(resource):
                 yield from self._rights(resource)
+                yield from self._awaited_jobs(resource)
             elif resource.type == kinds.CLAIM:
                 yield from self._first_consumer(resource)
             elif resource.id.group not in kinds.BUILTIN_GROUPS:
@@ -97,6 +100,23 @@ class DirectNeeds:
                 yield Need(
                     workload.id, part, Order.NO_LATER, reason, Effect.WAITS, met, False, soft
                 )
+
+    def _awaited_jobs(self, workload: Resource) -> Iterator[Need]:
+        """An init container that speaks of a job, and names one, waits for it to finish."""
+        for container in mappings(pods.pod_spec(workload), "initContainers"):
+            line = " ".join(strings(container, "command") + strings(container, "args"))
+            if not pods.starts_pods(workload) or not _JOB_WORD.search(line):
+                continue
+            for name in sorted(pods.names_in(line)):
+                job = ResourceId(*kinds.JOB, workload.id.namespace, name)
+                old = self._upgrade.old.get(job)
+                met = bool(
+                    old
+                    and "HookSucceeded" not in annotations.delete_policies(old)
+                    and "ttlSecondsAfterFinished" not in old.spec
+                )
+                reason = f"has an init container that waits for {job.shown}"
+                yield Need(workload.id, job, Order.NO_LATER, reason, Effect.WAITS, met, False)
 
     def _first_consumer(self, claim: Resource) -> Iterator[Need]:
         """A class that is not at hand may bind late, as most clouds' default classes do."""

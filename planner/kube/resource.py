@@ -1,6 +1,6 @@
 """One Kubernetes object and its identity."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import wraps
 from typing import Any, NamedTuple, Self, TypeVar
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 from planner.kube import builtin
 from planner.kube.fields import Body, mapping, mappings, merge_patch, put, string
 from planner.kube.kinds import Kind
-from planner.text import code
+from planner.text import code, listing
 
 T = TypeVar("T")
 
@@ -40,6 +40,20 @@ class ResourceId(NamedTuple):
     def shown(self) -> str:
         """How a message names the object."""
         return code(self.label)
+
+
+_NOTABLE = """
+    Namespace CustomResourceDefinition PersistentVolumeClaim StatefulSet Deployment DaemonSet
+    Ingress HTTPRoute Service Secret
+    """.split()
+
+
+def named(keys: Iterable[ResourceId], most: int) -> str:
+    """A few of them in words. Where some must be left out, those that matter least are."""
+    listed = list(keys)
+    if len(listed) > most + 1:
+        listed.sort(key=lambda key: (*_NOTABLE, key.kind).index(key.kind))
+    return listing((code(f"{key.kind} {key.name}") for key in listed), most)
 
 
 @dataclass(frozen=True, eq=False)

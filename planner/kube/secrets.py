@@ -20,6 +20,9 @@ _CREDENTIAL = re.compile(
     r"""|(?:pass|secret|token|key)\w{0,20}["']?[ \t]{0,8}[:=][ \t]{0,8}["']?([^\s"',;&]+)""",
     re.IGNORECASE,
 )
+_SECRET_FIELDS = ("apiVersion", "kind", "metadata", "type", "immutable", "data", "stringData")
+# A password in a URL is hidden wherever it stands, unless it is a variable.
+_URL_PASSWORD = re.compile(r"(://[^/:@\s]{0,200}:)(?![$<{%])[^/@\s]{1,400}@")
 _QUOTED = re.compile(r"[^\s,\"'`{}\[\]]+")
 _WORD = re.compile(r"[^\s:/@=,;&?\"'`{}\[\]]+")
 
@@ -52,6 +55,8 @@ def values_of(body: Json) -> set[str]:
         for _, value in leaves(mapping(body).get(key)):
             if value is not None:
                 found |= {str(value).strip(), convert(str(value)).strip()}
+    stray = {key: v for key, v in mapping(body).items() if key not in _SECRET_FIELDS}
+    found |= {str(value).strip() for _, value in leaves(stray) if value is not None}
     found |= {match[1] or match[2] for text in found for match in _CREDENTIAL.finditer(text)}
     return found
 
@@ -78,6 +83,8 @@ class Redactor:
         return cls(values - names, shortest)
 
     def text(self, text: str) -> str:
+        if "://" in text:
+            text = _URL_PASSWORD.sub(rf"\1{HIDDEN}@", text)
         if not self._words:
             return text
         if text.strip() in self._words:

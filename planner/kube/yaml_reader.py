@@ -93,6 +93,8 @@ def chunks(text: str, file: str) -> list[Chunk]:
 
 def _yaml_chunks(text: str, file: str) -> Iterator[Chunk]:
     """Split at `---` lines, as Kubernetes does before it parses anything."""
+    if "\r---" in text:
+        raise PlannerError(f"{file}: its lines end in CR alone. Save it with LF or CRLF")
     start, line = 0, 1
     for match in _SEPARATOR.finditer("\n" + text):
         end = match.start()

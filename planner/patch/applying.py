@@ -80,14 +80,16 @@ class _Applier:
     def run(self) -> Outcome:
         parts, outcome = self._gathered.new.parts, self._outcome
         previews = [self._edit(part) for part in parts]
+        more = self._edits_for_the_old_version()
+        if more.add_options:
+            outcome.notes.append(
+                "The old chart reads these values too. In case they are synced first, the "
+                f"Application {'gets' if self._file else 'needs'} "
+                f"{listing(map(code, more.add_options))}."
+            )
         if self._file:
             self._file.apply(self._planned.cure.edits, self._upgrade.new)
-            if edits := self._edits_for_the_old_version():
-                self._file.apply(edits, self._upgrade.new)
-                outcome.notes.append(
-                    "The old chart reads these values too. The Application's new entries keep "
-                    "the upgrade safe if the values are synced first."
-                )
+            self._file.apply(more, self._upgrade.new)
         if self._changes.after or (outcome.stream is not None and self._planned.cure.patches):
             self._verify(previews)
         sides = filter(None, (self._upgrade.old, self._upgrade.new, self._upgrade.again))
@@ -113,11 +115,11 @@ class _Applier:
             )
         return outcome
 
-    def _edits_for_the_old_version(self) -> ApplicationEdits | None:
+    def _edits_for_the_old_version(self) -> ApplicationEdits:
         """The old chart may read the new values too, and give what is pruned an earlier wave."""
         running = self._gathered.old.parts[0].helm if self._gathered.old.parts else None
         if not self._values or not running:
-            return None
+            return ApplicationEdits()
         trials = Trials(
             running, self._upgrade.namespace, self._gathered.scopes, self._setting.workspace
         )

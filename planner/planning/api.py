@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from planner.errors import PlannerError
 from planner.model.plan import Plan
 from planner.planning.assembly import Planned, make_plan
 from planner.planning.gathering import gather
@@ -80,6 +81,9 @@ def plan(
 
 
 def planned(given: Options, workspace: Workspace) -> tuple[Planned, Subject]:
+    for flag, side in (("--from", given.from_), ("--to", given.to)):
+        if side == "":
+            raise PlannerError(f"{flag} is empty; give a version or a path")
     options = given.completed(config.find(Path.cwd()))
     near = Path(options.application).parent if options.application else Path.cwd()
     repositories = Repositories(workspace, Checkout.around(near) or Checkout.around(Path.cwd()))

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
 from planner.argocd.pruning import Fate
 from planner.grouping import grouped
 from planner.kube import kubectl, pods
-from planner.kube.resource import ResourceId
+from planner.kube.resource import ResourceId, named
 from planner.model.plan import PAST_TENSE, Change, Step
 from planner.planning.curing import Cure
 from planner.rules.rule import PAUSED
@@ -56,34 +57,39 @@ def steps(
                 manual=False,
             )
         ]
-    off, on = _pause(cure) if any(step.title.startswith(PAUSED) for step in manual) else ([], [])
+    # What disturbs the running version comes last, once review and CI are done.
+    ahead = stages.get("before", [])
+    calm = list(takewhile(lambda step: not step.title.startswith(PAUSED), ahead))
+    disturbing = ahead[len(calm) :]
     return [
         *stages.get("earlier sync", ()),
-        *off,
-        *stages.get("before", ()),
+        *calm,
         *patching,
-        *on,
+        *(_with_sync_off(disturbing, cure) if disturbing else ()),
         *(_hops(bundles, cure) if bundles else _waves(cure, changes)),
         *stages.get("after", ()),
         *_checks(cure, changes),
     ]
 
 
-def _pause(cure: Cure) -> tuple[list[Step], list[Step]]:
+def _with_sync_off(disturbing: list[Step], cure: Cure) -> list[Step]:
     """Self-heal would otherwise make a deleted object again, at the old version."""
     evidence = cure.judgement.evidence
     policy = evidence.policy
+    merge = Step("before", "Merge the upgrade")
     if not policy.automated:
-        return [], []
+        return [merge, *disturbing]
 
-    def step(title: str, automated: object) -> list[Step]:
+    def step(title: str, automated: object) -> Step:
         command = kubectl.patch(evidence.whole, {"spec": {"syncPolicy": {"automated": automated}}})
-        return [Step("before", title, (), (command,) if policy.application else ())]
+        return Step("before", title, (), (command,) if policy.application else ())
 
-    return (
+    return [
         step("Turn automated sync off, and in any parent that would turn it back on", None),
-        step("Merge the upgrade, and then turn automated sync on again", policy.automation),
-    )
+        merge,
+        *disturbing,
+        step("Turn automated sync on again, in any parent first", policy.automation),
+    ]
 
 
 def _merged(found: Iterable[Step]) -> list[Step]:
@@ -119,18 +125,14 @@ def _waves(cure: Cure, changes: list[Change]) -> Iterator[Step]:
     prunes = grouped(going, schedule.prunes.__getitem__)
     for position in schedule.positions:
         if gone := prunes.get(position):
-            yield Step("prune", _named(gone), tuple(map(str, gone)), manual=False)
+            yield Step("prune", named(gone, 3), tuple(map(str, gone)), manual=False)
         if keys := [resource.id for resource in schedule.applied_at.get(position, ())]:
             done = Counter(PAST_TENSE.get(actions.get(str(key), ""), "unchanged") for key in keys)
             tally = ", ".join(
                 f"{done[word]} {word}" for word in (*PAST_TENSE.values(), "unchanged") if done[word]
             )
-            title = _named(keys) if len(keys) <= 3 else f"{len(keys)} objects: {tally}"
+            title = named(keys, 3) if len(keys) <= 3 else f"{len(keys)} objects: {tally}"
             yield Step(str(position), title, tuple(map(str, keys)), manual=False)
-
-
-def _named(keys: list[ResourceId]) -> str:
-    return listing((code(f"{key.kind} {key.name}") for key in keys), 3)
 
 
 def _checks(cure: Cure, changes: list[Change]) -> Iterator[Step]:

@@ -189,7 +189,9 @@ class _Search:
         fitting = [
             k
             for k in self._keys
-            if k != path and isinstance(get(self._has, *k), dict) == isinstance(value, dict)
+            if k != path
+            and (isinstance(value, dict) or _shares_a_word(path, k))
+            and isinstance(get(self._has, *k), dict) == isinstance(value, dict)
         ]
         for score, key in sorted((-likeness(key), key) for key in fitting)[:_MOST_GUESSES]:
             if -score >= 1.3 and self._new.changed_by(
@@ -204,3 +206,12 @@ class _Search:
             ):
                 return dotted(key)
         return ""
+
+
+def _shares_a_word(old: FieldPath, new: FieldPath) -> bool:
+    """`replicaCount` and `server.replicas` do; `username` and `className` only look alike."""
+    own, other = (
+        {word.lower()[:4] for word in re.findall("[A-Za-z][a-z]+|[A-Z]+", text)}
+        for text in (str(old[-1]), dotted(new))
+    )
+    return not own.isdisjoint(other)

@@ -9,10 +9,12 @@ from planner.errors import PlannerError
 from planner.grouping import grouped
 from planner.kube.fields import get, string
 from planner.model.upgrade import Departure
-from planner.pr.branch import Branch
+from planner.pr.branch import Branch, root_of
 from planner.pr.fleet import Fleet, Member, rendered_by
 from planner.pr.inputs import Changed, inputs
+from planner.sources import files
 from planner.sources.application import Application
+from planner.sources.application_keys import check_keys, mistakes
 from planner.sources.git import public
 from planner.text import code
 
@@ -67,6 +69,20 @@ _MATCHES: tuple[Callable[[Member], Hashable], ...] = (
     lambda member: (member.application.name, member.application.cluster),
     _place,
 )
+
+
+def refuse_new_mistakes(base: Fleet, head: Fleet, branch: Branch) -> None:
+    """A misspelt field that the base has too must not block every bump of its file."""
+    old, new = (grouped(side.members, lambda member: member.home) for side in (base, head))
+    for home in (home for home in new if home in branch.changed and new[home][0].in_file):
+        known = {cause for m in old.get(home, ()) for _, cause in mistakes(m.application.document)}
+        try:
+            text = files.read_text(root_of(branch.head) / home, home)
+            for member in new[home]:
+                check_keys(member.application.document, text, known)
+        except PlannerError as error:
+            head.failures[home] = str(error)
+            head.members = [member for member in head.members if member.home != home]
 
 
 def affected(base: Fleet, head: Fleet, branch: Branch) -> list[Pair]:

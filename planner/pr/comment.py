@@ -41,7 +41,7 @@ def _alike(review: Review) -> list[list[Entry]]:
                     entry.status,
                     plan.from_,
                     plan.to,
-                    markdown.one_line_summary(plan),
+                    summary.overview(plan),
                     len(plan.findings),
                 )
             )
@@ -95,7 +95,7 @@ def _title(group: list[Entry]) -> str:
 
 def _line(group: list[Entry]) -> str:
     entry = group[0]
-    detail = markdown.one_line_summary(entry.plan) if entry.plan else code(entry.error)
+    detail = summary.overview(entry.plan) if entry.plan else code(entry.error)
     return f"{_MARKS[verdict(entry)]} {inline(f'{_title(group)}. {detail}')}"
 
 

@@ -16,7 +16,6 @@ from planner.sources import charts, files, kustomize
 from planner.sources.application import Application, documents_in, is_argo
 from planner.sources.application_set import applications
 from planner.sources.repositories import Repositories
-from planner.sources.settings import check_spelling
 from planner.sources.workspace import side_by_side
 
 _MENTION = re.compile(r"""kind["']?:\s*["']?Application(Set)?\b""")
@@ -51,10 +50,9 @@ class Finder:
         self,
         side: Repositories,
         clusters: list[Body] | None,
-        changed: frozenset[str],
         render: Callable[[Application], list[Document]],
     ) -> None:
-        self._side, self._clusters, self._changed, self._render = side, clusters, changed, render
+        self._side, self._clusters, self._render = side, clusters, render
         self._fleet, self._root = Fleet(), root_of(side)
         self._mentioning: dict[str, str] = {}
         #: The folders of kustomizations, and of charts whose templates mention an Application.
@@ -94,8 +92,6 @@ class Finder:
             return
         try:
             documents = documents_in(text, name)
-            for document in documents if name in self._changed else ():
-                check_spelling(document, text)
         except PlannerError as error:
             if re.search(r"^kind:\s*[\"']?Application", text, re.MULTILINE):
                 self._fleet.failures[name] = str(error)

@@ -20,7 +20,7 @@ from planner.planning.route import Route
 from planner.planning.setting import Setting, setting_for
 from planner.planning.sides import Side, render_sides
 from planner.planning.subject import Subject, pinnable_charts
-from planner.pr.affected import Pair, affected, other_urls, unreadable
+from planner.pr.affected import Pair, affected, other_urls, refuse_new_mistakes, unreadable
 from planner.pr.branch import Branch, root_of
 from planner.pr.fleet import Finder, Fleet
 from planner.pr.review import Entry, Review
@@ -46,6 +46,7 @@ class _Reviewer:
     def run(self, shard: tuple[int, int] | None) -> Review:
         branch, (number, total) = self._branch, shard or (1, 1)
         base, head = side_by_side(self._fleet, (0, 1))
+        refuse_new_mistakes(base, head, branch)
         pairs = affected(base, head, branch)
         entries = self._entries(pairs, range(number - 1, len(pairs), total))
         names = [
@@ -118,7 +119,6 @@ class _Reviewer:
         return Finder(
             side,
             clusters,
-            self._branch.changed if index else frozenset(),
             partial(self._documents, side),
         ).find()
 

@@ -7,7 +7,7 @@ from planner.grouping import grouped
 from planner.model.plan import Finding, Plan
 from planner.report import graphs, summary
 from planner.report.markup import fenced, folded, inline
-from planner.text import code, count, listing
+from planner.text import code, count
 
 MARKS = {
     "blocked": "🛑",
@@ -46,18 +46,13 @@ def markdown(plan: Plan) -> str:
                 None,
                 [
                     f"## {MARKS[plan.verdict]} {inline(title)}",
-                    inline(one_line_summary(plan)) + ".",
+                    inline(summary.overview(plan)) + ".",
                     *body(plan),
                 ],
             )
         )
         + "\n"
     )
-
-
-def one_line_summary(plan: Plan) -> str:
-    images = summary.images(plan)
-    return summary.change_tally(plan) + (f"; {listing(images, 2)}" if images else "")
 
 
 def body(plan: Plan, detail: Detail = Detail.ALL) -> Iterator[str]:

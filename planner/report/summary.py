@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from planner.grouping import grouped
-from planner.kube.resource import ResourceId
+from planner.kube.resource import ResourceId, named
 from planner.model.plan import (
     PAST_TENSE,
     SEVERITIES,
@@ -117,16 +117,24 @@ def change_tally(plan: Plan) -> str:
     )
 
 
-def images(plan: Plan) -> list[str]:
-    """Each image that changes, by its last part."""
-    pairs = [
-        (str(field.old).rpartition("/")[2], str(field.new).rpartition("/")[2])
-        for change in plan.changes
-        for field in change.fields
-        if field.path.endswith("].image") and field.old and field.new
-    ]
-    short = ((old.partition("@")[0], new.partition("@")[0]) for old, new in pairs)
-    return list(dict.fromkeys(f"{code(old)} → {code(new)}" for old, new in short if old != new))
+def overview(plan: Plan) -> str:
+    """The changes in one line, with the images and whatever is deleted."""
+    gone = [c.resource for c in plan.changes if c.action == "delete" and not c.note]
+    deletes = f"deletes {named(map(ResourceId.parse, gone), 2)}" if gone else ""
+    parts = (change_tally(plan), listing(_images(plan), 2), deletes)
+    return "; ".join(part for part in parts if part)
+
+
+def _images(plan: Plan) -> list[str]:
+    """Each image that changes: by its last part, unless it also comes from somewhere else."""
+    found = []
+    for field in (field for change in plan.changes for field in change.fields):
+        if field.path.endswith("].image") and field.old and field.new:
+            old, new = (str(side).partition("@")[0] for side in (field.old, field.new))
+            if old.rpartition("/")[0] == new.rpartition("/")[0]:
+                old, new = old.rpartition("/")[2], new.rpartition("/")[2]
+            found += [f"{code(old)} → {code(new)}"] * (old != new)
+    return list(dict.fromkeys(found))
 
 
 def is_routine(plan: Plan) -> bool:

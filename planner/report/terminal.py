@@ -39,12 +39,9 @@ def wrapped(message: str, first: str, rest: int) -> list[str]:
 def text(plan: Plan, verbose: bool = False) -> str:
     verdict = style(plan.verdict, fg=COLOURS[plan.verdict], bold=True)
     found = f" ({summary.tally(plan.findings)})" if plan.findings else ""
-    changed = summary.change_tally(plan) + (
-        f"; {listing(images, 2)}" if (images := summary.images(plan)) else ""
-    )
     head = [
         f"{style(plain(plan.name), bold=True)} {plain(summary.versions(plan))}: {verdict}{found}",
-        plain(changed),
+        plain(summary.overview(plan)),
     ]
     if plan.hops:
         head.append(plain(f"Hops: {', '.join(plan.hops)}"))

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from planner.argocd import annotations
 from planner.argocd.annotations import TRACKING_ID
+from planner.diff.fields import deltas
 from planner.kube import kinds, kubectl
-from planner.kube.fields import dotted, get, string
+from planner.kube.fields import dotted, get, string, within
 from planner.kube.quantity import quantity
 from planner.kube.resource import Resource, ResourceId
 from planner.kube.server import custom, size, verdict
@@ -17,6 +18,7 @@ from planner.rules.rule import Evidence, Hazard, before, rule
 from planner.text import code
 
 _STORAGE = ("spec", "resources", "requests", "storage")
+_NAMING = ("spec.selector", "spec.serviceName", "spec.storageClassName", "roleRef", "provisioner")
 
 
 def refusals_of(resource: Resource, evidence: Evidence) -> list[Refusal]:
@@ -93,6 +95,18 @@ def _told(refusals: list[Refusal]) -> tuple[Severity, str]:
     return "warning" if all(r.unless for r in refusals) else "blocker", " ".join(sentences) + more
 
 
+def _first_change(old: Resource, new: Resource, field: str) -> str:
+    """What differs in a field. Values are shown only where they are names and never secret."""
+    for path, was, now in deltas(old, new):
+        if within(path, tuple(field.split("."))) and new.type != kinds.SECRET:
+            where = "It" if dotted(path) == field else code(dotted(path, new.body))
+            if field in _NAMING and not any(isinstance(v, dict | list) for v in (was, now)):
+                sides = ("none" if v is None else code(v) for v in (was, now))
+                return f" {where} changes: {' → '.join(sides)}."
+            return f" {where} differs." * (where != "It")
+    return ""
+
+
 def is_forced_through(resource: Resource, evidence: Evidence) -> bool:
     """Client-side apply with Force deletes and creates an object whose update is refused."""
     present = evidence.upgrade.before.get(resource.id)
@@ -118,7 +132,9 @@ def immutable_field(evidence: Evidence) -> Iterator[Hazard]:
         found = [refusal for refusal in refusals_of(resource, evidence) if refusal.immutable]
         if found and not is_forced_through(resource, evidence):
             severity, told = _told(found)
-            fix, steps = recreation(evidence.upgrade.before[resource.id], resource, evidence)
+            old = evidence.upgrade.before[resource.id]
+            told += _first_change(old, resource, found[0].field)
+            fix, steps = recreation(old, resource, evidence)
             consequence = (
                 f"{'will' if severity == 'blocker' else 'may'} be refused: "
                 "the change needs a new object"

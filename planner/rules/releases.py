@@ -22,10 +22,15 @@ def values_ignored(evidence: Evidence) -> Iterator[Hazard]:
     for key, resource, likely in evidence.upgrade.ignored_values:
         resource = evidence.successor(resource) or resource
         hint = f" It is probably {code(likely)} now." if likely else ""
+        consequence = (
+            "will be deleted, and the new chart no longer reads a value for it"
+            if resource in evidence.upgrade.pruned
+            else "will lose a setting: the new chart no longer reads a value"
+        )
         yield Hazard(
             "warning",
             resource,
-            "will lose a setting: the new chart no longer reads a value",
+            consequence,
             f"{code(key)} changed the old render, and does nothing in the new one.{hint}",
             "Move the value to its new key, or remove it.",
         )

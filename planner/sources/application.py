@@ -7,7 +7,7 @@ from planner.errors import PlannerError
 from planner.kube.fields import Body, FieldPath, get, mapping, mappings, string, strings
 from planner.kube.yaml_reader import Document
 from planner.sources import files
-from planner.sources.settings import check_spelling
+from planner.sources.application_keys import check_keys
 
 APPLICATION, APPLICATION_SET = "Application", "ApplicationSet"
 FINALIZER = "resources-finalizer.argocd.argoproj.io"
@@ -74,7 +74,7 @@ def read_documents(path: Path) -> list[Document]:
     if not (found := documents_in(text, name)):
         raise PlannerError(f"{name}: holds no Argo CD Application or ApplicationSet")
     for document in found:
-        check_spelling(document, text)
+        check_keys(document, text)
     return found
 
 

@@ -5,8 +5,7 @@ from difflib import get_close_matches
 import yaml
 
 from planner.errors import PlannerError
-from planner.kube.fields import Body, FieldPath, Json, dotted, get, mapping, mappings
-from planner.kube.yaml_reader import Document
+from planner.kube.fields import FieldPath, Json, dotted, get
 from planner.schemas import schema
 
 
@@ -31,7 +30,7 @@ def line_of(text: str, path: FieldPath, first_line: int = 1) -> int:
     return first_line + line
 
 
-def unknown_key(key: str, known: list[str]) -> str:
+def _unknown_key(key: str, known: list[str]) -> str:
     close = get_close_matches(key, known, 1)
     return f"unknown setting `{key}`. " + (
         f"Did you mean `{close[0]}`?" if close else f"Known: {', '.join(known)}"
@@ -50,7 +49,7 @@ def validate(value: Json, name: str, text: str, file: str) -> None:
         keyword, owner = error.schema_path[-1], get(rules, *error.schema_path[:-1])
         if keyword == "additionalProperties":
             key = next(key for key in get(value, *path) if key not in owner["properties"])
-            path, cause = (*path, key), unknown_key(key, list(owner["properties"]))
+            path, cause = (*path, key), _unknown_key(key, list(owner["properties"]))
         elif keyword == "oneOf":
             choices = ", ".join(branch["required"][0] for branch in owner["oneOf"])
             cause = f"`{dotted(path)}` needs exactly one of {choices}"
@@ -59,42 +58,3 @@ def validate(value: Json, name: str, text: str, file: str) -> None:
         else:
             cause = f"`{dotted(path) or file}` must have {keyword} {owner[keyword]}"
         raise PlannerError(f"{file}:{line_of(text, path)}: {cause}")
-
-
-_APPLICATION_KEYS: dict[str, str] = {
-    "": "destination ignoreDifferences info project revisionHistoryLimit source "
-    "sourceHydrator sources syncPolicy",
-    "destination": "name namespace server",
-    "ignoreDifferences": "group jqPathExpressions jsonPointers kind managedFieldsManagers name "
-    "namespace",
-    "syncPolicy": "automated managedNamespaceMetadata retry syncOptions",
-    "automated": "allowEmpty enabled prune selfHeal",
-    **dict.fromkeys(
-        ("source", "sources"),
-        "chart directory helm kustomize name path plugin ref repoURL targetRevision",
-    ),
-    "directory": "exclude include jsonnet recurse",
-    "helm": (
-        "apiVersions fileParameters ignoreMissingValueFiles kubeVersion namespace "
-        "parameters passCredentials "
-        "releaseName skipCrds skipSchemaValidation skipTests valueFiles values valuesObject version"
-    ),
-}
-
-
-def check_spelling(document: Document, text: str) -> None:
-    """The cluster drops a misspelt field in silence. A key unlike any known one may be new."""
-
-    def walk(body: Body, block: str, at: FieldPath) -> None:
-        known = _APPLICATION_KEYS[block].split()
-        for key, value in body.items():
-            if key not in known and get_close_matches(key, known, 1, 0.8):
-                line = line_of(text, (*at, key), document.line)
-                raise PlannerError(f"{document.file}:{line}: {unknown_key(key, known)}")
-            if key and key in _APPLICATION_KEYS:
-                walk(mapping(value), key, (*at, key))
-                for index, item in enumerate(mappings(value)):
-                    walk(item, key, (*at, key, index))
-
-    at = ("spec", "template", "spec") if document.value["kind"] == "ApplicationSet" else ("spec",)
-    walk(mapping(document.value, *at), "", at)

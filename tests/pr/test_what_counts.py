@@ -296,3 +296,14 @@ def test_a_standing_warning_counts_only_if_each_sync_does_its_damage(repo):
     write("hooked/more.yaml", TWO)
     report = repo.run("--fail-on=warning", code=1).stdout
     assert report.index("hook-deletes-resource") < report.index("<details>")
+
+
+def test_only_a_new_mistake_in_an_application_stops_its_plan(repo):
+    repo.app("old", [o.config_map(a="1")], syncOptions=[])
+    repo.app("new", [o.config_map(a="1")])
+    repo.branch()
+    for name in ("old", "new"):
+        repo.app(name, [o.config_map(a="2")], syncOptions=[], prune=False)
+    planned, refused = sorted(repo.entries(code=2).values(), key=lambda entry: bool(entry["error"]))
+    assert (planned["application"], planned["verdict"]) == ("old", "safe")
+    assert "apps/new.yaml:18: `syncOptions` does nothing here" in refused["error"]

@@ -239,3 +239,17 @@ def test_a_crd_is_pruned_only_if_it_is_tracked(cli):
 def test_an_empty_new_version_is_never_safe(cli):
     assert cli.plan([KEEP], "# nothing\n")["verdict"] == "blocked"
     assert "holds no Kubernetes objects" in cli.error("plan", "--to=to.yaml")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "fires"),
+    [
+        ("own.example.com/app:1", "quay.io/own.example.com/app:2", True),
+        ("quay.io/team/app:1", "mirror.example.com/quay.io/team/app:1", False),
+        ("team/app:1", "docker.io/team/app:1", False),
+    ],
+)
+def test_a_registry_in_front_of_a_registry(cli, old, new, fires):
+    plan = cli.plan(*([o.deployment(container={"image": image})] for image in (old, new)))
+    assert plan.alarms == ({("warning", "image-misnamed", "Deployment/web")} if fires else set())
+    assert f"{old} → {new}" in cli.run("plan", "--from=from.yaml", "--to=to.yaml").stdout

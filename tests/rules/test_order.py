@@ -339,3 +339,16 @@ def test_a_successor_collides_only_if_the_old_one_stays(cli, make):
     assert not conflicts()
     assert conflicts(app=o.application(options=["PruneLast=true"]))
     assert conflicts(app=o.application(prune=False))
+
+
+def test_an_init_container_that_waits_for_a_later_job(cli):
+    def waiting(line):
+        return o.deployment(initContainers=[{"name": "wait", "image": "a:1", "args": line.split()}])
+
+    late = hook(o.job("migrate"), "PostSync")
+    for line in ("job-wr migrate", "wait --for=condition=complete job/migrate"):
+        plan = cli.plan([], [waiting(line), late])
+        assert plan.alarms == {("warning", "sync-order", "Deployment/web")}
+        assert plan.patches["Job/migrate"][HOOK] == "Sync"
+    assert not cli.plan([], [waiting("manage.py migrate"), late]).alarms
+    assert not cli.plan([late], [waiting("job migrate"), late]).alarms  # The last one is there.

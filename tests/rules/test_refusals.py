@@ -255,7 +255,9 @@ def test_sync_is_turned_off_around_a_delete_and_findings_know_their_steps(cli):
         and '"automated":null' in off
     )
     assert "delete statefulset/db" in delete and '"automated":{"prune":true}' in on
-    assert plan.finding("immutable-field")["steps"] == [2]
+    assert plan.finding("immutable-field")["steps"] == [3]
+    assert plan["steps"][1]["title"] == "Merge the upgrade"
+    assert plan.finding("immutable-field")["evidence"].endswith("`peers` → `other`.")
 
 
 @pytest.mark.parametrize(

@@ -107,6 +107,7 @@ def test_scalars_are_read_as_kubernetes_does(cli, written, read):
         (f"{WIDGET}--- {{a: b}}\n", "to.yaml:4: only a comment may follow"),
         (f"{WIDGET}---\nreplicas: 2\n", "to.yaml:5: not a Kubernetes object"),
         ("apiVersion: v1\nkind: Secret\n", "to.yaml:1: this Secret has no usable `metadata.name`"),
+        (f"{WIDGET}---\n{WIDGET}".replace("\n", "\r"), "to.yaml: its lines end in CR alone"),
         (WIDGET.encode("utf-16-le"), "to.yaml: not text, or UTF-16 without a BOM"),
     ],
 )
@@ -190,11 +191,29 @@ def test_a_faulty_setting_is_named(cli, text, message):
     assert message in cli.error("plan", *cli.inputs(OLD, NEW))
 
 
-def test_a_misspelt_field_of_an_application_is_named(cli):
-    app = o.application(ignoreDifference=[])
-    assert "application.yaml:14: unknown setting `ignoreDifference`" in cli.error(
-        "plan", *cli.inputs(OLD, NEW, app=app)
-    )
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ({"ignoreDifference": []}, ":14: unknown setting `ignoreDifference`"),
+        ({"syncOptions": []}, ":14: `syncOptions` does nothing here. It belongs under `syncP"),
+        ({"source": {"hlem": {}}}, ":15: unknown setting `hlem`. Did you mean `helm`?"),
+        ({"source": {"Helm": {}}}, ":15: unknown setting `Helm`"),
+        ({"source": {"helm": {"values": {"a": 1}}}}, ":16: `values` must be text"),
+    ],
+)
+def test_a_mistaken_field_of_an_application_is_named(cli, spec, message):
+    said = cli.error("plan", *cli.inputs(OLD, NEW, app=o.application(**spec)))
+    assert f"application.yaml{message}" in said
+
+
+def test_a_field_of_a_newer_argo_cd_passes(cli):
+    assert cli.plan(OLD, NEW, app=o.application(rolloutWindow={}))["verdict"] == "safe"
+
+
+def test_an_unset_variable_is_not_a_version(cli):
+    write("to.yaml", NEW)
+    assert "--to is empty" in cli.error("plan", "--from=to.yaml", "--to=")
+    assert "--from is empty" in cli.error("plan", "--from=", "--to=to.yaml")
 
 
 def test_an_accepted_finding_is_a_note_and_a_stale_entry_is_reported(cli):

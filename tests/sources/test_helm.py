@@ -260,3 +260,11 @@ def test_a_plugin_is_named_and_not_run(cli):
     write("app.yaml", o.application(source=o.folder_source("folder", plugin={"name": "vault"})))
     commit()
     assert "plugin (vault)" in cli.error("plan", "--application=app.yaml", "--to=HEAD")
+
+
+def test_a_key_that_only_looks_alike_is_not_guessed(cli):
+    chart("old", "1.0.0", SHOWS % ".Values.app.username", "app: {username: a}\n")
+    for key, guessed in (("className", False), ("adminUser", True)):
+        chart("new", "2.0.0", SHOWS % f".Values.app.{key}", f"app: {{{key}: a}}\n")
+        plan = cli.json("--from=old", "--to=new", "--set=app.username=b")
+        assert ("probably" in plan.finding("values-ignored")["message"]) == guessed

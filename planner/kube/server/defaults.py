@@ -55,6 +55,7 @@ _WEBHOOK = {
     "timeoutSeconds": 10,
 }
 _CONSTANT: dict[str, Body] = {
+    "CSIDriver": {"spec": {}},
     "CSIDriverSpec": {
         "attachRequired": True,
         "podInfoOnMount": False,

@@ -54,8 +54,11 @@ def _merged_map(live: Body, old: Body, new: Body, field_type: FieldType, mode: M
     clears = mode is Mode.CLIENT and field_type.name in _RETAIN_KEYS and new != old
     result = {key: v for key, v in live.items() if key in new or not (clears or key in old)}
     for key, value in new.items():
-        if value is not None:
-            result[key] = merged(live.get(key), old.get(key), value, field_type.child(key), mode)
-        elif mode is Mode.CLIENT or old.get(key) or not isinstance(live.get(key), dict):
+        # To server-side apply, a null block is an empty one: what nobody owns stays in it.
+        emptied = mode is Mode.SERVER and value in (None, {}) and isinstance(live.get(key), dict)
+        if value is not None or emptied:
+            own = {} if emptied else value
+            result[key] = merged(live.get(key), old.get(key), own, field_type.child(key), mode)
+        if (old.get(key) and not result[key]) if emptied else value is None:
             result.pop(key, None)
     return result

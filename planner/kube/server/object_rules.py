@@ -164,6 +164,9 @@ def _webhook(webhook: Body) -> Iterator[Problem]:
 
 
 def _webhook_rule(rule: Body) -> Iterator[Problem]:
+    for key in ("apiVersions", "resources"):
+        if "" in rule.get(key, ()):
+            yield key, "may not have an empty entry"
     for key in ("apiGroups", "apiVersions", "operations"):
         if "*" in rule.get(key, ()) and len(rule[key]) > 1:
             yield key, "may have nothing beside `*`"
