@@ -1,11 +1,23 @@
 """Predicts the API server's answer to one apply of a built-in kind."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from functools import partial
+from itertools import chain, repeat
 
+from planner.grouping import grouped
 from planner.kube import builtin, kinds
 from planner.kube.builtin import FieldType
-from planner.kube.fields import Body, FieldPath, Json, dotted, get, merge_patch, sequence, string
+from planner.kube.fields import (
+    Body,
+    FieldPath,
+    Json,
+    dotted,
+    get,
+    merge_patch,
+    put,
+    sequence,
+    string,
+)
 from planner.kube.resource import Resource, per_resource
 from planner.kube.server import field_rules, immutable, object_rules, pod_rules
 from planner.kube.server.defaults import defaulted, stored
@@ -29,6 +41,8 @@ _NAMES: dict[str, Form] = {
     **dict.fromkeys(("APIService", "FlowSchema", "IPAddress"), Form(".+", 2**31, "set")),
 }
 
+_SWALLOWED = "client-side apply loses the change among the repeated items"
+
 
 def refusals(
     new: Resource, old: Resource | None, live: Resource | None, mode: Mode, minor: int
@@ -47,7 +61,28 @@ def refusals(
     result = immutable.as_updated(new.type, before, defaulted(result, new.field_type))
     found += _invalid(result, new.field_type)
     update = immutable.Update(before, result, minor)
-    return list(dict.fromkeys([*found, *immutable.refusals(new.type, update)]))
+    certain = set(immutable.refusals(new.type, _without_repeats(update, old, mode)))
+    found += [
+        refusal if refusal in certain else refusal._replace(unless=_SWALLOWED)
+        for refusal in immutable.refusals(new.type, update)
+    ]
+    return list(dict.fromkeys(found))
+
+
+def _without_repeats(
+    update: immutable.Update, old: Resource | None, mode: Mode
+) -> immutable.Update:
+    """Where the live list repeats a key, client-side apply merges namesakes into one another."""
+    sides = [update.live, update.new]
+    for at, list_type in structure(old).clashing if old and mode is Mode.CLIENT else ():
+        repeated = {
+            k for side in sides for k in repeated_keys(sequence(side, *at), list_type, mode)
+        }
+        for number, side in enumerate(sides):
+            if items := sequence(side, *at):
+                kept = [item for item in items if item_key(item, list_type, mode) not in repeated]
+                sides[number] = put(side, at, kept)
+    return update._replace(live=sides[0], new=sides[1])
 
 
 def _live_state(old: Resource | None, live: Resource | None, new: Resource) -> Body | None:
@@ -81,10 +116,20 @@ def _of_the_request(
 
 
 def _misordered(before: list[Json], after: list[Json], list_type: FieldType) -> bool:
-    """Client-side apply gathers the new items of one key, and then finds them out of order."""
-    changed = [item_key(item, list_type, Mode.CLIENT) for item in after]
-    runs = [key for key, _ in groupby(changed)]
-    return bool(before) and len(after) > len(before) and len(runs) != len(set(runs))
+    """Client-side apply gathers the changed items of one key, and may find them out of order.
+
+    It matches the items of a repeated key from the last to the first.
+    """
+    key_of = partial(item_key, list_type=list_type, mode=Mode.CLIENT)
+    had = grouped(before, key_of)
+    patch = [
+        key
+        for key, items in grouped(after, key_of).items()
+        for now, was in zip(items[::-1], chain(had.get(key, [])[::-1], repeat(None)), strict=False)
+        if now != was
+    ]
+    order = map(key_of, after)
+    return bool(before) and not all(key in order for key in patch)
 
 
 @per_resource
