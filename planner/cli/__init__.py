@@ -1,5 +1,6 @@
 """The command line: parse, call, print. Each command imports its work only when it runs."""
 
+import atexit
 import gc
 import os
 import sys
@@ -18,6 +19,7 @@ class _Commands(click.Group):
         """Exit code 1 is for `--fail-on` alone, so every failure is 2."""
         # A plan makes millions of small objects and no garbage worth looking for.
         gc.set_threshold(1_000_000)
+        atexit.register(gc.freeze)
         try:
             return super().invoke(context)
         except PlannerError as error:

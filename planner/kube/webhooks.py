@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from planner.kube import crds, kinds
-from planner.kube.fields import Body, FieldPath, mapping, mappings, sequence, string, strings
+from planner.kube.fields import Body, FieldPath, mapping, mappings, sequence, string
 from planner.kube.inventory import Inventory
 from planner.kube.resource import Resource, ResourceId
 from planner.kube.selectors import keys_of, selects
@@ -57,7 +57,8 @@ class Webhook(NamedTuple):
 
     def _covers(self, rule: Body, request: Request) -> bool:
         def lists(key: str, value: str) -> bool:
-            return bool({value, "*", "*/*"} & set(strings(rule, key)))
+            listed = sequence(rule, key)
+            return value in listed or "*" in listed or "*/*" in listed
 
         scope = "Namespaced" if request.namespace else "Cluster"
         return (

@@ -7,7 +7,7 @@ from pathlib import Path
 from planner.errors import PlannerError
 from planner.sources import git
 from planner.sources.repositories import Checkout, Repositories
-from planner.sources.workspace import Workspace, side_by_side
+from planner.sources.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def read(base: str, head: str, repo_urls: tuple[str, ...], workspace: Workspace)
     root = checkout.root
     start, last = git.branch_points(root, base, head)
     names = git.output(root, "diff-tree", "-r", "-z", "--name-only", "--no-renames", start, last)
-    trees = side_by_side(lambda commit: git.export(root, commit, workspace), (start, last))
+    trees = [git.export(root, commit, workspace) for commit in (start, last)]
     target = _branch_name(root, base)
     sides = [Repositories(workspace, checkout, tree, target) for tree in trees]
     changed = frozenset(os.fsdecode(names).split("\0")[:-1])

@@ -45,7 +45,7 @@ class _Reviewer:
 
     def run(self, shard: tuple[int, int] | None) -> Review:
         branch, (number, total) = self._branch, shard or (1, 1)
-        base, head = side_by_side(self._fleet, (0, 1))
+        base, head = self._fleet(0), self._fleet(1)
         refuse_new_mistakes(base, head, branch)
         pairs = affected(base, head, branch)
         entries = self._entries(pairs, range(number - 1, len(pairs), total))

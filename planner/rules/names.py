@@ -144,6 +144,12 @@ def breaking_rename(evidence: Evidence) -> Iterator[Hazard]:
     Fix: update the clients, or keep the old name with the chart's override value.
     """
     upgrade = evidence.upgrade
+    backends = {
+        backend.id
+        for service in upgrade.old.of_kind(kinds.SERVICE)
+        if _only_server_calls(service, evidence)
+        for backend in upgrade.old.backends(service.id)
+    }
     for old, new, renamed in _renamed(evidence):
         if has_generated_name(old) or annotations.is_hook(old):
             continue
@@ -169,7 +175,9 @@ def breaking_rename(evidence: Evidence) -> Iterator[Hazard]:
                 fix,
             )
         elif old.id.kind in _CLASSES or (
-            old.type == kinds.SECRET and not is_blank(old) and not _serves_tls(old, evidence)
+            old.type == kinds.SECRET
+            and not is_blank(old)
+            and not _serves_tls(old, backends, evidence)
         ):
             yield Hazard(
                 "warning", new, "will have a new name, which others may not know", renamed, fix
@@ -206,14 +214,10 @@ def _only_server_calls(service: Resource, evidence: Evidence) -> bool:
     return single and bool(holders) and all(holder.type in _SERVER_CALLS for holder, _ in holders)
 
 
-def _serves_tls(secret: Resource, evidence: Evidence) -> bool:
+def _serves_tls(secret: Resource, backends: set[ResourceId], evidence: Evidence) -> bool:
     """The certificate of a webhook's back end, which nobody else reads."""
-    old = evidence.upgrade.old
-    called = [s for s in old.of_kind(kinds.SERVICE) if _only_server_calls(s, evidence)]
-    backends = {backend.id for service in called for backend in old.backends(service.id)}
-    return "tls.key" in secrets.entries(secret) and any(
-        h.id in backends for h, _ in old.holders.get(secret.id, ())
-    )
+    holders = evidence.upgrade.old.holders.get(secret.id, ())
+    return "tls.key" in secrets.entries(secret) and any(h.id in backends for h, _ in holders)
 
 
 def _keys(old: Resource, new: Resource) -> Iterator[Hazard]:

@@ -4,8 +4,9 @@ import os
 import re
 import subprocess
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from planner import limits, process, progress
 from planner.errors import PlannerError
@@ -119,34 +120,41 @@ def remote_tree(url: str, revision: str, workspace: Workspace) -> tuple[Tree, st
 
 def export(repository: Path, commit: str, workspace: Workspace) -> Tree:
     """A commit's files as they are stored: no filter, attribute or submodule takes part."""
+    written: dict[str, str] = workspace.once("exported blobs", dict)
     return workspace.once(
-        ("tree", repository, commit), lambda: _export(repository, commit, workspace.folder())
+        ("tree", repository, commit),
+        lambda: _export(repository, commit, workspace.folder(), written),
     )
 
 
-def _export(repository: Path, commit: str, root: Path) -> Tree:
+def _export(repository: Path, commit: str, root: Path, written: dict[str, str]) -> Tree:
+    """Most files are as in another tree, and nothing changes them, so they share its copy."""
     entries, refused, links = [], [], {}
     for line in output(repository, "ls-tree", "-rlz", "--full-tree", commit).split(b"\0")[:-1]:
         head, _, name = os.fsdecode(line).partition("\t")
         mode, form, blob, size = head.split()
-        if (
-            form != "blob"
-            or name.startswith("/")
-            or {"..", ".git"} & set(PurePosixPath(name).parts)
-        ):
+        if form != "blob" or {"", "..", ".git"} & set(name.split("/")):
             continue
         if int(size) > limits.INPUT_BYTES:
             refused.append(root / name)
         else:
-            entries.append((root / name, mode == "120000", blob, int(size)))
-    for folder in {path.parent for path, *_ in entries}:
-        folder.mkdir(parents=True, exist_ok=True)
+            entries.append((f"{root}/{name}", mode == "120000", blob, int(size)))
+    for folder in {name.rpartition("/")[0] for name, *_ in entries}:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    entries = [
+        (name, is_link, blob, size)
+        for name, is_link, blob, size in entries
+        if is_link or blob not in written or not _shared(written[blob], name)
+    ]
     contents = _blobs(repository, [(blob, size) for *_, blob, size in entries])
-    for (path, is_link, *_), content in zip(entries, contents, strict=True):
+    for (name, is_link, blob, _), content in zip(entries, contents, strict=True):
         if is_link:
-            links[path] = os.fsdecode(content).replace("\0", "")
+            links[Path(name)] = os.fsdecode(content).replace("\0", "")
         else:
-            path.write_bytes(content)
+            # A disk may not tell two names apart; the second must not overwrite a shared copy.
+            with suppress(FileExistsError), Path(name).open("xb") as file:
+                file.write(content)
+                written[blob] = name
     # Links come last, so that nothing is written through one; each is judged with all in place.
     made = [path for path in links if not os.path.lexists(path)]
     for path in made:
@@ -158,6 +166,14 @@ def _export(repository: Path, commit: str, root: Path) -> Tree:
             path.unlink()
         refused += escaping
     return Tree(root, refused=tuple(refused), links=tuple(p for p in made if p not in refused))
+
+
+def _shared(copy: str, name: str) -> bool:
+    try:
+        os.link(copy, name)
+    except OSError:
+        return False
+    return True
 
 
 def _blobs(repository: Path, wanted: list[tuple[str, int]]) -> Iterator[bytes]:

@@ -1,4 +1,4 @@
-"""python -m tests.benchmarks: prints each figure, and exits 1 if one misses its target."""
+"""python -m tests.benchmarks [NAME…]: prints each figure, and exits 1 if one misses its target."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from tests.benchmarks import inputs
 from tests.support.cli import PROGRAM
-from tests.support.servers import MAILROOM, helm_repository
+from tests.support.servers import helm_repository
 
 PAIR = ("--from=from.yaml", "--to=to.yaml", "--namespace=demo", "--format=json")
 GIT = {
@@ -92,13 +92,13 @@ def growth():
 
 def pull_request():
     runs = []
-    with scratch() as served, helm_repository(served, *MAILROOM.glob("*.0.0")) as server:
+    with scratch() as served, helm_repository(served, *inputs.charts()) as server:
         for count in (1, 500):
             with scratch():
                 inputs.fleet(count, server.url)
                 runs.append(fastest("pr", "--base=main", "--format=json"))
             (entry,) = json.loads(runs[-1].output)["applications"]
-            assert entry["verdict"] == "blocked"
+            assert entry["verdict"] == "safe" and len(entry["plan"]["changes"]) == 1
             print(f"pr, one bump among {count} Applications: {runs[-1]}")
     ratio = runs[1].wall / runs[0].wall
     print(f"  {ratio:.2f} times as long (target: at most 2)")
@@ -116,5 +116,6 @@ def rehearsal():
 
 os.environ |= GIT
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-met = [benchmark() for benchmark in (start_up, large_files, growth, pull_request, rehearsal)]
+ALL = (start_up, large_files, growth, pull_request, rehearsal)
+met = [benchmark() for benchmark in ALL if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]]
 sys.exit(not all(met))

@@ -1,8 +1,10 @@
 """Writes the benchmarks' upgrades into the working directory."""
 
+import json
+
 from tests.support import objects as o
 from tests.support.cli import shell, write
-from tests.support.servers import commit, init
+from tests.support.servers import chart, commit, init
 
 
 def services(count, prefix="", image="app:1"):
@@ -41,20 +43,26 @@ def definitions(count):
         write(f"{side}.yaml", [o.crd(spec, kind=f"Widget{n}") for n in range(count)])
 
 
-def fleet(count, charts):
+def charts():
+    """A routine bump of a small chart: the less one plan costs, the more a fleet's size shows."""
+    template = json.dumps(o.deployment(container={"image": "app:{{ .Chart.Version }}"}))
+    return [chart(version, version, template) for version in ("1.0.0", "1.0.1")]
+
+
+def fleet(count, url):
     """Applications of a remote chart, each with a values file, and a branch that bumps one."""
 
     def application(number, version):
-        chart = {"repoURL": charts, "chart": "mailroom", "targetRevision": version}
-        chart["helm"] = {"valueFiles": [f"$values/values/mail{number}.yaml"]}
-        sources = [chart, {"repoURL": o.REPOSITORY, "targetRevision": "HEAD", "ref": "values"}]
-        write(f"apps/mail{number}.yaml", o.application(f"mail{number}", sources=sources))
+        remote = {"repoURL": url, "chart": "shop", "targetRevision": version}
+        remote["helm"] = {"valueFiles": [f"$values/values/shop{number}.yaml"]}
+        sources = [remote, {"repoURL": o.REPOSITORY, "targetRevision": "HEAD", "ref": "values"}]
+        write(f"apps/shop{number}.yaml", o.application(f"shop{number}", sources=sources))
 
     init()
     for number in range(count):
         application(number, "1.0.0")
-        write(f"values/mail{number}.yaml", {"replicaCount": number + 2})
+        write(f"values/shop{number}.yaml", {"replicaCount": number + 2})
     commit()
     shell("git", "switch", "--quiet", "--create", "bump")
-    application(0, "2.0.0")
+    application(0, "1.0.1")
     commit()

@@ -2,7 +2,8 @@
 
 import json
 
-from planner.kube.resource import Resource
+from planner.kube.fields import Json
+from planner.kube.resource import Resource, per_resource
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 ANNOTATION_BYTES = 262_144
@@ -21,9 +22,17 @@ def client_side_bytes(resource: Resource, marks: dict[str, dict[str, str]]) -> i
     metadata.pop("namespace", None)
     if resource.id.namespace:
         metadata["namespace"] = resource.id.namespace
-    sent = {**resource.body, "metadata": metadata}
-    text = json.dumps(sent, ensure_ascii=False, separators=(",", ":"))
+    copy = _bytes_beside_metadata(resource) + _json_bytes(metadata) + len("\n")
+    return len(LAST_APPLIED) + copy + annotation_bytes(annotations)
+
+
+@per_resource
+def _bytes_beside_metadata(resource: Resource) -> int:
+    return _json_bytes({**resource.body, "metadata": {}}) - len("{}")
+
+
+def _json_bytes(value: Json) -> int:
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     # Go writes these as six-byte escapes.
     escapes = 5 * sum(map(text.count, "<>&")) + 3 * sum(map(text.count, "\u2028\u2029"))
-    copy = len(text.encode()) + escapes + len("\n")
-    return len(LAST_APPLIED) + copy + annotation_bytes(annotations)
+    return len(text.encode()) + escapes
