@@ -62,7 +62,10 @@ class DirectNeeds:
         writers = (
             self._controllers.fillers(rendered) if rendered else self._controllers.creators(target)
         )
-        for writer in writers:
+        # Of several that may do it, one that comes early enough is taken to be the one.
+        first = self._schedule.first
+        in_time = [w for w in writers if pods.starts_pods(w) and first(w.id) < first(holder.id)]
+        for writer in in_time or writers:
             verb = "fills" if rendered else "creates"
             yield need._replace(
                 needed=writer.id,

@@ -109,7 +109,10 @@ class ServedNeeds:
         elif target.type == kinds.CRD:
             yield from (need for service in rendered for need in self._converted(target, service))
         if clients and target.type != kinds.CRD and not asks_for_injection(target):
-            for injector in self._controllers.injectors(target):
+            # Of several that may do it, one that comes late enough is taken to be the one.
+            injectors, first = self._controllers.injectors(target), self._schedule.first
+            in_time = [one for one in injectors if first(one.id) >= first(target.id)]
+            for injector in in_time or injectors:
                 reason, met = f"injects its CA into {target.id.shown}", target.id in self._before
                 yield Need(injector.id, target.id, Order.NO_LATER, reason, met=met, certain=False)
 

@@ -352,3 +352,18 @@ def test_an_init_container_that_waits_for_a_later_job(cli):
         assert plan.patches["Job/migrate"][HOOK] == "Sync"
     assert not cli.plan([], [waiting("manage.py migrate"), late]).alarms
     assert not cli.plan([late], [waiting("job migrate"), late]).alarms  # The last one is there.
+
+
+def test_two_jobs_that_share_their_rights_and_names(cli):
+    """One makes the certificate before the sync, and the other injects it afterwards."""
+    grants = ("- secrets create", "admissionregistration.k8s.io * update")
+    rights = [hook(part, "PreSync") for part in o.rights("certs", *grants)]
+    shared = {"container": {"args": ["--secret=creds", "--for=admission"]}}
+    make, inject = (
+        o.job(name, **shared, serviceAccountName="certs") for name in ("make", "inject")
+    )
+    rest = [*rights, USER, o.webhook(to="web"), o.service()]
+    assert not cli.plan([], [*rest, hook(make), hook(inject, "PostSync")]).alarms
+    assert cli.plan([], [*rest, hook(make)]).alarms == {("warning", "hook-ordering", "Job/make")}
+    late = [hook(make, "PostSync"), hook(inject, "PostSync")]
+    assert cli.plan([], rest + late).alarms == {("warning", "sync-order", "Deployment/web")}
