@@ -13,6 +13,8 @@ _HOST = re.compile(
     rf"(?P<lead>://|@|(?<!\S)(?:-h|--host|--server|--address|-z[a-z]*|-[a-z]z|nslookup)[ =]|)"
     rf"(?<![-\w.])(?P<host>{_NAME}(?:\.{_NAME}){{0,5}})(?![-\w])(?P<port>:[0-9]|)"
 )
+# Several spellings of one host are the names for its certificate, not addresses to call.
+_SPELLINGS = re.compile(rf"(?<![-\w.])({_NAME})(?:\.{_NAME}){{0,5}}(?:,\1(?:\.{_NAME}){{1,5}})+")
 _ADDRESS_VARIABLE = re.compile(r"HOST|ADDR|URL|URI|SERVER|ENDPOINT|BROKER|SERVICE", re.IGNORECASE)
 _OWN_NAMESPACE = re.compile(r"\$[({]?\w*NAMESPACE[)}]?")
 
@@ -21,7 +23,7 @@ def called_services(workload: Resource, objects: Inventory) -> list[ResourceId]:
     """A bare word counts only where it stands as an address: many are also a Service's name."""
     namespace, found = workload.id.namespace, {}
     for variable, value in _settings(workload, objects):
-        text = _OWN_NAMESPACE.sub(lambda _: namespace, value)
+        text = _SPELLINGS.sub("", _OWN_NAMESPACE.sub(lambda _: namespace, value))
         for match in _HOST.finditer(text):
             parts = match["host"].split(".")
             whole = match[0] == text and _ADDRESS_VARIABLE.search(variable)

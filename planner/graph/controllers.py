@@ -116,7 +116,15 @@ class Controllers:
         may_install = {a.workload for a in can(CREATE, kinds.CRD[0], kinds.plural(kinds.CRD))}
         users = can(WRITE | CREATE, group, kinds.plural(kind))
         found = [a.workload for a in users if a.workload in may_install and not foreign]
-        found += [w for w in may_install if pods.runs_once(w) and w not in found and not foreign]
+        # A Job that installs CRDs is taken to install those of the application's own groups.
+        own = any(a.explicit for a in can(READ | WRITE | CREATE, group, kinds.plural(kind)))
+        found += [
+            job
+            for job in may_install - set(found)
+            if pods.runs_once(job)
+            and not foreign
+            and (own or self.mentions(job, f"{kinds.plural(kind)}.{group}"))
+        ]
         subscriptions = [
             subscription
             for subscription in self.objects.of_kind((_OLM, "Subscription"))

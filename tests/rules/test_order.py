@@ -367,3 +367,17 @@ def test_two_jobs_that_share_their_rights_and_names(cli):
     assert cli.plan([], [*rest, hook(make)]).alarms == {("warning", "hook-ordering", "Job/make")}
     late = [hook(make, "PostSync"), hook(inject, "PostSync")]
     assert cli.plan([], rest + late).alarms == {("warning", "sync-order", "Deployment/web")}
+
+
+def test_the_names_for_a_certificate_are_no_call(cli):
+    for hosts, calls in (("web,web.demo.svc", False), ("web.demo.svc,db.demo.svc", True)):
+        job = hook(o.job(container={"args": [f"--host={hosts}"]}))
+        assert bool(cli.plan([], [job, o.service(), o.deployment()]).alarms) == calls
+
+
+def test_a_job_that_installs_crds_does_not_install_every_kind(cli):
+    rights = o.rights("crds", "apiextensions.k8s.io customresourcedefinitions create")
+    installer = [*map(hook, rights), hook(o.job(serviceAccountName="crds")), o.widget()]
+    assert not cli.plan([], installer).alarms
+    user = [*o.rights("web", "example.com widgets get"), o.deployment(serviceAccountName="web")]
+    assert cli.plan([], installer + user).alarms == {("warning", "sync-order", "Widget/widget")}
