@@ -16,6 +16,7 @@ from planner.rules import refusals
 from planner.sources import objects
 from tests.differential.mutations import mutated
 from tests.differential.seeds import SEEDS
+from tests.support.objects import storage_class
 
 RULES = (refusals.immutable_field, refusals.invalid_resource)
 # These refuse for want of other objects, which a single pair does not have.
@@ -24,7 +25,6 @@ PLUGINS_OFF = (
     "Priority",
     "RuntimeClass",
     "ResourceQuota",
-    "PersistentVolumeClaimResize",
 )
 BATCH = 100
 
@@ -77,6 +77,9 @@ def _batch(batch, api, tally):
         (was,), (now,) = old, new
         if was.id.kind == "PersistentVolumeClaim":
             size = was.spec["resources"]["requests"]
+            if name := was.spec.get("storageClassName"):
+                expandable = inventory(storage_class(name, allowVolumeExpansion=True))
+                applier.send([request(expandable, True)])
             api.patch(was.id, {"status": {"phase": "Bound", "capacity": size}}, "/status")
         if was.id.kind.endswith("Binding") and not ssa:
             applier.reconcile_binding(now, api.get(was.id))
