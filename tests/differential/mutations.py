@@ -5,20 +5,14 @@ import copy
 from planner.kube import builtin
 from planner.kube.fields import get, put, without
 from tests.differential.seeds import CHOICES
+from tests.support.objects import children
 
 
 def places(value, field_type, at=()):
     """Every field with its type, but for those that say which object it is."""
     if at not in (("apiVersion",), ("kind",), ("metadata", "name"), ("metadata", "namespace")):
         yield at, field_type
-        children = (
-            value.items()
-            if isinstance(value, dict)
-            else enumerate(value)
-            if isinstance(value, list)
-            else ()
-        )
-        for key, item in children:
+        for key, item in children(value):
             yield from places(
                 item, field_type.child(key if isinstance(key, str) else ""), (*at, key)
             )

@@ -13,6 +13,7 @@ from tests.differential.seeds import SEEDS
 from tests.rules.test_order import CHAIN, NEEDS
 from tests.support import objects as o
 from tests.support.cli import write
+from tests.support.objects import children
 from tests.support.servers import chart, helm_repository
 
 MARKER = "m4rk3r-of-a-secret"
@@ -68,14 +69,9 @@ APPLICATION = o.application(
 
 
 def paths(value, at=()):
-    children = (
-        value.items()
-        if isinstance(value, dict)
-        else enumerate(value)
-        if isinstance(value, list)
-        else ()
-    )
-    return [at] * bool(at) + [path for key, item in children for path in paths(item, (*at, key))]
+    return [at] * bool(at) + [
+        path for key, item in children(value) for path in paths(item, (*at, key))
+    ]
 
 
 def damaged(body, chance):

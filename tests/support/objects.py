@@ -30,6 +30,13 @@ def changed(original, **fields):
     return result
 
 
+def children(value):
+    """(key or index, item) for a map or a list, and nothing for a scalar."""
+    if isinstance(value, dict):
+        return value.items()
+    return enumerate(value) if isinstance(value, list) else ()
+
+
 def noted(original, notes):
     return merge_patch(original, {"metadata": {"annotations": notes}})
 
