@@ -72,12 +72,18 @@ def ignored_paths(
     paths: list[FieldPath] = []
     for entry in policy.ignores + (() if own else policy.global_ignores):
         if matches(entry, resource.id):
-            paths += [from_pointer(p, resource.body) for p in strings(entry, "jsonPointers")]
-            for expression in strings(entry, "jqPathExpressions"):
-                paths += _from_jq(expression.strip(), resource.body)
+            paths += entry_paths(entry, resource.body)
             if live:
                 paths += _managed_by(strings(entry, "managedFieldsManagers"), live)
     return [path for path in dict.fromkeys(paths) if path and path[0] != "status"]
+
+
+def entry_paths(entry: Body, body: Body) -> list[FieldPath]:
+    """The fields that an entry names by pointer or by jq."""
+    paths = [from_pointer(text, body) for text in strings(entry, "jsonPointers")]
+    for expression in strings(entry, "jqPathExpressions"):
+        paths += _from_jq(expression.strip(), body)
+    return paths
 
 
 def defers_to_managers(resource: Resource, policy: SyncPolicy) -> bool:

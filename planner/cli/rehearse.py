@@ -12,14 +12,22 @@ from planner.cli.output import emit, showing_progress
 @click.command("rehearse")
 @options.upgrade
 @click.option("--patched", is_flag=True, help="Replay the upgrade with the plan's patches.")
+@click.option("--steps", is_flag=True, help="Run the plan's kubectl steps too, with its patches.")
+@click.option("--unready", is_flag=True, help="As --steps, with no pod ready until the sync.")
 @options.report("text", "markdown", "json")
 def command(
-    patched: bool, form: str, output: str | None, fail_on: str | None, **given: Any
+    patched: bool,
+    steps: bool,
+    unready: bool,
+    form: str,
+    output: str | None,
+    fail_on: str | None,
+    **given: Any,
 ) -> None:
     """Replay an upgrade on a throw-away control plane, and compare it with the plan.
 
     Needs etcd, kube-apiserver, kube-controller-manager and kubectl on PATH. For --fail-on,
-    whatever it observes is a blocker.
+    whatever it observes, or a command that fails, is a blocker.
     """
     from planner.planning.api import planned
     from planner.planning.options import Options
@@ -28,11 +36,10 @@ def command(
     from planner.report.as_json import dumps
     from planner.sources.workspace import Workspace
 
-    with showing_progress():
-        with Workspace() as workspace:
-            made, _ = planned(Options(**given), workspace)
-        result = rehearse(made, patched)
+    with showing_progress(), Workspace() as workspace:
+        made, _ = planned(Options(**given), workspace)
+        result = rehearse(made, patched, steps or unready, unready)
     report = {"text": views.as_text, "markdown": views.as_markdown}.get(form)
     emit(report(result) if report else dumps(views.as_data(result)), output)
-    if fail_on and result.observed:
+    if fail_on and (result.observed or result.failed):
         sys.exit(1)

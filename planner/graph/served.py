@@ -7,6 +7,7 @@ from planner.argocd.schedule import Schedule, order_in_wave
 from planner.diff.fields import deltas
 from planner.graph.calls import called_services
 from planner.graph.controllers import Controllers, asks_for_injection
+from planner.graph.migrations import prepared_by
 from planner.graph.need import Need, Order
 from planner.kube import crds, kinds, pods, webhooks
 from planner.kube.fields import mapping
@@ -71,7 +72,10 @@ class ServedNeeds:
     def _calls(self, workload: Resource) -> Iterator[Need]:
         """A long-running workload retries, so its calls only keep an existing order."""
         once = pods.runs_once(workload)
+        prepared = prepared_by(workload, self._desired, self._schedule) if once else []
         for service in called_services(workload, self._desired):
+            if any(backend in prepared for backend in self._desired.backends(service)):
+                continue
             if service in self._desired and workload.id not in self._footing(service):
                 order, reason = Order.BEFORE if once else Order.NO_LATER, f"calls {service.shown}"
                 yield from self._through(

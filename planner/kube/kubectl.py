@@ -1,7 +1,6 @@
 """The kubectl commands that a plan prints, quoted for a POSIX shell."""
 
 import json
-import re
 import shlex
 
 from planner.kube import kinds
@@ -30,23 +29,17 @@ def on(target: ResourceId, verb: str, *rest: str) -> str:
     )
 
 
+def get(target: ResourceId, *rest: str) -> str:
+    """An empty name stands for every object of the kind."""
+    if target.name:
+        return on(target, "get", *rest)
+    return command("", "get", type_name(target.type), "--all-namespaces", *rest)
+
+
 def patch(target: ResourceId, change: Json, *rest: str) -> str:
     form = "json" if isinstance(change, list) else "merge"
-    text = json.dumps(change, separators=(",", ":"))
-    return on(target, "patch", *rest, f"--type={form}", "-p", text)
+    return on(target, "patch", *rest, f"--type={form}", "-p", compact(change))
 
 
-def save(target: ResourceId) -> str:
-    return f"{on(target, 'get', '-o', 'yaml')} > {_file(f'{target.kind}-{target.name}')}"
-
-
-def list_all(kind: kinds.Kind) -> str:
-    return command("", "get", type_name(kind), "--all-namespaces")
-
-
-def save_all(kind: kinds.Kind) -> str:
-    return f"{list_all(kind)} -o yaml > {_file(type_name(kind))}"
-
-
-def _file(name: str) -> str:
-    return "backup-" + re.sub(r"[^a-z0-9.-]", "_", name.lower()) + ".yaml"
+def compact(value: Json) -> str:
+    return json.dumps(value, separators=(",", ":"))

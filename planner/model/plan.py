@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 Severity = Literal["blocker", "warning", "note"]
 Verdict = Literal["blocked", "review", "safe"]
-Action = Literal["create", "update", "rename", "delete"]
+ChangeAction = Literal["create", "update", "rename", "delete"]
 SEVERITIES: tuple[Severity, ...] = ("blocker", "warning", "note")
 PAST_TENSE = {"create": "created", "update": "updated", "rename": "renamed", "delete": "deleted"}
 FORMAT_VERSION = 1
@@ -24,7 +24,7 @@ class FieldChange:
 
 @dataclass(frozen=True)
 class Change:
-    action: Action
+    action: ChangeAction
     resource: str
     previous: str | None = None
     fields: tuple[FieldChange, ...] = ()

@@ -30,9 +30,8 @@ class Bridge(NamedTuple):
     #: As that release renders it.
     crd: Resource
     release: str
-    #: The version to store the objects in, and whether that release does so by itself.
+    #: The version to store the objects in.
     version: str
-    is_storage: bool
 
 
 class Neighbour(NamedTuple):
@@ -96,7 +95,7 @@ class Upgrade:
     def removed(self) -> dict[ResourceId, Fate]:
         """What becomes of each object that the old version applied and the new one does not."""
         return {
-            resource.id: self._fate(self.as_live(resource))
+            resource.id: self.fate_of(self.as_live(resource))
             for resource in self.old
             if annotations.outlives_sync(resource)
             and resource.id not in self.desired
@@ -122,7 +121,7 @@ class Upgrade:
         ]
         return Inventory([*staying, *self.desired]) if staying else self.desired
 
-    def _fate(self, live: Resource) -> Fate:
+    def fate_of(self, live: Resource) -> Fate:
         if self.departure:
             deleted = self.departure.cascades and is_deleted_with_application(live, self.policy)
             return (

@@ -4,11 +4,13 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from planner.argocd.owners import Owner
 from planner.errors import PlannerError
 from planner.model.plan import Plan
 from planner.planning.assembly import Planned, make_plan
 from planner.planning.gathering import gather
 from planner.planning.options import Options
+from planner.planning.ownership import in_checkout, owners_of
 from planner.planning.route import Route
 from planner.planning.subject import Subject, choose_application
 from planner.sources import config
@@ -88,4 +90,10 @@ def planned(given: Options, workspace: Workspace) -> tuple[Planned, Subject]:
     near = Path(options.application).parent if options.application else Path.cwd()
     repositories = Repositories(workspace, Checkout.around(near) or Checkout.around(Path.cwd()))
     subject = Subject(options, repositories, choose_application(options, repositories))
-    return make_plan(Route(gather(subject), subject), given.as_command("apply")), subject
+    gathered = gather(subject)
+
+    def find_owners() -> list[Owner]:
+        application, setting = subject.application, gathered.setting
+        return owners_of(application, in_checkout(setting), setting) if application else []
+
+    return make_plan(Route(gathered, subject), given.as_command("apply"), find_owners), subject

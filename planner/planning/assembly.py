@@ -1,15 +1,20 @@
 """Runs the stages on what was gathered, and assembles the Plan."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from planner import progress
+from planner.argocd import owners
+from planner.argocd.owners import Owner
 from planner.argocd.policy import SyncPolicy
 from planner.diff.changes import changes
 from planner.diff.renames import renames
 from planner.kube.fields import Body
 from planner.kube.kinds import BUILTIN_GROUPS
+from planner.kube.resource import Resource
 from planner.kube.secrets import Redactor
+from planner.model import plan as public
 from planner.model.plan import (
     SEVERITIES,
     UNUSED_ACCEPTANCE,
@@ -17,15 +22,16 @@ from planner.model.plan import (
     Dependency,
     Finding,
     Plan,
-    Step,
     Wave,
 )
+from planner.model.steps import Step
 from planner.model.upgrade import Upgrade
+from planner.planning import pausing, steps, sync_steps
+from planner.planning.commands import command
 from planner.planning.curing import Cure, cure, edited
 from planner.planning.gathering import Gathered
 from planner.planning.judging import Judgement, Key, judge, standing
 from planner.planning.route import Route, stops
-from planner.planning.steps import steps
 from planner.text import code, listing
 
 
@@ -38,10 +44,17 @@ class Planned:
     judgement: Judgement
     cure: Cure
     redactor: Redactor
+    #: The steps of the plan, with their actions.
+    steps: list[Step]
+    #: What manages the Application. It is looked for only when asked.
+    owners: Callable[[], list[Owner]]
 
 
 def make_plan(
-    route: Route, apply_command: str | None, old_policy: SyncPolicy | None = None
+    route: Route,
+    apply_command: str | None,
+    find_owners: Callable[[], list[Owner]],
+    old_policy: SyncPolicy | None = None,
 ) -> Planned:
     progress.say("Planning")
     gathered = route.gathered
@@ -61,14 +74,26 @@ def make_plan(
     bundles = route.bundles()
     hops = [bundle.version for bundle in bundles] or [*stops(upgrade), str(gathered.new.label)]
     replay = cured.judgement.evidence.replay
-    ordered = steps(cured, listed, apply_command, bundles, any(p.helm for p in gathered.new.parts))
+    running, find_owners = old_policy or upgrade.policy, cache(find_owners)
+    notes = [j for j in cured.judgement.found if j.severity == "note" and not j.accepted]
+    ordered = steps.in_order(
+        [
+            *(step for judged in (*cured.judgement.alarms, *notes) for step in judged.hazard.steps),
+            *sync_steps.commit(cured, apply_command, any(p.helm for p in gathered.new.parts)),
+            *sync_steps.hops(bundles, upgrade.namespace),
+            *(() if bundles else sync_steps.waves(cured, listed)),
+            *sync_steps.checks(cured, listed),
+        ],
+        partial(pausing.self_heal_undoes, running=upgrade.old, policy=running),
+        partial(_pause, gathered, upgrade, running, find_owners),
+    )
     plan = Plan(
         name=upgrade.name,
         from_=gathered.old.label if upgrade.old else None,
         to=str(gathered.new.label),
         changes=tuple(listed),
         findings=tuple(_findings(judgement, cured, old, origins, redactor, ordered)),
-        steps=tuple(ordered),
+        steps=tuple(_printed(step, upgrade.kube_minor) for step in ordered),
         patches=tuple(
             cured.patches[key]
             for key in sorted(cured.patches, key=lambda k: (replay.schedule.applies.get(k), k))
@@ -98,7 +123,32 @@ def make_plan(
             )
         ),
     )
-    return Planned(plan, gathered, judgement, cured, redactor)
+    return Planned(plan, gathered, judgement, cured, redactor, ordered, find_owners)
+
+
+def _pause(
+    gathered: Gathered,
+    upgrade: Upgrade,
+    running: SyncPolicy,
+    find_owners: Callable[[], list[Owner]],
+) -> pausing.Pause | None:
+    application, policy, leaving = gathered.setting.application, upgrade.policy, upgrade.departure
+    if application is None:
+        return pausing.unnamed_pause()
+    key = owners.identify(application.body)
+    return pausing.pause(
+        Resource(key._replace(name=leaving.name) if leaving else key, application.body),
+        running.automated or policy.automated,
+        policy.automation if policy.automated and not leaving else None,
+        find_owners(),
+        policy.argocd,
+    )
+
+
+def _printed(step: Step, kube_minor: int) -> public.Step:
+    commands = filter(None, (command(action, kube_minor) for action in step.actions))
+    resources = tuple(map(str, step.resources))
+    return public.Step(step.label, step.title, resources, tuple(commands), step.manual)
 
 
 def _findings(
@@ -109,7 +159,7 @@ def _findings(
     redactor: Redactor,
     ordered: list[Step],
 ) -> Iterator[Finding]:
-    numbers = {(step.stage, step.title): number for number, step in enumerate(ordered, 1)}
+    numbers = steps.numbering(ordered)
     remaining = {judged.key for judged in cured.judgement.alarms}
     for judged in sorted(judgement.found, key=lambda judged: SEVERITIES.index(judged.severity)):
         hazard = judged.hazard
@@ -136,7 +186,7 @@ def _findings(
             recurring=hazard.recurring,
             accepted=judged.accepted,
             since=origins.get(judged.key),
-            steps=tuple(sorted({numbers.get((s.stage, s.title), 0) for s in hazard.steps} - {0})),
+            steps=numbers(hazard.steps),
         )
 
 

@@ -4,8 +4,10 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from planner.argocd.policy import SyncPolicy
+from planner.graph.migrations import prepared_by
 from planner.graph.need import Order
 from planner.graph.replay import Replay
+from planner.kube import pods
 from planner.kube.inventory import Inventory
 from planner.kube.resource import ResourceId
 from planner.model.plan import ApplicationEdits, Patch, reaches
@@ -87,7 +89,18 @@ def _harms(first: Judgement, last: Judgement) -> bool:
         for j in sorted(first.found, key=lambda j: j.severity == "blocker")
         if j.severity != "note"
     }
-    return any(j.key not in had or not reaches(had[j.key], j.severity) for j in last.alarms)
+    worse = any(j.key not in had or not reaches(had[j.key], j.severity) for j in last.alarms)
+    return worse or (last is not first and _delays_a_migration(first, last))
+
+
+def _delays_a_migration(first: Judgement, last: Judgement) -> bool:
+    desired = first.evidence.upgrade.desired
+    was, now = (side.evidence.replay.schedule for side in (first, last))
+    return any(
+        now.first(job.id) >= now.first(workload.id)
+        for job in filter(pods.runs_once, desired.workloads)
+        for workload in prepared_by(job, desired, was)
+    )
 
 
 def _settle(

@@ -113,7 +113,7 @@ class Route:
                 if shared := [version for version in crds.served(crd) if version in kept]:
                     storage = crds.storage_version(crd)
                     version = storage if storage in shared else max(shared, key=crds.maturity)
-                    yield Bridge(crd, release, version, version == storage)
+                    yield Bridge(crd, release, version)
 
     def origins(self, blockers: list[Judged]) -> dict[Key, str]:
         """The first version, upgrading to which from the old one, has each blocker."""

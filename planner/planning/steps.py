@@ -1,159 +1,107 @@
-"""Puts the steps of a plan in order."""
+"""Puts the steps of a plan in order: protect, prepare, pause, merge, disturb, resume, sync."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import takewhile
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import cache
 
-from planner.argocd.pruning import Fate
 from planner.grouping import grouped
-from planner.kube import kubectl, pods
-from planner.kube.resource import ResourceId, named
-from planner.model.plan import PAST_TENSE, Change, Step
-from planner.planning.curing import Cure
-from planner.rules.rule import PAUSED
-from planner.sources.olm import Bundle
-from planner.text import code, count, listing
-
-_ROLLING = ("Deployment", "DaemonSet", "StatefulSet")
-_MOST_CHECKS = 40
+from planner.kube.resource import ResourceId
+from planner.model import actions
+from planner.model.actions import Action
+from planner.model.steps import Stage, Step
+from planner.planning.pausing import Pause
+from planner.sources import versions
+from planner.text import code
 
 
-def steps(
-    cure: Cure,
-    changes: list[Change],
-    apply_command: str | None,
-    bundles: list[Bundle],
-    is_chart: bool,
+def in_order(
+    wanted: Iterable[Step],
+    is_undone: Callable[[Action], bool],
+    find_pause: Callable[[], Pause | None],
 ) -> list[Step]:
-    """`bundles` are those that OLM installs in turn, where it does the upgrade."""
-    manual = _merged(step for judged in cure.judgement.alarms for step in judged.hazard.steps)
-    manual += _merged(
-        s
-        for j in cure.judgement.found
-        if j.severity == "note" and not j.accepted
-        for s in j.hazard.steps
-    )
-    stages = grouped(manual, lambda step: step.stage)
-    patching = []
-    if cure.patches or cure.edits:
-        what = [count(len(cure.patches), "annotation patch", "annotation patches")] * bool(
-            cure.patches
-        )
-        title = (
-            f"Commit {listing(what + ['the Application patch'] * bool(cure.edits))} with the "
-            "new version"
-        )
-        hint = "" if apply_command else "; `planner apply` writes them, given the same inputs"
-        hint += ". If the chart has no value for one, add `--wrap DIR`" * bool(
-            is_chart and cure.patches
-        )
-        resources = tuple(map(str, sorted(cure.patches)))
-        patching = [
-            Step(
-                "before",
-                title + hint,
-                resources,
-                (apply_command,) if apply_command else (),
-                manual=False,
-            )
-        ]
-    # What disturbs the running version comes last, once review and CI are done.
-    ahead = stages.get("before", [])
-    calm = list(takewhile(lambda step: not step.title.startswith(PAUSED), ahead))
-    disturbing = ahead[len(calm) :]
+    """`is_undone` says what self-heal would undo. `find_pause` is asked only if a step needs it."""
+    pause = cache(find_pause)
+
+    def needs_pause(step: Step) -> bool:
+        return step.stage is Stage.WHILE_PAUSED or any(map(is_undone, step.actions))
+
+    steps = _without_repeated_deletes(_merged(wanted))
+    on_the_way, at_last_stop = _stops([step for step in steps if step.stop], pause)
+    steps = [*at_last_stop, *(step for step in steps if not step.stop)]
+
+    def of(*stages: Stage, paused: bool | None = None) -> list[Step]:
+        found = [step for stage in stages for step in steps if step.stage is stage]
+        return [step for step in found if paused in (None, needs_pause(step))]
+
+    protecting = of(Stage.PROTECT, paused=True)
+    disturbing = of(Stage.PREPARE, Stage.WHILE_PAUSED, paused=True)
+    held = pause() if protecting or disturbing else None
+    around_merge = [*protecting, Step(Stage.MERGE, "Merge the upgrade"), *disturbing]
+    if held:
+        around_merge = [held.off, *around_merge, *filter(None, [held.on])]
     return [
-        *stages.get("earlier sync", ()),
-        *calm,
-        *patching,
-        *(_with_sync_off(disturbing, cure) if disturbing else ()),
-        *(_hops(bundles, cure) if bundles else _waves(cure, changes)),
-        *stages.get("after", ()),
-        *_checks(cure, changes),
+        *of(Stage.PROTECT, paused=False),
+        *on_the_way,
+        *of(Stage.EARLIER_SYNC),
+        *of(Stage.PREPARE, paused=False),
+        *of(Stage.COMMIT),
+        *(around_merge if protecting or disturbing else ()),
+        *(step for step in steps if step.stage in (Stage.PRUNE, Stage.WAVE, Stage.OLM)),
+        *of(Stage.DURING_SYNC, Stage.AFTER, Stage.CHECK),
     ]
 
 
-def _with_sync_off(disturbing: list[Step], cure: Cure) -> list[Step]:
-    """Self-heal would otherwise make a deleted object again, at the old version."""
-    evidence = cure.judgement.evidence
-    policy = evidence.policy
-    merge = Step("before", "Merge the upgrade")
-    if not policy.automated:
-        return [merge, *disturbing]
+def numbering(ordered: list[Step]) -> Callable[[Iterable[Step]], tuple[int, ...]]:
+    """Says where a finding's steps ended up, from 1. Another step may have deleted its object."""
 
-    def step(title: str, automated: object) -> Step:
-        command = kubectl.patch(evidence.whole, {"spec": {"syncPolicy": {"automated": automated}}})
-        return Step("before", title, (), (command,) if policy.application else ())
+    def marks(step: Step) -> list[object]:
+        return [step.title, *_deletes(step)]
 
-    return [
-        step("Turn automated sync off, and in any parent that would turn it back on", None),
-        merge,
-        *disturbing,
-        step("Turn automated sync on again, in any parent first", policy.automation),
-    ]
+    index = {mark: number for number, step in enumerate(ordered, 1) for mark in marks(step)}
+    return lambda own: tuple(sorted({index[m] for step in own for m in marks(step) if m in index}))
 
 
-def _merged(found: Iterable[Step]) -> list[Step]:
-    return [
-        Step(
-            stage,
-            title,
-            tuple(dict.fromkeys(key for step in alike for key in step.resources)),
-            tuple(dict.fromkeys(command for step in alike for command in step.commands)),
-        )
-        for (stage, title), alike in grouped(found, lambda step: (step.stage, step.title)).items()
-    ]
+def _stops(steps: list[Step], pause: Callable[[], Pause | None]) -> tuple[list[Step], list[Step]]:
+    """The steps at the releases in between, and those that join the pause of the upgrade itself.
+
+    What self-heal would undo at one release stays paused until the next one is merged.
+    """
+    by_release = grouped(steps, lambda step: step.stop)
+    releases = versions.ordered(by_release) + [r for r in by_release if not versions.parse(r)]
+    ordered: list[Step] = []
+    waiting: list[Step] = []
+    for release in releases:
+        if waiting and (held := pause()):
+            merge = Step(Stage.MERGE, f"Merge the upgrade to {code(release)}")
+            waiting = [held.off, *waiting, merge, *filter(None, [held.on])]
+        ordered += [replace(step, stop=release) for step in waiting]
+        ordered += [step for step in by_release[release] if step.stage is not Stage.WHILE_PAUSED]
+        waiting = [step for step in by_release[release] if step.stage is Stage.WHILE_PAUSED]
+    return ordered, [replace(step, stop="") for step in waiting]
 
 
-def _hops(bundles: list[Bundle], cure: Cure) -> Iterator[Step]:
-    namespace = cure.judgement.evidence.upgrade.namespace
-    for bundle in bundles:
-        wait = ("--for=create", "--for=jsonpath={.status.phase}=Succeeded", "--timeout=10m")
-        command = kubectl.command(namespace, "wait", f"csv/{bundle.name}", *wait)
-        title = (
-            f"OLM installs {code(bundle.version)}; approve its InstallPlan if approval is manual"
-        )
-        yield Step("upgrade", title, (), (command,), manual=False)
+def _merged(found: Iterable[Step]) -> Iterator[Step]:
+    """Steps with one title become one."""
+    for alike in grouped(found, lambda step: (step.stage, step.position, step.title)).values():
+        resources = dict.fromkeys(key for step in alike for key in step.resources)
+        distinct = {repr(action): action for step in alike for action in step.actions}
+        yield replace(alike[0], resources=tuple(resources), actions=tuple(distinct.values()))
 
 
-def _waves(cure: Cure, changes: list[Change]) -> Iterator[Step]:
-    evidence = cure.judgement.evidence
-    schedule, actions = (
-        evidence.replay.schedule,
-        {change.resource: change.action for change in changes},
-    )
-    going = [key for key in schedule.prunes if evidence.pruned.get(key) is Fate.PRUNED]
-    prunes = grouped(going, schedule.prunes.__getitem__)
-    for position in schedule.positions:
-        if gone := prunes.get(position):
-            yield Step("prune", named(gone, 3), tuple(map(str, gone)), manual=False)
-        if keys := [resource.id for resource in schedule.applied_at.get(position, ())]:
-            done = Counter(PAST_TENSE.get(actions.get(str(key), ""), "unchanged") for key in keys)
-            tally = ", ".join(
-                f"{done[word]} {word}" for word in (*PAST_TENSE.values(), "unchanged") if done[word]
-            )
-            title = named(keys, 3) if len(keys) <= 3 else f"{len(keys)} objects: {tally}"
-            yield Step(str(position), title, tuple(map(str, keys)), manual=False)
+def _deletes(step: Step) -> list[ResourceId]:
+    return [action.target for action in step.actions if isinstance(action, actions.Delete)]
 
 
-def _checks(cure: Cure, changes: list[Change]) -> Iterator[Step]:
-    """The workloads that were at risk, then those that changed."""
-    objects = cure.judgement.evidence.upgrade.after
-    keys = [judged.hazard.resource for judged in cure.judgement.alarms]
-    keys += [ResourceId.parse(change.resource) for change in changes]
-    rolling = [
-        key
-        for key in dict.fromkeys(keys)
-        if key.kind in _ROLLING
-        and key in objects
-        and pods.keeps_running(objects[key])
-        and "OnDelete" not in str(objects[key].spec.get("updateStrategy"))
-    ][:_MOST_CHECKS]
-    if rolling:
-        commands = tuple(kubectl.on(key, "rollout status", "--timeout=10m") for key in rolling)
-        yield Step(
-            "check",
-            "See that the workloads roll out",
-            tuple(map(str, rolling)),
-            commands,
-            manual=False,
-        )
+def _without_repeated_deletes(steps: Iterable[Step]) -> list[Step]:
+    """Two findings may want the same object deleted, and a second delete would fail."""
+    gone: set[ResourceId] = set()
+    kept = []
+    for step in steps:
+        if step.stage is not Stage.WHILE_PAUSED:
+            kept.append(step)
+            continue
+        left = tuple(a for a in step.actions if getattr(a, "target", None) not in gone)
+        gone.update(_deletes(step))
+        if left or not step.actions:
+            kept.append(replace(step, actions=left))
+    return kept

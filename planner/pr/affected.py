@@ -6,16 +6,17 @@ from typing import NamedTuple
 
 from planner.argocd.policy import DEFAULT_VERSION, policy_of
 from planner.errors import PlannerError
+from planner.fleet.finding import Fleet, Member, rendered_by
+from planner.fleet.inputs import Changed, inputs
 from planner.grouping import grouped
 from planner.kube.fields import get, string
 from planner.model.upgrade import Departure
-from planner.pr.branch import Branch, root_of
-from planner.pr.fleet import Fleet, Member, rendered_by
-from planner.pr.inputs import Changed, inputs
+from planner.pr.branch import Branch
 from planner.sources import files
 from planner.sources.application import Application
 from planner.sources.application_keys import check_keys, mistakes
 from planner.sources.git import public
+from planner.sources.repositories import root_of
 from planner.text import code
 
 

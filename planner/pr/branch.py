@@ -22,11 +22,6 @@ class Branch:
     here: Path
 
 
-def root_of(side: Repositories) -> Path:
-    assert side.side is not None
-    return side.side.root
-
-
 def read(base: str, head: str, repo_urls: tuple[str, ...], workspace: Workspace) -> Branch:
     checkout = Checkout.around(Path.cwd())
     if checkout is None:

@@ -7,6 +7,7 @@ from functools import partial
 
 from planner.argocd.policy import policy_of
 from planner.errors import PlannerError
+from planner.fleet.finding import Finder, Fleet, Member
 from planner.grouping import grouped
 from planner.kube.inventory import Inventory
 from planner.kube.resource import ResourceId
@@ -16,20 +17,20 @@ from planner.model.upgrade import Neighbour, Upgrade
 from planner.planning.assembly import make_plan
 from planner.planning.gathering import Gathered, assemble
 from planner.planning.options import Options
+from planner.planning.ownership import documents_of, owners_of
 from planner.planning.route import Route
 from planner.planning.setting import Setting, setting_for
 from planner.planning.sides import Side, render_sides
 from planner.planning.subject import Subject, pinnable_charts
 from planner.pr.affected import Pair, affected, other_urls, refuse_new_mistakes, unreadable
-from planner.pr.branch import Branch, root_of
-from planner.pr.fleet import Finder, Fleet
+from planner.pr.branch import Branch
 from planner.pr.review import Entry, Review
 from planner.pr.settings import Settings, read_settings
 from planner.sources import config, render, versions
 from planner.sources.application import Application
 from planner.sources.helm import as_text
 from planner.sources.render import Located
-from planner.sources.repositories import Repositories
+from planner.sources.repositories import Repositories, root_of
 from planner.sources.workspace import side_by_side
 from planner.text import code
 
@@ -42,10 +43,13 @@ class _Reviewer:
     def __init__(self, branch: Branch, given: Options, settings: Settings) -> None:
         self._branch, self._given, self._settings = branch, given, settings
         self._common = setting_for(settings.options, branch.head, None, "")
+        #: The Applications at the base.
+        self._running: list[Member] = []
 
     def run(self, shard: tuple[int, int] | None) -> Review:
         branch, (number, total) = self._branch, shard or (1, 1)
         base, head = self._fleet(0), self._fleet(1)
+        self._running = base.members
         refuse_new_mistakes(base, head, branch)
         pairs = affected(base, head, branch)
         entries = self._entries(pairs, range(number - 1, len(pairs), total))
@@ -127,10 +131,7 @@ class _Reviewer:
         return replace(self._common, repositories=side, application=application, urls=urls)
 
     def _documents(self, side: Repositories, application: Application) -> list[Document]:
-        setting = self._setting(application, side)
-        return render.documents(
-            render_sides([], render.locate_all(application, side), setting, setting, twice=False)[1]
-        )
+        return documents_of(application, self._setting(application, side))
 
     def _gather(self, pair: Pair) -> Gathered | PlannerError:
         sides = (self._branch.base, self._branch.head)
@@ -170,14 +171,22 @@ class _Reviewer:
         policy, notes = upgrade.policy, gathered.notes
         if old:
             own = policy_of(old.body, policy.argocd)
-            policy = replace(policy, options=own.options, ignores=own.ignores, prune=own.prune)
+            policy = replace(
+                policy,
+                options=own.options,
+                ignores=own.ignores,
+                prune=own.prune,
+                automated=own.automated,
+            )
         if old and new and old.cluster != new.cluster:
             moved = f"{code(old.cluster)} to {code(new.cluster)}"
             notes += (f"The destination changes from {moved}; both were taken for one cluster.",)
         bumped = _bumped(old, new)
         route = Route(replace(gathered, upgrade=upgrade, notes=notes), self._subject(new, bumped))
+        running = old or pair.member.application
+        find_owners = partial(owners_of, running, self._running, gathered.setting)
         try:
-            plan = make_plan(route, self._apply_command(pair, bumped), policy).plan
+            plan = make_plan(route, self._apply_command(pair, bumped), find_owners, policy).plan
         except PlannerError as error:
             return [replace(entry, error=self._public(str(error)))]
         if pair.status == "changed" and _only_applications(plan):

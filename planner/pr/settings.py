@@ -9,10 +9,11 @@ from pathlib import Path
 from planner.errors import PlannerError
 from planner.kube.fields import Body
 from planner.planning.options import Options
-from planner.pr.branch import Branch, root_of
+from planner.pr.branch import Branch
 from planner.sources import config, files
 from planner.sources.application_set import read_clusters
 from planner.sources.config import Acceptance, Config
+from planner.sources.repositories import root_of
 
 
 @dataclass(frozen=True)

@@ -96,15 +96,9 @@ class Applier:
         flags = ["--validate=warn", "--output=name", "--filename=-"]
         flags += [f"--openapi-patch={_needs_schema(requests[0].key)}"] * (words[0] == "apply")
         done = process.run(
-            [
-                "kubectl",
-                f"--kubeconfig={plane.kubeconfig}",
-                f"--cache-dir={plane.home}/kubectl",
-                *words,
-                *flags,
-            ],
+            ["kubectl", *words, *flags],
             stdin="\n".join(json.dumps(request.body) for request in requests).encode(),
-            env={"HOME": str(plane.home), "KUBERC": "off", "NO_PROXY": "*", "no_proxy": "*"},
+            env=plane.environment,
         )
         if not done.returncode:
             return {}

@@ -40,6 +40,18 @@ class ControlPlane:
     def kubeconfig(self) -> Path:
         return self.home / "kubeconfig"
 
+    @property
+    def environment(self) -> dict[str, str]:
+        """In it, kubectl knows of this server and no other."""
+        return {
+            "KUBECONFIG": str(self.kubeconfig),
+            "KUBECACHEDIR": str(self.home / "kubectl"),
+            "HOME": str(self.home),
+            "KUBERC": "off",
+            "NO_PROXY": "*",
+            "no_proxy": "*",
+        }
+
 
 def wait_for(done: Callable[[], object], seconds: float) -> bool:
     deadline = time.monotonic() + seconds
@@ -187,7 +199,9 @@ def _controller_manager() -> list[str]:
         "--root-ca-file=crt",
         "--service-account-private-key-file=key",
         "--flex-volume-plugin-dir=flex",
-        "--controllers=*,-node-lifecycle-controller,-horizontal-pod-autoscaler-controller",
+        # The pods are on a node that does not exist.
+        "--controllers=*,-node-lifecycle-controller,-pod-garbage-collector-controller,"
+        "-horizontal-pod-autoscaler-controller",
         "--kube-api-qps=500",
         "--kube-api-burst=1000",
     ]

@@ -8,7 +8,8 @@ from planner.kube.resource import Resource, ResourceId
 from planner.model.upgrade import Upgrade
 from planner.rehearsal.api import Api, id_of
 
-_RUNNING = {"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}
+#: Long enough ago for any `minReadySeconds`.
+_SINCE = "2000-01-01T00:00:00Z"
 _MOUNTED = (kinds.SECRET, kinds.CONFIG_MAP, kinds.CLAIM)
 _ROLLING = (("apps", "Deployment"), kinds.STATEFUL_SET)
 
@@ -25,20 +26,54 @@ class Kubelet:
         }
         #: What has been there at some time. A Secret outlasts the Job that made it.
         self.ran: set[ResourceId] = set()
+        #: While it is set, no pod turns ready.
+        self._failing = False
+
+    def fail_pods(self, failing: bool) -> None:
+        """Makes every running pod unready, or ready again."""
+        self._failing = failing
+        for body in self._api.all(kinds.POD):
+            if get(body, "status", "phase") == "Running":
+                self._api.patch(id_of(kinds.POD, body), self._running(), "/status")
+
+    def _running(self) -> Body:
+        ready = {"type": "Ready", "status": str(not self._failing), "lastTransitionTime": _SINCE}
+        return {"status": {"phase": "Running", "conditions": [ready]}}
 
     def tick(self) -> bool:
         """Whether it had anything to do."""
-        busy = False
-        for body in self._api.all(kinds.CLAIM):
-            if get(body, "status", "phase") == "Pending" and not get(body, "spec", "volumeName"):
-                self._provision(body)
-                busy = True
+        busy = self._tend_volumes()
         known: dict[ResourceId, bool] = {}
         for body in self._api.all(kinds.POD):
             pod = Resource(id_of(kinds.POD, body), body)
-            if get(body, "status", "phase") == "Pending" and not self.lacks(pod, known):
-                done = {"status": {"phase": "Succeeded"}}
-                self._api.patch(pod.id, done if pods.runs_once(pod) else _RUNNING, "/status")
+            if get(body, "metadata", "deletionTimestamp"):
+                self._api.call("DELETE", self._api.path(pod.id), {"gracePeriodSeconds": 0})
+                busy = True
+            elif get(body, "status", "phase") == "Pending" and not self.lacks(pod, known):
+                self._start(pod)
+                busy = True
+        return busy
+
+    def _start(self, pod: Resource) -> None:
+        """Only a pod that is on a node keeps its claims from being deleted."""
+        binding = {"metadata": {"name": pod.id.name}, "target": {"name": "rehearsal"}}
+        self._api.call("POST", self._api.path(pod.id) + "/binding", binding)
+        done = {"status": {"phase": "Succeeded"}}
+        self._api.patch(pod.id, done if pods.runs_once(pod) else self._running(), "/status")
+
+    def _tend_volumes(self) -> bool:
+        """Makes a volume for each new claim, and destroys those that are to go with their claim."""
+        busy, reserved = False, set()
+        for body in self._api.all(kinds.VOLUME):
+            claim = mapping(body, "spec", "claimRef")
+            if get(body, "status", "phase") not in ("Released", "Failed") or "uid" not in claim:
+                reserved.add((claim.get("namespace"), claim.get("name")))
+            elif get(body, "spec", "persistentVolumeReclaimPolicy") == "Delete":
+                self._api.delete(id_of(kinds.VOLUME, body))
+        for body in self._api.all(kinds.CLAIM):
+            if get(body, "status", "phase") == "Pending" and not get(body, "spec", "volumeName"):
+                if id_of(kinds.CLAIM, body)[2:] not in reserved:
+                    self._provision(body)
                 busy = True
         return busy
 
@@ -67,6 +102,8 @@ class Kubelet:
     def _provision(self, claim: Body) -> None:
         spec, uid = mapping(claim, "spec"), string(claim, "metadata", "uid")
         key = id_of(kinds.CLAIM, claim)
+        known = self._upgrade.after.storage_class(string(spec, "storageClassName"))
+        reclaim = string(known.body, "reclaimPolicy") if known else ""
         volume: Body = {
             "metadata": {"name": f"pvc-{uid}"},
             "spec": {
@@ -76,6 +113,7 @@ class Kubelet:
                     if name in spec
                 },
                 "capacity": get(spec, "resources", "requests"),
+                "persistentVolumeReclaimPolicy": reclaim or "Delete",
                 "csi": {"driver": "rehearsal.invalid", "volumeHandle": uid},
                 "claimRef": {"namespace": key.namespace, "name": key.name, "uid": uid},
             },

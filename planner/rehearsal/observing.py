@@ -24,6 +24,13 @@ class Seen(NamedTuple):
     message: str
 
 
+class Volume(NamedTuple):
+    claim: ResourceId
+    exists: bool
+    #: The claim that it is bound to in the end.
+    now_in: ResourceId | None
+
+
 def deleted(
     gone: list[ResourceId], after: dict[ResourceId, str], upgrade: Upgrade
 ) -> Iterator[Seen]:

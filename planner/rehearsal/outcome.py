@@ -9,7 +9,8 @@ from planner.planning.assembly import Planned
 from planner.rehearsal.api import Api
 from planner.rehearsal.control_plane import control_plane
 from planner.rehearsal.observing import Outcome, Seen
-from planner.rehearsal.replaying import replay
+from planner.rehearsal.replaying import Replayer
+from planner.rehearsal.runbook import Runbook, StepResult
 from planner.rehearsal.stage import Stage
 from planner.text import shorten
 
@@ -41,6 +42,8 @@ _SERVER_DECIDES = (
     "invalid-resource",
     "too-large-to-apply",
 )
+#: Their steps move volumes or stored objects, or make way. The cluster shows whether that worked.
+_STEPS_DECIDE = ("crd-version-removed", "data-loss", "name-conflict", "required-stop")
 Status = Literal["confirmed", "cured", "not confirmed", "cannot show"]
 
 
@@ -61,6 +64,13 @@ class Comparison:
 
 
 @dataclass(frozen=True)
+class VolumeReport:
+    claim: str
+    exists: bool
+    now_in: str | None
+
+
+@dataclass(frozen=True)
 class Rehearsal:
     plan: Plan
     patched: bool
@@ -70,18 +80,41 @@ class Rehearsal:
     #: The CRDs that were replaced by ones that accept anything.
     stand_ins: tuple[str, ...]
     not_checked: tuple[str, ...]
+    #: The plan's commands, and its steps that have none. None without `--steps`.
+    steps: tuple[StepResult, ...] | None
+    volumes: tuple[VolumeReport, ...]
+
+    @property
+    def failed(self) -> list[StepResult]:
+        return [step for step in self.steps or () if step.status == "failed"]
 
 
-def rehearse(planned: Planned, patched: bool) -> Rehearsal:
+def rehearse(
+    planned: Planned, patched: bool, with_steps: bool = False, unready: bool = False
+) -> Rehearsal:
+    """Committing the patches is one of the steps, so `with_steps` includes them."""
+    patched = patched or with_steps
     original = planned.judgement.evidence.upgrade
     upgrade = planned.cure.judgement.evidence.upgrade if patched else original
+    results = None
     # No driver runs that could resize a volume.
     with control_plane(plugins_off=["PersistentVolumeClaimResize"]) as plane:
         stage = Stage(Api(plane), upgrade)
-        seen, gone = replay(stage, upgrade, original.policy)
+        replayer = Replayer(stage, upgrade, original.policy)
+        if with_steps:
+            results = tuple(Runbook(planned, stage, replayer, unready).follow())
+        else:
+            replayer.sync()
+        (seen, gone), volumes = replayer.observe(), replayer.volumes()
     hide, minor = planned.redactor.text, stage.api.minor
     alarms = [f for f in planned.plan.findings if f.severity != "note" or f.accepted]
-    expected = [f for f in alarms if not (patched and f.patched)]
+    undone = {step.number for step in results or () if step.status != "ran"}
+
+    def is_remedied(finding: Finding) -> bool:
+        followed = with_steps and bool(finding.steps) and undone.isdisjoint(finding.steps)
+        return followed or (patched and finding.patched)
+
+    expected = [f for f in alarms if not is_remedied(f)]
     # An object of a kind whose CRD was refused is a knock-on of that refusal.
     causes = {kind: Seen(crd.id, "refused", "") for kind, crd in upgrade.desired.crds.items()}
 
@@ -101,7 +134,8 @@ def rehearse(planned: Planned, patched: bool) -> Rehearsal:
         for s in seen
     ]
     compared = [
-        Comparison(f.rule, f.resource, _status(f, seen, gone, planned, patched)) for f in alarms
+        Comparison(f.rule, f.resource, _status(f, seen, gone, planned, is_remedied(f)))
+        for f in alarms
     ]
     notes = [CAVEAT, *map(hide, stage.notes)]
     if minor != upgrade.kube_minor:
@@ -117,6 +151,8 @@ def rehearse(planned: Planned, patched: bool) -> Rehearsal:
         tuple(dict.fromkeys(compared)),
         tuple(stage.stand_ins),
         tuple(notes),
+        results,
+        tuple(VolumeReport(str(v.claim), v.exists, v.now_in and str(v.now_in)) for v in volumes),
     )
 
 
@@ -131,16 +167,18 @@ def _shows(finding: Finding, seen: Seen) -> bool:
 
 
 def _status(
-    finding: Finding, seen: list[Seen], gone: list[ResourceId], planned: Planned, patched: bool
+    finding: Finding, seen: list[Seen], gone: list[ResourceId], planned: Planned, remedied: bool
 ) -> Status:
     deleted = (
         "will be deleted" in finding.consequence and ResourceId.parse(finding.resource) in gone
     )
     if deleted or any(_shows(finding, one) for one in seen):
         return "confirmed"
+    if remedied and finding.steps and finding.rule in _STEPS_DECIDE:
+        return "cured"
     if not _could_show(finding, planned):
         return "cannot show"
-    return "cured" if patched and finding.patched else "not confirmed"
+    return "cured" if remedied else "not confirmed"
 
 
 def _could_show(finding: Finding, planned: Planned) -> bool:

@@ -93,6 +93,19 @@ class Stage:
         refused = self._store(made)
         self.stand_ins += [crd.id.name for crd in made if crd.id not in refused]
 
+    def play(self, key: ResourceId, body: Body) -> None:
+        """Stores an object of Argo CD's or OLM's own, with a CRD for it if there is none."""
+        if key.type not in self.api.served:
+            version = string(body, "apiVersion").rpartition("/")[2]
+            self._store([stand_ins.stand_in(key.type, kinds.plural(key.type), True, [version])])
+        self.api.ensure_namespace(key.namespace)
+        self.api.create(key, {**body, "kind": key.kind, "metadata": {"name": key.name}})
+
+    def volumes(self) -> dict[ResourceId, str]:
+        """The volume that each claim is bound to."""
+        claims = self.api.all(kinds.CLAIM)
+        return {id_of(kinds.CLAIM, c): string(c, "spec", "volumeName") for c in claims}
+
     def _overlay(self, live: Resource) -> None:
         """What controllers wrote goes on under another manager, and owners get their new uids."""
         if self.api.get(live.id) is None or (live.type in _DERIVED and live.owners):
@@ -173,7 +186,13 @@ class Stage:
         for key in keys:
             self.api.delete(key)
         slow = [key for key in keys if key.type != kinds.CLAIM]
-        wait_for(lambda: all(self.api.get(key) is None for key in slow), _DELETE_SECONDS)
+
+        def are_gone() -> bool:
+            self.kubelet.tick()
+            return all(self.api.get(key) is None for key in slow)
+
+        if keys:
+            wait_for(are_gone, _DELETE_SECONDS)
 
     def settle(self) -> list[ResourceId]:
         """Runs until nothing more happens. Returns the workloads that are stuck."""

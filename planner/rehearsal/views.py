@@ -7,14 +7,14 @@ from click import style
 
 from planner.grouping import grouped
 from planner.model.plan import FORMAT_VERSION
-from planner.rehearsal.outcome import Observation, Rehearsal
+from planner.rehearsal.outcome import Observation, Rehearsal, VolumeReport
 from planner.report import as_json, summary, terminal
 from planner.report.markup import inline
 from planner.text import code, count, listing
 
 _TITLES = {
     "confirmed": "Confirmed",
-    "cured": "Cured by the patches",
+    "cured": "Cured",
     "not confirmed": "Not confirmed",
     "cannot show": "Cannot be shown here, for want of containers, operators or history",
 }
@@ -23,11 +23,42 @@ _TITLES = {
 def _title(rehearsal: Rehearsal) -> str:
     plan, found = rehearsal.plan, rehearsal.observed
     result = f"{count(len(found), 'fault')} observed" if found else "no fault observed"
+    if rehearsal.failed:
+        result += f", {count(len(rehearsal.failed), 'command')} failed"
+    how = " with the patches" if rehearsal.patched else ""
+    if rehearsal.steps is not None:
+        how = " with its steps and patches"
     return (
-        f"{code(plan.name)} {summary.versions(plan)}, "
-        f"rehearsed{' with the patches' * rehearsal.patched} on Kubernetes "
+        f"{code(plan.name)} {summary.versions(plan)}, rehearsed{how} on Kubernetes "
         f"{rehearsal.server_version}: {result}"
     )
+
+
+def _steps(rehearsal: Rehearsal) -> Iterator[tuple[str, list[str]]]:
+    by_status = grouped(rehearsal.steps or (), lambda step: str(step.status))
+    for title, status in (("Failed", "failed"), ("Steps not run", "not run")):
+        lines = [
+            f"Step {step.number}, {code(step.command) if step.command else step.title}: {step.reason}"
+            for step in by_status.get(status, ())
+        ]
+        yield title, lines
+    ran = grouped(by_status.get("ran", ()), lambda step: (step.number, step.title))
+    yield (
+        "Steps run",
+        [f"{n}. {title} ({count(len(own), 'command')})" for (n, title), own in ran.items()],
+    )
+
+
+def _volume(volume: VolumeReport) -> str:
+    if volume.now_in == volume.claim:
+        fate = "has its volume still"
+    elif volume.now_in:
+        fate = f"handed its volume to {summary.shown(volume.now_in)}"
+    elif volume.exists:
+        fate = "left its volume behind, retained and not in use"
+    else:
+        fate = "lost its volume"
+    return f"{summary.shown(volume.claim)} {fate}."
 
 
 def _headline(seen: Observation) -> str:
@@ -37,6 +68,7 @@ def _headline(seen: Observation) -> str:
 
 
 def _lists(rehearsal: Rehearsal) -> Iterator[tuple[str, list[str]]]:
+    yield from _steps(rehearsal)
     for status, title in _TITLES.items():
         by_rule = grouped((f for f in rehearsal.findings if f.status == status), lambda f: f.rule)
         yield (
@@ -46,6 +78,8 @@ def _lists(rehearsal: Rehearsal) -> Iterator[tuple[str, list[str]]]:
                 for rule, found in by_rule.items()
             ],
         )
+    if rehearsal.steps is not None:
+        yield "Claims", [_volume(volume) for volume in rehearsal.volumes]
     yield "Stand-in CRDs", [", ".join(map(code, rehearsal.stand_ins))] * bool(rehearsal.stand_ins)
     yield "Limits", list(rehearsal.not_checked)
 

@@ -7,10 +7,9 @@ from planner.grouping import grouped
 from planner.kube import crds, kinds, webhooks
 from planner.kube.references import references
 from planner.kube.resource import Resource, ResourceId
-from planner.model.plan import Step
 from planner.model.upgrade import Neighbour, Upgrade
 from planner.rules.data import protect
-from planner.rules.rule import Evidence, Hazard, before, rule
+from planner.rules.rule import Evidence, Hazard, before, earlier_sync, rule
 from planner.text import code, count, listing
 
 _HOLDS_DATA = (kinds.NAMESPACE, kinds.CLAIM, kinds.VOLUME, kinds.CRD)
@@ -67,12 +66,11 @@ def application_removed(evidence: Evidence) -> Iterator[Hazard]:
             f"Its finalizer deletes {listing(names, 12)}.",
             "To keep them, remove the finalizer in an earlier commit.",
             (
-                Step(
-                    "earlier sync",
+                earlier_sync(
                     "To keep its objects, remove the finalizer of "
                     f"{code(departure.name)}; for an ApplicationSet, "
                     "set `preserveResourcesOnDeletion`",
-                    (str(key),),
+                    key,
                 ),
             ),
         )
@@ -98,7 +96,7 @@ def object_moved(evidence: Evidence) -> Iterator[Hazard]:
                 "Protect the live object before you merge.",
                 (
                     protect(
-                        upgrade.as_live(upgrade.old[key]),
+                        upgrade.old[key],
                         evidence,
                         "Keep what moves to another Application from being deleted",
                     ),

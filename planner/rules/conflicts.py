@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from planner.argocd import annotations
 from planner.argocd.pruning import Fate
 from planner.grouping import grouped
-from planner.kube import kinds, kubectl, pods, webhooks
+from planner.kube import kinds, pods, webhooks
 from planner.kube.fields import get, mapping, mappings, select, string
 from planner.kube.resource import Resource
 from planner.kube.webhooks import Webhook
+from planner.model import actions
 from planner.rules.rule import Evidence, Hazard, before, paused, rule
 from planner.text import code, listing
 
@@ -47,9 +48,7 @@ def _outlives(webhook: Webhook, evidence: Evidence) -> Hazard | None:
     ]
     if not gone:
         return None
-    step = before(
-        "Delete each webhook configuration whose back end goes", key, kubectl.on(key, "delete")
-    )
+    step = before("Delete each webhook configuration whose back end goes", key, actions.Delete(key))
     rendered = key in upgrade.desired
     return Hazard(
         "blocker" if evidence.pruned[gone[0]] is Fate.PRUNED else "warning",
@@ -133,7 +132,7 @@ def name_conflict(evidence: Evidence) -> Iterator[Hazard]:
                 "Delete the old object just before the sync."
                 if leaving
                 else "Give one of the two another value.",
-                (paused(title, old.id, kubectl.on(old.id, "delete")),) if leaving else (),
+                (paused(title, old.id, actions.Delete(old.id)),) if leaving else (),
             )
             break
 

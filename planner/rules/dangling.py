@@ -7,16 +7,20 @@ from planner.argocd import annotations
 from planner.argocd.pruning import Fate
 from planner.graph.calls import called_services
 from planner.graph.controllers import is_blank
-from planner.kube import kinds, kubectl, pods, secrets
-from planner.kube.fields import get, mapping, mappings, pointer, select, string
+from planner.kube import kinds, pods, secrets
+from planner.kube.fields import FieldPath, get, mapping, mappings, put, select, string
 from planner.kube.inventory import Inventory
 from planner.kube.kinds import Kind
 from planner.kube.references import Effect, Reference, references, takes_its_secret_along
 from planner.kube.resource import Resource, ResourceId
 from planner.kube.selectors import selects
-from planner.model.plan import Step
+from planner.kube.server import verdict
+from planner.kube.server.merge import Mode
+from planner.model import actions
+from planner.model.actions import Action
+from planner.model.steps import Step
 from planner.rules.divergence import keeps_old_account
-from planner.rules.rule import Evidence, Hazard, before, rule
+from planner.rules.rule import Evidence, Hazard, after, before, rule
 from planner.text import code, listing
 
 # Made again by Kubernetes if they are deleted.
@@ -281,27 +285,30 @@ def _hazard(holder: Resource, found: list[_Loose], evidence: Evidence) -> Hazard
 def _repoint(holder: Resource, ref: Reference, evidence: Evidence) -> Step | None:
     """Before the sync if the successor is there already; otherwise only after it."""
     successor = evidence.successor(ref.target)
-    if successor is None:
+    if successor is None or successor.namespace != ref.target.namespace:
         return None
-    if ref.verb == "runs as":
-        command = kubectl.on(holder.id, "set serviceaccount", successor.name)
+    path, old = _name_field(holder, ref)
+    new = old.removesuffix(ref.target.name) + successor.name
+    changed = Resource(holder.id, put(holder.body, path, new))
+    refusals = verdict.refusals(changed, holder, None, Mode.CLIENT, evidence.upgrade.kube_minor)
+    if any(refusal.immutable for refusal in refusals):
+        return None
+    action: Action
+    if ref.verb == "runs as" and holder.id.group in kinds.BUILTIN_GROUPS:
+        action = actions.SetServiceAccount(holder.id, successor.name)
+    elif any(isinstance(step, int) for step in path):
+        action = actions.ReplaceField(holder.id, path, old, new)
     else:
-        value = get(holder.body, *ref.path)
-        inner = [
-            key
-            for key, name in mapping(value).items()
-            if name == ref.target.name and key.lower().endswith("name")
-        ]
-        change = {
-            "op": "replace",
-            "path": pointer((*ref.path, *inner[:1])),
-            "value": successor.name,
-        }
-        command = kubectl.patch(holder.id, [change])
+        action = actions.MergePatch(holder.id, put({}, path, new))
     title = f"Point what uses {code(ref.target.name)} at {code(successor.name)}"
-    step = before(title, holder.id, command)
-    return (
-        step
-        if successor in evidence.upgrade.before
-        else Step("after", title, step.resources, step.commands)
-    )
+    when = before if successor in evidence.upgrade.before else after
+    return when(title, holder.id, action)
+
+
+def _name_field(holder: Resource, ref: Reference) -> tuple[FieldPath, str]:
+    """The field that holds the target's name, and its text, which may start with a namespace."""
+    value = get(holder.body, *ref.path)
+    for key, name in mapping(value).items():
+        if name == ref.target.name and key.lower().endswith("name"):
+            return (*ref.path, key), name
+    return ref.path, string(value) or ref.target.name

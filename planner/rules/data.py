@@ -4,19 +4,21 @@ from collections.abc import Iterator
 
 from planner.argocd import annotations
 from planner.argocd.pruning import KEEP_POLICY, Fate
-from planner.kube import crds, kinds, kubectl
-from planner.kube.fields import integer, leaves, mapping, mappings, string
+from planner.kube import crds, kinds
+from planner.kube.fields import integer, mapping, mappings, string
 from planner.kube.resource import Resource, ResourceId
-from planner.model.plan import Severity, Step
+from planner.model import actions
+from planner.model.plan import Severity
+from planner.model.steps import Step
 from planner.rules.refusals import is_forced_through, refusals_of
-from planner.rules.rule import Evidence, Hazard, before, rule
+from planner.rules.rule import Evidence, Hazard, paused, protecting, rule
 from planner.rules.volumes import (
     RETENTION,
     Claim,
     claim_users,
+    declares_storage,
     hand_over,
-    keep_claims,
-    retain_volume,
+    retain,
 )
 from planner.text import count, listing
 
@@ -25,13 +27,6 @@ _LOSSES = {
     kinds.CRD: "every object of the kind, in every namespace",
     kinds.CLAIM: "the volume's data",
     kinds.VOLUME: "the way to the volume's data",
-}
-_STORAGE_FIELDS = {
-    "storage",
-    "volumeClaimTemplate",
-    "volumeClaimTemplates",
-    "persistence",
-    "volume",
 }
 _MOST_CLAIMS = 50
 #: By template and ordinal.
@@ -98,9 +93,10 @@ def protect(
 ) -> Step:
     """The option is read from the live object, which the new version cannot reach."""
     option = "Delete" if evidence.upgrade.departure else "Prune"
-    changed = annotations.with_options(old, (f"{option}=false",), (f"{option}=confirm",))
-    notes = (f"{key}={value}" for key, value in changed.items())
-    return before(title, old.id, kubectl.on(old.id, "annotate", "--overwrite", *notes))
+    live = evidence.upgrade.as_live(old)
+    others = [word for word in annotations.sync_options(live) if not word.startswith(f"{option}=")]
+    options = ",".join([*others, f"{option}=false"])
+    return protecting(title, old.id, actions.SetSyncOptions(old.id, options))
 
 
 def _pruned(old: Resource, evidence: Evidence) -> Iterator[Hazard]:
@@ -109,8 +105,7 @@ def _pruned(old: Resource, evidence: Evidence) -> Iterator[Hazard]:
     verb = "will be deleted" if now else "will be deleted by the next prune"
     told, successor = "The new version does not render it.", evidence.successor(key)
     if old.type not in _LOSSES:
-        fields = {step for path, _ in leaves(old.spec) for step in path}
-        if key.group not in kinds.BUILTIN_GROUPS and fields & _STORAGE_FIELDS:
+        if declares_storage(old):
             told += " It declares storage, which its operator may delete with it."
             yield Hazard(
                 "warning",
@@ -123,7 +118,7 @@ def _pruned(old: Resource, evidence: Evidence) -> Iterator[Hazard]:
         return
     steps, fix = [protect(old, evidence)], "Protect the live object first."
     if old.type == kinds.CLAIM:
-        steps.append(before("Keep each volume even if its claim goes", key, retain_volume(key)))
+        steps.append(retain([key]))
         if successor:
             told = f"Its successor, {successor.shown}, starts empty."
             moving = _moving(old, successor, evidence)
@@ -233,13 +228,20 @@ def _stateful_claims(old: Resource, new: Resource | None, evidence: Evidence) ->
             f"The data stays in {names}.",
         )
     moving = hand_over(pairs, [old], evidence) if pairs else ()
-    keeping = [before("Have each StatefulSet keep its claims", old.id, *keep_claims(old))] * deleted
+    keeping = [retain([claim.id for claim in lost.values()])] if deleted or shrinks else []
+    fix = _HAND_OVER if moving else _COPY if pairs else "Copy out what you need first."
+    if new and evidence.policy.always_recreates(new, old) and deleted:
+        fix = "Remove `Force=true`: with `Replace=true`, every sync deletes the StatefulSet."
+    elif deleted:
+        what = "delete the StatefulSet and its pods, but keep its claims"
+        keeping += [] if new else [protect(old, evidence)]
+        keeping.append(paused(what, old.id, actions.Delete(old.id)))
     yield Hazard(
         "blocker" if deleted or pairs or shrinks else "warning",
         old.id,
         consequence,
         told,
-        _HAND_OVER if moving else _COPY if pairs else "Copy out what you need first.",
+        fix,
         moving or tuple(keeping),
     )
 

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 
 from planner.grouping import grouped
-from planner.kube import crds, kinds, kubectl
+from planner.kube import crds, kinds
 from planner.kube.fields import select, strings
 from planner.kube.rbac import READ
 from planner.kube.resource import Resource
 from planner.kube.server import custom
-from planner.model.plan import Severity, Step
-from planner.rules.rule import Evidence, Hazard, before, paused, rule
+from planner.model import actions
+from planner.model.plan import Severity
+from planner.model.steps import Step
+from planner.rules.rule import Evidence, Hazard, before, paused, protecting, rule
 from planner.rules.schema_changes import Tightening, tightenings
 from planner.text import code, listing
 
@@ -26,20 +28,13 @@ def stored_versions(old: Resource, live: Resource | None) -> tuple[list[str], bo
     return reported or [crds.storage_version(old)], bool(reported)
 
 
-def migration(crd: Resource, version: str, switch_storage: bool) -> tuple[str, ...]:
-    """Rewrites every object in `version`, then tells the server that nothing older is stored."""
-    names = list(crds.versions(crd))
-    flags = [
-        {"op": "replace", "path": f"/spec/versions/{index}/storage", "value": name == version}
-        for index, name in enumerate(names)
-    ]
-    listed = kubectl.list_all(crds.defined_kind(crd.body))
-    return (
-        *([kubectl.patch(crd.id, flags)] if switch_storage else []),
-        f"objects=$({listed} -o name) && "
-        f'{{ [ -z "$objects" ] || {listed} -o json | kubectl replace -f -; }} && '
-        + kubectl.patch(crd.id, {"status": {"storedVersions": [version]}}, "--subresource=status"),
-    )
+def migration(crd: Resource, version: str) -> Step:
+    """Self-heal would undo a switch of the storage version, but nothing else in it."""
+    what = "rewrite the stored objects and trim `storedVersions`"
+    switch = version != crds.storage_version(crd)
+    among = tuple(crds.versions(crd)) if switch else ()
+    action = actions.MigrateStoredObjects(crd.id, crds.defined_kind(crd.body), version, among)
+    return paused(what, crd.id, action) if switch else before(f"R{what[1:]}", crd.id, action)
 
 
 @rule("crd-version-removed")
@@ -68,21 +63,15 @@ def crd_version_removed(evidence: Evidence) -> Iterator[Hazard]:
             fix = "Stop at a release that serves both versions, and migrate there."
         elif target:
             fix = "Migrate the stored objects first, while the old release runs."
-            title = "rewrite the stored objects and trim `storedVersions`"
-            steps = (paused(title, new.id, *migration(old, target, target != storage)),)
+            steps = (migration(old, target),)
         else:
             fix = (
                 "No version is in both releases. "
                 "Stop at a release that serves both and migrate there, "
                 "or save the objects, delete the CRD, and make them again in the new version."
             )
-            steps = (
-                before(
-                    "Save the objects of each CRD",
-                    new.id,
-                    kubectl.save_all(crds.defined_kind(old.body)),
-                ),
-            )
+            backup = actions.BackUp(actions.every(crds.defined_kind(old.body)))
+            steps = (protecting("Save the objects of each CRD", new.id, backup),)
         yield Hazard(
             "blocker" if certain else "warning",
             new.id,
@@ -137,7 +126,13 @@ def crd_schema_breaking(evidence: Evidence) -> Iterator[Hazard]:
             _summary(found)
             + (f" This affects {listing(key.shown for key in hurt)}." if hurt else ""),
             "Check the objects of that kind, and correct them first.",
-            (before("Check the objects of each tightened CRD", new.id, kubectl.list_all(kind)),),
+            (
+                before(
+                    "Check the objects of each tightened CRD",
+                    new.id,
+                    actions.Show(actions.every(kind)),
+                ),
+            ),
         )
 
 
@@ -197,7 +192,7 @@ def crd_dropped(evidence: Evidence) -> Iterator[Hazard]:
                 before(
                     "Find the objects of each dropped CRD, and move them",
                     key,
-                    kubectl.list_all(kind),
+                    actions.Show(actions.every(kind)),
                 ),
             ),
         )

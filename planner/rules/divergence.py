@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from planner.argocd import annotations, ignore
 from planner.diff.fields import deltas
-from planner.kube import crds, kinds, kubectl, pods
+from planner.kube import crds, kinds, pods
 from planner.kube.fields import dotted, get, mapping, sequence, string
 from planner.kube.resource import Resource
 from planner.kube.server import custom
 from planner.kube.server.merge import Mode, item_key
 from planner.kube.server.structure import repeated_keys, structure
+from planner.model import actions
 from planner.rules.drift import random_fields
 from planner.rules.overwritten import written_fields
 from planner.rules.refusals import refusals_of
@@ -56,13 +57,15 @@ def keeps_old_account(old: Resource, new: Resource, evidence: Evidence) -> bool:
     )
     if not named or pods.named_account(new) or annotations.is_hook(new):
         return False
+    if new.id.group not in kinds.BUILTIN_GROUPS:
+        return False
     return evidence.policy.mode(new, old) is not Mode.REPLACE and not refusals_of(new, evidence)
 
 
 def _kept_account(old: Resource, new: Resource, evidence: Evidence) -> Iterator[Hazard]:
     if keeps_old_account(old, new, evidence):
         gone = pods.account(old) in evidence.pruned
-        command = kubectl.on(new.id, "set serviceaccount", "default")
+        action = actions.SetServiceAccount(new.id, "default")
         yield Hazard(
             "blocker" if gone else "warning",
             new.id,
@@ -71,7 +74,7 @@ def _kept_account(old: Resource, new: Resource, evidence: Evidence) -> Iterator[
             f"but the server keeps {pods.account(old).shown}"
             + (", which this upgrade removes." if gone else "."),
             "Name the account `default` in the manifest, or set it on the live object.",
-            (before("Move each workload to the default account", new.id, command),),
+            (before("Move each workload to the default account", new.id, action),),
         )
 
 
@@ -85,7 +88,7 @@ def _still_headless(old: Resource, new: Resource) -> Iterator[Hazard]:
             "will stay headless",
             "The manifest drops `clusterIP: None`, but the server keeps the live value.",
             "Delete the Service, so that the sync makes it again with an address.",
-            (after(title, new.id, kubectl.on(new.id, "delete")),),
+            (after(title, new.id, actions.Delete(new.id)),),
         )
 
 
@@ -98,7 +101,7 @@ def _kept_keys(old: Resource, new: Resource) -> Iterator[Hazard]:
         *mapping(old.body, "data"),
     }
     if keys := sorted(mapping(old.body, "stringData").keys() - still):
-        command = kubectl.patch(new.id, {"data": dict.fromkeys(keys)})
+        action = actions.MergePatch(new.id, {"data": dict.fromkeys(keys)})
         yield Hazard(
             "warning",
             new.id,
@@ -106,7 +109,7 @@ def _kept_keys(old: Resource, new: Resource) -> Iterator[Hazard]:
             f"Dropping {listing(map(code, keys))} from `stringData` does not remove it "
             "from `data`.",
             "Remove the keys by hand.",
-            (after("Remove the keys that left `stringData`", new.id, command),),
+            (after("Remove the keys that left `stringData`", new.id, action),),
         )
 
 
@@ -235,7 +238,9 @@ def needs_two_syncs(evidence: Evidence) -> Iterator[Hazard]:
                     "Update the CRD in an earlier sync. Waves do not help.",
                     (
                         earlier_sync(
-                            "Ship the new CRDs by themselves, in an earlier commit", crd.id
+                            "Ship the new CRDs by themselves, in an earlier commit",
+                            crd.id,
+                            actions.SyncFirst((crd,)),
                         ),
                     ),
                 )

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from planner.argocd import annotations
 from planner.diff.likeness import has_generated_name
 from planner.graph.controllers import is_blank
-from planner.kube import kinds, kubectl, pods, secrets
+from planner.kube import kinds, pods, secrets
 from planner.kube.fields import Body, mappings, string
 from planner.kube.resource import Resource, ResourceId
+from planner.model import actions
 from planner.model.guide import RenameFact
-from planner.model.plan import Step
+from planner.model.steps import Step
 from planner.rules.rule import Evidence, Hazard, after, before, rule
 from planner.text import code, listing
 
@@ -111,12 +112,9 @@ def _from_guide(fact: RenameFact, evidence: Evidence) -> Iterator[Hazard]:
             and all(pods.named_account(w) != fact.old for w in seen)
         ):
             continue
-        columns = (
-            "custom-columns=NAME:.metadata.name,ACCOUNT:.spec.template.spec.serviceAccountName"
-        )
         steps: tuple[Step, ...] = ()
         if holders:
-            look = kubectl.command(namespace, "get", "deployments,statefulsets", "-o", columns)
+            look = actions.ShowServiceAccounts(namespace)
             title = (
                 f"If {listing(code(key.name) for key in holders)} still runs as "
                 f"{code(fact.old)}, set its account to {code(new.name)}"
@@ -155,9 +153,7 @@ def breaking_rename(evidence: Evidence) -> Iterator[Hazard]:
             continue
         fix = "Update whatever uses the old name, or keep it with the chart's override value."
         if old.type == kinds.SERVICE and old.spec.get("type") == "LoadBalancer":
-            step = after(
-                "Point DNS at each new load balancer", new, kubectl.on(new, "get", "-o", "wide")
-            )
+            step = after("Point DNS at each new load balancer", new, actions.Show(new))
             yield Hazard(
                 "warning",
                 new,

@@ -7,13 +7,16 @@ from planner.argocd.pruning import Fate, waits_for_approval
 from planner.graph.controllers import Controllers
 from planner.graph.replay import SKIP_DRY_RUN, Trip
 from planner.grouping import grouped
-from planner.kube import kinds, kubectl, pods, webhooks
+from planner.kube import kinds, pods, webhooks
 from planner.kube.fields import sequence
 from planner.kube.rbac import WRITE
 from planner.kube.references import Effect, references
 from planner.kube.resource import Resource, ResourceId
+from planner.model import actions
 from planner.model.plan import ApplicationEdits
-from planner.rules.rule import Evidence, Hazard, after, before, rule
+from planner.model.steps import Stage, Step
+from planner.rules.rule import Evidence, Hazard, paused, rule
+from planner.rules.volumes import declares_storage
 from planner.text import listing
 
 _OUTCOMES = {
@@ -22,7 +25,6 @@ _OUTCOMES = {
     Effect.REFUSED: "be refused, and fail the sync",
     Effect.UNKNOWN_KIND: "stop the sync as an unknown kind",
 }
-_APPROVED = "argocd.argoproj.io/deletion-approved"
 _PRUNE_LAST = ApplicationEdits(add_options=("PruneLast=true",))
 
 
@@ -157,10 +159,7 @@ def prune_order(evidence: Evidence) -> Iterator[Hazard]:
             and not upgrade.departure
         ):
             app = evidence.whole._replace(namespace=evidence.policy.home or "argocd")
-            approve = (
-                f'{kubectl.on(app, "annotate", "--overwrite")} "{_APPROVED}=$(date -u '
-                '+%Y-%m-%dT%H:%M:%SZ)"'
-            )
+            approve = (actions.ApprovePrunes(app),) if evidence.policy.application else ()
             yield Hazard(
                 "warning",
                 key,
@@ -168,10 +167,11 @@ def prune_order(evidence: Evidence) -> Iterator[Hazard]:
                 "It has `Prune=confirm`, and its whole wave waits.",
                 "Approve the deletion once the sync has started.",
                 (
-                    after(
+                    Step(
+                        Stage.DURING_SYNC,
                         "Once the sync waits, approve the prunes",
-                        key,
-                        *[approve] * bool(evidence.policy.application),
+                        (key,),
+                        approve,
                     ),
                 ),
             )
@@ -217,11 +217,14 @@ def _finalizers(evidence: Evidence, pruned: list[ResourceId]) -> Iterator[Hazard
                 f"{'will' if held else 'may'} be pruned before objects that hold its finalizer",
                 f"{key.shown} is pruned no earlier, and only this operator can release it.",
                 "Delete those objects first, while the operator runs.",
-                (
-                    before(
-                        "Delete the objects that the operator must release",
-                        key,
-                        kubectl.on(key, "delete"),
-                    ),
-                ),
+                (_release(upgrade.old[key]),),
             )
+
+
+def _release(held: Resource) -> Step:
+    """No command deletes what may hold data."""
+    if declares_storage(held):
+        what = "keep or back up what declares storage; delete it by hand only if it should go"
+        return paused(what, held.id)
+    what = "delete the objects that the operator must release"
+    return paused(what, held.id, actions.Delete(held.id))

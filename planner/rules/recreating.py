@@ -1,14 +1,14 @@
 """The least harmful way to make an object again."""
 
 from planner.argocd import annotations
-from planner.kube import crds, kinds, kubectl, pods
-from planner.kube.fields import get, mappings
+from planner.kube import crds, kinds, pods
+from planner.kube.fields import get, mappings, string
 from planner.kube.resource import Resource
 from planner.kube.selectors import selects
 from planner.kube.server.merge import Mode
-from planner.model.plan import Step
-from planner.rules.rule import Evidence, before, paused
-from planner.rules.volumes import keep_claims
+from planner.model import actions
+from planner.model.steps import Step
+from planner.rules.rule import Evidence, paused, protecting
 
 Remedy = tuple[str, tuple[Step, ...]]
 _COSTS = {
@@ -37,16 +37,18 @@ def recreation(old: Resource, new: Resource, evidence: Evidence) -> Remedy:
             "Deleting the CRD deletes all its objects. Save them, delete it, sync, "
             "and restore them."
         )
-        save = kubectl.save_all(crds.defined_kind(old.body))
-        return fix, (before("Save the objects of each CRD that must be deleted", key, save),)
+        save = actions.BackUp(actions.every(crds.defined_kind(old.body)))
+        return fix, (protecting("Save the objects of each CRD that must be deleted", key, save),)
     if new.type == kinds.VOLUME or key.group not in kinds.BUILTIN_GROUPS:
         fix = (
             "Keep the old value, or make it again under another name: "
             "deleting it may delete what it manages."
         )
-        return fix, (before("Save each object that must be made again", key, kubectl.save(key)),)
+        return fix, (
+            protecting("Save each object that must be made again", key, actions.BackUp(key)),
+        )
     cost = _COSTS.get(new.type, "what needs it cannot start until the sync")
-    step = paused(f"delete the {key.kind}; {cost}", key, kubectl.on(key, "delete"))
+    step = paused(f"delete the {key.kind}; {cost}", key, actions.Delete(key))
     lasting = " A Job that should run on each upgrade is better made a hook." * (
         new.type == kinds.JOB
     )
@@ -63,15 +65,18 @@ def _workload(old: Resource, new: Resource) -> Remedy:
     resize = " Existing claims keep their size; resize each by hand." * bool(
         had and has and had != has
     )
-    if selects(new.spec.get("selector"), pods.pod_labels(old)):
-        step = paused(
-            "delete the workload but keep its pods running",
-            key,
-            kubectl.on(key, "delete", "--cascade=orphan"),
-        )
+    if not selects(new.spec.get("selector"), pods.pod_labels(old)):
+        fix = "The new selector would not adopt its pods, so delete it with them."
+    elif not _templates(new) <= _templates(old):
+        fix = "Its pods cannot be given a new claim while they run, so delete it with them."
+    else:
+        what = "delete the workload but keep its pods running"
+        step = paused(what, key, actions.Delete(key, keep_pods=True))
         return f"Delete it with `--cascade=orphan`; the new one adopts its pods.{resize}", (step,)
-    command = " && ".join([*keep_claims(old), kubectl.on(key, "delete")])
-    step = paused(
-        "delete the workload; its pods stop until the sync, and any claims stay", key, command
-    )
-    return f"The new selector would not adopt its pods, so delete it with them.{resize}", (step,)
+    what = "delete the workload; its pods stop until the sync, and any claims stay"
+    return fix + resize, (paused(what, key, actions.Delete(key)),)
+
+
+def _templates(workload: Resource) -> set[str]:
+    claims = mappings(workload.spec, "volumeClaimTemplates")
+    return {string(claim, "metadata", "name") for claim in claims}

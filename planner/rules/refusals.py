@@ -5,16 +5,17 @@ from collections.abc import Iterator
 from planner.argocd import annotations
 from planner.argocd.annotations import TRACKING_ID
 from planner.diff.fields import deltas
-from planner.kube import kinds, kubectl
+from planner.kube import kinds
 from planner.kube.fields import dotted, get, string, within
 from planner.kube.quantity import quantity
 from planner.kube.resource import Resource, ResourceId
 from planner.kube.server import custom, size, verdict
 from planner.kube.server.merge import Mode
 from planner.kube.server.refusal import Refusal
+from planner.model import actions
 from planner.model.plan import Severity
 from planner.rules.recreating import recreation
-from planner.rules.rule import Evidence, Hazard, before, rule
+from planner.rules.rule import Evidence, Hazard, before, paused, rule
 from planner.text import code
 
 _STORAGE = ("spec", "resources", "requests", "storage")
@@ -199,7 +200,7 @@ def _left_over(
         name = refusal.field.split(".")[1]
         change = {"spec": {name: {"type": get(resource.spec, name, "type"), "rollingUpdate": None}}}
         step = before(
-            "Switch the update strategy on the live object", key, kubectl.patch(key, change)
+            "Switch the update strategy on the live object", key, actions.MergePatch(key, change)
         )
         return Hazard(severity, key, consequence, told, "Patch the live object first.", (step,))
     fix = "Sync this object once with Replace, which writes it whole."
@@ -209,7 +210,7 @@ def _left_over(
         consequence,
         told,
         fix,
-        (before(f"Sync {key.shown} alone, with the Replace option", key),),
+        (paused(f"sync {key.shown} alone, with the Replace option", key),),
     )
 
 

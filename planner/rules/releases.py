@@ -1,11 +1,14 @@
 """Rules on what only the source or a guide can show."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from planner.model import actions
+from planner.model.actions import Action
 from planner.model.guide import StepFact, StopFact
-from planner.model.plan import Step
+from planner.model.steps import Stage, Step
 from planner.rules.definitions import migration
-from planner.rules.rule import Evidence, Hazard, earlier_sync, rule
+from planner.rules.rule import Evidence, Hazard, rule
 from planner.text import code
 
 
@@ -56,11 +59,9 @@ def required_stop(evidence: Evidence) -> Iterator[Hazard]:
                 "Upgrade to that version first.",
                 (stop_at(fact.version),),
             )
-    for crd, release, version, is_storage in upgrade.bridges:
-        title = (
-            f"At {code(release)}, with automated sync off, "
-            "rewrite the stored objects and trim `storedVersions`"
-        )
+    for crd, release, version in upgrade.bridges:
+        step = migration(crd, version)
+        title = f"At {code(release)}: {step.title[0].lower()}{step.title[1:]}"
         yield Hazard(
             "blocker",
             crd.id,
@@ -69,14 +70,15 @@ def required_stop(evidence: Evidence) -> Iterator[Hazard]:
             "so the objects can be migrated there.",
             "Upgrade to that version first, and migrate.",
             (
-                stop_at(release),
-                earlier_sync(title, crd.id, *migration(crd, version, not is_storage)),
+                stop_at(release, actions.SyncFirst((crd,))),
+                replace(step, title=title, stop=release),
             ),
         )
 
 
-def stop_at(version: str) -> Step:
-    return Step("earlier sync", f"Upgrade to {code(version)}, and wait until it is healthy")
+def stop_at(version: str, *known: Action) -> Step:
+    title = f"Upgrade to {code(version)}, and wait until it is healthy"
+    return Step(Stage.EARLIER_SYNC, title, (), known, stop=version)
 
 
 @rule("manual-step")
@@ -90,11 +92,13 @@ def manual_step(evidence: Evidence) -> Iterator[Hazard]:
     """
     for fact in evidence.upgrade.facts:
         if isinstance(fact, StepFact):
+            stage = Stage.PREPARE if fact.when == "before" else Stage.AFTER
+            commands = tuple(actions.GuideCommand(text) for text in fact.commands)
             yield Hazard(
                 fact.severity,
                 evidence.whole,
                 f"may need a step by hand {fact.when} the sync",
                 f"{fact.why} Source: {code(fact.source)}.",
                 fact.title,
-                (Step(fact.when, fact.title.rstrip("."), (), fact.commands),),
+                (Step(stage, fact.title.rstrip("."), (), commands),),
             )

@@ -11,10 +11,10 @@ from planner.kube.fields import Body, FieldPath, get, has, put, without
 from planner.kube.kinds import APPLICATION
 from planner.kube.resource import Resource, ResourceId
 from planner.kube.server.refusal import Refusal
-from planner.model.plan import ApplicationEdits, Severity, Step
+from planner.model.actions import Action
+from planner.model.plan import ApplicationEdits, Severity
+from planner.model.steps import Stage, Step
 from planner.model.upgrade import Upgrade
-
-PAUSED = "With automated sync off, "
 
 
 @dataclass(frozen=True)
@@ -99,19 +99,24 @@ def rule(
     return lambda check: Rule(name, check, standing)
 
 
-def before(title: str, resource: ResourceId | None, *commands: str) -> Step:
-    """A manual step ahead of the sync. Steps with one title are shown as one."""
-    return Step("before", title, (str(resource),) if resource else (), commands)
+def protecting(title: str, resource: ResourceId, *actions: Action) -> Step:
+    """A step that keeps data safe. It comes first of all."""
+    return Step(Stage.PROTECT, title, (resource,), actions)
 
 
-def paused(action: str, resource: ResourceId, *commands: str) -> Step:
-    """A step that self-heal would undo. The plan then also turns automated sync off and on."""
-    return before(PAUSED + action, resource, *commands)
+def before(title: str, resource: ResourceId | None, *actions: Action) -> Step:
+    """A step ahead of the sync. If self-heal would undo it, the plan pauses automated sync."""
+    return Step(Stage.PREPARE, title, (resource,) if resource else (), actions)
 
 
-def after(title: str, resource: ResourceId | None, *commands: str) -> Step:
-    return Step("after", title, (str(resource),) if resource else (), commands)
+def paused(what: str, resource: ResourceId, *actions: Action) -> Step:
+    """A step that disturbs the running version. It comes between the merge and the sync."""
+    return Step(Stage.WHILE_PAUSED, f"With automated sync off, {what}", (resource,), actions)
 
 
-def earlier_sync(title: str, resource: ResourceId, *commands: str) -> Step:
-    return Step("earlier sync", title, (str(resource),), commands)
+def after(title: str, resource: ResourceId, *actions: Action) -> Step:
+    return Step(Stage.AFTER, title, (resource,), actions)
+
+
+def earlier_sync(title: str, resource: ResourceId, *actions: Action) -> Step:
+    return Step(Stage.EARLIER_SYNC, title, (resource,), actions)

@@ -1,17 +1,26 @@
 """Steps that keep a volume, or hand it from one claim to another."""
 
-import json
-import shlex
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from planner.kube import kubectl
-from planner.kube.fields import Body, get, integer, mapping, strings
+from planner.argocd import ignore
+from planner.kube import kinds
+from planner.kube.fields import Body, get, integer, leaves, strings
 from planner.kube.quantity import quantity
 from planner.kube.resource import Resource, ResourceId
-from planner.model.plan import Step
+from planner.model import actions
+from planner.model.actions import Action
+from planner.model.steps import Stage, Step
 from planner.rules.rule import Evidence, after, paused
 
 RETENTION = "persistentVolumeClaimRetentionPolicy"
+_STORAGE_FIELDS = {
+    "storage",
+    "volumeClaimTemplate",
+    "volumeClaimTemplates",
+    "persistence",
+    "volume",
+}
 
 
 class Claim(NamedTuple):
@@ -23,24 +32,16 @@ def claim_users(claim: ResourceId, evidence: Evidence) -> list[Resource]:
     return list(dict.fromkeys(user for user, _ in evidence.upgrade.before.holders.get(claim, ())))
 
 
-def keep_claims(workload: Resource) -> list[str]:
-    """Stops a StatefulSet from deleting its claims when it is scaled down or deleted."""
-    retain = {"spec": {RETENTION: {"whenDeleted": "Retain", "whenScaled": "Retain"}}}
-    deletes = "Delete" in mapping(workload.spec, RETENTION).values()
-    return [kubectl.patch(workload.id, retain)] * deletes
+def declares_storage(resource: Resource) -> bool:
+    """A custom resource whose operator may delete data with it."""
+    if resource.id.group in kinds.BUILTIN_GROUPS:
+        return False
+    return any(not _STORAGE_FIELDS.isdisjoint(path) for path, _ in leaves(resource.spec))
 
 
-def _volume_of(claim: ResourceId) -> str:
-    return f'"$({kubectl.on(claim, "get", "-o", "jsonpath={.spec.volumeName}")})"'
-
-
-def _patch_volume(volume: str, **spec: object) -> str:
-    change = shlex.quote(json.dumps({"spec": spec}, separators=(",", ":")))
-    return f"kubectl patch pv {volume} --type=merge -p {change}"
-
-
-def retain_volume(claim: ResourceId) -> str:
-    return _patch_volume(_volume_of(claim), persistentVolumeReclaimPolicy="Retain")
+def retain(claims: list[ResourceId]) -> Step:
+    keep = tuple(actions.RetainVolume(claim) for claim in claims)
+    return Step(Stage.PROTECT, "Keep each volume even if its claim goes", tuple(claims), keep)
 
 
 def _fits(old: Body, new: Body) -> bool:
@@ -60,41 +61,41 @@ def _fits(old: Body, new: Body) -> bool:
 def hand_over(
     pairs: list[tuple[Claim, Claim]], users: list[Resource], evidence: Evidence
 ) -> tuple[Step, ...]:
-    """Reserves each old claim's volume for the new claim. Nothing, if one of them would not bind.
-
-    No claim is deleted unless its volume has just been set to stay.
-    """
-    stoppable = all(user.id.kind in ("Deployment", "StatefulSet", "DaemonSet") for user in users)
-    if not stoppable or not all(_fits(old.spec, new.spec) for old, new in pairs):
+    """Reserves each old claim's volume for the new claim. Nothing, if that could not be done."""
+    stops = [stop for user in users if (stop := _stop(user, evidence))]
+    if len(stops) < len(users) or not all(_fits(old.spec, new.spec) for old, new in pairs):
         return ()
-    commands, restarts = [], []
-    for user in users:
-        stop = ("delete",) if user.id.kind == "DaemonSet" else ("scale", "--replicas=0")
-        commands.append(" && ".join([*keep_claims(user), kubectl.on(user.id, *stop)]))
-        new = evidence.upgrade.after.get(user.id)
-        rendered = user.id in evidence.upgrade.desired
-        if new and user.id.kind != "DaemonSet" and not (rendered and "replicas" in new.spec):
-            count = integer((evidence.upgrade.live.get(user.id) or user).spec, "replicas") or 1
-            restarts.append(kubectl.on(user.id, "scale", f"--replicas={count}"))
-    for old, heir in pairs:
-        reference = {
-            "namespace": heir.id.namespace,
-            "name": heir.id.name,
-            "uid": None,
-            "resourceVersion": None,
-        }
-        chain = (
-            f"volume={_volume_of(old.id)}",
-            _patch_volume('"$volume"', persistentVolumeReclaimPolicy="Retain"),
-            kubectl.on(old.id, "delete"),
-            _patch_volume('"$volume"', claimRef=reference),
-        )
-        commands.append(" && ".join(chain))
     first = pairs[0][0].id
-    steps = [
-        paused("hand each volume to its new claim; its pods stop until the sync", first, *commands)
-    ]
-    return (
-        *steps,
-        *[after("Scale the stopped workloads up again", first, *restarts)] * bool(restarts),
+    moves = [actions.HandOverVolume(old.id, new.id) for old, new in pairs]
+    what = "hand each volume to its new claim; its pods stop until the sync"
+    steps = [retain([old.id for old, _ in pairs]), paused(what, first, *stops, *moves)]
+    if restarts := [scale for user in users for scale in _restart(user, evidence)]:
+        steps.append(after("Scale the stopped workloads up again", first, *restarts))
+    return tuple(steps)
+
+
+def _stop(user: Resource, evidence: Evidence) -> Action | None:
+    """A StatefulSet does not scale down past a pod that is not ready, so it is deleted."""
+    if user.type == kinds.DEPLOYMENT:
+        return actions.Scale(user.id, 0)
+    is_ours = user.id in evidence.upgrade.old
+    if is_ours and user.id.group == "apps" and user.id.kind in ("StatefulSet", "DaemonSet"):
+        return actions.Delete(user.id)
+    return None
+
+
+def _restart(user: Resource, evidence: Evidence) -> Iterator[Action]:
+    """For a workload whose number of pods the sync will not set."""
+    upgrade = evidence.upgrade
+    new = upgrade.after.get(evidence.successor(user.id) or user.id)
+    if new is None or new.id.kind not in ("Deployment", "StatefulSet"):
+        return
+    scaled_down = new.id == user.id and user.type == kinds.DEPLOYMENT
+    frozen = evidence.policy.respects_ignores and ignore.covers(
+        evidence.ignored(new), ("spec", "replicas")
     )
+    if new.id in upgrade.desired and "replicas" in new.spec and not (frozen and scaled_down):
+        return
+    running = integer((upgrade.live.get(user.id) or user).spec, "replicas") or 1
+    if scaled_down or running > 1:
+        yield actions.Scale(new.id, running)

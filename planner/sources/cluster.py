@@ -94,6 +94,11 @@ class Cluster:
             )
         return snapshot
 
+    def objects_in(self, namespace: str, *wanted: Kind) -> list[Body]:
+        """As many of them as the context may read."""
+        answers = (self._get(_Query(kind, namespace)) for kind in wanted if kind in self._served)
+        return [body for answer in answers if isinstance(answer, list) for body in answer]
+
     def _get(self, query: _Query) -> list[Body] | PlannerError:
         plural, version, _ = self._served[query.kind]
         place = f"--namespace={query.namespace}" if query.namespace else "--all-namespaces"

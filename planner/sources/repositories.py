@@ -110,3 +110,9 @@ class Repositories:
         if not self.trusted and not remote:
             raise PlannerError(f"the repository {git.public(url)!r} is outside the checkout")
         return url if remote or found else str(Path(url).absolute())
+
+
+def root_of(repositories: Repositories) -> Path:
+    """Of one side of a pull request."""
+    assert repositories.side is not None
+    return repositories.side.root

@@ -7,15 +7,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from planner.errors import PlannerError
+from planner.fleet.inputs import Changed, inputs, local_folders
 from planner.kube import yaml_reader
 from planner.kube.fields import Body, get, mapping, string
 from planner.kube.yaml_reader import Document
-from planner.pr.branch import root_of
-from planner.pr.inputs import Changed, inputs, local_folders
 from planner.sources import charts, files, kustomize
 from planner.sources.application import Application, documents_in, is_argo
 from planner.sources.application_set import applications
-from planner.sources.repositories import Repositories
+from planner.sources.repositories import Repositories, root_of
 from planner.sources.workspace import side_by_side
 
 _MENTION = re.compile(r"""kind["']?:\s*["']?Application(Set)?\b""")

@@ -6,12 +6,11 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from planner.kube.fields import Body, mapping, mappings, string, strings
-from planner.pr.branch import root_of
 from planner.sources import charts, files, kustomize
 from planner.sources.application import Application
 from planner.sources.destination import Destination
 from planner.sources.helm import as_text
-from planner.sources.repositories import Repositories
+from planner.sources.repositories import Repositories, root_of
 
 
 def _local(application: Application, side: Repositories) -> list[Body]:

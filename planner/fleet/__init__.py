@@ -1,0 +1,1 @@
+"""Finds the Applications of a repository, and the files that each one reads."""

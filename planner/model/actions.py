@@ -1,0 +1,173 @@
+"""What a step does, as values. `planning.commands` prints them as commands."""
+
+from dataclasses import dataclass
+
+from planner.kube.fields import Body, FieldPath, Json
+from planner.kube.kinds import Kind
+from planner.kube.resource import Resource, ResourceId
+
+
+@dataclass(frozen=True)
+class MergePatch:
+    target: ResourceId
+    change: Body
+
+
+@dataclass(frozen=True)
+class ReplaceField:
+    """Fails unless the field still has its old value, since a list may have been reordered."""
+
+    target: ResourceId
+    path: FieldPath
+    old: Json
+    new: Json
+
+
+@dataclass(frozen=True)
+class SetSyncOptions:
+    target: ResourceId
+    #: The whole value of the annotation.
+    options: str
+
+
+@dataclass(frozen=True)
+class SetServiceAccount:
+    """For a built-in workload."""
+
+    target: ResourceId
+    account: str
+
+
+@dataclass(frozen=True)
+class Scale:
+    target: ResourceId
+    replicas: int
+
+
+@dataclass(frozen=True)
+class Delete:
+    """A StatefulSet's claims always stay, whatever its retention policy says."""
+
+    target: ResourceId
+    keep_pods: bool = False
+
+
+@dataclass(frozen=True)
+class RetainVolume:
+    claim: ResourceId
+
+
+@dataclass(frozen=True)
+class HandOverVolume:
+    """Deletes the old claim, and reserves its volume for the new one."""
+
+    claim: ResourceId
+    new_claim: ResourceId
+
+
+@dataclass(frozen=True)
+class MigrateStoredObjects:
+    """Rewrites every object of a CRD in one version, and trims `status.storedVersions` to it."""
+
+    target: ResourceId
+    kind: Kind
+    version: str
+    #: The CRD's versions in order, if `version` must first be made the storage version.
+    switch_among: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class BackUp:
+    """To a file. An empty name stands for every object of the kind."""
+
+    target: ResourceId
+
+
+@dataclass(frozen=True)
+class Show:
+    """An empty name stands for every object of the kind."""
+
+    target: ResourceId
+
+
+@dataclass(frozen=True)
+class ShowServiceAccounts:
+    """Which one each workload of the namespace runs as."""
+
+    namespace: str
+
+
+@dataclass(frozen=True)
+class WaitForRollout:
+    target: ResourceId
+
+
+@dataclass(frozen=True)
+class WaitForOperator:
+    #: The ClusterServiceVersion.
+    target: ResourceId
+
+
+@dataclass(frozen=True)
+class PauseSync:
+    target: ResourceId
+
+
+@dataclass(frozen=True)
+class ResumeSync:
+    target: ResourceId
+    #: `syncPolicy.automated` as it is written.
+    automated: Body
+    #: A parent that must first have passed the new version on.
+    after: ResourceId | None = None
+
+
+@dataclass(frozen=True)
+class ApprovePrunes:
+    target: ResourceId
+
+
+@dataclass(frozen=True)
+class SyncFirst:
+    """These objects are shipped in an earlier commit. It has no command."""
+
+    objects: tuple[Resource, ...]
+
+
+@dataclass(frozen=True)
+class WritePatches:
+    #: `planner apply`, with the options of this plan.
+    command: str
+
+
+@dataclass(frozen=True)
+class GuideCommand:
+    """Text from a guide, which the planner prints and never runs."""
+
+    command: str
+
+
+KubectlAction = (
+    MergePatch
+    | ReplaceField
+    | SetSyncOptions
+    | SetServiceAccount
+    | Scale
+    | Delete
+    | RetainVolume
+    | HandOverVolume
+    | MigrateStoredObjects
+    | BackUp
+    | Show
+    | ShowServiceAccounts
+    | WaitForRollout
+    | WaitForOperator
+    | PauseSync
+    | ResumeSync
+    | ApprovePrunes
+)
+Action = KubectlAction | SyncFirst | WritePatches | GuideCommand
+
+
+def every(kind: Kind) -> ResourceId:
+    return ResourceId(*kind, "", "")

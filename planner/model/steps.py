@@ -1,0 +1,63 @@
+"""One step of an upgrade, and the stages that steps fall into."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from planner.argocd.annotations import Position
+from planner.kube.resource import ResourceId
+from planner.model.actions import Action
+
+
+class Stage(Enum):
+    #: Keeps data safe, whatever goes wrong later.
+    PROTECT = auto()
+    EARLIER_SYNC = auto()
+    #: Harmless to the running version.
+    PREPARE = auto()
+    COMMIT = auto()
+    PAUSE = auto()
+    MERGE = auto()
+    #: Disturbs the running version, so it waits until review and CI are done.
+    WHILE_PAUSED = auto()
+    RESUME = auto()
+    PRUNE = auto()
+    WAVE = auto()
+    OLM = auto()
+    DURING_SYNC = auto()
+    AFTER = auto()
+    CHECK = auto()
+
+
+_LABELS = {
+    Stage.EARLIER_SYNC: "earlier sync",
+    Stage.PRUNE: "prune",
+    Stage.OLM: "upgrade",
+    Stage.DURING_SYNC: "after",
+    Stage.AFTER: "after",
+    Stage.CHECK: "check",
+}
+#: What Argo CD or OLM does by itself.
+SYNC_STAGES = (Stage.PRUNE, Stage.WAVE, Stage.OLM)
+
+
+@dataclass(frozen=True)
+class Step:
+    stage: Stage
+    title: str
+    resources: tuple[ResourceId, ...] = ()
+    actions: tuple[Action, ...] = ()
+    #: For a wave or a prune.
+    position: Position | None = None
+    #: The release in between that it belongs to.
+    stop: str = ""
+
+    @property
+    def label(self) -> str:
+        """The stage, as a plan names it."""
+        if self.stage is Stage.WAVE:
+            return str(self.position)
+        return _LABELS.get(Stage.EARLIER_SYNC if self.stop else self.stage, "before")
+
+    @property
+    def manual(self) -> bool:
+        return self.stage not in (*SYNC_STAGES, Stage.COMMIT, Stage.CHECK)

@@ -1,0 +1,82 @@
+"""Plays Argo CD's controllers between the steps: self-heal, and owners that undo a pause."""
+
+from itertools import pairwise
+
+from planner.argocd import annotations, owners
+from planner.argocd.owners import AUTOMATED, IGNORED_IN_APPLICATIONS, Owner
+from planner.argocd.policy import SyncPolicy, policy_of
+from planner.kube import kinds
+from planner.kube.fields import Body, FieldPath, get, put
+from planner.kube.inventory import Inventory
+from planner.kube.resource import Resource, ResourceId
+from planner.rehearsal.stage import Stage
+
+#: What a step may change in an Application or an ApplicationSet.
+_FIELDS: tuple[FieldPath, ...] = (
+    AUTOMATED,
+    ("spec", IGNORED_IN_APPLICATIONS),
+    ("spec", "strategy"),
+)
+
+
+class Automation:
+    def __init__(
+        self, stage: Stage, running: Inventory, policy: SyncPolicy, chain: list[Owner]
+    ) -> None:
+        """`chain` is the Application and its owners. It is empty if none was given."""
+        self._stage, self._policy = stage, policy
+        self._running = {r.id: r for r in running if annotations.outlives_sync(r) and not r.by_olm}
+        self._chain = [Resource(key, body) for key, body in chain if body]
+        for member in self._chain:
+            stage.play(member.id, {"apiVersion": member.api_version, "spec": member.spec})
+        self._stamps = self._read_stamps()
+        #: With no Application, no command pauses it, so the runbook says when that is done.
+        self.assumed_on = True
+
+    @property
+    def is_on(self) -> bool:
+        if not self._chain:
+            return self.assumed_on
+        live = [self._live(member) for member in self._chain[:2]]
+        if steps := owners.rolling_steps(live[-1]):
+            return any(step.get("maxUpdate") != 0 for step in steps)
+        return policy_of(live[0], self._policy.argocd).automated
+
+    def restore_children(self) -> None:
+        """From the top down, each owner that is active puts back what it manages."""
+        for child, owner in reversed(list(pairwise(self._chain))):
+            live = self._live(owner)
+            if owner.type == kinds.APPLICATION_SET:
+                fields = [AUTOMATED] if owners.set_restores_automation(live, child) else []
+            elif policy_of(live, self._policy.argocd).automated:
+                argocd = self._policy.argocd
+                fields = [at for at in _FIELDS if owners.parent_restores(live, child, at, argocd)]
+                self._stage.api.patch(owner.id, {"status": {"sync": {"status": "Synced"}}})
+            else:
+                fields = []
+                self._stage.api.patch(owner.id, {"status": {"sync": {"status": "OutOfSync"}}})
+            for at in fields:
+                self._stage.api.patch(child.id, put({}, at, get(child.body, *at)))
+
+    def heal(self) -> None:
+        """Applies the running version again, wherever its objects were touched."""
+        now = self._read_stamps()
+        touched = [self._running[key] for key in now if now[key] != self._stamps.get(key)]
+        if touched:
+            self._stage.apply(touched, self._policy)
+            self._stamps = self._read_stamps()
+
+    def ship(self, objects: tuple[Resource, ...]) -> dict[ResourceId, str]:
+        """An earlier commit makes these part of the running version. Returns the refusals."""
+        self._running |= {resource.id: resource for resource in objects}
+        return self._stage.apply(list(objects), self._policy)
+
+    def _live(self, member: Resource) -> Body:
+        return self._stage.api.get(member.id) or {}
+
+    def _read_stamps(self) -> dict[ResourceId, object]:
+        return {
+            key: get(self._stage.api.get(key), "metadata", "resourceVersion")
+            for key, resource in self._running.items()
+            if not annotations.is_hook(resource)
+        }

@@ -1,0 +1,144 @@
+"""Follows a plan's steps on the rehearsal's cluster, as a person would, around the sync."""
+
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import Literal
+
+from planner import process, progress
+from planner.argocd import owners
+from planner.argocd.owners import Owner
+from planner.errors import PlannerError
+from planner.model import actions
+from planner.model.actions import Action
+from planner.model.steps import SYNC_STAGES, Stage, Step
+from planner.planning.assembly import Planned
+from planner.planning.commands import command
+from planner.rehearsal import stage as cluster
+from planner.rehearsal.automation import Automation
+from planner.rehearsal.replaying import Replayer
+from planner.text import code, shorten
+
+_COMMAND_SECONDS = 60
+#: A check runs when the cluster has come to rest, so waiting longer would not help.
+_CHECK_SECONDS = 10
+
+Status = Literal["ran", "failed", "not run"]
+
+
+@dataclass(frozen=True)
+class StepResult:
+    #: As in the plan, from 1.
+    number: int
+    title: str
+    #: None for a step that has none.
+    command: str | None
+    status: Status
+    #: Why it failed, or was not run.
+    reason: str = ""
+
+
+class Runbook:
+    def __init__(
+        self, planned: Planned, stage: cluster.Stage, replayer: Replayer, unready: bool
+    ) -> None:
+        self._planned, self._stage, self._replayer = planned, stage, replayer
+        self._unready = unready
+        upgrade, application = planned.gathered.upgrade, planned.gathered.setting.application
+        self._kube_minor, chain = upgrade.kube_minor, []
+        if application:
+            chain = [Owner(owners.identify(application.body), application.body), *planned.owners()]
+        self._automation = Automation(stage, upgrade.old, upgrade.policy, chain)
+        self._has_application = bool(chain)
+        self._pending = dict(enumerate(planned.steps, 1))
+        self._results: list[StepResult] = []
+        self._is_merged = self._is_synced = False
+
+    def follow(self) -> list[StepResult]:
+        """The steps ahead of the sync, the sync, the steps after it, a second sync, the checks."""
+        if self._unready:
+            self._stage.kubelet.fail_pods(True)
+            self._stage.settle()
+        later = (*SYNC_STAGES, Stage.DURING_SYNC, Stage.AFTER, Stage.CHECK)
+        self._take(*(stage for stage in Stage if stage not in later))
+        self._sync()
+        self._take(*SYNC_STAGES, Stage.DURING_SYNC, Stage.AFTER)
+        self._replayer.sync()
+        self._take(Stage.CHECK)
+        return sorted(self._results, key=lambda result: result.number)
+
+    def _sync(self) -> None:
+        if not self._is_synced:
+            self._is_synced = True
+            if self._unready:
+                self._stage.kubelet.fail_pods(False)
+            self._replayer.sync(before_prunes=lambda: self._take(Stage.DURING_SYNC))
+
+    def _take(self, *stages: Stage) -> None:
+        for number in [n for n, step in self._pending.items() if step.stage in stages]:
+            if step := self._pending.pop(number, None):
+                progress.say(f"Step {number}")
+                self._step(number, step)
+
+    def _step(self, number: int, step: Step) -> None:
+        if step.stage is Stage.MERGE:
+            self._is_merged = not step.stop
+        elif step.stage in (Stage.PAUSE, Stage.RESUME) and not self._has_application:
+            self._automation.assumed_on = step.stage is Stage.RESUME
+            reason = "with no `--application` it has no command, and was taken as done."
+            self._results.append(StepResult(number, step.title, None, "not run", reason))
+        elif step.manual and not step.actions:
+            reason = "it is done by hand."
+            self._results.append(StepResult(number, step.title, None, "not run", reason))
+        for action in step.actions if step.stage is not Stage.COMMIT else ():
+            text = command(action, self._kube_minor)
+            status, reason = self._act(action, text)
+            self._results.append(StepResult(number, step.title, text, status, reason))
+            self._let_argo_cd_act()
+        if not step.actions:
+            self._let_argo_cd_act()
+
+    def _let_argo_cd_act(self) -> None:
+        self._automation.restore_children()
+        if self._is_synced or not self._automation.is_on:
+            return
+        if self._is_merged:
+            self._sync()
+        else:
+            self._automation.heal()
+
+    def _act(self, action: Action, text: str | None) -> tuple[Status, str]:
+        if isinstance(action, actions.SyncFirst):
+            for key, message in self._automation.ship(action.objects).items():
+                return "failed", f"{key.shown} was refused: {self._shown(message)}"
+            return "ran", ""
+        if not isinstance(action, actions.KubectlAction) or text is None:
+            return "not run", "it comes from a guide, and those are never run."
+        if isinstance(action, actions.WaitForOperator):
+            done = {
+                "apiVersion": f"{action.target.group}/v1alpha1",
+                "status": {"phase": "Succeeded"},
+            }
+            self._stage.play(action.target, done)
+        is_check = isinstance(action, actions.WaitForRollout)
+        return self._run(text, _CHECK_SECONDS if is_check else _COMMAND_SECONDS)
+
+    def _run(self, text: str, seconds: int) -> tuple[Status, str]:
+        """The kubelet goes on working, since a command may wait for pods to come or go."""
+        plane = self._stage.api.plane
+        with ThreadPoolExecutor(1) as pool:
+            shell = ["sh", "-c", text]
+            running = pool.submit(
+                process.run, shell, cwd=plane.home, env=plane.environment, seconds=seconds
+            )
+            while wait([running], timeout=0.2).not_done:
+                self._stage.kubelet.tick()
+        try:
+            done = running.result()
+        except PlannerError:
+            return "failed", f"it did not finish within {seconds} s."
+        if done.returncode:
+            return "failed", self._shown(process.complaint(done))
+        return "ran", ""
+
+    def _shown(self, message: str) -> str:
+        return code(shorten(self._planned.redactor.text(message), 300))
