@@ -8,7 +8,7 @@ demo: .venv/.installed
 	@$(BIN)/planner plan --from 0.0.15 --to 0.4.0
 
 test: .venv/.dev tools
-	$(BIN)/pytest -n auto --dist loadfile
+	$(BIN)/pytest -n auto --dist loadgroup
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

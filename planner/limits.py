@@ -2,6 +2,7 @@
 
 INPUT_BYTES = 128 * 2**20
 OBJECTS = 50_000
+DOCUMENTS = 1_000_000
 NESTING = 128
 #: Values that the aliases of one input may add to it by repeating their anchors.
 ALIASED_VALUES = 1_000_000
@@ -11,3 +12,5 @@ VALUES = 5_000_000
 PROGRAM_SECONDS = 300
 REQUEST_SECONDS = 30
 JQ_SECONDS = 5
+#: For a forge's rate limit to lift, in all.
+RATE_LIMIT_SECONDS = 300

@@ -3,11 +3,19 @@
 import os
 import shutil
 import subprocess
+import tempfile
+import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from planner import limits
+from planner import limits, waiting
 from planner.errors import PlannerError
+from planner.waiting import TimedOut
+
+if TYPE_CHECKING:
+    import psutil
 
 TOKEN_VARIABLES = ("PLANNER_TOKEN", "GITHUB_TOKEN", "GH_TOKEN", "GITLAB_TOKEN")
 _CONDA_PACKAGES = {
@@ -39,24 +47,87 @@ def run(
     stdin: bytes = b"",
     env: Mapping[str, str] | None = None,
     seconds: float = limits.PROGRAM_SECONDS,
+    server: str = "",
 ) -> subprocess.CompletedProcess[bytes]:
-    """Run to the end, whatever the exit code. `env` adds to the inherited environment."""
+    """Run to the end, whatever the exit code. `env` adds to the inherited environment.
+
+    `server` names what it talks to. It is then also stopped once it makes no progress.
+    """
     program = str(command[0])
     require(program)
+    waiting.raise_if_stopped()
     try:
-        return subprocess.run(
-            command,
-            cwd=cwd,
-            input=stdin,
-            env={**environment(), **(env or {})},
-            capture_output=True,
-            timeout=seconds,
-            check=False,
-        )
-    except subprocess.TimeoutExpired:
-        raise PlannerError(f"{Path(program).name} did not finish within {seconds:g} s") from None
+        with tempfile.TemporaryFile() if stdin else open(os.devnull, "rb") as given:  # noqa: PTH123
+            if stdin:
+                given.write(stdin)
+                given.seek(0)
+            child = subprocess.Popen(
+                command,
+                cwd=cwd,
+                env={**environment(), **(env or {})},
+                stdin=given,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+            )
     except (OSError, ValueError) as error:
         raise PlannerError(f"cannot run {program}: {error}") from None
+    with child:
+        try:
+            stdout, stderr = _outputs(child, Path(program).name, seconds, server)
+        except BaseException:
+            _kill(child)
+            raise
+    return subprocess.CompletedProcess(command, child.returncode, stdout, stderr)
+
+
+def _outputs(
+    child: subprocess.Popen[bytes], name: str, seconds: float, server: str
+) -> tuple[bytes, bytes]:
+    started = last_progress = time.monotonic()
+    work_done = 0.0
+    while True:
+        with suppress(subprocess.TimeoutExpired):
+            return child.communicate(timeout=waiting.POLL_SECONDS)
+        waiting.raise_if_stopped()
+        now = time.monotonic()
+        if now - started > seconds:
+            raise TimedOut(f"{name} did not finish within {seconds:g} s")
+        if server and now - started > 1:
+            work = _work(child)
+            if work is None or abs(work - work_done) >= 1:
+                work_done, last_progress = work or 0.0, now
+            elif now - last_progress > limits.REQUEST_SECONDS:
+                raise waiting.stalled(server)
+
+
+def _family(child: subprocess.Popen[bytes]) -> "list[psutil.Process]":
+    import psutil
+
+    try:
+        parent = psutil.Process(child.pid)
+        return [parent, *parent.children(recursive=True)]
+    except psutil.Error:
+        return []
+
+
+def _work(child: subprocess.Popen[bytes]) -> float | None:
+    """Rises by 1 for a second of computing, or for 4 KiB read. None if it is not known."""
+    import psutil
+
+    try:
+        return sum(p.cpu_times().user + p.io_counters().read_chars / 4096 for p in _family(child))
+    except (psutil.Error, AttributeError):  # Only Linux counts what is read from a socket.
+        return None
+
+
+def _kill(child: subprocess.Popen[bytes]) -> None:
+    """With the programs that it started, such as Git's helpers, or Helm under Kustomize."""
+    import psutil
+
+    for member in _family(child) if child.poll() is None else ():
+        with suppress(psutil.Error):
+            member.kill()
+    child.wait()
 
 
 def complaint(done: subprocess.CompletedProcess[bytes]) -> str:

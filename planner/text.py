@@ -1,8 +1,12 @@
 """Wording helpers. In messages, text taken from the input stands between backticks."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
+HIDDEN = "(hidden)"
+_redact: ContextVar[Callable[[str], str]] = ContextVar("redact", default=str)
 _UNPRINTABLE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]+"
 )
@@ -18,8 +22,23 @@ def shorten(text: str, width: int) -> str:
 
 
 def code(value: object) -> str:
-    """Input text, quoted for a message."""
-    return "`" + (shorten(one_line(str(value)), 400).replace("`", "'") or '""') + "`"
+    """Input text, quoted for a message, unless it holds a Secret's value."""
+    return verbatim(_redact.get()(str(value)))
+
+
+def verbatim(text: str) -> str:
+    """As `code`, for what is never a Secret's value, such as the path of a field."""
+    return "`" + (shorten(one_line(text), 400).replace("`", "'") or '""') + "`"
+
+
+@contextmanager
+def redacting(redact: Callable[[str], str]) -> Iterator[None]:
+    """Input text passes through `redact` as it enters a message, so our own words never do."""
+    token = _redact.set(redact)
+    try:
+        yield
+    finally:
+        _redact.reset(token)
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

@@ -44,7 +44,7 @@ def commands():
 def test_the_readmes_commands_run(cli, command):
     shutil.copytree(ROOT / "examples", "examples")
     shutil.copy(ROOT / "planner.yaml", ".")
-    assert cli.run(*shlex.split(command)[1:]).stdout
+    assert cli.run(*shlex.split(command, comments=True)[1:]).stdout
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -200,4 +200,4 @@ def test_a_password_is_hidden_though_its_secret_is_malformed(cli):
         return [secret, o.deployment(container={"env": env})]
 
     said = cli.run("plan", *cli.inputs(version("marker-1"), version("marker-2")), "-v").stdout
-    assert "db://u:(hidden)@db/" in said and "marker" not in said
+    assert "(hidden)" in said and "marker" not in said

@@ -4,30 +4,46 @@ import atexit
 import gc
 import os
 import sys
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
-from planner import __version__
+from planner import __version__, waiting
 from planner.cli import apply, completion, explain, plan, pr, rehearse
+from planner.cli.output import discard, emit
 from planner.errors import PlannerError
 from planner.text import one_line
 
 
+def _exit_on_closed_pipe() -> NoReturn:
+    """As a shell reports SIGPIPE. Click would exit 1."""
+    discard(sys.stdout)
+    sys.exit(141)
+
+
 class _Commands(click.Group):
+    def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(context, args)
+        except BrokenPipeError:
+            _exit_on_closed_pipe()
+
     def invoke(self, context: click.Context) -> Any:
         """Exit code 1 is for `--fail-on` alone, so every failure is 2."""
         # A plan makes millions of small objects and no garbage worth looking for.
         gc.set_threshold(1_000_000)
         atexit.register(gc.freeze)
         try:
-            return super().invoke(context)
+            with waiting.stopping_on_signals():
+                return super().invoke(context)
         except PlannerError as error:
             cause = str(error)
-        except KeyboardInterrupt:
-            click.echo("planner: interrupted", err=True)
-            sys.exit(130)
-        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+        except waiting.Stopped as stop:
+            emit("planner: interrupted\n", err=True)
+            sys.exit(128 + stop.signal)
+        except BrokenPipeError:
+            _exit_on_closed_pipe()
+        except (click.ClickException, click.exceptions.Exit):
             raise
         except OSError as error:
             cause = f"{error.filename or 'system'}: {error.strerror or error}"
@@ -41,7 +57,7 @@ class _Commands(click.Group):
                 f"internal error ({type(error).__name__}). Set PLANNER_DEBUG=1 to see where, "
                 "and report it"
             )
-        click.echo(f"planner: {one_line(cause)}", err=True)
+        emit(f"planner: {one_line(cause)}\n", err=True)
         sys.exit(2)
 
 

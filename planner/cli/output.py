@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 import click
 
@@ -27,12 +28,20 @@ def emit(report: str, output: str | None = None, err: bool = False) -> None:
         errors="replace"
     )
     if not to_file:
-        click.echo(data, nl=False, err=err)
+        try:
+            click.echo(data, nl=False, err=err)
+        except BrokenPipeError:
+            discard(stream)  # The reader has seen enough. The work and the exit code still count.
         return
     try:
         Path(str(output)).write_bytes(data)
     except OSError as error:
         raise PlannerError(f"{output}: cannot be written: {error.strerror}") from None
+
+
+def discard(stream: TextIO) -> None:
+    """Sends the rest of a stream nowhere, so that closing it does not fail again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @contextmanager

@@ -97,7 +97,7 @@ def command(
         from planner.pr import posting
 
         forge, mark = forges.from_environment(os.environ), posting.marker(comment_key, result.shard)
-        click.echo(posting.post(forge, mark, fitted, create=bool(result.entries)), err=True)
+        emit(posting.post(forge, mark, fitted, create=bool(result.entries)) + "\n", err=True)
     if result.incomplete:
         names = ", ".join(entry.application for entry in result.entries if entry.plan is None)
         raise PlannerError(f"not planned: {names}")

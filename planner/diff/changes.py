@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from planner.argocd.pruning import Fate
 from planner.diff.fields import Delta, comparable, deltas
 from planner.diff.renames import Rename
-from planner.kube import kinds
+from planner.kube import kinds, secrets
 from planner.kube.fields import FieldPath, Json, dotted, get, mapping, within
+from planner.kube.redaction import HELM_VALUES, Redactor
 from planner.kube.resource import Resource, ResourceId
-from planner.kube.secrets import HELM_VALUES, HIDDEN, Redactor
 from planner.kube.server.defaults import Amount
 from planner.model.plan import Change, FieldChange
 from planner.model.upgrade import Upgrade
+from planner.text import HIDDEN
 
 _STAYS = {
     Fate.AWAITS_PRUNE: "stays until a sync prunes it",
@@ -63,7 +64,7 @@ def _shown(
 ) -> Iterator[FieldChange]:
     """A value that is made up at each render is hidden as well: it may be a password."""
     for path, was, now in (delta for delta in differing if not delta.is_stamp):
-        secret = new.type == kinds.SECRET and not any(within(path, p) for p in _PUBLIC_IN_SECRET)
+        secret = secrets.is_secret(new.body) and not any(within(path, p) for p in _PUBLIC_IN_SECRET)
         values = new.id.group == kinds.APPLICATION[0] and not HELM_VALUES.isdisjoint(path)
         hidden = (
             secret or values or any(within(inner, path) or within(path, inner) for inner in random)

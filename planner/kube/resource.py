@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 from planner.kube import builtin
 from planner.kube.fields import Body, mapping, mappings, merge_patch, put, string
 from planner.kube.kinds import Kind
-from planner.text import code, listing
+from planner.text import listing, verbatim
 
 T = TypeVar("T")
 
@@ -39,7 +39,7 @@ class ResourceId(NamedTuple):
     @property
     def shown(self) -> str:
         """How a message names the object."""
-        return code(self.label)
+        return verbatim(self.label)
 
 
 _NOTABLE = """
@@ -53,7 +53,7 @@ def named(keys: Iterable[ResourceId], most: int) -> str:
     listed = list(keys)
     if len(listed) > most + 1:
         listed.sort(key=lambda key: (*_NOTABLE, key.kind).index(key.kind))
-    return listing((code(f"{key.kind} {key.name}") for key in listed), most)
+    return listing((verbatim(f"{key.kind} {key.name}") for key in listed), most)
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,6 +29,7 @@ from planner import limits
 from planner.errors import PlannerError
 from planner.kube import scalars
 from planner.kube.fields import Json
+from planner.kube.yaml_size import has_more_values
 
 _SEPARATOR = re.compile(r"\n---([^\n]*)")
 _TEMPLATE = re.compile(r"^(?![ \t]*#)[^\n\"']*?\{\{", re.MULTILINE)
@@ -108,6 +109,10 @@ def _yaml_chunks(text: str, file: str) -> Iterator[Chunk]:
 
 def documents(text: str, file: str) -> Iterator[Document]:
     """Each document that is not empty."""
+    if text.count("\n---") > limits.DOCUMENTS:
+        raise LimitError(f"{file}: more than the limit of {limits.DOCUMENTS:,} documents")
+    if has_more_values(text, limits.VALUES):
+        raise LimitError(f"{file}: more than the limit of {limits.VALUES:,} values")
     values = aliased = 0
     for chunk in chunks(text, file):
         try:
@@ -165,8 +170,8 @@ def _check_size(values: int, aliased: int, line: int) -> None:
 def _parse(text: str) -> _Parsed:
     """Cached, since most documents are the same in both versions and in a second render."""
     text = text.removeprefix("\ufeff")
-    if text.lstrip(" \t\r\n")[:1] == "{" and re.search(r"\\u[dD]|\t|[\x7f-\x9f]", text):
-        text = _as_yaml(text)
+    if text.lstrip(" \t\r\n")[:1] in ("{", "[") and re.search(r"\\u[dD]|\t|[\x7f-\x9f]", text):
+        text = _json_for_libyaml(text)
     try:
         return _build(yaml.CSafeLoader(text))
     except yaml.MarkedYAMLError as error:
@@ -177,14 +182,23 @@ def _parse(text: str) -> _Parsed:
         raise _Unreadable("control characters are not allowed", line) from None
 
 
-def _as_yaml(text: str) -> str:
+def _json_for_libyaml(text: str) -> str:
     """JSON without the few things that libyaml refuses in it: tabs and surrogate pairs."""
     try:
-        plain = json.dumps(json.loads(text), ensure_ascii=False)
+        return as_yaml(json.loads(text))
     except (ValueError, RecursionError):
         return text
-    plain = re.sub("[\ud800-\udfff]", "\ufffd", plain)
-    return re.sub("[\x7f-\x9f\u2028\u2029]", lambda odd: f"\\u{ord(odd[0]):04x}", plain)
+
+
+def as_yaml(value: Json) -> str:
+    """JSON that every YAML reader takes whole.
+
+    They refuse an escaped surrogate pair and a raw control character, and Helm loses a last line
+    that has no line end if it fills its buffer exactly.
+    """
+    text = re.sub("[\ud800-\udfff]", "\ufffd", json.dumps(value, ensure_ascii=False))
+    odd = "[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"
+    return re.sub(odd, lambda found: f"\\u{ord(found[0]):04x}", text) + "\n"
 
 
 def _tagged(event: Any) -> Json:

@@ -118,8 +118,14 @@ class ResumeSync:
     target: ResourceId
     #: `syncPolicy.automated` as it is written.
     automated: Body
-    #: A parent that must first have passed the new version on.
-    after: ResourceId | None = None
+
+
+@dataclass(frozen=True)
+class OnceSynced:
+    """Waits until a parent Application has passed the new version on, and only then acts."""
+
+    parent: ResourceId
+    then: "Action"
 
 
 @dataclass(frozen=True)
@@ -164,6 +170,7 @@ KubectlAction = (
     | WaitForOperator
     | PauseSync
     | ResumeSync
+    | OnceSynced
     | ApprovePrunes
 )
 Action = KubectlAction | SyncFirst | WritePatches | GuideCommand

@@ -10,8 +10,8 @@ from planner.argocd.policy import policy_of
 from planner.errors import PlannerError
 from planner.kube.fields import Body, mapping, put
 from planner.kube.inventory import Inventory
+from planner.kube.redaction import Redactor
 from planner.kube.resource import ResourceId
-from planner.kube.secrets import Redactor
 from planner.kube.yaml_reader import Document
 from planner.model.plan import ApplicationEdits, Patch
 from planner.patch import chart_values, in_place, preview, transformers, wrapper
@@ -94,7 +94,7 @@ class _Applier:
             self._verify(previews)
         sides = filter(None, (self._upgrade.old, self._upgrade.new, self._upgrade.again))
         redactor = Redactor.of(
-            (resource for side in sides for resource in side.copies()), shortest=1
+            (resource for side in sides for resource in side.copies()), short_too=True
         )
         outcome.diff = self._changes.diff(redactor)
         if outcome.stream is not None:
@@ -123,7 +123,12 @@ class _Applier:
         trials = Trials(
             running, self._upgrade.namespace, self._gathered.scopes, self._setting.workspace
         )
-        tried = trials.render(with_values(running, overlay(running.values, self._values))) or ()
+        tried = trials.render(with_values(running, overlay(running.values, self._values)))
+        if tried is None:
+            self._outcome.notes.append(
+                "The old chart refuses the new values: commit them together with the new version."
+            )
+            return ApplicationEdits()
         old = Inventory([*self._upgrade.old, *tried])
         evidence, accept = self._planned.cure.judgement.evidence, self._setting.options.accept
         judged = judge(replace(evidence.upgrade, old=old), evidence.renames, accept)

@@ -5,15 +5,14 @@ import difflib
 import gzip
 import os
 import secrets
-import signal
 import stat
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
+from planner import waiting
 from planner.errors import PlannerError
 from planner.kube import yaml_reader
-from planner.kube.secrets import Redactor
+from planner.kube.redaction import Redactor
 from planner.sources import files
 
 
@@ -67,7 +66,7 @@ class Changeset:
         """Everything that can fail for want of room happens before any file is replaced."""
         made: list[Path] = []
         staged: dict[Path, tuple[Path | None, Path | None]] = {}
-        with _uninterrupted():
+        with waiting.uninterrupted():
             try:
                 for path, data in self.after.items():
                     staged[path] = self._stage(path, data, made)
@@ -125,32 +124,12 @@ def _swap(staged: dict[Path, tuple[Path | None, Path | None]]) -> None:
         raise
 
 
-@contextlib.contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """A signal to stop takes effect once the files are whole again."""
-    main = threading.current_thread() is threading.main_thread()
-    numbers = [
-        getattr(signal, name)
-        for name in ("SIGINT", "SIGTERM", "SIGHUP")
-        if main and hasattr(signal, name)
-    ]
-    caught: list[int] = []
-    handlers = {n: signal.signal(n, lambda number, _: caught.append(number)) for n in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        for number in caught[:1]:
-            signal.raise_signal(number)
-
-
 def unified_diff(name: str, before: bytes | None, after: bytes | None, redactor: Redactor) -> str:
     """Without context where the neighbouring lines could hold a Secret's value."""
     old, new = (
         yaml_reader.decode(data or b"", name).splitlines(keepends=True) for data in (before, after)
     )
-    risky = any("secret" in line.lower() or redactor.text(line) != line for line in old)
+    risky = any("secret" in line.lower() or redactor.field(line) != line for line in old)
     names = (
         "/dev/null" if before is None else f"a/{name}",
         "/dev/null" if after is None else f"b/{name}",
@@ -174,4 +153,4 @@ def _hidden(line: str, redactor: Redactor) -> str:
         line.strip().strip('"').startswith(("argocd.argoproj.io/", "helm.sh/hook"))
         and "}" not in line
     )
-    return line if own else redactor.text(line.rstrip("\r\n")) + "\n" * line.endswith("\n")
+    return line if own else redactor.message(line.rstrip("\r\n")) + "\n" * line.endswith("\n")

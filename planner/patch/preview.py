@@ -66,7 +66,10 @@ def of_chart(
         replace(at, source={**at.source, "helm": options | inline}), to.application
     )
     layers = (
-        helm.run_for(run.chart, at.path, at.tree, edited.source, at.refs, to).layers + at.layers
+        helm.run_for(
+            run.chart, at.path, at.tree, edited.source, at.refs, to, setting.workspace
+        ).layers
+        + at.layers
     )
     if (own := at.path / "values.yaml") in changes.after:
         layers = (helm.ValuesFile("values.yaml", "", own), *layers)

@@ -8,7 +8,7 @@ from pathlib import Path
 from planner.errors import PlannerError
 from planner.kube import secrets, yaml_reader
 from planner.kube.fields import Body, get, mapping, put, string, strings
-from planner.kube.secrets import Redactor
+from planner.kube.redaction import Redactor
 from planner.patch.changeset import Changeset
 from planner.patch.yaml_style import Style
 from planner.planning.trials import settings_of
@@ -108,7 +108,7 @@ def _refuse_private_values(folder: Path, at: Located, redactor: Redactor) -> Non
         if checkout and layer.path and not layer.path.is_relative_to(checkout.root):
             given[layer.name] = layer.text
     for name, text in given.items():
-        if redactor.text(text) != text:
+        if redactor.field(text) != text:
             raise PlannerError(
                 f"--wrap would copy a Secret's value from {name} into the repository, "
                 "so nothing was written"

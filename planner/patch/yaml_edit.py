@@ -11,12 +11,14 @@ import yaml
 
 from planner.errors import PlannerError
 from planner.kube import yaml_reader
-from planner.kube.fields import FieldPath, Json, dotted, get, mapping, put
+from planner.kube.fields import FieldPath, Json, dotted, get, mapping, put, sequence
 from planner.patch import yaml_nodes
 from planner.patch.yaml_nodes import Node, column, dash, line_end, line_start
 from planner.patch.yaml_style import MARK, Style
 
 Change = Callable[[Json], Json]
+_LINE = re.compile(r"(?m)^([^\n]*?)(\r?\n)")
+_IDENTITY = (("kind",), ("metadata", "name"), ("metadata", "namespace"))
 _STRAY = re.compile("[\ud800-\udfff]")
 
 
@@ -83,14 +85,29 @@ def _next_step(have: Json, want: Json, at: FieldPath = ()) -> tuple[FieldPath, J
         )
         if index == len(have):
             return at, [*have, want[index]]
-        if (
-            len(have) == len(want)
-            and want[index] not in have
-            and (len(have) == 1 or have[index + 1 :] == want[index + 1 :])
-        ):
+        if len(have) == len(want) and _is_edited(have, want, index):
             return _next_step(have[index], want[index], (*at, index))
         return at, (have[:index] + have[index + 1 :]) or want
     return at, want
+
+
+def _is_edited(have: list[Json], want: list[Json], index: int) -> bool:
+    """Whether the item changes where it stands, rather than making way for a later one."""
+    name = [get(have[index], *at) for at in _IDENTITY]
+    if any(name) and name == [get(want[index], *at) for at in _IDENTITY]:
+        return True
+    return want[index] not in have[index + 1 :]
+
+
+def _with_own_line_ends(before: str, after: str) -> str:
+    """Whole lines. One that stays keeps its line end, and a new one takes that of the first."""
+    ends: dict[str, list[str]] = {}
+    for line, end in _LINE.findall(before):
+        ends.setdefault(line, []).append(end)
+    if not ends:
+        return after
+    usual = next(iter(ends.values()))[0]
+    return _LINE.sub(lambda line: line[1] + (ends.get(line[1]) or [usual]).pop(0), after)
 
 
 class _Document:
@@ -108,6 +125,7 @@ class _Document:
             return None
 
     def become(self, wanted: Json) -> str:
+        self._edit_items(wanted)
         while (have := self._read(self._text)) != wanted:
             path, value = _next_step(have, wanted)
             expected = put(have, path, value)
@@ -123,6 +141,28 @@ class _Document:
                     f"{self._origin}: cannot change `{dotted(path)}` in place; do it by hand"
                 ) from None
         return self._text
+
+    def _edit_items(self, wanted: Json) -> None:
+        """Edits a List item by item, since each splice reads all of the text that it is in."""
+        at: FieldPath = ("items",) if isinstance(wanted, dict) else ()
+        have, want = sequence(self._read(self._text), *at), sequence(wanted, *at)
+        if len(have) < 2 or len(have) != len(want):
+            return
+        root, text = self._root(), self._text
+        if any(node.form == "alias" for _, node in root.walk()):
+            return
+        for node, was, now in reversed(
+            list(zip(self._trail(at)[-1].children, have, want, strict=False))
+        ):
+            if was != now and node.form == "map":
+                # A block map may gain lines, so it is taken with the end of its last line.
+                end = node.end if node.flow else text.find("\n", node.end - 1) + 1 or len(text)
+                margin = "" if node.flow else " " * column(text, node.start)
+                item = _Document(margin + text[node.start : end], self._origin, None)
+                item._style = self._style
+                text = text[: node.start] + item.become(now)[len(margin) :] + text[end:]
+        if self._read(text) == wanted:
+            self._text = text
 
     def _trail(self, path: FieldPath) -> list[Node]:
         """The nodes from the root towards the path, as far as the text itself has them."""
@@ -193,7 +233,10 @@ class _Document:
             yield from self._replace(trail[: depth + 1], get(expected, *path[:depth]))
 
     def _spliced(self, start: int, end: int, new: str) -> str:
-        return self._text[:start] + new + self._text[end:]
+        text = self._text
+        first, last = line_start(text, start), text.find("\n", end) + 1 or len(text)
+        lines = _with_own_line_ends(text[first:last], text[first:start] + new + text[end:last])
+        return text[:first] + lines + text[last:]
 
     def _insert(self, node: Node, more: Json) -> Iterator[str]:
         text, style = self._text, self._style

@@ -37,7 +37,8 @@ class Style:
                     offset = column(text, dash(text, value.children[0])) - column(text, key.start)
             if step is not None and offset is not None:
                 break
-        is_json = root.flow and all(n.style == '"' for n in root.children[:1])
+        keys = (node.children[0] for _, node in root.walk() if node.form == "map" and node.children)
+        is_json = root.flow and next(keys, Node("scalar", 0, 0, style='"')).style == '"'
         step = max(step or 2, 1)
         return cls(
             "\r\n" if "\r\n" in text else "\n",

@@ -12,8 +12,8 @@ from planner.diff.changes import changes
 from planner.diff.renames import renames
 from planner.kube.fields import Body
 from planner.kube.kinds import BUILTIN_GROUPS
+from planner.kube.redaction import Redactor
 from planner.kube.resource import Resource
-from planner.kube.secrets import Redactor
 from planner.model import plan as public
 from planner.model.plan import (
     SEVERITIES,
@@ -32,7 +32,7 @@ from planner.planning.curing import Cure, cure, edited
 from planner.planning.gathering import Gathered
 from planner.planning.judging import Judgement, Key, judge, standing
 from planner.planning.route import Route, stops
-from planner.text import code, listing
+from planner.text import code, listing, redacting
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,20 @@ def make_plan(
     old_policy: SyncPolicy | None = None,
 ) -> Planned:
     progress.say("Planning")
+    upgrade = route.gathered.upgrade
+    sides = filter(None, (upgrade.old, upgrade.new, upgrade.live, upgrade.again))
+    redactor = Redactor.of(resource for side in sides for resource in side.copies())
+    with redacting(redactor.field):
+        return _planned(route, apply_command, find_owners, old_policy, redactor)
+
+
+def _planned(
+    route: Route,
+    apply_command: str | None,
+    find_owners: Callable[[], list[Owner]],
+    old_policy: SyncPolicy | None,
+    redactor: Redactor,
+) -> Planned:
     gathered = route.gathered
     options, upgrade = gathered.setting.options, gathered.upgrade
     if bridges := tuple(route.bridges()):
@@ -68,8 +82,6 @@ def make_plan(
     origins = route.origins(
         [j for j in judgement.alarms if j.severity == "blocker" and j.key not in old]
     )
-    sides = filter(None, (upgrade.old, upgrade.new, upgrade.live, upgrade.again))
-    redactor = Redactor.of(resource for side in sides for resource in side.copies())
     listed = changes(upgrade, pairs, redactor)
     bundles = route.bundles()
     hops = [bundle.version for bundle in bundles] or [*stops(upgrade), str(gathered.new.label)]
@@ -92,7 +104,7 @@ def make_plan(
         from_=gathered.old.label if upgrade.old else None,
         to=str(gathered.new.label),
         changes=tuple(listed),
-        findings=tuple(_findings(judgement, cured, old, origins, redactor, ordered)),
+        findings=tuple(_findings(judgement, cured, old, origins, ordered)),
         steps=tuple(_printed(step, upgrade.kube_minor) for step in ordered),
         patches=tuple(
             cured.patches[key]
@@ -156,14 +168,13 @@ def _findings(
     cured: Cure,
     old: set[Key],
     origins: dict[Key, str],
-    redactor: Redactor,
     ordered: list[Step],
 ) -> Iterator[Finding]:
     numbers = steps.numbering(ordered)
     remaining = {judged.key for judged in cured.judgement.alarms}
     for judged in sorted(judgement.found, key=lambda judged: SEVERITIES.index(judged.severity)):
         hazard = judged.hazard
-        evidence, fix = redactor.text(hazard.evidence), redactor.text(hazard.fix)
+        evidence, fix = hazard.evidence, hazard.fix
         is_cured = judged.severity != "note" and judged.key not in remaining
         if (
             judged.severity != "note"

@@ -1,12 +1,12 @@
 """The Helm runs inside a rendered source, each with the values that are the user's own."""
 
-import json
 import shutil
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from planner.kube.fields import mapping, mappings, string, strings
+from planner.kube.yaml_reader import as_yaml
 from planner.planning.subject import pinnable_charts
 from planner.sources import charts, files, kustomize
 from planner.sources.charts import ChartRepository
@@ -40,13 +40,11 @@ def _umbrella(run: HelmRun, at: Located, workspace: Workspace) -> HelmRun:
             run.chart, workspace.folder() / "chart", ignore_dangling_symlinks=True
         )
         (copy / path.name).write_text(
-            json.dumps({key: v for key, v in values.items() if key not in names})
+            as_yaml({key: v for key, v in values.items() if key not in names}), encoding="utf-8"
         )
         return copy
 
-    own = ValuesFile(
-        "values.yaml", json.dumps({key: v for key, v in values.items() if key in names})
-    )
+    own = ValuesFile("values.yaml", as_yaml({key: v for key, v in values.items() if key in names}))
     return replace(
         run, chart=workspace.once(("umbrella", run.chart), without_them), layers=(own, *run.layers)
     )
@@ -65,7 +63,7 @@ def _inflated(at: Located, to: Destination, workspace: Workspace) -> Iterator[He
                 if (folder / file).is_file()
             ]
             if inline := mapping(entry, "valuesInline"):
-                layers.append(ValuesFile("valuesInline", json.dumps(inline)))
+                layers.append(ValuesFile("valuesInline", as_yaml(inline)))
             if url and layers and not charts.is_chart(folder / "charts" / name):
                 chart = ChartRepository(url, name, workspace).pull(
                     at.pins.get(name) or as_text(entry.get("version"))

@@ -62,8 +62,15 @@ def command(action: Action, kube_minor: int) -> str | None:
             return f"{created} && {_wait(target, '.status.phase', 'Succeeded', kube_minor)}"
         case actions.PauseSync(target):
             return kubectl.patch(target, {"spec": {"syncPolicy": {"automated": None}}})
-        case actions.ResumeSync():
-            return _resume(action, kube_minor)
+        case actions.ResumeSync(target, automated):
+            # Without a refresh, Argo CD may not have seen the merge yet, and sync the old version.
+            refresh = {"metadata": {"annotations": {_REFRESH: "normal"}}}
+            return kubectl.patch(
+                target, refresh | {"spec": {"syncPolicy": {"automated": automated}}}
+            )
+        case actions.OnceSynced(parent, then):
+            synced = _wait(parent, ".status.sync.status", "Synced", kube_minor)
+            return f"{synced} && {command(then, kube_minor)}"
         case actions.ApprovePrunes(target):
             now = "$(date -u +%Y-%m-%dT%H:%M:%SZ)"
             return f'{kubectl.on(target, "annotate", "--overwrite")} "{_APPROVED}={now}"'
@@ -149,18 +156,6 @@ def _trim_stored_versions(crd: ResourceId, version: str, kube_minor: int) -> str
 def _backup_file(target: ResourceId) -> str:
     name = "-".join(filter(None, [kubectl.type_name(target.type), target.namespace, target.name]))
     return "backup-" + re.sub(r"[^a-z0-9.-]", "_", name.lower()) + ".yaml"
-
-
-def _resume(action: actions.ResumeSync, kube_minor: int) -> str:
-    """Without a refresh, Argo CD may not have seen the merge yet, and sync the old version."""
-    change = {
-        "metadata": {"annotations": {_REFRESH: "normal"}},
-        "spec": {"syncPolicy": {"automated": action.automated}},
-    }
-    resume = kubectl.patch(action.target, change)
-    if action.after is None:
-        return resume
-    return f"{_wait(action.after, '.status.sync.status', 'Synced', kube_minor)} && {resume}"
 
 
 def _wait(target: ResourceId, field: str, value: str, kube_minor: int) -> str:

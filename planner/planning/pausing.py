@@ -152,10 +152,10 @@ class _Holds:
 
     def _resume_only_after(self, parent: ResourceId) -> None:
         """Resumed before its parent has synced, it would sync its old version."""
-        for index, action in reversed(list(enumerate(self._on))):
-            if isinstance(action, actions.ResumeSync):
-                self._on[index] = actions.ResumeSync(action.target, action.automated, parent)
-                return
+        self._on = [
+            action if isinstance(action, actions.OnceSynced) else actions.OnceSynced(parent, action)
+            for action in self._on
+        ]
 
     def as_steps(self, has_owner: bool) -> Pause:
         """Both go from the top down, so that nothing is undone in between."""

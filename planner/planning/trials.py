@@ -1,6 +1,5 @@
 """Renders a chart with other values, and tells which objects that changes."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,6 +8,7 @@ from planner.errors import PlannerError
 from planner.kube.fields import Body, FieldPath, Json
 from planner.kube.inventory import Inventory
 from planner.kube.resource import ResourceId
+from planner.kube.yaml_reader import as_yaml
 from planner.sources import files, helm, objects
 from planner.sources.helm import HelmRun, ValuesFile
 from planner.sources.objects import Scopes
@@ -32,7 +32,7 @@ def keys_of(values: Json) -> set[FieldPath]:
 
 
 def with_values(run: HelmRun, values: Body) -> HelmRun:
-    return replace(run, layers=(ValuesFile("values", json.dumps(values, ensure_ascii=False)),))
+    return replace(run, layers=(ValuesFile("values", as_yaml(values)),))
 
 
 def differences(one: Inventory, other: Inventory) -> Noise:
@@ -46,20 +46,27 @@ class Trials:
         self.run, self._namespace, self._scopes, self._workspace = run, namespace, scopes, workspace
 
     def render(self, run: HelmRun, attempt: int = 0) -> Inventory | None:
-        """None if the chart refuses these values."""
+        """None if the chart refuses these values. Any other failure is an error."""
         try:
-            documents = list(
-                files.manifests(helm.template(run, self._workspace, attempt), "a trial")
-            )
-            return objects.rendered(documents, self._namespace, self._scopes)
-        except PlannerError:
+            return self._render(run, attempt)
+        except helm.ChartError:
+            # The values are to blame only if the user's own render when handed over in that way.
+            self._render(with_values(self.run, self.run.values))
             return None
+
+    def _render(self, run: HelmRun, attempt: int = 0) -> Inventory:
+        text = helm.template(run, self._workspace, attempt)
+        try:
+            documents = list(files.manifests(text, "a trial"))
+            return objects.rendered(documents, self._namespace, self._scopes)
+        except PlannerError as error:
+            raise helm.ChartError(str(error)) from None
 
     def baseline(self) -> tuple[Inventory, Noise]:
         """The render as it is, and what differs from one render to the next in any case."""
 
         def twice() -> tuple[Inventory, Noise]:
-            first, second = (self.render(self.run, n) or Inventory() for n in range(2))
+            first, second = (self._render(self.run, n) for n in range(2))
             return first, differences(first, second)
 
         return self._workspace.once(("baseline", self.run, self._namespace), twice)

@@ -29,6 +29,7 @@ from planner.sources import charts
 from planner.sources.helm import HelmRun
 from planner.sources.objects import Scopes
 from planner.sources.workspace import Workspace, side_by_side
+from planner.text import code, listing
 
 _MOST_SUSPECTS = 60
 _MOST_GUESSES = 3
@@ -56,6 +57,11 @@ def unread_values(
             for values in side_by_side(search.judge, suspects[:_MOST_SUSPECTS])
             for value in values
         ]
+        if search.undecided:
+            notes.append(
+                f"Whether the new chart reads {listing(map(code, sorted(search.undecided)))} is "
+                "not known: it refuses the other value that was tried."
+            )
         if len(suspects) > _MOST_SUSPECTS:
             notes.append(
                 f"{len(suspects) - _MOST_SUSPECTS} values that the new chart may not read "
@@ -117,6 +123,7 @@ class _Search:
         self._given = _given(new.run)
         self._had, self._has = (charts.defaults(side.run.chart, workspace) for side in (old, new))
         self._keys = keys_of(self._has)
+        self.undecided: list[str] = []
 
     def suspects(self) -> list[FieldPath]:
         """Each cut back to its first key that the new chart lacks, so that a moved block is one."""
@@ -157,7 +164,10 @@ class _Search:
                 else []
             )
         # The new default may merely equal the user's value.
-        if self._new.changed_by(with_values(bare, put(bare.values, path, _altered(value)))) != []:
+        altered = self._new.changed_by(with_values(bare, put(bare.values, path, _altered(value))))
+        if altered is None:
+            self.undecided.append(dotted(path))
+        if altered != []:
             return []
         changed = self._old.changed_by(_lacking(self._old.run, path))
         if changed == []:

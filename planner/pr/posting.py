@@ -3,18 +3,21 @@
 import re
 import ssl
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TypeVar
 
 import httpx
+from tenacity import Retrying, retry_if_exception_type, wait_exponential
 
-from planner import limits
+from planner import limits, waiting
 from planner.errors import PlannerError
 from planner.kube.fields import Body, Json, integer, mappings, string
 from planner.pr.forges import Forge
 
 _TRIES = 4
 _MOST_PAGES = 200
-_LONGEST_WAIT = 300
+T = TypeVar("T")
 
 
 class _Refused(Exception):
@@ -50,6 +53,11 @@ def post(forge: Forge, mark: str, report: str, create: bool) -> str:
 class _Poster:
     def __init__(self, forge: Forge, client: httpx.Client, mark: str) -> None:
         self._forge, self._client, self._mark = forge, client, mark
+        #: The seconds left, over all requests, to wait for no answer, and for a rate limit.
+        self._patience, self._rate_patience = (
+            float(limits.REQUEST_SECONDS),
+            float(limits.RATE_LIMIT_SECONDS),
+        )
 
     def keep(self, body: str, create: bool) -> str:
         forge = self._forge
@@ -57,21 +65,24 @@ class _Poster:
             author = string(_json(self._repeatable("GET", f"{forge.api}/user")), forge.author[1])
         except _Refused:
             author = forge.default_author
-        for attempt in range(_TRIES):
+        has_tried = False
+
+        def list_and_write() -> str:
+            """A new comment may have arrived without an answer, so each try lists them first."""
+            nonlocal has_tried
             if own := next(self._own_comments(author), None):
                 if string(own, "body").replace("\r\n", "\n").strip() == body.strip():
-                    return "Posted the comment." if attempt else "The comment is up to date."
+                    return "Posted the comment." if has_tried else "The comment is up to date."
                 url = f"{forge.api}{forge.comment}/{integer(own, 'id')}"
                 self._repeatable(forge.update_method, url, body)
                 return "Updated the comment."
             if not create:
                 return "Nothing to comment on."
-            try:
-                self._send("POST", forge.api + forge.comments, body)
-                return "Posted the comment."
-            except _Unanswered:
-                time.sleep(2**attempt)  # It may have arrived, so list again before another try.
-        raise _Unanswered("the forge did not answer")
+            has_tried = True
+            self._send("POST", forge.api + forge.comments, body)
+            return "Posted the comment."
+
+        return self._with_retries(list_and_write)
 
     def _own_comments(self, author: str) -> Iterator[Body]:
         """Anyone can paste the marker, so the author must be right too."""
@@ -89,27 +100,48 @@ class _Poster:
             url = str(httpx.URL(first).copy_add_param("page", page))
 
     def _repeatable(self, method: str, url: str, body: str | None = None) -> httpx.Response:
-        for attempt in range(_TRIES - 1):
-            try:
-                return self._send(method, url, body)
-            except _Unanswered:
-                time.sleep(2**attempt)
-        return self._send(method, url, body)
+        return self._with_retries(lambda: self._send(method, url, body))
+
+    def _with_retries(self, work: Callable[[], T]) -> T:
+        def pause(seconds: float) -> None:
+            self._patience -= seconds
+            time.sleep(seconds)
+
+        return Retrying(
+            retry=retry_if_exception_type(_Unanswered),
+            wait=wait_exponential(),
+            stop=lambda state: (
+                state.attempt_number >= _TRIES or state.upcoming_sleep >= self._patience
+            ),
+            sleep=pause,
+            reraise=True,
+        )(work)
 
     def _send(self, method: str, url: str, body: str | None) -> httpx.Response:
         for attempt in range(_TRIES):
+            started = time.monotonic()
             try:
-                answer = self._client.request(
-                    method, url, json=None if body is None else {"body": body}
-                )
-            except httpx.TransportError as error:
-                raise _Unanswered(f"{type(error).__name__} from {httpx.URL(url).host}") from None
-            if (wait := _rate_limit(answer, attempt)) is None:
-                return _checked(answer)
-            if wait > _LONGEST_WAIT or attempt == _TRIES - 1:
+                answer = self._request(method, url, body)
+                if (wait := _rate_limit(answer, attempt)) is None:
+                    return _checked(answer)
+            except _Unanswered:
+                self._patience -= time.monotonic() - started
+                raise
+            self._rate_patience -= wait
+            if self._rate_patience < 0 or attempt == _TRIES - 1:
                 break
             time.sleep(wait)
         raise PlannerError("could not comment: the forge's rate limit did not lift in time")
+
+    def _request(self, method: str, url: str, body: str | None) -> httpx.Response:
+        host, content = httpx.URL(url).host, None if body is None else {"body": body}
+        request = partial(self._client.request, method, url, json=content)
+        try:
+            return waiting.within(self._patience, host, request)
+        except (waiting.TimedOut, httpx.TimeoutException):
+            raise _Unanswered(f"no answer from {host} within {limits.REQUEST_SECONDS} s") from None
+        except httpx.TransportError as error:
+            raise _Unanswered(f"{type(error).__name__} from {host}") from None
 
 
 def _checked(answer: httpx.Response) -> httpx.Response:

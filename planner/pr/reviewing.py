@@ -145,7 +145,7 @@ class _Reviewer:
                 for m, side in zip(pair, sides, strict=True)
             )
             old_parts, new_parts, again = render_sides(old, new, before, after)
-            unrendered = [note for part in (*old_parts, *new_parts) for note in part.notes]
+            unrendered = [n for p in (*old_parts, *new_parts) if p.form == "files" for n in p.notes]
             if unrendered and any(name.endswith("sonnet") for name in self._branch.changed):
                 return PlannerError(unrendered[0])
             labels = _labels(old, new)

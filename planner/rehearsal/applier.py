@@ -10,6 +10,7 @@ from planner.argocd.policy import SyncPolicy
 from planner.grouping import grouped
 from planner.kube import kinds
 from planner.kube.fields import Body, get, put, string, without
+from planner.kube.redaction import Redactor
 from planner.kube.resource import Resource, ResourceId
 from planner.kube.server.merge import Mode
 from planner.rehearsal.api import Api
@@ -49,8 +50,8 @@ def sendable(resource: Resource) -> Body:
 
 
 class Applier:
-    def __init__(self, api: Api) -> None:
-        self._api = api
+    def __init__(self, api: Api, redactor: Redactor) -> None:
+        self._api, self._redactor = api, redactor
 
     def words_for(
         self, resource: Resource, live: Body | None, policy: SyncPolicy
@@ -98,16 +99,14 @@ class Applier:
         done = process.run(
             ["kubectl", *words, *flags],
             stdin="\n".join(json.dumps(request.body) for request in requests).encode(),
+            cwd=plane.home,
             env=plane.environment,
         )
         if not done.returncode:
             return {}
         if len(requests) == 1:
-            return {
-                requests[0].key: " ".join(
-                    _WRAPPING.sub("", done.stderr.decode(errors="replace")).split()
-                )
-            }
+            said = " ".join(_WRAPPING.sub("", done.stderr.decode(errors="replace")).split())
+            return {requests[0].key: self._redactor.message(said)}
         names = [
             f"{key.kind.lower()}.{key.group}".rstrip(".") + f"/{get(body, 'metadata', 'name')}"
             for key, body, _ in requests

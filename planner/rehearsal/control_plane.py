@@ -5,12 +5,10 @@ import ipaddress
 import json
 import os
 import secrets
-import signal
 import socket
 import ssl
 import subprocess
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -22,7 +20,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from planner import limits, process, progress
+from planner import limits, process, progress, waiting
 from planner.errors import PlannerError
 
 _LOOPBACK = "127.0.0.1"
@@ -42,9 +40,9 @@ class ControlPlane:
 
     @property
     def environment(self) -> dict[str, str]:
-        """In it, kubectl knows of this server and no other."""
+        """With it, and in `home`, kubectl knows of this server and no other."""
         return {
-            "KUBECONFIG": str(self.kubeconfig),
+            "KUBECONFIG": self.kubeconfig.name,
             "KUBECACHEDIR": str(self.home / "kubectl"),
             "HOME": str(self.home),
             "KUBERC": "off",
@@ -69,7 +67,7 @@ def control_plane(
     manager = ["kube-controller-manager"] if controllers else []
     process.require("etcd", "kube-apiserver", *manager, "kubectl")
     progress.say("Starting a control plane")
-    with _interruptible() as stack:
+    with _cleaned_up() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="planner-")))
         client, peer, port = _free_ports(3)
         url, token = f"https://{_LOOPBACK}:{port}", secrets.token_hex(16)
@@ -95,22 +93,14 @@ def control_plane(
 
 
 @contextmanager
-def _interruptible() -> Iterator[ExitStack]:
-    """A stack that unwinds on any stop signal, and whose unwinding no second signal cuts short."""
-    main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if main else ()
-    before = {number: signal.signal(number, signal.default_int_handler) for number in numbers}
+def _cleaned_up() -> Iterator[ExitStack]:
+    """A stack whose unwinding no signal cuts short."""
     stack = ExitStack()
     try:
         yield stack
     finally:
-        for number in numbers:
-            signal.signal(number, signal.SIG_IGN)
-        try:
+        with waiting.uninterrupted():
             stack.close()
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
 
 
 def _free_ports(number: int) -> list[int]:

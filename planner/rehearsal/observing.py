@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from planner.argocd import annotations
+from planner.argocd import annotations, ignore
 from planner.diff.fields import deltas
 from planner.kube import kinds, pods, secrets
 from planner.kube.fields import Body, FieldPath, Json, dotted, get, mapping, mappings, string
@@ -12,7 +12,7 @@ from planner.model.upgrade import Upgrade
 from planner.rehearsal import stand_ins
 from planner.rehearsal.stage import Stage
 from planner.sources.objects import as_manifest
-from planner.text import code, listing
+from planner.text import code, listing, verbatim
 
 Outcome = Literal["refused", "no-pods", "deleted", "diverged"]
 _HOLDS_DATA = (kinds.NAMESPACE, kinds.CLAIM, kinds.CRD)
@@ -67,7 +67,8 @@ def why_no_pods(workload: Resource, stage: Stage) -> str:
     path = stage.api.path(ResourceId(*kinds.POD, workload.id.namespace, ""))
     answer = stage.api.call("POST", f"{path}?dryRun=All", pod)
     if answer.status_code == 403:
-        return string(answer.json(), "message").replace('pods "probe" is forbidden: ', "")
+        said = string(answer.json(), "message").replace('pods "probe" is forbidden: ', "")
+        return stage.redactor.message(said)
     lacking = stage.kubelet.lacks(workload, {})
     return (
         f"Its pods cannot start without {lacking.shown}, which does not exist." if lacking else ""
@@ -109,8 +110,9 @@ def diverged(
         live, old = Resource(wanted.id, as_manifest(body)), upgrade.old.get(wanted.id)
         faults = list(_emptied(wanted, live, had.get(wanted.id), old))
         for path in _unlike(wanted, live, old):
-            if not any(path[: len(outer)] == outer for outer in ignored.get(wanted.id, ())):
-                faults.append(f"{code(dotted(path, wanted.body))} is not as the manifest says.")
+            as_wanted = get(body, *path) == get(wanted.body, *path)
+            if not as_wanted and not ignore.covers(ignored.get(wanted.id, []), path):
+                faults.append(f"{verbatim(dotted(path, wanted.body))} is not as the manifest says.")
         if faults:
             yield Seen(wanted.id, "diverged", " ".join(list(dict.fromkeys(faults))[:3]))
 

@@ -99,20 +99,22 @@ def rehearse(
     results = None
     # No driver runs that could resize a volume.
     with control_plane(plugins_off=["PersistentVolumeClaimResize"]) as plane:
-        stage = Stage(Api(plane), upgrade)
+        stage = Stage(Api(plane), upgrade, planned.redactor)
         replayer = Replayer(stage, upgrade, original.policy)
         if with_steps:
             results = tuple(Runbook(planned, stage, replayer, unready).follow())
         else:
             replayer.sync()
         (seen, gone), volumes = replayer.observe(), replayer.volumes()
-    hide, minor = planned.redactor.text, stage.api.minor
+    minor = stage.api.minor
     alarms = [f for f in planned.plan.findings if f.severity != "note" or f.accepted]
     undone = {step.number for step in results or () if step.status != "ran"}
 
+    followed = {f.resource for f in alarms if results and f.steps and undone.isdisjoint(f.steps)}
+
     def is_remedied(finding: Finding) -> bool:
-        followed = with_steps and bool(finding.steps) and undone.isdisjoint(finding.steps)
-        return followed or (patched and finding.patched)
+        """One step may settle several findings on its object."""
+        return finding.resource in followed or (patched and finding.patched)
 
     expected = [f for f in alarms if not is_remedied(f)]
     # An object of a kind whose CRD was refused is a knock-on of that refusal.
@@ -128,7 +130,7 @@ def rehearse(
         Observation(
             str(s.resource),
             s.outcome,
-            shorten(hide(s.message), 700),
+            shorten(s.message, 700),
             predicted(s),
         )
         for s in seen
@@ -137,7 +139,7 @@ def rehearse(
         Comparison(f.rule, f.resource, _status(f, seen, gone, planned, is_remedied(f)))
         for f in alarms
     ]
-    notes = [CAVEAT, *map(hide, stage.notes)]
+    notes = [CAVEAT, *stage.notes]
     if minor != upgrade.kube_minor:
         notes.append(
             f"The server on PATH is Kubernetes 1.{minor}, "

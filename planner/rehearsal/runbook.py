@@ -141,4 +141,4 @@ class Runbook:
         return "ran", ""
 
     def _shown(self, message: str) -> str:
-        return code(shorten(self._planned.redactor.text(message), 300))
+        return code(shorten(self._planned.redactor.message(message), 300))

@@ -11,6 +11,7 @@ from planner.argocd.schedule import order_in_wave
 from planner.kube import crds, kinds, pods
 from planner.kube.fields import Body, FieldPath, get, has, mappings, put, string, without
 from planner.kube.inventory import Inventory
+from planner.kube.redaction import Redactor
 from planner.kube.resource import Resource, ResourceId
 from planner.model.upgrade import Upgrade
 from planner.rehearsal import stand_ins
@@ -29,9 +30,9 @@ _DERIVED = (kinds.POD, ("apps", "ReplicaSet"), kinds.JOB)
 
 
 class Stage:
-    def __init__(self, api: Api, upgrade: Upgrade) -> None:
-        self.api, self._upgrade = api, upgrade
-        self._applier, self.kubelet = Applier(api), Kubelet(api, upgrade)
+    def __init__(self, api: Api, upgrade: Upgrade, redactor: Redactor) -> None:
+        self.api, self._upgrade, self.redactor = api, upgrade, redactor
+        self._applier, self.kubelet = Applier(api, redactor), Kubelet(api, upgrade)
         self.stand_ins: list[str] = []
         self.notes: list[str] = []
 

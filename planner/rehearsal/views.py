@@ -38,7 +38,8 @@ def _steps(rehearsal: Rehearsal) -> Iterator[tuple[str, list[str]]]:
     by_status = grouped(rehearsal.steps or (), lambda step: str(step.status))
     for title, status in (("Failed", "failed"), ("Steps not run", "not run")):
         lines = [
-            f"Step {step.number}, {code(step.command) if step.command else step.title}: {step.reason}"
+            f"Step {step.number}, {code(step.command) if step.command else step.title}: "
+            f"{step.reason}"
             for step in by_status.get(status, ())
         ]
         yield title, lines

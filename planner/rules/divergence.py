@@ -15,7 +15,7 @@ from planner.rules.drift import random_fields
 from planner.rules.overwritten import written_fields
 from planner.rules.refusals import refusals_of
 from planner.rules.rule import Evidence, Hazard, after, before, earlier_sync, rule
-from planner.text import code, listing
+from planner.text import code, listing, verbatim
 
 
 @rule("apply-diverges")
@@ -131,7 +131,7 @@ def _merged_items(old: Resource, new: Resource) -> Iterator[Hazard]:
                     "warning",
                     new.id,
                     "will lose or mix up list items that share a key",
-                    f"Client-side apply matches the items of {code(dotted(at, new.body))} by "
+                    f"Client-side apply matches the items of {verbatim(dotted(at, new.body))} by "
                     f"{code(listed.merge_key)} alone, and several have {code(key[0])}.",
                     "Apply it server-side."
                     if ports
@@ -193,7 +193,7 @@ def _frozen_changes(old: Resource, new: Resource, evidence: Evidence) -> Iterato
             "warning",
             new.id,
             "will not get a change that this upgrade makes",
-            f"{listing(code(dotted(path, new.body)) for path in frozen)} changes, "
+            f"{listing(verbatim(dotted(path, new.body)) for path in frozen)} changes, "
             "but is ignored and respected.",
             "Narrow the `ignoreDifferences` entry, or remove it for this one sync.",
         )
@@ -228,7 +228,7 @@ def needs_two_syncs(evidence: Evidence) -> Iterator[Hazard]:
             else:
                 never = custom.unknown_fields(resource, crd)
                 added = [p for p in custom.unknown_fields(resource, current) if p not in never]
-                novelty = listing(code(dotted(path, resource.body)) for path in added)
+                novelty = listing(verbatim(dotted(path, resource.body)) for path in added)
             if novelty:
                 yield Hazard(
                     "blocker",

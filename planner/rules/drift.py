@@ -13,7 +13,7 @@ from planner.kube.server.merge import Mode
 from planner.model.plan import ApplicationEdits
 from planner.rules.overwritten import DATA, REPLICAS, how_overwritten, written_fields
 from planner.rules.rule import Evidence, Hazard, rule
-from planner.text import code, listing
+from planner.text import code, listing, verbatim
 
 _COST = "No sync can then change them."
 _CERTIFICATE_ENDINGS = ("cabundle", ".crt", ".key", ".pem", ".cert", "-cert", "-key")
@@ -22,7 +22,7 @@ _NEVER_WRITTEN = (("spec", "preserveUnknownFields"), ("spec", "volumeClaimTempla
 
 
 def _fields(paths: list[FieldPath], resource: Resource) -> str:
-    return listing((code(dotted(path, resource.body)) for path in paths), 3)
+    return listing((verbatim(dotted(path, resource.body)) for path in paths), 3)
 
 
 def _ignoring(resource: Resource, paths: list[FieldPath]) -> ApplicationEdits:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from planner.argocd import annotations
 from planner.argocd.annotations import TRACKING_ID
 from planner.diff.fields import deltas
-from planner.kube import kinds
+from planner.kube import kinds, secrets
 from planner.kube.fields import dotted, get, string, within
 from planner.kube.quantity import quantity
 from planner.kube.resource import Resource, ResourceId
@@ -16,7 +16,7 @@ from planner.model import actions
 from planner.model.plan import Severity
 from planner.rules.recreating import recreation
 from planner.rules.rule import Evidence, Hazard, before, paused, rule
-from planner.text import code
+from planner.text import code, verbatim
 
 _STORAGE = ("spec", "resources", "requests", "storage")
 _NAMING = ("spec.selector", "spec.serviceName", "spec.storageClassName", "roleRef", "provisioner")
@@ -89,7 +89,7 @@ def _growth(old: Resource, new: Resource, evidence: Evidence) -> Iterator[Refusa
 
 def _told(refusals: list[Refusal]) -> tuple[Severity, str]:
     sentences = [
-        f"{code(r.field)} {r.reason}{f', unless {r.unless}' if r.unless else ''}."
+        f"{verbatim(r.field)} {r.reason}{f', unless {r.unless}' if r.unless else ''}."
         for r in refusals[:4]
     ]
     more = f" There are {len(refusals) - 4} more." if len(refusals) > 4 else ""
@@ -99,8 +99,8 @@ def _told(refusals: list[Refusal]) -> tuple[Severity, str]:
 def _first_change(old: Resource, new: Resource, field: str) -> str:
     """What differs in a field. Values are shown only where they are names and never secret."""
     for path, was, now in deltas(old, new):
-        if within(path, tuple(field.split("."))) and new.type != kinds.SECRET:
-            where = "It" if dotted(path) == field else code(dotted(path, new.body))
+        if within(path, tuple(field.split("."))) and not secrets.is_secret(new.body):
+            where = "It" if dotted(path) == field else verbatim(dotted(path, new.body))
             if field in _NAMING and not any(isinstance(v, dict | list) for v in (was, now)):
                 sides = ("none" if v is None else code(v) for v in (was, now))
                 return f" {where} changes: {' → '.join(sides)}."

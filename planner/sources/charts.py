@@ -4,7 +4,9 @@ import json
 import re
 import shutil
 import tarfile
+import zlib
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -12,10 +14,12 @@ from planner import limits, process, progress
 from planner.errors import PlannerError
 from planner.kube import yaml_reader
 from planner.kube.fields import Body, get, mapping, mappings, string
+from planner.kube.yaml_reader import as_yaml
 from planner.sources import files, versions
 from planner.sources.git import not_an_option, public
 from planner.sources.helm import ValuesFile, overlay
 from planner.sources.workspace import Workspace, side_by_side
+from planner.waiting import TimedOut
 
 _ALIAS = "source"
 _DEEPEST = 10
@@ -54,7 +58,7 @@ def unpack(archive: Path, workspace: Workspace) -> Path:
                         )
                         path.parent.mkdir(parents=True, exist_ok=True)
                         path.write_bytes(content.read())
-        except (OSError, EOFError, tarfile.TarError) as error:
+        except (OSError, EOFError, tarfile.TarError, zlib.error) as error:
             raise PlannerError(
                 f"{files.shown(archive)}: not a chart archive: {str(error).splitlines()[0]}"
             ) from None
@@ -91,6 +95,8 @@ class ChartRepository:
         if versions.is_exact(wanted) or wanted.startswith("sha256:"):
             try:
                 return self._pull(wanted)
+            except TimedOut:
+                raise
             except PlannerError as failure:
                 try:
                     known = self.versions()
@@ -110,6 +116,12 @@ class ChartRepository:
             else:
                 what = [self._full, f"--version={version}", *["--plain-http"] * self._plain_http]
             self._helm("pull", *what, f"--destination={folder}")
+            for archive in folder.iterdir():
+                try:
+                    metadata(unpack(archive, self._workspace))
+                except PlannerError as error:
+                    cause = str(error).removeprefix(f"{files.shown(archive)}: ")
+                    raise PlannerError(f"{public(self._full)} {version}: {cause}") from None
 
         folder = self._workspace.cached(("chart", self._full, version), fill)
         for archive in folder.iterdir():
@@ -120,9 +132,8 @@ class ChartRepository:
         if not self._is_http:
             from planner.sources.downloads import oci_tags
 
-            return oci_tags(
-                self._full, self._plain_http, _helm_path("HELM_REGISTRY_CONFIG", self._workspace)
-            )
+            logins = _helm_path("HELM_REGISTRY_CONFIG", self._workspace)
+            return oci_tags(self._full, self._plain_http, logins, self._workspace)
         name = f"{_ALIAS}/{self._chart}"
         found = json.loads(
             self._helm(
@@ -148,7 +159,9 @@ class ChartRepository:
                 {},
             )
             entry = {**own, "name": _ALIAS, "url": self._url}
-            (folder / "repositories.yaml").write_text(json.dumps({"repositories": [entry]}))
+            (folder / "repositories.yaml").write_text(
+                as_yaml({"repositories": [entry]}), encoding="utf-8"
+            )
             flags = [
                 f"--repository-config={folder}/repositories.yaml",
                 f"--repository-cache={folder}",
@@ -161,7 +174,9 @@ class ChartRepository:
         return self._workspace.once(("index", self._url), fetch)
 
     def _helm(self, *words: str) -> str:
-        done = process.run(["helm", *words])
+        own = {"TMPDIR": str(self._workspace.folder())}
+        run = partial(process.run, ["helm", *words], env=own, server=public(self._url))
+        done = self._workspace.asking(self._url, run)
         said = done.stdout.decode(errors="replace")
         if done.returncode:
             detail = [line.strip() for line in said.splitlines() if line.startswith("\t")]
@@ -219,7 +234,7 @@ def with_dependencies(
             )
         if pins:
             (copy / "Chart.yaml").write_text(
-                json.dumps({**metadata(folder), "dependencies": wanted})
+                as_yaml({**metadata(folder), "dependencies": wanted}), encoding="utf-8"
             )
             (copy / "requirements.yaml").unlink(missing_ok=True)
         return copy

@@ -2,24 +2,38 @@
 
 import json
 import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import urljoin, urlsplit
 
 import httpx
 
-from planner import limits, progress
+from planner import limits, progress, waiting
 from planner.errors import PlannerError
-from planner.kube import kinds, secrets, yaml_reader
+from planner.kube import secrets, yaml_reader
 from planner.kube.fields import string, strings
 from planner.sources import files
 from planner.sources.git import public
 from planner.sources.workspace import Workspace
 
+T = TypeVar("T")
 _MOST_PAGES = 100
 
 
-def download(url: str) -> bytes:
+def download(url: str, workspace: Workspace) -> bytes:
     progress.say(f"Downloading {public(url)}")
+    return _bounded(url, partial(_download, url), workspace)
+
+
+def _bounded(url: str, request: Callable[[], T], workspace: Workspace) -> T:
+    return workspace.asking(
+        url, lambda: waiting.within(limits.PROGRAM_SECONDS, public(url), request)
+    )
+
+
+def _download(url: str) -> bytes:
     data = bytearray()
     try:
         with httpx.stream(
@@ -31,6 +45,8 @@ def download(url: str) -> bytes:
                 data += part
                 if len(data) > limits.INPUT_BYTES:
                     break
+    except httpx.TimeoutException:
+        raise waiting.stalled(public(url)) from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise PlannerError(f"{public(url)}: cannot be downloaded: {public(str(error))}") from None
     return bytes(data)
@@ -40,17 +56,23 @@ def release_file(url: str, pinned: bool, workspace: Workspace) -> Path:
     """A file that holds a Secret's value is never cached."""
 
     def fill(folder: Path) -> bool:
-        (folder / "release.yaml").write_bytes(data := download(url))
-        found = files.manifests(yaml_reader.decode(data, public(url)), public(url))
+        (folder / "release.yaml").write_bytes(data := download(url, workspace))
+        found = list(files.manifests(yaml_reader.decode(data, public(url)), public(url)))
+        if not found:
+            raise PlannerError(f"{public(url)}: holds no Kubernetes objects")
         return pinned and not any(
-            d.value["kind"] == kinds.SECRET[1] and secrets.values_of(d.value) for d in found
+            secrets.is_secret(d.value) and secrets.values_of(d.value) for d in found
         )
 
     return workspace.cached(("file", url), fill) / "release.yaml"
 
 
-def oci_tags(reference: str, plain_http: bool, registry_config: Path) -> list[str]:
+def oci_tags(reference: str, plain_http: bool, logins: Path, workspace: Workspace) -> list[str]:
     """Helm has no command for this. It uses the login that Helm stored in its file."""
+    return _bounded(reference, partial(_tags, reference, plain_http, logins), workspace)
+
+
+def _tags(reference: str, plain_http: bool, registry_config: Path) -> list[str]:
     host, _, name = reference.removeprefix("oci://").partition("/")
     login = (
         string(files.read_yaml(registry_config), "auths", host, "auth")
@@ -81,6 +103,8 @@ def oci_tags(reference: str, plain_http: bool, registry_config: Path) -> list[st
                 url = urljoin(url, answer.links.get("next", {}).get("url", ""))
                 if "next" not in answer.links or urlsplit(url).netloc != host:
                     break
+    except httpx.TimeoutException:
+        raise waiting.stalled(reference) from None
     except (httpx.HTTPError, httpx.InvalidURL, json.JSONDecodeError) as error:
         raise PlannerError(
             f"{reference}: cannot list its versions: {str(error).splitlines()[0]}"

@@ -70,6 +70,7 @@ def inside(root: Path, base: Path, relative: str, what: str) -> Path:
 
 def manifests(text: str, file: str) -> Iterator[Document]:
     """The objects of a stream, with each `List` unpacked."""
+    found = 0
     for document in yaml_reader.documents(text, file):
         value = document.value
         if isinstance(value, dict) and value.keys() & _HELM_CHATTER:
@@ -85,7 +86,13 @@ def manifests(text: str, file: str) -> Iterator[Document]:
                     raise PlannerError(
                         f"{document.origin}: not a Kubernetes object: it has no `{key}`"
                     )
+            check_count(found := found + 1, file)
             yield document._replace(value=item)
+
+
+def check_count(objects: int, file: str) -> None:
+    if objects > limits.OBJECTS:
+        raise LimitError(f"{file}: more than the limit of {limits.OBJECTS:,} objects")
 
 
 def folder_files(folder: Path, options: Body) -> list[Path]:

@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from planner import limits, process, progress
@@ -39,21 +40,32 @@ def same_repository(url: str) -> str:
     return re.sub(r"^([^/:]+):(\d+/)?", r"\1/", bare).rstrip("/").removesuffix(".git")
 
 
-def _git(folder: Path, *words: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-    return process.run(["git", "-C", folder, *words], stdin=stdin, env=ENVIRONMENT)
+def _git(
+    folder: Path, *words: str, stdin: bytes = b"", server: str = ""
+) -> subprocess.CompletedProcess[bytes]:
+    return process.run(["git", "-C", folder, *words], stdin=stdin, env=ENVIRONMENT, server=server)
 
 
-def output(folder: Path, *words: str, stdin: bytes = b"") -> bytes:
-    done = _git(folder, *words, stdin=stdin)
+def _checked(done: subprocess.CompletedProcess[bytes]) -> bytes:
     if done.returncode:
-        raise PlannerError(f"git {words[0]} failed: {public(process.complaint(done))}")
+        raise PlannerError(f"git {done.args[3]} failed: {public(process.complaint(done))}")
     return done.stdout
 
 
+def output(folder: Path, *words: str, stdin: bytes = b"") -> bytes:
+    return _checked(_git(folder, *words, stdin=stdin))
+
+
 def ask(folder: Path, *words: str) -> str:
-    """The answer, or nothing where git has none."""
+    """The answer, or nothing where git has none. If it refuses to look, its reason is the error."""
     done = _git(folder, *words)
-    return "" if done.returncode else os.fsdecode(done.stdout).strip()
+    return "" if done.returncode == 1 else os.fsdecode(_checked(done)).strip()
+
+
+def _remote(
+    url: str, workspace: Workspace, folder: Path, *words: str
+) -> subprocess.CompletedProcess[bytes]:
+    return workspace.asking(url, lambda: _git(folder, *words, server=public(url)))
 
 
 def not_an_option(text: str, what: str) -> str:
@@ -89,7 +101,9 @@ def remote_refs(url: str, workspace: Workspace) -> dict[str, str]:
 
     def listed() -> dict[str, str]:
         progress.say(f"Listing {public(url)}")
-        lines = output(workspace.folder(), "ls-remote", "--", url).decode(errors="replace")
+        lines = os.fsdecode(
+            _checked(_remote(url, workspace, workspace.folder(), "ls-remote", "--", url))
+        )
         refs = (line.split("\t") for line in lines.splitlines())
         return {re.sub(r"^refs/(heads|tags)/|\^\{\}$", "", name): commit for commit, name in refs}
 
@@ -108,9 +122,9 @@ def remote_tree(url: str, revision: str, workspace: Workspace) -> tuple[Tree, st
     def fetch(folder: Path) -> None:
         progress.say(f"Fetching {public(url)} at {name}")
         output(folder, "init", "--quiet", "--bare", "--template=")
-        wanted = ("fetch", "--quiet", "--no-write-fetch-head")
-        if _git(folder, *wanted, "--depth=1", "--", url, f"{commit}:refs/wanted").returncode:
-            output(folder, *wanted, "--tags", "--", url, "refs/heads/*:refs/heads/*")
+        get = partial(_remote, url, workspace, folder, "fetch", "--quiet", "--no-write-fetch-head")
+        if get("--depth=1", "--", url, f"{commit}:refs/wanted").returncode:
+            _checked(get("--tags", "--", url, "refs/heads/*:refs/heads/*"))
         if not commit_of(folder, commit):
             raise PlannerError(f"{public(url)} has no commit {commit}")
 

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,12 +11,26 @@ from typing import NamedTuple
 from planner import process
 from planner.errors import PlannerError
 from planner.kube import yaml_reader
-from planner.kube.fields import Body, Json, get, leaves, mapping, mappings, string, strings
-from planner.kube.secrets import Redactor
+from planner.kube.fields import (
+    Body,
+    FieldPath,
+    Json,
+    get,
+    leaves,
+    mapping,
+    mappings,
+    string,
+    strings,
+)
 from planner.sources import files
 from planner.sources.destination import Destination
 from planner.sources.git import Tree, public
+from planner.sources.helm_errors import without_values
 from planner.sources.workspace import Workspace
+
+
+class ChartError(PlannerError):
+    """The chart itself refuses to render, with these values."""
 
 
 class ValuesFile(NamedTuple):
@@ -71,7 +86,13 @@ def as_text(value: Json) -> str:
 
 
 def run_for(
-    chart: Path, folder: Path, tree: Tree, source: Body, refs: Mapping[str, Tree], to: Destination
+    chart: Path,
+    folder: Path,
+    tree: Tree,
+    source: Body,
+    refs: Mapping[str, Tree],
+    to: Destination,
+    workspace: Workspace,
 ) -> HelmRun:
     """`folder` is the chart's place in `tree`; `chart` may be a copy with its dependencies."""
     options = mapping(source, "helm")
@@ -90,7 +111,7 @@ def run_for(
             from planner.sources.downloads import download
 
             layers[written] = ValuesFile(
-                public(written), yaml_reader.decode(download(written), public(written))
+                public(written), yaml_reader.decode(download(written, workspace), public(written))
             )
             continue
         home, base, relative = locate(written)
@@ -104,7 +125,7 @@ def run_for(
             )
     if options.get("valuesObject") is not None:
         layers["inline"] = ValuesFile(
-            "helm.valuesObject", json.dumps(options["valuesObject"], ensure_ascii=False)
+            "helm.valuesObject", yaml_reader.as_yaml(options["valuesObject"])
         )
     elif string(options, "values"):
         layers["inline"] = ValuesFile("helm.values", options["values"])
@@ -175,20 +196,40 @@ def _template(run: HelmRun, workspace: Workspace) -> str:
         f"--name-template={run.release}",
         f"--namespace={run.namespace}",
     ]
-    command += [f"{flag}={key}={value}" for flag, key, value in run.parameters]
-    given = [value for layer in run.layers for _, value in leaves(layer.values)]
+    for flag, key, value in run.parameters:
+        text = re.sub(r"[,\\]", r"\\\g<0>", value) if flag == "--set-file" else value
+        command.append(f"{flag}={key}={text}")
+    given = [leaf for layer in run.layers for leaf in leaves(layer.values)]
     folder = workspace.folder() if run.layers else Path()
     for number, layer in enumerate(run.layers):
-        (folder / f"{number}.yaml").write_text(layer.text, encoding="utf-8")
-        command.append(f"--values={folder / f'{number}.yaml'}")
+        # See `yaml_reader.as_yaml` for the line end. Helm reads the flag as a line of CSV.
+        path = folder / f"{number}.yaml"
+        path.write_text(layer.text.removesuffix("\n") + "\n", encoding="utf-8")
+        command.append('--values="{}"'.format(str(path).replace('"', '""')))
     done = process.run([*command, *run.flags], cwd=run.chart)
     if done.returncode:
-        # Helm quotes values in its errors, and any of them may be bound for a Secret.
-        redactor = Redactor(map(str, [*given, *(parameter.value for parameter in run.parameters)]))
-        raise PlannerError(
-            f"helm cannot render it: {redactor.text(process.complaint(done))[:1000]}"
+        said = without_values(
+            process.complaint(done), [*given, *_parameter_values(run)], _defaults(run.chart)
         )
+        failure = ChartError if done.returncode == 1 else PlannerError
+        raise failure(f"helm cannot render it: {said[:1000]}")
     return done.stdout.decode(errors="replace")
+
+
+def _parameter_values(run: HelmRun) -> Iterator[tuple[FieldPath, Json]]:
+    for flag, key, text in run.parameters:
+        if flag != "--set-file":
+            parts = re.split(r"(?<!\\)[,{}=]", text)
+            yield from (((key,), part.replace("\\", "")) for part in (text, *parts))
+        elif Path(text).is_file():
+            yield (key,), files.read_bytes(Path(text)).decode(errors="replace")
+
+
+def _defaults(chart: Path) -> Iterator[tuple[FieldPath, Json]]:
+    """In a chart of the user's own, these are the user's values too."""
+    for path in chart.rglob("values.yaml"):
+        with suppress(PlannerError):
+            yield from leaves(files.read_yaml(path))
 
 
 def version_note(argocd: tuple[int, int], workspace: Workspace) -> list[str]:

@@ -1,10 +1,11 @@
 """`kustomize build`, with an Application's options, and the files that a kustomization reads."""
 
-import json
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
@@ -12,11 +13,22 @@ from urllib.parse import unquote
 from planner import process
 from planner.errors import PlannerError
 from planner.kube import yaml_reader
-from planner.kube.fields import Body, leaves, mapping, mappings, sequence, string, strings
-from planner.sources import files, git
+from planner.kube.fields import (
+    Body,
+    FieldPath,
+    Json,
+    leaves,
+    mapping,
+    mappings,
+    sequence,
+    string,
+    strings,
+)
+from planner.sources import files, git, values_schema
 from planner.sources.charts import ChartRepository
 from planner.sources.destination import Destination
 from planner.sources.git import Tree
+from planner.sources.helm_errors import without_values
 from planner.sources.workspace import Workspace
 
 FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
@@ -30,6 +42,17 @@ _PATH_KEYS = {
     additionalValuesFiles chartHome configHome targetFilePath
     """.split(),
 }
+#: Kustomize passes Helm no flag of ours, and does not quote a values file with a comma in its path.
+_HELM_WRAPPER = """#!/bin/sh
+[ "$1" = template ] || exec helm "$@"
+previous=
+for word; do
+  shift
+  case $previous in -f | --values) set -- "$@" "\\"$word\\"" ;; *) set -- "$@" "$word" ;; esac
+  previous=$word
+done
+exec helm "$@" {more}
+"""
 _REMOTE = re.compile(r"(git::)?(\w+://|git@|[\w-]+(\.[\w-]+)*\.[a-z]{2,}[/:].*/)")
 
 
@@ -144,16 +167,19 @@ def build(
     pins: Mapping[str, str],
     trusted: bool,
     workspace: Workspace,
-) -> str:
-    """Whatever needs an edit or a download is done in a copy."""
+) -> tuple[str, tuple[str, ...]]:
+    """The output, and what was not checked. Edits and downloads are done in a copy."""
     options = mapping(source, "kustomize")
     used = inputs(folder, tree.root, options)
     if not trusted:
         _vet(used)
+    skips_schemas = False
     if options or used.inflating:
         root = stage(used, tree.root, workspace)
         for inflating in used.inflating:
             _fetch_charts(root / inflating.relative_to(tree.root), pins, trusted, workspace)
+        if used.inflating and not trusted:
+            skips_schemas = values_schema.reaches_outside(root, workspace)
         folder = root / folder.relative_to(tree.root)
         _edit(folder, options, source, to)
     command = ["kustomize", "build", "."]
@@ -166,15 +192,43 @@ def build(
             f"--helm-api-versions={api}"
             for api in strings(options, "apiVersions") or to.api_versions
         ]
+        if skips_schemas or "," in f"{folder}{tempfile.gettempdir()}":
+            command.append(f"--helm-command={_helm_wrapper(skips_schemas, workspace)}")
     protocols = {} if trusted else {"GIT_ALLOW_PROTOCOL": "http:https:ssh"}
-    done = process.run(command, cwd=folder, env={**git.ENVIRONMENT, **protocols})
+    done = process.run(
+        command,
+        cwd=folder,
+        env={**git.ENVIRONMENT, **protocols, "TMPDIR": str(workspace.folder())},
+        server=git.public(", ".join(used.remotes)),
+    )
     if done.returncode:
         # Kustomize may go on to quote a whole object.
-        said = re.split(r"\{|map\[|apiVersion:", process.complaint(done))[0].replace(
-            str(folder), "."
-        )
+        said = re.split(r"\{|map\[|apiVersion:", process.complaint(done))[0]
+        said = without_values(said.replace(str(folder), "."), _given_values(used), ())
         raise PlannerError(f"kustomize cannot build it: {git.public(said)[:1000]}")
-    return done.stdout.decode(errors="replace")
+    notes = (values_schema.NOT_VALIDATED,) if skips_schemas else ()
+    return done.stdout.decode(errors="replace"), notes
+
+
+def _given_values(used: Inputs) -> Iterator[tuple[FieldPath, Json]]:
+    """What the kustomizations put into Secrets and hand to Helm, which an error may quote."""
+    for folder in (path.parent for path in used.paths if path.name in FILE_NAMES):
+        body = read(folder)
+        for generator in mappings(body, "secretGenerator"):
+            for literal in strings(generator, "literals"):
+                yield ("secret",), literal.partition("=")[2] or literal
+        for chart in mappings(body, "helmCharts"):
+            yield from leaves(mapping(chart, "valuesInline"))
+            for name in (string(chart, "valuesFile"), *strings(chart, "additionalValuesFiles")):
+                with suppress(PlannerError):
+                    yield from leaves(files.read_yaml(folder / name))
+
+
+def _helm_wrapper(skips_schemas: bool, workspace: Workspace) -> Path:
+    path = workspace.folder() / "helm"
+    path.write_text(_HELM_WRAPPER.format(more="--skip-schema-validation" if skips_schemas else ""))
+    path.chmod(0o700)
+    return path
 
 
 def stage(used: Inputs, root: Path, workspace: Workspace) -> Path:
@@ -235,7 +289,7 @@ def _fetch_charts(
 
 def _write(folder: Path, body: Body) -> None:
     (file_in(folder) or folder / FILE_NAMES[0]).write_text(
-        json.dumps(body, ensure_ascii=False), encoding="utf-8"
+        yaml_reader.as_yaml(body), encoding="utf-8"
     )
 
 

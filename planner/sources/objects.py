@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from planner import limits
 from planner.argocd.annotations import HELM_WEIGHT, SYNC_WAVE, TRACKING_ID
 from planner.errors import PlannerError
 from planner.kube import crds, kinds
@@ -12,8 +11,8 @@ from planner.kube.kinds import Kind
 from planner.kube.references import SHAPES
 from planner.kube.resource import Resource, ResourceId
 from planner.kube.server.size import LAST_APPLIED
-from planner.kube.yaml_reader import Document, LimitError
-from planner.sources import olm
+from planner.kube.yaml_reader import Document
+from planner.sources import files, olm
 
 Scopes = Mapping[Kind, bool]
 # What `kubectl get` adds to a manifest.
@@ -86,9 +85,7 @@ def identify(document: Document, namespace: str, known: Scopes) -> ResourceId:
 
 
 def _check_count(documents: list[Document]) -> None:
-    if len(documents) > limits.OBJECTS:
-        file = documents[limits.OBJECTS].file
-        raise LimitError(f"{file}: more than the limit of {limits.OBJECTS:,} objects")
+    files.check_count(len(documents), documents[-1].file if documents else "")
 
 
 def as_manifest(body: Body) -> Body:

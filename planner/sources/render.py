@@ -11,7 +11,7 @@ from planner.errors import PlannerError
 from planner.kube import yaml_reader
 from planner.kube.fields import Body, mapping, merge_patch, string
 from planner.kube.yaml_reader import Document
-from planner.sources import charts, files, helm, kustomize, olm
+from planner.sources import charts, files, helm, kustomize, olm, values_schema
 from planner.sources.application import Application, explicit_type
 from planner.sources.charts import ChartRepository
 from planner.sources.destination import Destination
@@ -187,15 +187,20 @@ def render(at: Located, to: Destination, repositories: Repositories, attempt: in
                 repositories.trusted,
                 workspace,
             )
-            text = workspace.once(inputs, build)
-            return Part("kustomize", list(files.manifests(text, f"{at.label} (rendered)")), at)
+            text, notes = workspace.once(inputs, build)
+            built = list(files.manifests(text, f"{at.label} (rendered)"))
+            return Part("kustomize", built, at, notes=notes)
         chart = charts.with_dependencies(at.path, at.tree.root, at.pins, workspace)
-        run = helm.run_for(chart, at.path, at.tree, at.source, at.refs, to)
+        run = helm.run_for(chart, at.path, at.tree, at.source, at.refs, to, workspace)
         run = replace(run, layers=run.layers + at.layers, parameters=run.parameters + at.parameters)
+        notes = ()
+        if not repositories.trusted and values_schema.reaches_outside(chart, workspace):
+            run = replace(run, flags=(*run.flags, "--skip-schema-validation"))
+            notes = (values_schema.NOT_VALIDATED,)
         text = helm.template(run, workspace, attempt)
     except PlannerError as error:
         raise PlannerError(f"{at.label}: {error}") from None
-    return Part("helm", list(files.manifests(text, f"{at.label} (rendered)")), at, run)
+    return Part("helm", list(files.manifests(text, f"{at.label} (rendered)")), at, run, notes)
 
 
 def _directory(at: Located) -> Part:
@@ -208,6 +213,7 @@ def _directory(at: Located) -> Part:
             )
         else:
             found += files.folder_file(path, name)
+            files.check_count(len(found), name)
     # Beside its manifests/, a bundle's folder has metadata and tests, which OLM does not apply.
     homes = {Path(d.file).parent for d in found if d.value["kind"] == olm.CSV}
     if len(homes) > 1:

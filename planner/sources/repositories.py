@@ -28,6 +28,8 @@ class Checkout:
     @cached_property
     def remotes(self) -> list[str]:
         """`origin` first."""
+        # Where Git distrusts a checkout, `git config` passes over it in silence. This says why.
+        git.output(self.root, "rev-parse", "--git-dir")
         lines = git.ask(self.root, "config", "--get-regexp", r"^remote\..*\.url$").splitlines()
         return [
             line.partition(" ")[2]
@@ -37,7 +39,7 @@ class Checkout:
     @cached_property
     def default_branch(self) -> str:
         return git.ask(
-            self.root, "symbolic-ref", "--short", "refs/remotes/origin/HEAD"
+            self.root, "symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD"
         ).removeprefix("origin/")
 
     @cached_property

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import tempfile
 import threading
@@ -12,8 +13,13 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self, TypeVar
 
+from planner import waiting
+from planner.waiting import TimedOut
+
 T = TypeVar("T")
 R = TypeVar("R")
+#: Entries of an earlier format are not read. Those of the first were stored unchecked.
+_CACHE_FORMAT = "2"
 
 
 def side_by_side(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
@@ -29,6 +35,7 @@ class Workspace:
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._results: dict[Hashable, Future[Any]] = {}
+        self._stalled: dict[str, TimedOut] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -37,7 +44,8 @@ class Workspace:
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
         if "_scratch" in self.__dict__:
-            shutil.rmtree(self._scratch, ignore_errors=True)
+            with waiting.uninterrupted():
+                shutil.rmtree(self._scratch, ignore_errors=True)
 
     @cached_property
     def _scratch(self) -> Path:
@@ -60,16 +68,28 @@ class Workspace:
                 future.set_exception(error)
         return future.result()
 
+    def asking(self, url: str, request: Callable[[], T]) -> T:
+        """A server that has stalled once in this run is not waited for again."""
+        server = re.sub(r"^(\w+://)?([^/@]*@)?|/.*", "", url) or url
+        if server in self._stalled:
+            raise self._stalled[server]
+        try:
+            return request()
+        except TimedOut as error:
+            self._stalled[server] = error
+            raise
+
     def cached(self, key: tuple[str, ...], fill: Callable[[Path], bool | None]) -> Path:
         """A folder that outlasts the run, unless `fill` returns False or the cache is read-only.
 
         It is filled aside and renamed into place, so that no run sees another's half-written one.
+        `fill` must check what it got, and raise if that is not what was asked for.
         """
         return self.once(key, lambda: self._cached(key, fill))
 
     def _cached(self, key: tuple[str, ...], fill: Callable[[Path], bool | None]) -> Path:
         home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "planner").resolve()
-        final = home / hashlib.sha256("\0".join(key).encode()).hexdigest()[:32]
+        final = home / hashlib.sha256("\0".join((_CACHE_FORMAT, *key)).encode()).hexdigest()[:32]
         if os.path.isdir(final):  # noqa: PTH112 - Path.is_dir raises on an unreadable parent
             return final
         fresh = self.folder()

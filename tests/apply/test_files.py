@@ -3,10 +3,13 @@
 import errno
 import json
 import os
+import random
 import signal
+from difflib import SequenceMatcher
 from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.support import objects as o
 from tests.support.cli import read, write
@@ -17,6 +20,57 @@ MIGRATION = json.dumps(o.hook(o.job(serviceAccountName="web")))
 REST = f"---\n{MIGRATION}\n---\n{json.dumps(o.deployment())}\n"
 HEAD = "apiVersion: v1\nkind: ServiceAccount\n"
 LINE = f'{o.WAVE}: "-1"'
+
+
+def added_lines(before, after):
+    """It fails if any other line differs, even in its line end."""
+    changes = SequenceMatcher(None, *(text.splitlines(True) for text in (before, after)), False)
+    assert {tag for tag, *_ in changes.get_opcodes()} == {"equal", "insert"}
+    return len(after.splitlines()) - len(before.splitlines())
+
+
+ITEMS = [o.account(), o.config_map(a="b"), json.loads(MIGRATION), o.deployment()]
+
+
+@pytest.mark.parametrize("anchor", ["", "&first "])
+def test_a_list_keeps_its_comments_and_its_other_items(cli, anchor):
+    lines = yaml.safe_dump({"apiVersion": "v1", "kind": "List", "items": ITEMS}).splitlines()
+    before = "".join(f"{line}  # {number}\n" for number, line in enumerate(lines))
+    if anchor:
+        before = before.replace("a: b", "a: &first b").replace("app: web", "app: web # *first")
+        before = before.replace("name: settings", "name: settings\n    labels: {a: *first }")
+    before = before.replace("hook: PreSync", "hook: Sync\n      " + f"{o.WAVE}: '-2'")
+    before = before.replace("name: settings", "name: settings\n    annotations: {a: b}")
+    cli.run("apply", *cli.inputs([], before))
+    after = Path("to.yaml").read_text()
+    assert added_lines(before, after) == 2
+    assert read("to.yaml")[0]["items"][0]["metadata"]["annotations"] == {o.WAVE: "-2"}
+
+
+@pytest.mark.parametrize("whole", [ITEMS, {"apiVersion": "v1", "kind": "List", "items": ITEMS}])
+@pytest.mark.parametrize("indent", [2, "\t", None])
+def test_json_stays_json(cli, whole, indent):
+    before = json.dumps(whole, indent=indent)
+    cli.run("apply", f"--to={write('to.json', before)}")
+    after = Path("to.json").read_text()
+    items = json.loads(after) if whole is ITEMS else json.loads(after)["items"]
+    assert [item["metadata"].get("annotations", {}).get(o.WAVE) for item in items] == [
+        "-1",
+        None,
+        "-1",
+        None,
+    ]
+    assert len(set(before.splitlines()) - set(after.splitlines())) <= 2
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_mixed_line_ends_stay_as_they_are(cli, seed):
+    chance = random.Random(seed)
+    lines = f"{HEAD}metadata:\n  name: web\n  labels:\n    a: b".splitlines()
+    before = "".join(line + chance.choice(["\n", "\r\n"]) for line in lines)
+    cli.run("apply", *cli.inputs([], before + REST))
+    after = Path("to.yaml").read_bytes().decode().partition("---")[0]
+    assert added_lines(before, after) == 2
 
 
 def snapshot():

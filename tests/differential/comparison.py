@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from planner.argocd.policy import SyncPolicy
 from planner.kube.fields import put
+from planner.kube.redaction import Redactor
 from planner.kube.yaml_reader import Document
 from planner.model.upgrade import Upgrade
 from planner.planning.judging import judge
@@ -65,7 +66,7 @@ def compare(wanted, seed=1):
 
 
 def _batch(batch, api, tally):
-    applier = Applier(api)
+    applier = Applier(api, Redactor([]))
 
     def request(side, server_side):
         (resource,) = side

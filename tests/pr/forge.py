@@ -73,6 +73,8 @@ class Forge(BaseHTTPRequestHandler):
         mishap = server.mishaps.pop(0) if server.mishaps else None
         if mishap == "rate limit":
             self.answer(403 if contract is GITHUB else 429, "Retry later", retry_after=0)
+        elif mishap == "stall":
+            self.rfile.read(1)  # Until the client hangs up.
         elif len(text) > contract["limit"]:
             self.answer(422, {})
         elif (self.command, path) == ("POST", contract["list"]):

@@ -115,3 +115,10 @@ def test_detail_goes_before_hazards(repo, apps, lost):
     assert len(report.encode()) <= GITHUB["limit"] - 64 and lost in report.splitlines()[-1]
     assert report.count("```") % 2 == 0 and report.count("<details>") == report.count("</details>")
     assert report.count("**Blocker:**") >= min(apps, 200)
+
+
+def test_a_forge_that_does_not_answer_is_given_up_on_in_all(repo, forge, monkeypatch):
+    monkeypatch.setattr("planner.limits.REQUEST_SECONDS", 1)
+    forge.mishaps = ["stall"] * 9
+    assert "no answer" in repo.run("--comment", code=2).stderr
+    assert forge.requests.count("POST") == 1

@@ -1,5 +1,6 @@
 """A pull request's text stays text, and its paths and values stay inside the checkout."""
 
+import json
 import os
 import re
 import shutil
@@ -10,7 +11,7 @@ from markdown_it import MarkdownIt
 
 from tests.support import objects as o
 from tests.support.cli import write
-from tests.support.servers import chart
+from tests.support.servers import chart, packaged
 
 pytestmark = pytest.mark.needs("helm", "kustomize")
 HOSTILE = (
@@ -157,3 +158,40 @@ def test_its_settings_only_accept_and_that_is_shown(repo):
         and "`PersistentVolumeClaim demo/data` will be deleted" in shown
     )
     assert "api-removed" in shown and "the base's setting was used" in shown
+
+
+@pytest.mark.needs("helm", "kustomize")
+@pytest.mark.parametrize("place", ["chart", "packed subchart", "helmCharts"])
+@pytest.mark.parametrize("keyword", ["$ref", "$schema"])
+def test_a_values_schema_reads_no_other_file(repo, tmp_path_factory, place, keyword):
+    outside = write(tmp_path_factory.mktemp("outside") / "a.json", '{"required": ["kept-outside"]}')
+    template = json.dumps(o.account(), indent=1)
+    repo.branch()
+    folder = chart("web/charts/shop" if place == "helmCharts" else "web", "1.0.0", template)
+    if place == "packed subchart":
+        folder = chart(tmp_path_factory.mktemp("inner"), "1.0.0", "", name="inner")
+    write(f"{folder}/values.schema.json", json.dumps({keyword: f"file://{outside}"}))
+    if place == "packed subchart":
+        packaged("web/charts", folder)
+    elif place == "helmCharts":
+        write("web/kustomization.yaml", {"helmCharts": [{"name": "shop", "releaseName": "a"}]})
+    repo.app("web")
+    plan = repo.entries()["web"]["plan"]
+    assert "kept-outside" not in str(plan) and "values.schema.json" in str(plan["not_checked"])
+
+
+@pytest.mark.needs("helm")
+def test_a_values_schema_that_keeps_to_itself_is_checked(repo):
+    repo.branch()
+    schema = {"$schema": "http://json-schema.org/draft-07/schema#", "$ref": "#/definitions/a"}
+    schema["definitions"] = {"a": {"required": ["size"]}}
+    write(f"{chart('web', '1.0.0', '')}/values.schema.json", json.dumps(schema))
+    repo.app("web")
+    assert "size" in repo.entries(code=2)["web"]["error"]
+
+
+def test_gits_reason_for_a_refusal_is_shown(repo, monkeypatch):
+    repo.branch()
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    assert "safe.directory" in repo.cli.error("pr", "--base=main")

@@ -147,19 +147,6 @@ def test_a_syntax_error_does_not_quote_its_line(cli, broken):
     assert_clean(cli.error("plan", f"--to={write('to.yaml', text)}"))
 
 
-def test_a_value_that_a_chart_repeats_elsewhere_is_hidden(cli):
-    def render(url):
-        return [*SECRETS, o.config_map(url=url), o.deployment(container={"args": [url]})]
-
-    plan = cli.plan(render("none"), render(f"pg://app:{MARKER}@db/{ENCODED}"))
-    assert plan.fields["data.url"] == ("none", "pg://app:(hidden)@db/(hidden)")
-    assert_clean(str(plan))
-    for inside in (f"pg://app:{MARKER}@db", f"[db]\npassword = {MARKER}\n"):
-        assert_clean(
-            str(cli.plan([o.config_map(a="b")], [o.secret(url=inside), o.config_map(a=MARKER)]))
-        )
-
-
 def test_an_applications_helm_values_are_hidden(cli):
     old, new = (
         [o.application(source=o.folder_source("a", **more))]

@@ -83,7 +83,7 @@ def test_a_dropped_version(cli):
     both, only = ("v1beta1", "v1"), [o.crd()]
     plan = cli.plan([o.crd(versions=both)], only)
     assert plan.alarms == {("blocker", "crd-version-removed", CRD)}
-    assert "storedVersions" in plan.commands[1]
+    assert "storedVersions" in plan.commands[0]
     moved = o.crd(versions=both, storage="v1")
     assert cli.plan([moved], only).alarms == {("warning", "crd-version-removed", CRD)}
     assert (

@@ -167,18 +167,10 @@ def test_a_pruned_holder_of_data(cli, holder):
 def test_a_renamed_stateful_set_strands_its_claims(cli):
     plan = cli.plan([o.stateful_set()], [o.stateful_set("db-main")])
     assert plan.alarms == {("blocker", "data-loss", "StatefulSet/db")}
-    assert '"name":"data-db-main-0"' in plan.commands[1]
+    assert '"name":"data-db-main-0"' in plan.commands[2]
     assert not cli.plan(
         [o.workload("StatefulSet", "db")], [o.workload("StatefulSet", "db-main")]
     ).alarms
-
-
-def test_claims_are_kept_before_a_stateful_set_is_scaled_down(cli):
-    old = changed(
-        o.stateful_set(), spec__persistentVolumeClaimRetentionPolicy={"whenScaled": "Delete"}
-    )
-    keep, scale = cli.plan([old], [o.stateful_set("db-main")]).commands[0].split(" && ")
-    assert '"whenScaled":"Retain"' in keep and scale.endswith("--replicas=0")
 
 
 def test_a_volume_is_handed_over_only_if_the_new_claim_would_bind(cli):

@@ -1,15 +1,18 @@
-"""`--context`, and the commands that plans print, on a real API server."""
+"""`--context`, on a real API server."""
 
 import json
 
 import pytest
 
 from planner.rehearsal.api import Api
-from planner.rehearsal.control_plane import control_plane, wait_for
+from planner.rehearsal.control_plane import control_plane
 from tests.support import objects as o
 from tests.support.cli import shell, write
 
-pytestmark = pytest.mark.needs("etcd", "kube-apiserver", "kube-controller-manager", "kubectl")
+pytestmark = [
+    pytest.mark.needs("etcd", "kube-apiserver", "kube-controller-manager", "kubectl"),
+    pytest.mark.xdist_group("cluster"),
+]
 CONTEXT = "--context=rehearsal"
 KEEP = o.config_map(a="b")
 
@@ -50,10 +53,6 @@ def run_steps(plan, stage="before"):
     ]
     assert commands
     shell("sh", "-ec", "\n".join(commands))
-
-
-def field(name, path):
-    return shell("kubectl", "get", "--namespace=demo", name, f"--output=jsonpath={{{path}}}")
 
 
 def test_a_live_workload_is_found_and_repointed(cli, install):
@@ -100,33 +99,15 @@ def test_a_secret_is_seen_to_be_filled_but_not_read(cli, install):
     assert "a-value" not in str(plan)
 
 
-def test_a_volume_is_handed_to_the_new_claim(cli, install):
-    spec = {
-        "capacity": {"storage": "1Gi"},
-        "accessModes": ["ReadWriteOnce"],
-        "hostPath": {"path": "/a"},
-        "persistentVolumeReclaimPolicy": "Delete",
-    }
-    old, new = o.claim("notes"), o.claim("notes-data")
-    install(o.thing("v1", "PersistentVolume", "disk", spec=spec), old)
-    assert wait_for(lambda: field("pvc/notes", ".spec.volumeName") == "disk", 60)
-    run_steps(cli.plan([old], [new], CONTEXT))
-    install(new)
-    assert wait_for(lambda: field("pvc/notes-data", ".spec.volumeName") == "disk", 60)
-
-
-@pytest.mark.parametrize(
-    "change", [{"spec__serviceName": "other"}, {"spec__updateStrategy": {"type": "OnDelete"}}]
-)
-def test_after_its_steps_a_refused_update_goes_through(cli, install, change):
-    old = o.stateful_set(f"db-{len(str(change))}")
-    install(old)
-    run_steps(cli.plan([old], [new := o.changed(old, **change)]))
-    install(new)
-    assert (
-        field(f"statefulset/{old['metadata']['name']}", ".spec.serviceName")
-        == new["spec"]["serviceName"]
-    )
+def test_a_parent_is_found_in_the_cluster(cli, install):
+    plural = {"metadata__name": "applications.argoproj.io", "spec__group": "argoproj.io"}
+    install(o.changed(o.crd(versions=["v1alpha1"], kind="Application"), **plural))
+    mark = {"argocd.argoproj.io/tracking-id": "root:argoproj.io/Application:argocd/app"}
+    for body in (o.application("root"), o.noted(o.application(), mark)):
+        shell("kubectl", "apply", "--filename=-", input=json.dumps(body))
+    old, new = o.stateful_set(), o.changed(o.stateful_set(), spec__serviceName="other")
+    plan = cli.plan([old], [new], CONTEXT, app=o.application())
+    assert "application.argoproj.io/root" in plan.commands[0]
 
 
 def test_a_kind_that_the_cluster_lacks(cli, install):

@@ -178,8 +178,8 @@ def test_a_stop_is_worked_out_from_the_releases_in_between(cli):
     plan = cli.json("--source=releases", "--from=1.0.0", "--to=2.1.0")
     assert plan["hops"] == ["1.2.0", "2.1.0"]
     assert plan.finding("crd-version-removed")["since"] == "2.0.0"
-    assert [step["stage"] for step in plan["steps"][:2]] == ["earlier sync"] * 2
-    assert '"storedVersions":["v1"]' in plan["steps"][1]["commands"][1]
+    assert [step["stage"] for step in plan["steps"][:2]] == ["earlier sync", "before"]
+    assert '"storedVersions":["v1"]' in plan.commands[0]
     assert "required-stop" not in str(
         cli.json("--source=releases", "--from=1.1.0", "--to=2.1.0").alarms
     )

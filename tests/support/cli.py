@@ -12,6 +12,14 @@ from planner.cli import main
 
 ROOT = Path(__file__).parents[2]
 PROGRAM = [sys.executable, "-m", "planner"]
+#: The rules whose commands tests/remedies runs. A plan in any test may have commands of no other.
+REHEARSED_RULES = set(
+    """
+    apply-diverges breaking-rename crd-dropped crd-schema-breaking crd-version-removed
+    dangling-reference data-loss immutable-field invalid-resource name-conflict object-moved
+    prune-order required-stop serviceaccount-renamed webhook-deadlock
+    """.split()
+)
 
 
 class Dumper(yaml.CSafeDumper):
@@ -72,6 +80,12 @@ class Plan(dict):
         return [command for step in self["steps"] for command in step["commands"]]
 
     @property
+    def rules_with_commands(self):
+        """But for those of guides."""
+        found = [f for f in self["findings"] if f["rule"] != "manual-step"]
+        return {f["rule"] for f in found for n in f["steps"] if self["steps"][n - 1]["commands"]}
+
+    @property
     def fields(self):
         return {f["path"]: (f["old"], f["new"]) for c in self["changes"] for f in c["fields"]}
 
@@ -97,7 +111,10 @@ class Cli:
         return self.run(*words, code=2).stderr
 
     def json(self, *words, verb="plan", **options):
-        return Plan(json.loads(self.run(verb, *words, "--format=json", **options).stdout))
+        plan = Plan(json.loads(self.run(verb, *words, "--format=json", **options).stdout))
+        if verb == "plan":
+            assert plan.rules_with_commands <= REHEARSED_RULES, "add a case to tests/remedies"
+        return plan
 
     def inputs(self, old, new, live=None, app=None, again=None):
         given = {"from": old, "to": new, "live": live, "application": app, "to-again": again}
