@@ -9,7 +9,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from planner.diff import likeness
+from planner.grouping import grouped
 from planner.kube import kinds, pods
+from planner.kube.fields import mappings, string
 from planner.kube.inventory import Inventory
 from planner.kube.rbac import accounts_of
 from planner.kube.references import by_place, references
@@ -38,6 +40,8 @@ def renames(upgrade: Upgrade) -> dict[ResourceId, Rename]:
         return {}
     come = [r for r in new if r.id not in old and r.type != kinds.CRD]
     scores = {(was.id, now.id): _score(was, now) for was, now in _candidates(gone, come)}
+    for pair in _same_stores(gone, come):
+        scores[pair] = max(scores.get(pair, 0), _ROUNDS[1])
     switches: Counter[Pair] = Counter()
     fresh = [(r.id, r.id) for r in old if r.id in new]
     paired: dict[ResourceId, Rename] = {}
@@ -75,6 +79,20 @@ def _candidates(gone: list[Resource], come: list[Resource]) -> Iterator[tuple[Re
         sharing = (index.get(clue, ()) for clue in clues(was))
         for now in {now for found in sharing if len(found) <= _COMMON for now in found}:
             yield was, now
+
+
+def _same_stores(gone: list[Resource], come: list[Resource]) -> Iterator[Pair]:
+    """The only StatefulSets, one a side, that run a program on a claim template of one name."""
+
+    def store(resource: Resource) -> tuple[object, ...]:
+        templates = mappings(resource.spec, "volumeClaimTemplates")
+        names = frozenset(string(template, "metadata", "name") for template in templates)
+        return (resource.id.namespace, likeness.images(resource), names) if names else ()
+
+    old, new = (grouped((r for r in side if store(r)), store) for side in (gone, come))
+    for key, found in old.items():
+        if len(found) == len(new.get(key, ())) == 1:
+            yield found[0].id, new[key][0].id
 
 
 def _score(was: Resource, now: Resource) -> float:

@@ -110,6 +110,8 @@ class _Holds:
         self._paused_owners: list[ResourceId] = []
         #: An owner that no command here pauses.
         self._left_to_user: Owner | None = None
+        #: A parent is known to carry the merge to the cluster's Application or ApplicationSet.
+        self._is_applied = False
 
     def stop_automation(self, application: Resource, resumed: Body | None) -> None:
         self._off.append(actions.PauseSync(application.id))
@@ -133,6 +135,7 @@ class _Holds:
             entry = {"name": self._child.id.name, "jsonPointers": [pointer(AUTOMATED)]}
             self._patch_set(owner.id, owner.body, at, [*sequence(owner.body, *at), entry])
             return True
+        self._is_applied = True
         if not owners.parent_restores(owner.body, self._child, self._field, self._argocd):
             return False
         policy = policy_of(owner.body, self._argocd)
@@ -175,6 +178,11 @@ class _Holds:
             on = f"Sync {_named(owner.id)}. Then {on[0].lower()}{on[1:]}"
         elif not has_owner:
             off += ". If a parent Application applies it, turn it off there first"
+        if not self._left_to_user and not self._is_applied:
+            on += (
+                f". If the upgrade changes {_named(self._child.id)} and you apply that by hand, "
+                "apply it just before these commands, or the old version is synced"
+            )
         resources = (self._application.id, *self._paused_owners)
         return Pause(
             Step(Stage.PAUSE, off, resources, tuple(reversed(self._off))),

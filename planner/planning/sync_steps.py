@@ -50,6 +50,11 @@ def waves(cure: Cure, changes: list[Change]) -> Iterator[Step]:
     schedule = evidence.replay.schedule
     outcomes = {change.resource: PAST_TENSE[change.action] for change in changes}
     going = [key for key in schedule.prunes if evidence.pruned.get(key) is Fate.PRUNED]
+    steps = (step for judged in cure.judgement.alarms for step in judged.hazard.steps)
+    kept = {
+        a.target for step in steps for a in step.actions if isinstance(a, actions.SetSyncOptions)
+    }
+    going = [key for key in going if key not in kept]
     prunes = grouped(going, schedule.prunes.__getitem__)
     for position in schedule.positions:
         if gone := prunes.get(position):

@@ -29,6 +29,7 @@ class Volume(NamedTuple):
     exists: bool
     #: The claim that it is bound to in the end.
     now_in: ResourceId | None
+    mounted: bool
 
 
 def deleted(

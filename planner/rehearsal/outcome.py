@@ -44,7 +44,7 @@ _SERVER_DECIDES = (
 )
 #: Their steps move volumes or stored objects, or make way. The cluster shows whether that worked.
 _STEPS_DECIDE = ("crd-version-removed", "data-loss", "name-conflict", "required-stop")
-Status = Literal["confirmed", "cured", "not confirmed", "cannot show"]
+Status = Literal["confirmed", "cured", "left to do", "not confirmed", "cannot show"]
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,7 @@ class VolumeReport:
     claim: str
     exists: bool
     now_in: str | None
+    mounted: bool
 
 
 @dataclass(frozen=True)
@@ -110,11 +111,19 @@ def rehearse(
     alarms = [f for f in planned.plan.findings if f.severity != "note" or f.accepted]
     undone = {step.number for step in results or () if step.status != "ran"}
 
-    followed = {f.resource for f in alarms if results and f.steps and undone.isdisjoint(f.steps)}
+    def is_left(finding: Finding) -> bool:
+        return not undone.isdisjoint(finding.steps)
 
     def is_remedied(finding: Finding) -> bool:
-        """One step may settle several findings on its object."""
-        return finding.resource in followed or (patched and finding.patched)
+        followed = with_steps and bool(finding.steps) and not is_left(finding)
+        return followed or (patched and finding.patched)
+
+    def status(finding: Finding) -> Status:
+        """With the steps, what no longer shows is cured, whichever finding's step did that."""
+        found = _status(finding, seen, gone, planned, is_remedied(finding))
+        if found != "confirmed" and is_left(finding):
+            return "left to do"
+        return "cured" if with_steps and found == "not confirmed" else found
 
     expected = [f for f in alarms if not is_remedied(f)]
     # An object of a kind whose CRD was refused is a knock-on of that refusal.
@@ -135,10 +144,7 @@ def rehearse(
         )
         for s in seen
     ]
-    compared = [
-        Comparison(f.rule, f.resource, _status(f, seen, gone, planned, is_remedied(f)))
-        for f in alarms
-    ]
+    compared = [Comparison(f.rule, f.resource, status(f)) for f in alarms]
     notes = [CAVEAT, *stage.notes]
     if minor != upgrade.kube_minor:
         notes.append(
@@ -154,7 +160,10 @@ def rehearse(
         tuple(stage.stand_ins),
         tuple(notes),
         results,
-        tuple(VolumeReport(str(v.claim), v.exists, v.now_in and str(v.now_in)) for v in volumes),
+        tuple(
+            VolumeReport(str(v.claim), v.exists, v.now_in and str(v.now_in), v.mounted)
+            for v in volumes
+        ),
     )
 
 

@@ -13,6 +13,7 @@ from planner.kube.references import references
 from planner.kube.resource import Resource, ResourceId
 from planner.model.upgrade import Upgrade
 from planner.rehearsal import observing
+from planner.rehearsal.api import id_of
 from planner.rehearsal.observing import Seen, Volume
 from planner.rehearsal.stage import Stage
 
@@ -99,11 +100,14 @@ class Replayer:
     def volumes(self) -> list[Volume]:
         """What became of the volume of each claim that was there at the start."""
         holders = {name: claim for claim, name in self._stage.volumes().items()}
+        running = (Resource(id_of(kinds.POD, p), p) for p in self._stage.api.all(kinds.POD))
+        mounted = {ref.target for pod in running for ref in references(pod)}
         return [
             Volume(
                 claim,
                 self._stage.api.get(ResourceId(*kinds.VOLUME, "", name)) is not None,
                 holders.get(name),
+                holders.get(name) in mounted,
             )
             for claim, name in sorted(self._volumes.items())
             if name

@@ -15,6 +15,7 @@ from planner.text import code, count, listing
 _TITLES = {
     "confirmed": "Confirmed",
     "cured": "Cured",
+    "left to do": "Not gone until its failed or skipped steps are done",
     "not confirmed": "Not confirmed",
     "cannot show": "Cannot be shown here, for want of containers, operators or history",
 }
@@ -59,6 +60,8 @@ def _volume(volume: VolumeReport) -> str:
         fate = "left its volume behind, retained and not in use"
     else:
         fate = "lost its volume"
+    if volume.now_in and not volume.mounted:
+        fate += ", but no pod mounts it"
     return f"{summary.shown(volume.claim)} {fate}."
 
 

@@ -5,17 +5,19 @@ from collections.abc import Iterator
 from planner.argocd import annotations
 from planner.argocd.pruning import KEEP_POLICY, Fate
 from planner.kube import crds, kinds
-from planner.kube.fields import integer, mapping, mappings, string
+from planner.kube.fields import integer, string
 from planner.kube.resource import Resource, ResourceId
 from planner.model import actions
 from planner.model.plan import Severity
-from planner.model.steps import Step
+from planner.model.steps import Stage, Step
 from planner.rules.refusals import is_forced_through, refusals_of
 from planner.rules.rule import Evidence, Hazard, paused, protecting, rule
 from planner.rules.volumes import (
     RETENTION,
     Claim,
+    Claims,
     claim_users,
+    claims_of,
     declares_storage,
     hand_over,
     retain,
@@ -28,9 +30,6 @@ _LOSSES = {
     kinds.CLAIM: "the volume's data",
     kinds.VOLUME: "the way to the volume's data",
 }
-_MOST_CLAIMS = 50
-#: By template and ordinal.
-Claims = dict[tuple[str, int], Claim]
 _HAND_OVER = (
     "Keep the old name (many charts have `existingClaim`), or hand the volume to the new claim."
 )
@@ -96,6 +95,8 @@ def protect(
     live = evidence.upgrade.as_live(old)
     others = [word for word in annotations.sync_options(live) if not word.startswith(f"{option}=")]
     options = ",".join([*others, f"{option}=false"])
+    if option == "Prune" and not evidence.upgrade.heir(old.id):
+        title += "; the Application is OutOfSync until you delete it yourself"
     return protecting(title, old.id, actions.SetSyncOptions(old.id, options))
 
 
@@ -122,7 +123,8 @@ def _pruned(old: Resource, evidence: Evidence) -> Iterator[Hazard]:
         if successor:
             told = f"Its successor, {successor.shown}, starts empty."
             moving = _moving(old, successor, evidence)
-            steps, fix = list(moving) or steps, _HAND_OVER if moving else _COPY
+            steps = list(moving) or [*steps, _copying([(key, successor)])]
+            fix = _HAND_OVER if moving else _COPY
     elif old.type == kinds.CRD:
         kind = crds.defined_kind(old.body)
         if kind in upgrade.complete and not upgrade.live.of_kind(kind):
@@ -139,6 +141,12 @@ def _pruned(old: Resource, evidence: Evidence) -> Iterator[Hazard]:
     )
     severity: Severity = "blocker" if now and not retained else "warning"
     yield Hazard(severity, key, f"{verb}, with {_LOSSES[old.type]}", told, fix, tuple(steps))
+
+
+def _copying(pairs: list[tuple[ResourceId, ResourceId]]) -> Step:
+    moves = listing((f"{old.shown} into {new.shown}" for old, new in pairs), 3)
+    title = f"The new pods start on empty volumes. Stop them, and copy the data of {moves}"
+    return Step(Stage.AFTER, title, tuple(old for old, _ in pairs))
 
 
 def _along(lost: list[ResourceId]) -> str:
@@ -169,21 +177,6 @@ def _unmounted(claim: Resource, evidence: Evidence) -> Iterator[Hazard]:
         )
 
 
-def _claims(workload: Resource, at_least: int) -> Claims:
-    """A claim is named TEMPLATE-STATEFULSET-ORDINAL."""
-    first = integer(workload.spec, "ordinals", "start") or 0
-    replicas = min(max(integer(workload.spec, "replicas") or 1, at_least), _MOST_CLAIMS)
-    return {
-        (name, ordinal): Claim(
-            ResourceId(*kinds.CLAIM, workload.id.namespace, f"{name}-{workload.id.name}-{ordinal}"),
-            mapping(template, "spec"),
-        )
-        for template in mappings(workload.spec, "volumeClaimTemplates")
-        if (name := string(template, "metadata", "name"))
-        for ordinal in range(first, first + replicas)
-    }
-
-
 def _stateful_claims(old: Resource, new: Resource | None, evidence: Evidence) -> Iterator[Hazard]:
     upgrade = evidence.upgrade
     running = integer((upgrade.live.get(old.id) or old).spec, "replicas") or 1
@@ -192,8 +185,8 @@ def _stateful_claims(old: Resource, new: Resource | None, evidence: Evidence) ->
         new and string(new.spec, RETENTION, "whenScaled") == "Delete" and "replicas" in new.spec
     )
     had, has = (
-        _claims(old, running),
-        _claims(successor, 0 if shrinks else running) if successor else {},
+        claims_of(old, running),
+        claims_of(successor, 0 if shrinks else running) if successor else {},
     )
     going = evidence.pruned.get(old.id) is Fate.PRUNED or bool(
         new and _is_recreated(old, new, evidence)
@@ -207,8 +200,11 @@ def _stateful_claims(old: Resource, new: Resource | None, evidence: Evidence) ->
     }
     if not lost or not (successor or old.id in evidence.pruned):
         return
+    wanted = claims_of(successor, 0) if successor and "replicas" in successor.spec else has
     pairs = [
-        (c, heir) for slot, c in lost.items() if (heir := _heir(slot, had, has)) and heir.id != c.id
+        (claim, heir)
+        for slot, claim in lost.items()
+        if (heir := _heir(slot, had, wanted)) and heir.id != claim.id
     ]
     names = listing((claim.id.shown for claim in lost.values()), 3)
     if deleted or (shrinks and not pairs):
@@ -236,6 +232,8 @@ def _stateful_claims(old: Resource, new: Resource | None, evidence: Evidence) ->
         what = "delete the StatefulSet and its pods, but keep its claims"
         keeping += [] if new else [protect(old, evidence)]
         keeping.append(paused(what, old.id, actions.Delete(old.id)))
+    if pairs:
+        keeping.append(_copying([(claim.id, heir.id) for claim, heir in pairs]))
     yield Hazard(
         "blocker" if deleted or pairs or shrinks else "warning",
         old.id,

@@ -9,6 +9,7 @@ from planner.kube.server.merge import Mode
 from planner.model import actions
 from planner.model.steps import Step
 from planner.rules.rule import Evidence, paused, protecting
+from planner.rules.volumes import growing
 
 Remedy = tuple[str, tuple[Step, ...]]
 _COSTS = {
@@ -21,7 +22,8 @@ _COSTS = {
 def recreation(old: Resource, new: Resource, evidence: Evidence) -> Remedy:
     key = new.id
     if pods.keeps_running(new) and new.type != kinds.POD:
-        return _workload(old, new)
+        fix, steps = _workload(old, new)
+        return fix, (*steps, *growing(old, new, evidence))
     if new.type in (kinds.CLAIM, kinds.JOB) and evidence.policy.mode(new, old) is Mode.REPLACE:
         return (
             "`Replace=true` drops what the cluster filled in, on every sync. "
@@ -62,7 +64,7 @@ def _workload(old: Resource, new: Resource) -> Remedy:
         [get(c, "spec", "resources") for c in mappings(side.spec, "volumeClaimTemplates")]
         for side in (old, new)
     )
-    resize = " Existing claims keep their size; resize each by hand." * bool(
+    resize = " Existing claims keep their size until each is resized." * bool(
         had and has and had != has
     )
     if not selects(new.spec.get("selector"), pods.pod_labels(old)):

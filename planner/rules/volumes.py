@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from planner.argocd import ignore
 from planner.kube import kinds
-from planner.kube.fields import Body, get, integer, leaves, strings
+from planner.kube.fields import Body, get, integer, leaves, mapping, mappings, put, string, strings
 from planner.kube.quantity import quantity
 from planner.kube.resource import Resource, ResourceId
 from planner.model import actions
@@ -14,6 +14,8 @@ from planner.model.steps import Stage, Step
 from planner.rules.rule import Evidence, after, paused
 
 RETENTION = "persistentVolumeClaimRetentionPolicy"
+_SIZE = ("resources", "requests", "storage")
+_MOST_CLAIMS = 50
 _STORAGE_FIELDS = {
     "storage",
     "volumeClaimTemplate",
@@ -26,6 +28,39 @@ _STORAGE_FIELDS = {
 class Claim(NamedTuple):
     id: ResourceId
     spec: Body
+
+
+#: By template and ordinal.
+Claims = dict[tuple[str, int], Claim]
+
+
+def claims_of(workload: Resource, at_least: int) -> Claims:
+    """A StatefulSet's claim is named TEMPLATE-STATEFULSET-ORDINAL."""
+    first = integer(workload.spec, "ordinals", "start") or 0
+    replicas = min(max(integer(workload.spec, "replicas") or 1, at_least), _MOST_CLAIMS)
+    return {
+        (name, ordinal): Claim(
+            ResourceId(*kinds.CLAIM, workload.id.namespace, f"{name}-{workload.id.name}-{ordinal}"),
+            mapping(template, "spec"),
+        )
+        for template in mappings(workload.spec, "volumeClaimTemplates")
+        if (name := string(template, "metadata", "name"))
+        for ordinal in range(first, first + replicas)
+    }
+
+
+def growing(old: Resource, new: Resource, evidence: Evidence) -> tuple[Step, ...]:
+    """A larger claim template reaches only the claims that are made from now on."""
+    running = integer((evidence.upgrade.live.get(old.id) or old).spec, "replicas") or 1
+    wanted, patches = claims_of(new, running), []
+    for slot, claim in claims_of(old, running).items():
+        size = get(wanted[slot].spec, *_SIZE) if slot in wanted else None
+        known = evidence.upgrade.after.storage_class(string(claim.spec, "storageClassName"))
+        can_grow = known is None or known.body.get("allowVolumeExpansion") is True
+        if can_grow and (quantity(size) or 0) > (quantity(get(claim.spec, *_SIZE)) or 0):
+            patches.append(actions.MergePatch(claim.id, put({}, ("spec", *_SIZE), size)))
+    title = "Grow the existing claims, if their class allows it; they cannot shrink again"
+    return (after(title, old.id, *patches),) if patches else ()
 
 
 def claim_users(claim: ResourceId, evidence: Evidence) -> list[Resource]:
@@ -46,9 +81,7 @@ def retain(claims: list[ResourceId]) -> Step:
 
 def _fits(old: Body, new: Body) -> bool:
     """Whether the new claim would bind to the old one's volume."""
-    had, wants = (
-        quantity(get(spec, "resources", "requests", "storage")) or 0 for spec in (old, new)
-    )
+    had, wants = (quantity(get(spec, *_SIZE)) or 0 for spec in (old, new))
     return (
         wants <= had
         and set(strings(new, "accessModes")) <= set(strings(old, "accessModes"))

@@ -50,7 +50,7 @@ def recreated_objects(cli):
     old += [o.workload("DaemonSet", "agent"), o.service("fixed", clusterIP="10.96.0.20")]
     new = [
         relabelled(db),
-        changed(adopted, spec__serviceName="other"),
+        changed(adopted, spec__volumeClaimTemplates__0__spec=o.claim_spec("2Gi")),
         changed(grown, spec__volumeClaimTemplates=[*grown["spec"]["volumeClaimTemplates"], second]),
         changed(rolling, spec__updateStrategy={"type": "OnDelete"}),
         relabelled(o.deployment()),

@@ -45,7 +45,9 @@ def test_the_steps_succeed_and_both_syncs_go_through(cli, make, flag):
     for finding in result["findings"]:
         if (finding["rule"], finding["resource"]) in blockers:
             left = short(finding["resource"]) in case.refused
-            assert finding["status"] in (["confirmed"] if left else ["cured", "cannot show"])
+            assert finding["status"] in (["confirmed"] if left else ["cured", "cannot show"]), (
+                finding
+            )
     guides = [step["status"] for step in result["steps"] if step["command"] == "exit 9"]
     assert guides == (["not run"] if make is cases.live_objects else [])
 
@@ -104,3 +106,16 @@ def test_a_pause_that_leaves_the_owner_out_is_undone(cli):
         result = rehearse(replace(made, steps=steps), patched=True, with_steps=True)
     assert {seen.outcome for seen in result.observed} == {"deleted", "refused"}
     assert [volume.exists for volume in result.volumes] == [True]
+
+
+def test_data_that_must_be_copied_is_not_called_cured(cli):
+    larger = {
+        "metadata__name": "orders",
+        "spec__volumeClaimTemplates__0__spec": o.claim_spec("9Gi"),
+    }
+    old = o.stateful_set()
+    new = o.changed(cases.relabelled(o.changed(old, **larger)), spec__serviceName="orders")
+    result = cli.json(*cli.inputs([old], [new]), "--steps", verb="rehearse")
+    assert [(f["rule"], f["status"]) for f in result["findings"]] == [("data-loss", "left to do")]
+    assert result["plan"]["verdict"] == "blocked"
+    assert [(name(v["now_in"]), v["mounted"]) for v in result["volumes"]] == [("data-db-0", False)]

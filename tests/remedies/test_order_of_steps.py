@@ -18,7 +18,9 @@ OFF = {"spec": {"syncPolicy": {"automated": None}}}
 
 
 def titles(plan):
-    return [" ".join(step["title"].split()[:4]) for step in plan["steps"] if step["manual"]]
+    return [
+        " ".join(step["title"].split()[:4]).rstrip(";") for step in plan["steps"] if step["manual"]
+    ]
 
 
 def patches(plan, word):
@@ -161,3 +163,28 @@ def test_no_command_deletes_an_object_that_declares_storage(cli):
     plan = cli.plan([*operator, o.widget(storage="1Gi")], [o.crd()])
     assert {"data-loss", "prune-order"} <= {rule for _, rule, _ in plan.alarms}
     assert [command.split()[3] for command in plan.commands] == ["annotate"]
+
+
+def test_a_claim_with_no_successor_is_left_alone(cli):
+    old = changed(o.stateful_set(), spec__replicas=3)
+    plan = cli.plan([old], [changed(old, metadata__name="db-main", spec__replicas=2)])
+    assert "data-db-main-1" in str(plan.commands) and "data-db-2" not in str(plan.commands)
+
+
+def test_what_is_protected_is_not_listed_as_pruned(cli):
+    plan = cli.plan([o.claim(), o.secret(), KEEP], [KEEP])
+    assert [s["resources"] for s in plan["steps"] if s["stage"] == "prune"] == [
+        ["/Secret/demo/creds"]
+    ]
+
+
+def test_claims_are_grown_unless_their_class_forbids_it(cli):
+    old, new = (
+        changed(
+            o.stateful_set(),
+            spec__volumeClaimTemplates__0__spec=o.claim_spec(size, storageClassName="fast"),
+        )
+        for size in ("1Gi", "2Gi")
+    )
+    assert "patch persistentvolumeclaim/data-db-0" in str(cli.plan([old], [new]).commands)
+    assert "data-db-0" not in str(cli.plan([old], [new], live=[o.storage_class()]).commands)
