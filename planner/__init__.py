@@ -7,14 +7,14 @@ __version__ = "0.1.0"
 __all__ = ["Change", "FieldChange", "Finding", "Patch", "Plan", "PlannerError", "Step", "plan"]
 
 if TYPE_CHECKING:
+    from planner.api import plan
     from planner.errors import PlannerError
-    from planner.model.plan import Change, FieldChange, Finding, Patch, Plan, Step
-    from planner.planning.api import plan
+    from planner.report.published import Change, FieldChange, Finding, Patch, Plan, Step
 else:
 
     def __getattr__(name: str) -> object:
         """Import on first use, so that `planner --help` stays quick."""
         if name not in __all__:
             raise AttributeError(f"module 'planner' has no attribute {name!r}")
-        homes = {"plan": "planner.planning.api", "PlannerError": "planner.errors"}
-        return getattr(import_module(homes.get(name, "planner.model.plan")), name)
+        homes = {"plan": "planner.api", "PlannerError": "planner.errors"}
+        return getattr(import_module(homes.get(name, "planner.report.published")), name)

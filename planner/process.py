@@ -10,8 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from planner import limits, waiting
+from planner import limits, trace, waiting
 from planner.errors import PlannerError
+from planner.text import decode
 from planner.waiting import TimedOut
 
 if TYPE_CHECKING:
@@ -71,12 +72,16 @@ def run(
             )
     except (OSError, ValueError) as error:
         raise PlannerError(f"cannot run {program}: {error}") from None
+    started, exit_code = time.perf_counter(), None
     with child:
         try:
             stdout, stderr = _outputs(child, Path(program).name, seconds, server)
+            exit_code = child.returncode
         except BaseException:
             _kill(child)
             raise
+        finally:
+            trace.ran(command, time.perf_counter() - started, exit_code)
     return subprocess.CompletedProcess(command, child.returncode, stdout, stderr)
 
 
@@ -132,7 +137,7 @@ def _kill(child: subprocess.Popen[bytes]) -> None:
 
 def complaint(done: subprocess.CompletedProcess[bytes]) -> str:
     """What a failed program said, on one line and without its warnings."""
-    lines = done.stderr.decode(errors="replace").splitlines()
+    lines = decode(done.stderr).splitlines()
     chatter = ("warning", "level=warn", "level=info", "# warning", "use --debug")
     kept = [line.strip() for line in lines if not line.lower().startswith(chatter)]
     return " ".join(filter(None, kept)) or f"exit code {done.returncode}"

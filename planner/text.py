@@ -1,15 +1,34 @@
-"""Wording helpers. In messages, text taken from the input stands between backticks."""
+"""Bytes as text, and the wording of messages, where the input's text stands between backticks."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+import webencodings
+
 HIDDEN = "(hidden)"
 _redact: ContextVar[Callable[[str], str]] = ContextVar("redact", default=str)
 _UNPRINTABLE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]+"
 )
+
+
+def decode(data: bytes, errors: str = "replace") -> str:
+    """All bytes become text here: UTF-8, or what a BOM says, without the BOM."""
+    return _decoded(data, errors)[0]
+
+
+def edited_bytes(data: bytes, change: Callable[[str], str]) -> bytes:
+    """Changes the text, and keeps its encoding, its BOM, and bytes that are not valid in it."""
+    text, encoding = _decoded(data, "surrogateescape")
+    bom = data[: len(data) - len(text.encode(encoding, "surrogateescape"))]
+    return bom + change(text).encode(encoding, "surrogateescape")
+
+
+def _decoded(data: bytes, errors: str) -> tuple[str, str]:
+    text, encoding = webencodings.decode(data, "utf-8", errors)
+    return text, encoding.codec_info.name
 
 
 def one_line(text: str) -> str:

@@ -136,7 +136,7 @@ def test_a_fresh_install_plans_and_finds_its_guides(cli, tmp_path, origin):
     assert "Usage" in shell(
         "fresh/bin/python",
         "-c",
-        "import planner.patch.applying, planner.pr.reviewing, planner.rehearsal.outcome, "
+        "import planner.edit.applying, planner.pr.reviewing, planner.rehearsal.outcome, "
         "planner.__main__",
         "--help",
     )

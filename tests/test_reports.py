@@ -8,7 +8,7 @@ import jsonschema_rs
 import pytest
 
 import planner
-from planner.rules import RULES
+from planner.rules.registry import all_rules
 from planner.schemas import schema
 from tests.support import objects as o
 from tests.support.cli import PROGRAM, ROOT, shell
@@ -148,8 +148,8 @@ def test_names_stay_text_in_commands_and_graphs(cli):
 
 
 def test_explain(cli):
-    assert cli.run("explain").stdout.count("\n") == len(RULES)
-    assert all("\nFix: " in cli.run("explain", rule.id).stdout for rule in RULES)
+    assert cli.run("explain").stdout.count("\n") == len(all_rules())
+    assert all("\nFix: " in cli.run("explain", rule).stdout for rule in all_rules())
     assert "Did you mean sync-order?" in cli.error("explain", "sync_order")
 
 

@@ -1,1 +1,1 @@
-"""What Argo CD does: order, hooks, health, sync options, ignoreDifferences."""
+"""Applications and ApplicationSets, and what a sync does: order, hooks, health, pruning, diffs."""

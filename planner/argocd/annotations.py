@@ -59,8 +59,6 @@ def is_skipped(resource: Resource) -> bool:
 
 @per_resource
 def is_hook(resource: Resource) -> bool:
-    if resource.by_olm:
-        return False
     if HOOK in resource.annotations:
         return not is_skipped(resource)
     return HELM_HOOK in resource.annotations and resource.annotation(HELM_HOOK) != "crd-install"
@@ -81,7 +79,7 @@ def phases(resource: Resource) -> tuple[Phase, ...]:
 @per_resource
 def wave(resource: Resource) -> int:
     """A Helm weight counts on any object, hook or not; a non-integer is passed over."""
-    for key in () if resource.by_olm else (SYNC_WAVE, HELM_WEIGHT):
+    for key in (SYNC_WAVE, HELM_WEIGHT):
         if WHOLE_NUMBER.fullmatch(resource.annotation(key)):
             return int(resource.annotation(key))
     return 0

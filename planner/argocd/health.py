@@ -4,10 +4,10 @@ health.json lists the bundled checks by the Argo CD version that first has them 
 """
 
 import json
-from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
+from planner import globs
 from planner.argocd.policy import SyncPolicy
 from planner.kube.kinds import Kind
 
@@ -20,7 +20,7 @@ def has_health(kind: Kind, policy: SyncPolicy) -> bool:
 def _checked(kind: Kind, argocd: tuple[int, int], custom: tuple[Kind, ...]) -> bool:
     patterns = [*custom, *(pattern for since, pattern in _bundled() if since <= argocd)]
     return any(
-        fnmatchcase(kind[0], group) and fnmatchcase(kind[1], name)
+        globs.matches(kind[0], group) and globs.matches(kind[1], name)
         for group, name in patterns
         if (group, name) == kind or "*" in group + name
     )

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from planner.argocd import annotations, ignore
-from planner.argocd.policy import policy_of
+from planner.argocd.policy import SyncPolicy, policy_of
 from planner.kube import kinds
-from planner.kube.fields import Body, FieldPath, has, mapping, mappings, string
 from planner.kube.resource import Resource, ResourceId
 from planner.kube.server.merge import Mode
+from planner.yamlio.fields import Body, FieldPath, has, mapping, mappings, string
 
 AUTOMATED: FieldPath = ("spec", "syncPolicy", "automated")
 IGNORED_IN_APPLICATIONS = "ignoreApplicationDifferences"
@@ -52,7 +52,7 @@ def set_restores_automation(application_set: Body, application: Resource) -> boo
         path
         for entry in mappings(application_set, "spec", IGNORED_IN_APPLICATIONS)
         if string(entry, "name") in ("", application.id.name)
-        for path in ignore.entry_paths(entry, application.body)
+        for path in ignore.entry_paths(entry, application, SyncPolicy())
     ]
     return not ignore.covers(ignored, AUTOMATED)
 

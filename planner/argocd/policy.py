@@ -1,19 +1,44 @@
 """How an Application syncs: its policy, and the settings of its Argo CD."""
 
-from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
+from planner import globs
 from planner.argocd import annotations
-from planner.kube import kinds, yaml_reader
-from planner.kube.fields import Body, Json, get, integer, mapping, mappings, string, strings
+from planner.kube import kinds
 from planner.kube.kinds import Kind
-from planner.kube.resource import Resource
+from planner.kube.resource import Resource, ResourceId
 from planner.kube.server.merge import Mode
+from planner.yamlio import reader
+from planner.yamlio.fields import (
+    Body,
+    FieldPath,
+    Json,
+    get,
+    integer,
+    mapping,
+    mappings,
+    string,
+    strings,
+)
 
 DEFAULT_VERSION = (3, 5)
 RESPECT = "RespectIgnoreDifferences=true"
 _COMPARE_OPTIONS = "argocd.argoproj.io/compare-options"
 _CUSTOMIZATIONS = "resource.customizations"
+
+
+@dataclass(frozen=True)
+class ApplicationEdits:
+    """Single changes to an Application, which leave the rest of its lists alone."""
+
+    add_options: tuple[str, ...] = ()
+    remove_options: tuple[str, ...] = ()
+    add_ignores: tuple[Mapping[str, Any], ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.add_options or self.remove_options or self.add_ignores)
 
 
 @dataclass(frozen=True)
@@ -38,6 +63,8 @@ class SyncPolicy:
     global_ignores: tuple[Body, ...] = ()
     health_checks: tuple[Kind, ...] = ()
     exclusions: tuple[Body, ...] = ()
+    #: The fields that each jq expression gives in each object, unless it is a plain path.
+    jq_results: Mapping[tuple[str, ResourceId], Sequence[FieldPath]] = field(default_factory=dict)
 
     @property
     def tracks_by_label(self) -> bool:
@@ -52,7 +79,7 @@ class SyncPolicy:
         return option in self.options or option in annotations.sync_options(resource)
 
     def mode(self, desired: Resource, live: Resource | None = None) -> Mode:
-        if desired.by_olm or "Replace=true" in self.options + self._own(desired, live):
+        if "Replace=true" in self.options + self._own(desired, live):
             return Mode.REPLACE
         return Mode.SERVER if self.server_side(desired) else Mode.CLIENT
 
@@ -76,13 +103,26 @@ class SyncPolicy:
 
     def excludes(self, kind: Kind) -> bool:
         def listed(entry: Body, key: str, value: str) -> bool:
-            return any(fnmatchcase(value, glob) for glob in strings(entry, key) or ["*"])
+            return any(globs.matches(value, glob) for glob in strings(entry, key) or ["*"])
 
         return any(
             listed(entry, "apiGroups", kind[0]) and listed(entry, "kinds", kind[1])
             for entry in self.exclusions
             if "*" in (strings(entry, "clusters") or ["*"])
         )
+
+    def edited(self, edits: ApplicationEdits) -> "SyncPolicy":
+        """An option replaces one of the same name, as `PruneLast=true` does `PruneLast=false`."""
+        names = {option.partition("=")[0] for option in edits.add_options}
+        kept = [
+            option
+            for option in self.options
+            if option not in edits.remove_options
+            and (option in edits.add_options or option.partition("=")[0] not in names)
+        ]
+        added = [dict(entry) for entry in edits.add_ignores if entry not in self.ignores]
+        options = tuple(dict.fromkeys([*kept, *edits.add_options]))
+        return replace(self, options=options, ignores=(*self.ignores, *added))
 
     def _own(self, desired: Resource, live: Resource | None) -> tuple[str, ...]:
         """Since 3.3, Replace and Force count on the live object too."""
@@ -114,7 +154,7 @@ def with_settings(policy: SyncPolicy, argocd_cm: Resource) -> SyncPolicy:
     data = mapping(argocd_cm.body, "data")
 
     def nested(text: Json, key: str) -> Json:
-        return yaml_reader.single(string(text), f"{argocd_cm.origin}: argocd-cm {key}")
+        return reader.single(string(text), f"{argocd_cm.origin}: argocd-cm {key}")
 
     custom: dict[tuple[str, Kind], Json] = {}
     for name, entry in mapping(nested(data.get(_CUSTOMIZATIONS), _CUSTOMIZATIONS)).items():

@@ -5,13 +5,13 @@ from enum import Enum
 from planner.argocd import annotations
 from planner.argocd.policy import SyncPolicy
 from planner.kube import kinds
-from planner.kube.fields import string
 from planner.kube.resource import Resource
+from planner.yamlio.fields import string
 
 KEEP_POLICY = "helm.sh/resource-policy"
 
 
-class Fate(Enum):
+class Removal(Enum):
     PRUNED = "pruned"
     #: Pruning is off: it stays, OutOfSync, until someone syncs with pruning.
     AWAITS_PRUNE = "awaits-prune"
@@ -21,17 +21,15 @@ class Fate(Enum):
     LEFT = "left"
 
 
-def fate(live: Resource, policy: SyncPolicy) -> Fate:
+def removal(live: Resource, policy: SyncPolicy) -> Removal:
     """Options come from the live object; the new version cannot reach what it does not render."""
-    if live.by_olm:
-        return Fate.LEFT if live.type == kinds.CRD else Fate.PRUNED
     if annotations.is_hook(live) or annotations.is_skipped(live) or live.owners:
-        return Fate.LEFT
+        return Removal.LEFT
     if live.type == kinds.CRD and not crd_is_tracked(live, policy):
-        return Fate.LEFT
+        return Removal.LEFT
     if "Prune=false" in _prune_options(live, policy):
-        return Fate.PROTECTED
-    return Fate.PRUNED if policy.prune else Fate.AWAITS_PRUNE
+        return Removal.PROTECTED
+    return Removal.PRUNED if policy.prune else Removal.AWAITS_PRUNE
 
 
 def waits_for_approval(live: Resource, policy: SyncPolicy) -> bool:

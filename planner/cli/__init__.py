@@ -4,12 +4,13 @@ import atexit
 import gc
 import os
 import sys
+import time
 from typing import Any, NoReturn
 
 import click
 
-from planner import __version__, waiting
-from planner.cli import apply, completion, explain, plan, pr, rehearse
+from planner import __version__, trace, waiting
+from planner.cli import apply, completion, diagnostics, explain, plan, pr, rehearse
 from planner.cli.output import discard, emit
 from planner.errors import PlannerError
 from planner.text import one_line
@@ -33,32 +34,37 @@ class _Commands(click.Group):
         # A plan makes millions of small objects and no garbage worth looking for.
         gc.set_threshold(1_000_000)
         atexit.register(gc.freeze)
-        try:
-            with waiting.stopping_on_signals():
-                return super().invoke(context)
-        except PlannerError as error:
-            cause = str(error)
-        except waiting.Stopped as stop:
-            emit("planner: interrupted\n", err=True)
-            sys.exit(128 + stop.signal)
-        except BrokenPipeError:
-            _exit_on_closed_pipe()
-        except (click.ClickException, click.exceptions.Exit):
-            raise
-        except OSError as error:
-            cause = f"{error.filename or 'system'}: {error.strerror or error}"
-        except MemoryError:
-            cause = "out of memory"
-        except Exception as error:
-            if os.environ.get("PLANNER_DEBUG"):
+        started = time.perf_counter()
+        with trace.recording() as recorded:
+            try:
+                with waiting.stopping_on_signals():
+                    return super().invoke(context)
+            except waiting.Stopped as stop:
+                message, exit_code = "interrupted", 128 + stop.signal
+            except BrokenPipeError:
+                _exit_on_closed_pipe()
+            except (click.ClickException, click.exceptions.Exit):
                 raise
-            # Its text could quote the input, and so a Secret.
-            cause = (
-                f"internal error ({type(error).__name__}). Set PLANNER_DEBUG=1 to see where, "
-                "and report it"
-            )
-        emit(f"planner: {one_line(cause)}\n", err=True)
-        sys.exit(2)
+            except Exception as error:
+                diagnostics.show_traceback(context, error)
+                message, exit_code = _cause(error), 2
+            finally:
+                diagnostics.report(context, recorded, time.perf_counter() - started)
+        emit(f"planner: {one_line(message)}\n", err=True)
+        sys.exit(exit_code)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, PlannerError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error.filename or 'system'}: {error.strerror or error}"
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    if os.environ.get("PLANNER_DEBUG"):
+        raise error
+    # Its text could quote the input, and so a Secret.
+    return f"internal error ({type(error).__name__}). Add --debug to see where, and report it"
 
 
 @click.group(

@@ -9,7 +9,7 @@ from planner.cli.output import emit, showing_progress
 from planner.cli.plan import exit_on, formatted
 
 if TYPE_CHECKING:
-    from planner.model.plan import Severity
+    from planner.model.findings import Severity
 
 
 @click.command("apply")
@@ -34,31 +34,37 @@ def command(
     With --to -, the patched stream goes to standard output, and the report to standard error.
     Formats other than text report the plan.
     """
-    from planner.patch.applying import prepare
-    from planner.planning.api import planned
-    from planner.planning.options import Options
+    from planner.api import planned
+    from planner.edit.applying import prepare
+    from planner.load.options import Options
     from planner.report import terminal
+    from planner.report.document import Document
     from planner.sources import files
     from planner.sources.workspace import Workspace
 
     with showing_progress(), Workspace() as workspace:
-        made, subject = planned(Options(**given), workspace)
-        outcome = prepare(made, subject, wrap)
+        made = planned(Options(**given), workspace)
+        edits = prepare(made, wrap)
     emit("", output)  # A report that cannot be written stops it before any file changes.
     if dry_run:
-        emit(outcome.diff)
+        emit(edits.diff)
     else:
-        outcome.changes.write()
-    if outcome.stream is not None and not dry_run:
-        click.echo(outcome.stream, nl=False)
-    names = [files.shown(path) for path in sorted(outcome.changes.after)]
-    names += ["the stream"] * bool(outcome.stream is not None and made.plan.patches)
+        edits.changes.write()
+    if edits.stream is not None and not dry_run:
+        click.echo(edits.stream, nl=False)
+    names = [files.shown(path) for path in sorted(edits.changes.after)]
+    if edits.stream is not None and made.plan.patches:
+        names.append("the stream")
     report = terminal.applied(
-        made.plan, names, outcome.notes, dry_run, subject.application is not None
+        Document(made.plan),
+        names,
+        edits.notes,
+        dry_run,
+        made.loaded.context.application is not None,
     )
     emit(
         report if form == "text" else formatted(made.plan, form),
         output,
-        err=dry_run or outcome.stream is not None,
+        err=dry_run or edits.stream is not None,
     )
     exit_on(fail_on, made.plan)

@@ -7,9 +7,9 @@ from planner.errors import PlannerError
 
 
 def _names(_context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
-    from planner.rules import RULES
+    from planner.rules.registry import all_rules
 
-    return [rule.id for rule in RULES if rule.id.startswith(start)]
+    return [name for name in all_rules() if name.startswith(start)]
 
 
 @click.command("explain")
@@ -19,9 +19,9 @@ def command(name: str | None) -> None:
     from difflib import get_close_matches
 
     from planner.report import manual
-    from planner.rules import RULES
+    from planner.rules.registry import all_rules
 
-    rules = {rule.id: rule for rule in RULES}
+    rules = all_rules()
     if name is not None and name not in rules:
         hint = "".join(f" Did you mean {close}?" for close in get_close_matches(name, rules, 1))
         raise PlannerError(f"there is no rule {name!r}.{hint} `planner explain` lists them")

@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 
 import click
 
+from planner.cli import diagnostics
+
 Command = TypeVar("Command", bound=Callable[..., Any])
 _FILE = click.Path(readable=False)
 
@@ -38,7 +40,11 @@ def settings(function: Command) -> Command:
             metavar="GROUP/VERSION",
             help="An API that the cluster serves, for Helm.",
         ),
-        click.option("--always-waves", is_flag=True, help="Assign waves even where nothing trips."),
+        click.option(
+            "--always-waves",
+            is_flag=True,
+            help="Assign sync waves even if this sync would succeed without them.",
+        ),
         click.option(
             "--guides",
             multiple=True,
@@ -113,6 +119,12 @@ def upgrade(function: Command) -> Command:
     )(function)
 
 
+def _diagnostic(flag: str, text: str) -> Callable[[Command], Command]:
+    return click.option(
+        flag, is_flag=True, expose_value=False, callback=diagnostics.remember, help=text
+    )
+
+
 def report(*formats: str) -> Callable[[Command], Command]:
     """The first format is the default."""
     return _stacked(
@@ -123,4 +135,6 @@ def report(*formats: str) -> Callable[[Command], Command]:
         click.option(
             "--fail-on", type=click.Choice(["blocker", "warning"]), help="Exit 1 on such a finding."
         ),
+        _diagnostic("--debug", "Show the programs that ran, and the traceback of an error."),
+        _diagnostic("--timings", "Show how long each stage and each program took."),
     )

@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from planner import trace
 from planner.cli import options
 from planner.cli.output import emit, showing_progress
 
 if TYPE_CHECKING:
-    from planner.model.plan import Plan, Severity
+    from planner.model.findings import Severity
+    from planner.model.plan import Plan
 
 
 @click.command("plan")
@@ -20,26 +22,31 @@ def command(
     form: str, output: str | None, fail_on: "Severity | None", verbose: bool, **given: Any
 ) -> None:
     """Plan an upgrade: what breaks, the steps in order, and the patches."""
-    from planner.planning.api import plan
+    from planner.api import planned
+    from planner.load.options import Options
+    from planner.sources.workspace import Workspace
 
-    with showing_progress():
-        made = plan(**given)
-    emit(formatted(made, form, verbose), output)
-    exit_on(fail_on, made)
+    with showing_progress(), Workspace() as workspace:
+        plan = planned(Options(**given), workspace).plan
+    emit(formatted(plan, form, verbose), output)
+    exit_on(fail_on, plan)
 
 
 def formatted(plan: "Plan", form: str, verbose: bool = False) -> str:
     from planner.report import as_json, graphs, markdown, terminal
+    from planner.report.document import Document
 
-    if form == "json":
-        return as_json.dumps(as_json.plan_data(plan))
-    if form == "text":
-        return terminal.text(plan, verbose)
-    return markdown.markdown(plan) if form == "markdown" else graphs.dot(plan)
+    with trace.timed("report"):
+        document = Document(plan)
+        if form == "json":
+            return as_json.dumps(as_json.plan_data(document))
+        if form == "text":
+            return terminal.text(document, verbose)
+        return markdown.markdown(document) if form == "markdown" else graphs.dot(document)
 
 
 def exit_on(fail_on: "Severity | None", plan: "Plan") -> None:
-    from planner.model.plan import reaches
+    from planner.model.findings import reaches
 
     if fail_on and any(reaches(finding.severity, fail_on) for finding in plan.findings):
         sys.exit(1)

@@ -13,7 +13,7 @@ from planner.cli.output import emit, showing_progress
 from planner.errors import PlannerError
 
 if TYPE_CHECKING:
-    from planner.model.plan import Severity
+    from planner.model.findings import Severity
 
 _SUMMARY_BYTES = 2**20
 
@@ -68,7 +68,7 @@ def command(
 
     Exits 2 if one could not be planned. A standing warning does not count for --fail-on.
     """
-    from planner.planning.options import Options
+    from planner.load.options import Options
     from planner.pr import branch, forges
     from planner.pr import comment as views
     from planner.pr.reviewing import review
@@ -80,14 +80,10 @@ def command(
     fitted = views.as_markdown(
         result, forges.comment_limit(os.environ) - len(comment_key.encode()) - 64
     )
-    emit(
-        fitted
-        if form == "markdown"
-        else views.as_text(result)
-        if form == "text"
-        else dumps(views.as_data(result)),
-        output,
-    )
+    if form == "json":
+        emit(dumps(views.as_data(result)), output)
+    else:
+        emit(fitted if form == "markdown" else views.as_text(result), output)
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         with Path(summary).open("ab") as file:
             file.write(

@@ -29,15 +29,15 @@ def command(
     Needs etcd, kube-apiserver, kube-controller-manager and kubectl on PATH. For --fail-on,
     whatever it observes, or a command that fails, is a blocker.
     """
-    from planner.planning.api import planned
-    from planner.planning.options import Options
+    from planner.api import planned
+    from planner.load.options import Options
     from planner.rehearsal import views
     from planner.rehearsal.outcome import rehearse
     from planner.report.as_json import dumps
     from planner.sources.workspace import Workspace
 
     with showing_progress(), Workspace() as workspace:
-        made, _ = planned(Options(**given), workspace)
+        made = planned(Options(**given), workspace)
         result = rehearse(made, patched, steps or unready, unready)
     report = {"text": views.as_text, "markdown": views.as_markdown}.get(form)
     emit(report(result) if report else dumps(views.as_data(result)), output)

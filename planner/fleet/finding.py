@@ -6,16 +6,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from planner.argocd.application import Application, documents_in, is_argo
 from planner.errors import PlannerError
 from planner.fleet.inputs import Changed, inputs, local_folders
-from planner.kube import yaml_reader
-from planner.kube.fields import Body, get, mapping, string
-from planner.kube.yaml_reader import Document
-from planner.sources import charts, files, kustomize
-from planner.sources.application import Application, documents_in, is_argo
-from planner.sources.application_set import applications
+from planner.load import directory, kustomize
+from planner.load.applications import applications
+from planner.sources import chart_archives, files
 from planner.sources.repositories import Repositories, root_of
 from planner.sources.workspace import side_by_side
+from planner.text import decode
+from planner.yamlio.fields import Body, get, mapping, string
+from planner.yamlio.reader import Document
 
 _MENTION = re.compile(r"""kind["']?:\s*["']?Application(Set)?\b""")
 _GENERATIONS = 5
@@ -76,17 +77,17 @@ class Finder:
     def _scan(self) -> None:
         for parent, _, names in sorted(os.walk(self._root)):
             folder = parent[len(str(self._root)) + 1 :]
-            self._buildable += [folder] * any(name in kustomize.FILE_NAMES for name in names)
+            if any(name in kustomize.FILE_NAMES for name in names):
+                self._buildable.append(folder)
             for name in sorted(n for n in names if n.endswith((*files.MANIFEST_SUFFIXES, ".tpl"))):
                 path = Path(parent, name)
-                data = path.read_bytes() if not path.is_symlink() else b""
-                text = data.decode(yaml_reader.encoding_of(data), "replace").removeprefix("\ufeff")
+                text = "" if path.is_symlink() else decode(path.read_bytes())
                 if "argoproj.io/" in text and _MENTION.search(text):
                     self._mentioning[f"{folder}/{name}".lstrip("/")] = text
 
     def _read(self, name: str, text: str) -> None:
         folder, templates, _ = f"/{name}".rpartition("/templates/")
-        if templates and charts.is_chart(self._root / folder.lstrip("/")):
+        if templates and chart_archives.is_chart(self._root / folder.lstrip("/")):
             self._buildable.append(folder.lstrip("/"))
             return
         try:
@@ -135,7 +136,7 @@ class Finder:
             return app.namespace == (string(app.body, "metadata", "namespace") or "argocd")
         try:
             return any(map(near.touches, inputs(app, self._side))) and any(
-                kustomize.file_in(folder) or charts.is_chart(folder)
+                kustomize.file_in(folder) or chart_archives.is_chart(folder)
                 for _, folder in local_folders(app, self._side)
             )
         except PlannerError:
@@ -215,16 +216,16 @@ class Finder:
                 continue
             for source, folder in folders:
                 if source.get("directory") or not (
-                    kustomize.file_in(folder) or charts.is_chart(folder)
+                    kustomize.file_in(folder) or chart_archives.is_chart(folder)
                 ):
                     names = (
                         os.path.relpath(p, self._root)
-                        for p in files.folder_files(folder, mapping(source, "directory"))
+                        for p in directory.folder_files(folder, mapping(source, "directory"))
                     )
                     parents |= {
                         name: app
                         for name in names
-                        if files.SKIP_MARK not in self._mentioning.get(name, "")
+                        if directory.SKIP_MARK not in self._mentioning.get(name, "")
                     }
         self._fleet.members = [
             replace(m, parent=parents[m.home]) if m.in_file and m.home in parents else m

@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from pathlib import Path
 
-from planner.kube.fields import Body, mapping, mappings, string, strings
-from planner.sources import charts, files, kustomize
-from planner.sources.application import Application
-from planner.sources.destination import Destination
-from planner.sources.helm import as_text
+from planner import globs
+from planner.argocd.application import Application
+from planner.argocd.destination import Destination
+from planner.helm import charts
+from planner.load import kustomize
+from planner.sources import files
 from planner.sources.repositories import Repositories, root_of
+from planner.yamlio.fields import Body, mapping, mappings, string, strings
+from planner.yamlio.writing import as_text
 
 
 def _local(application: Application, side: Repositories) -> list[Body]:
@@ -93,5 +95,5 @@ class Changed:
 
     def touches(self, path: str) -> bool:
         if any(sign in path for sign in "*?["):
-            return any(fnmatchcase(name, path.replace("**/", "*")) for name in self._names)
+            return any(globs.matches_git_file(name, path) for name in self._names)
         return path in self._names or (path or ".") in self._above

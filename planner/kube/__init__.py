@@ -1,1 +1,1 @@
-"""Kubernetes objects: reading them, their kinds, defaults and references."""
+"""Kubernetes objects: their kinds, references, images and rights, and the API server's verdict."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from planner.kube.fields import Body
+from planner.yamlio.fields import Body
 
 _TABLE: Body = json.loads(Path(__file__).with_name("builtin.json").read_bytes())
 #: The minor version of Kubernetes that the table describes.

@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from planner.kube.fields import Body, FieldPath, mapping, mappings, string
 from planner.kube.kinds import Kind
 from planner.kube.resource import Resource, per_resource
+from planner.yamlio.fields import Body, FieldPath, mapping, mappings, string, strings
 
 
 class CrdVersion(NamedTuple):
@@ -55,3 +55,9 @@ def maturity(version: str) -> tuple[int, int, int]:
     if match := re.fullmatch(r"v(\d{1,9})(?:(alpha|beta)(\d{1,9}))?", version):
         return int(match[1]), ("alpha", "beta", None).index(match[2]), int(match[3] or 0)
     return 0, 0, 0
+
+
+def stored_versions(old: Resource, live: Resource | None) -> tuple[list[str], bool]:
+    """The versions in which objects are stored, and whether the cluster itself said so."""
+    reported = strings(live.body, "status", "storedVersions") if live else []
+    return reported or [storage_version(old)], bool(reported)

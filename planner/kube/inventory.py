@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from planner.kube import crds, kinds, pods
-from planner.kube.fields import Body, mapping, string
 from planner.kube.kinds import Kind
 from planner.kube.references import Reference, made_secrets, references
 from planner.kube.resource import Resource, ResourceId
+from planner.yamlio.fields import Body, mapping, string
 
 
 class Inventory:
@@ -88,7 +88,7 @@ class Inventory:
         return {crds.defined_kind(crd.body): crd for crd in self.of_kind(kinds.CRD)}
 
     @cached_property
-    def holders(self) -> dict[ResourceId, list[tuple[Resource, Reference]]]:
+    def referrers(self) -> dict[ResourceId, list[tuple[Resource, Reference]]]:
         """Who names each target, whether or not the target is here."""
         index = defaultdict(list)
         for resource in self:

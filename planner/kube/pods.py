@@ -3,8 +3,9 @@
 import re
 
 from planner.kube import kinds
-from planner.kube.fields import Body, FieldPath, get, mapping, mappings, string, strings
+from planner.kube.images import Image
 from planner.kube.resource import Resource, ResourceId, per_resource
+from planner.yamlio.fields import Body, FieldPath, get, mapping, mappings, string, strings
 
 _TEMPLATE: FieldPath = ("spec", "template")
 _TEMPLATES: dict[kinds.Kind, FieldPath] = {
@@ -100,3 +101,9 @@ def host_ports(resource: Resource) -> set[tuple[int, str]]:
             if type(number) is int and number:
                 found.add((number, string(port, "protocol") or "TCP"))
     return found
+
+
+def images(resource: Resource) -> dict[str, Image]:
+    """By the name of each container and init container."""
+    listed = containers(pod_spec(resource))
+    return {string(c, "name"): Image.parse(string(c, "image")) for c in listed}

@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from planner.kube.fields import Json
+from planner.yamlio.fields import Json
 
 _FORM = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+))([eE][-+]?\d{1,3}|[KMGTPE]i|[numkMGTPE]|)", re.ASCII)
 _FACTORS = {

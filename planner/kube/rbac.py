@@ -4,11 +4,11 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from planner.kube import kinds, pods
-from planner.kube.fields import Body, mappings, strings
 from planner.kube.inventory import Inventory
 from planner.kube.references import references
 from planner.kube.resource import Resource, ResourceId
 from planner.kube.selectors import selects
+from planner.yamlio.fields import Body, mappings, strings
 
 READ = frozenset({"get", "list", "watch"})
 WRITE = frozenset({"update", "patch"})

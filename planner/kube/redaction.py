@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote_plus, unquote, unquote_plus
 
 from planner.kube import pods, secrets
-from planner.kube.fields import Json, string
 from planner.kube.resource import Resource
 from planner.text import HIDDEN
+from planner.yamlio.fields import Json
 
 if TYPE_CHECKING:
     from ahocorasick_rs import BytesAhoCorasick
@@ -100,8 +100,7 @@ class Redactor:
         names: set[str] = set()
         for resource in resources:
             names.update(resource.id)
-            for container in pods.containers(pods.pod_spec(resource)):
-                names.add(re.split("[:@]", string(container, "image").rpartition("/")[2])[0])
+            names.update(image.name for image in pods.images(resource).values())
             if secrets.is_secret(resource.body):
                 values |= secrets.values_of(resource.body)
         return cls(values - names, "\0".join(names), short_too)

@@ -6,13 +6,13 @@ from enum import Enum
 from typing import NamedTuple
 
 from planner.kube import kinds, pods
-from planner.kube.fields import Body, FieldPath, Json, get, mappings, select, string
 from planner.kube.kinds import CLAIM, CONFIG_MAP, SECRET, SERVICE, SERVICE_ACCOUNT, Kind
 from planner.kube.resource import Resource, ResourceId, per_resource
+from planner.yamlio.fields import Body, FieldPath, Json, get, mappings, select, string
 
 
 class Effect(Enum):
-    """What becomes of the holder while its target is missing."""
+    """What becomes of the referrer while its target is missing."""
 
     WAITS = "waits"  # stays Progressing
     DEGRADES = "degrades"  # turns Degraded, which fails a sync that awaits it
@@ -30,7 +30,7 @@ class Reference(NamedTuple):
     optional: bool = False
     keys: tuple[str, ...] = ()
     port: str | int | None = None
-    #: False where the holder may well work without it, as with a pull secret.
+    #: False where the referrer may well work without it, as with a pull secret.
     certain: bool = True
 
 
@@ -49,7 +49,6 @@ class Shape(NamedTuple):
 _DEGRADES, _NOTHING = Effect.DEGRADES, Effect.NOTHING
 _CERT_MANAGER, _LEGACY = "cert-manager.io", "certmanager.k8s.io"
 _EXTERNAL, _GATEWAY = "external-secrets.io", "gateway.networking.k8s.io"
-_DEPLOYMENT: Kind = ("apps", "Deployment")
 _VOLUME_PLUGINS = ("cephfs", "cinder", "flexVolume", "iscsi", "rbd", "scaleIO", "storageos")
 
 _CONTAINER = (
@@ -123,7 +122,7 @@ _BINDING = (
     Shape("subjects[]", SERVICE_ACCOUNT, "grants rights to", _NOTHING, typed=True, certain=False),
 )
 _WEBHOOKS = (Shape("webhooks[].clientConfig.service", SERVICE, "calls", _NOTHING),)
-_SCALER = (Shape("spec.scaleTargetRef", _DEPLOYMENT, "scales", _DEGRADES, typed=True),)
+_SCALER = (Shape("spec.scaleTargetRef", kinds.DEPLOYMENT, "scales", _DEGRADES, typed=True),)
 _MONITOR = (
     Shape("spec.*[].basicAuth.*", SECRET, "scrapes with", _NOTHING),
     Shape("spec.*[].bearerTokenSecret", SECRET, "scrapes with", _NOTHING),
@@ -247,19 +246,19 @@ _SERVING_CERTIFICATE = "service.beta.openshift.io/serving-cert-secret-name"
 
 
 @per_resource
-def references(holder: Resource) -> list[Reference]:
-    found = list(_read(SHAPES.get(holder.type, ()), holder.body, (), holder.id))
-    if pods.is_workload(holder):
-        spec, at = pods.pod_spec(holder), (*pods.template_path(holder), "spec")
-        if pods.named_account(holder):
+def references(referrer: Resource) -> list[Reference]:
+    found = list(_read(SHAPES.get(referrer.type, ()), referrer.body, (), referrer.id))
+    if pods.is_workload(referrer):
+        spec, at = pods.pod_spec(referrer), (*pods.template_path(referrer), "spec")
+        if pods.named_account(referrer):
             path = (*at, "serviceAccountName")
-            found.append(Reference(pods.account(holder), path, "runs as", Effect.WAITS))
-        found += _read(_POD, spec, at, holder.id)
+            found.append(Reference(pods.account(referrer), path, "runs as", Effect.WAITS))
+        found += _read(_POD, spec, at, referrer.id)
         for name, shapes in _POD_LISTS.items():
             for index, item in enumerate(mappings(spec, name)):
-                found += _read(shapes, item, (*at, name, index), holder.id)
+                found += _read(shapes, item, (*at, name, index), referrer.id)
     for key, kind in CA_SOURCES.items():
-        if source := holder.annotation(key):
+        if source := referrer.annotation(key):
             namespace, _, name = source.rpartition("/")
             target, path = ResourceId(*kind, namespace, name), ("metadata", "annotations", key)
             found.append(Reference(target, path, "takes its CA from", _NOTHING))
@@ -284,19 +283,19 @@ def takes_its_secret_along(maker: Resource) -> bool:
     return maker.type in MAKERS and MAKERS[maker.type].owned and policy == "Owner"
 
 
-def by_place(holder: Resource) -> dict[tuple[str, ...], list[ResourceId]]:
+def by_place(referrer: Resource) -> dict[tuple[str, ...], list[ResourceId]]:
     """Its targets by where they are named, in terms that outlast a reordering of lists."""
     places: dict[tuple[str, ...], list[ResourceId]] = defaultdict(list)
-    for ref in references(holder):
+    for ref in references(referrer):
         last = max((n for n, step in enumerate(ref.path) if isinstance(step, int)), default=-1)
-        item = string(get(holder.body, *ref.path[: last + 1]), "name")
+        item = string(get(referrer.body, *ref.path[: last + 1]), "name")
         named = [item] if last >= 0 and item != ref.target.name else []
         places[(*(step for step in ref.path if isinstance(step, str)), *named)].append(ref.target)
     return places
 
 
 def _read(
-    shapes: tuple[Shape, ...], root: Body, at: FieldPath, holder: ResourceId
+    shapes: tuple[Shape, ...], root: Body, at: FieldPath, referrer: ResourceId
 ) -> Iterator[Reference]:
     for shape in shapes:
         if shape.at.partition(".")[0].removesuffix("[]") not in root:
@@ -304,17 +303,19 @@ def _read(
         for path, value in select(root, shape.at):
             bare = isinstance(value, str) and not shape.at.endswith("*")
             if name := value if bare else string(value, shape.name):
-                yield _reference(shape, name, value, (*at, *path), holder)
+                yield _reference(shape, name, value, (*at, *path), referrer)
 
 
-def _reference(shape: Shape, name: str, ref: Json, at: FieldPath, holder: ResourceId) -> Reference:
+def _reference(
+    shape: Shape, name: str, ref: Json, at: FieldPath, referrer: ResourceId
+) -> Reference:
     group, kind = shape.kind
     if shape.typed:
         kind = string(ref, "kind") or kind
         if version := string(ref, "apiVersion"):
             group = version.rpartition("/")[0]
         group = string(ref, "group") or string(ref, "apiGroup") or group
-    namespace = string(ref, "namespace") or holder.namespace
+    namespace = string(ref, "namespace") or referrer.namespace
     target = ResourceId(group, kind, namespace if kinds.is_namespaced((group, kind)) else "", name)
     keys = [string(ref, "key"), *(string(item, "key") for item in mappings(ref, "items"))]
     ports = (get(ref, "port", "number"), get(ref, "port", "name"), get(ref, "port"))

@@ -6,9 +6,9 @@ from functools import wraps
 from typing import Any, NamedTuple, Self, TypeVar
 
 from planner.kube import builtin
-from planner.kube.fields import Body, mapping, mappings, merge_patch, put, string
 from planner.kube.kinds import Kind
 from planner.text import listing, verbatim
+from planner.yamlio.fields import Body, mapping, mappings, merge_patch, put, string
 
 T = TypeVar("T")
 
@@ -62,8 +62,6 @@ class Resource:
     body: Body
     #: `file:line`, or what rendered it.
     origin: str = ""
-    #: OLM applies it, so Argo CD's annotations and ways of applying do not reach it.
-    by_olm: bool = False
     memo: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property

@@ -4,8 +4,9 @@ import base64
 import re
 
 from planner.kube import kinds
-from planner.kube.fields import Body, Json, leaves, mapping, string
 from planner.kube.resource import Resource, per_resource
+from planner.text import decode
+from planner.yamlio.fields import Body, Json, leaves, mapping, string
 
 # Inside a URL, or a line of a settings file.
 _CREDENTIAL = re.compile(
@@ -27,7 +28,7 @@ def encoded(text: str) -> str:
 
 def decoded(text: Json) -> str:
     try:
-        return base64.b64decode(str(text or "")).decode(errors="replace")
+        return decode(base64.b64decode(str(text or "")))
     except ValueError:
         return ""
 

@@ -1,6 +1,6 @@
 """Label selectors."""
 
-from planner.kube.fields import Body, Json, mapping, mappings, sequence, string
+from planner.yamlio.fields import Body, Json, mapping, mappings, sequence, string
 
 
 def selects(selector: Json, labels: Body) -> bool:

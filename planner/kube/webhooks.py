@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from planner.kube import crds, kinds
-from planner.kube.fields import Body, FieldPath, mapping, mappings, sequence, string
 from planner.kube.inventory import Inventory
 from planner.kube.resource import Resource, ResourceId
 from planner.kube.selectors import keys_of, selects
+from planner.yamlio.fields import Body, FieldPath, mapping, mappings, sequence, string
 
 _API_SERVER = ResourceId(*kinds.SERVICE, "default", "kubernetes")
 _NAME_LABEL = "kubernetes.io/metadata.name"

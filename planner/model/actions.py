@@ -1,10 +1,10 @@
-"""What a step does, as values. `planning.commands` prints them as commands."""
+"""What a step does, as values. `report.commands` prints them as commands."""
 
 from dataclasses import dataclass
 
-from planner.kube.fields import Body, FieldPath, Json
 from planner.kube.kinds import Kind
 from planner.kube.resource import Resource, ResourceId
+from planner.yamlio.fields import Body, FieldPath, Json
 
 
 @dataclass(frozen=True)
@@ -142,8 +142,8 @@ class SyncFirst:
 
 @dataclass(frozen=True)
 class WritePatches:
-    #: `planner apply`, with the options of this plan.
-    command: str
+    #: Those of `planner apply`.
+    arguments: tuple[str, ...]
 
 
 @dataclass(frozen=True)

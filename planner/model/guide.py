@@ -1,16 +1,26 @@
-"""The facts of an upgrade guide that apply to one upgrade."""
+"""The facts of an upgrade guide."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from planner.kube.kinds import Kind
-from planner.model.plan import Severity
+from planner.model.findings import Severity
+
+
+class Component(NamedTuple):
+    """A chart or an OLM package, which has versions of its own."""
+
+    family: Literal["charts", "packages"]
+    name: str
 
 
 @dataclass(frozen=True)
 class Fact:
     why: str
     source: str
+    component: Component
+    #: The range of versions from which an upgrade must start for it to hold. None for any.
+    from_: str | None
 
 
 @dataclass(frozen=True)
@@ -22,7 +32,7 @@ class RenameFact(Fact):
     new: str
     instance: Kind | None
     #: The kind and name of each workload that may keep the old name.
-    holders: tuple[tuple[str, str], ...]
+    referrers: tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True)

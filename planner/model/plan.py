@@ -1,108 +1,53 @@
 """The plan: one frozen value, of which every report is a view."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
-Severity = Literal["blocker", "warning", "note"]
+from planner.argocd.annotations import Position
+from planner.argocd.policy import ApplicationEdits
+from planner.argocd.pruning import Removal
+from planner.kube.resource import ResourceId
+from planner.model.dependency import Dependency
+from planner.model.findings import Finding, Severity
+from planner.model.not_checked import NotChecked
+from planner.model.steps import Step
+from planner.yamlio.fields import Body, FieldPath, Json
+
 Verdict = Literal["blocked", "review", "safe"]
 ChangeAction = Literal["create", "update", "rename", "delete"]
-SEVERITIES: tuple[Severity, ...] = ("blocker", "warning", "note")
 PAST_TENSE = {"create": "created", "update": "updated", "rename": "renamed", "delete": "deleted"}
-FORMAT_VERSION = 1
-#: How an entry of `not_checked` starts that reports a stale `accept`.
-UNUSED_ACCEPTANCE = "planner.yaml accepts"
 
 
 @dataclass(frozen=True)
 class FieldChange:
-    path: str
+    path: FieldPath
+    #: The path with the names of list items.
+    label: str
     #: None where the field is absent. A Secret's value is "(hidden)".
-    old: Any
-    new: Any
+    old: Json
+    new: Json
 
 
 @dataclass(frozen=True)
 class Change:
     action: ChangeAction
-    resource: str
-    previous: str | None = None
+    resource: ResourceId
+    previous: ResourceId | None = None
     fields: tuple[FieldChange, ...] = ()
     #: The version labels and checksums that changed, which `fields` leaves out.
     folded: tuple[str, ...] = ()
-    #: Why the two names are taken for one object, or why a deleted object stays in the cluster.
-    note: str = ""
-
-
-@dataclass(frozen=True)
-class Finding:
-    rule: str
-    severity: Severity
-    resource: str
-    #: Completes a sentence that starts with the resource. Findings of one cause share it.
-    consequence: str
-    evidence: str
-    #: The resource, the consequence and the evidence, as one text.
-    message: str
-    fix: str
-    #: False if syncing the old version again has it too.
-    new: bool = True
-    #: True if the plan's patches cure it.
-    patched: bool = False
-    #: True if it does its damage on every sync.
-    recurring: bool = False
-    #: The reason for which planner.yaml accepts it.
-    accepted: str | None = None
-    #: In an upgrade over several versions, the one that brings it.
-    since: str | None = None
-    #: The numbers of the steps that deal with it, counted from 1.
-    steps: tuple[int, ...] = ()
-
-    @property
-    def counts(self) -> bool:
-        """On a pull request. A standing warning does not, unless each sync does its damage."""
-        return self.severity == "blocker" or (
-            self.severity == "warning" and (self.new or self.recurring)
-        )
-
-
-@dataclass(frozen=True)
-class Step:
-    #: `earlier sync`, `before`, `upgrade`, a phase and wave, `prune`, `after` or `check`.
-    stage: str
-    title: str
-    resources: tuple[str, ...] = ()
-    commands: tuple[str, ...] = ()
-    #: False for what Argo CD or OLM does by itself, and for applying the patches.
-    manual: bool = True
+    #: Why the two names are taken for one object.
+    rename_evidence: str = ""
+    #: What becomes of an object that is no longer rendered.
+    removal: Removal | None = None
 
 
 @dataclass(frozen=True)
 class Patch:
-    resource: str
+    resource: ResourceId
     #: None removes the annotation.
     annotations: Mapping[str, str | None]
-    reason: str
-
-
-@dataclass(frozen=True)
-class ApplicationEdits:
-    """Single changes to an Application, which leave the rest of its lists alone."""
-
-    add_options: tuple[str, ...] = ()
-    remove_options: tuple[str, ...] = ()
-    add_ignores: tuple[Mapping[str, Any], ...] = ()
-
-    def __bool__(self) -> bool:
-        return bool(self.add_options or self.remove_options or self.add_ignores)
-
-
-@dataclass(frozen=True)
-class Dependency:
-    resource: str
-    needs: str
-    #: `before`: strictly before; `no-later`: the same wave will do; `none`: no order follows.
-    order: Literal["before", "no-later", "none"]
     reason: str
 
 
@@ -110,9 +55,8 @@ class Dependency:
 class Wave:
     """The objects of one phase and wave, after the patches."""
 
-    phase: str
-    wave: int
-    resources: tuple[str, ...]
+    position: Position
+    resources: tuple[ResourceId, ...]
 
 
 @dataclass(frozen=True)
@@ -121,31 +65,29 @@ class Plan:
     #: None for a first install.
     from_: str | None
     to: str
+    #: The commands are for this version's kubectl.
+    kube_minor: int
     changes: tuple[Change, ...]
     findings: tuple[Finding, ...]
     steps: tuple[Step, ...]
     patches: tuple[Patch, ...]
     #: A JSON merge patch, with whole lists.
-    application_patch: Mapping[str, Any] | None
+    application_patch: Body | None
     application_edits: ApplicationEdits
-    not_checked: tuple[str, ...]
+    not_checked: tuple[NotChecked, ...]
     #: The versions to pass through, ending with `to`; empty for a direct upgrade.
-    hops: tuple[str, ...] = ()
-    waves: tuple[Wave, ...] = ()
-    dependencies: tuple[Dependency, ...] = ()
+    hops: tuple[str, ...]
+    waves: tuple[Wave, ...]
+    dependencies: tuple[Dependency, ...]
 
     @property
     def verdict(self) -> Verdict:
         """Before the patches."""
-        severities = {finding.severity for finding in self.findings}
-        return (
-            "blocked"
-            if "blocker" in severities
-            else "review"
-            if "warning" in severities
-            else "safe"
-        )
+        return verdict_of(finding.severity for finding in self.findings)
 
 
-def reaches(severity: Severity, threshold: Severity) -> bool:
-    return SEVERITIES.index(severity) <= SEVERITIES.index(threshold)
+def verdict_of(severities: Iterable[Severity]) -> Verdict:
+    found = set(severities)
+    if "blocker" in found:
+        return "blocked"
+    return "review" if "warning" in found else "safe"

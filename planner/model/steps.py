@@ -61,3 +61,26 @@ class Step:
     @property
     def manual(self) -> bool:
         return self.stage not in (*SYNC_STAGES, Stage.COMMIT, Stage.CHECK)
+
+
+def protecting(title: str, resource: ResourceId, *actions: Action) -> Step:
+    """A step that keeps data safe. It comes first of all."""
+    return Step(Stage.PROTECT, title, (resource,), actions)
+
+
+def before(title: str, resource: ResourceId | None, *actions: Action) -> Step:
+    """A step ahead of the sync. If self-heal would undo it, the plan pauses automated sync."""
+    return Step(Stage.PREPARE, title, (resource,) if resource else (), actions)
+
+
+def paused(what: str, resource: ResourceId, *actions: Action) -> Step:
+    """A step that disturbs the running version. It comes between the merge and the sync."""
+    return Step(Stage.WHILE_PAUSED, f"With automated sync off, {what}", (resource,), actions)
+
+
+def after(title: str, resource: ResourceId, *actions: Action) -> Step:
+    return Step(Stage.AFTER, title, (resource,), actions)
+
+
+def earlier_sync(title: str, resource: ResourceId, *actions: Action) -> Step:
+    return Step(Stage.EARLIER_SYNC, title, (resource,), actions)

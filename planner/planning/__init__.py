@@ -1,1 +1,1 @@
-"""Gathers the evidence, runs the stages and orders the steps."""
+"""Runs the rules on an upgrade, settles the patches, and orders the steps."""

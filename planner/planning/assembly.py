@@ -1,38 +1,33 @@
-"""Runs the stages on what was gathered, and assembles the Plan."""
+"""The one way to plan an upgrade, whether it comes from flags or from a pull request."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
-from planner import progress
-from planner.argocd import owners
+from planner import progress, trace
+from planner.analysis.analysis import Analysis
+from planner.analysis.changes import changes
+from planner.analysis.states import States
 from planner.argocd.owners import Owner
-from planner.argocd.policy import SyncPolicy
-from planner.diff.changes import changes
-from planner.diff.renames import renames
-from planner.kube.fields import Body
-from planner.kube.kinds import BUILTIN_GROUPS
+from planner.argocd.policy import ApplicationEdits, SyncPolicy
+from planner.kube import kinds
 from planner.kube.redaction import Redactor
-from planner.kube.resource import Resource
-from planner.model import plan as public
-from planner.model.plan import (
-    SEVERITIES,
-    UNUSED_ACCEPTANCE,
-    ApplicationEdits,
-    Dependency,
-    Finding,
-    Plan,
-    Wave,
-)
+from planner.load import render
+from planner.load.between import ReleasesBetween
+from planner.load.upgrade import LoadedUpgrade
+from planner.model.findings import SEVERITIES, Acceptance, Finding
+from planner.model.not_checked import NotChecked, Reason
+from planner.model.plan import Plan, Wave
+from planner.model.release import Upgrade
 from planner.model.steps import Step
-from planner.model.upgrade import Upgrade
-from planner.planning import pausing, steps, sync_steps
-from planner.planning.commands import command
-from planner.planning.curing import Cure, cure, edited
-from planner.planning.gathering import Gathered
-from planner.planning.judging import Judgement, Key, judge, standing
-from planner.planning.route import Route, stops
+from planner.olm import route as olm_route
+from planner.olm.bundles import Bundle, bundle_of
+from planner.planning import pausing, route, steps, sync_steps
+from planner.planning.neighbours import among
+from planner.planning.patches import Patched, find_patches
+from planner.planning.run_rules import Results, run_rules, standing
 from planner.text import code, listing, redacting
+from planner.yamlio.fields import Body
 
 
 @dataclass(frozen=True)
@@ -40,187 +35,152 @@ class Planned:
     """A plan with its working, for the commands that go on to act on it."""
 
     plan: Plan
-    gathered: Gathered
-    judgement: Judgement
-    cure: Cure
+    loaded: LoadedUpgrade
+    #: As it was planned, and with the patches.
+    upgrade: Upgrade
+    patched: Patched
     redactor: Redactor
-    #: The steps of the plan, with their actions.
-    steps: list[Step]
     #: What manages the Application. It is looked for only when asked.
     owners: Callable[[], list[Owner]]
 
 
-def make_plan(
-    route: Route,
-    apply_command: str | None,
-    find_owners: Callable[[], list[Owner]],
-    old_policy: SyncPolicy | None = None,
+def plan_upgrade(
+    loaded: LoadedUpgrade, find_owners: Callable[[], list[Owner]], beside: Sequence[Upgrade] = ()
 ) -> Planned:
+    """`beside` are the upgrades of the other Applications that change on the same cluster."""
     progress.say("Planning")
-    upgrade = route.gathered.upgrade
-    sides = filter(None, (upgrade.old, upgrade.new, upgrade.live, upgrade.again))
-    redactor = Redactor.of(resource for side in sides for resource in side.copies())
-    with redacting(redactor.field):
-        return _planned(route, apply_command, find_owners, old_policy, redactor)
-
-
-def _planned(
-    route: Route,
-    apply_command: str | None,
-    find_owners: Callable[[], list[Owner]],
-    old_policy: SyncPolicy | None,
-    redactor: Redactor,
-) -> Planned:
-    gathered = route.gathered
-    options, upgrade = gathered.setting.options, gathered.upgrade
-    if bridges := tuple(route.bridges()):
-        upgrade = replace(upgrade, bridges=bridges)
-    pairs = renames(upgrade)
-    judgement = judge(upgrade, pairs, options.accept)
-    cured = cure(judgement, options.accept, options.always_waves)
-    old = standing(judgement, replace(upgrade, policy=old_policy) if old_policy else None)
-    origins = route.origins(
-        [j for j in judgement.alarms if j.severity == "blocker" and j.key not in old]
+    upgrade, owners = among(loaded.upgrade, beside), cache(find_owners)
+    sides = (
+        upgrade.old.objects,
+        upgrade.new.objects,
+        upgrade.cluster.live,
+        upgrade.new.second_render,
     )
-    listed = changes(upgrade, pairs, redactor)
-    bundles = route.bundles()
-    hops = [bundle.version for bundle in bundles] or [*stops(upgrade), str(gathered.new.label)]
-    replay = cured.judgement.evidence.replay
-    running, find_owners = old_policy or upgrade.policy, cache(find_owners)
-    notes = [j for j in cured.judgement.found if j.severity == "note" and not j.accepted]
+    redactor = Redactor.of(resource for side in sides if side for resource in side.copies())
+    between, options = ReleasesBetween(loaded), loaded.context.options
+    with redacting(redactor.field):
+        with trace.timed("releases in between"):
+            upgrade = replace(upgrade, bridges=tuple(route.bridges(States(upgrade), between)))
+        with trace.timed("rules"):
+            results = run_rules(Analysis(upgrade), options.accept)
+        with trace.timed("patches"):
+            patched = find_patches(results, options.accept, options.always_waves)
+        with trace.timed("changes and steps"):
+            plan = _plan(loaded, results, patched, between, redactor, owners)
+    return Planned(plan, loaded, upgrade, patched, redactor, owners)
+
+
+def _plan(
+    loaded: LoadedUpgrade,
+    results: Results,
+    patched: Patched,
+    between: ReleasesBetween,
+    redactor: Redactor,
+    owners: Callable[[], list[Owner]],
+) -> Plan:
+    analysis, final = results.analysis, patched.results.analysis
+    old, new, schedule = analysis.upgrade.old, analysis.upgrade.new, final.schedule
+    listed = changes(analysis, redactor)
+    chain, unfollowed = _bundles(loaded, between)
+    is_chart = any(part.helm for part in loaded.renders.new)
     ordered = steps.in_order(
         [
-            *(step for judged in (*cured.judgement.alarms, *notes) for step in judged.hazard.steps),
-            *sync_steps.commit(cured, apply_command, any(p.helm for p in gathered.new.parts)),
-            *sync_steps.hops(bundles, upgrade.namespace),
-            *(() if bundles else sync_steps.waves(cured, listed)),
-            *sync_steps.checks(cured, listed),
+            *sync_steps.of_findings(patched.results),
+            *sync_steps.commit(patched, loaded.target.apply_arguments, is_chart),
+            *(
+                olm_route.steps(chain, new.namespace)
+                if chain
+                else sync_steps.waves(patched.results, listed)
+            ),
+            *sync_steps.checks(patched.results, listed),
         ],
-        partial(pausing.self_heal_undoes, running=upgrade.old, policy=running),
-        partial(_pause, gathered, upgrade, running, find_owners),
+        partial(pausing.self_heal_undoes, running=old),
+        partial(pausing.pause_for, analysis, loaded.context.application, owners),
     )
-    plan = Plan(
-        name=upgrade.name,
-        from_=gathered.old.label if upgrade.old else None,
-        to=str(gathered.new.label),
+    findings = tuple(_findings(results, patched, between, ordered))
+    hops = [bundle.version for bundle in chain] or [*route.stops(analysis), str(new.version)]
+    return Plan(
+        name=new.name,
+        from_=old.version if old.objects else None,
+        to=str(new.version),
+        kube_minor=analysis.cluster.kube_minor,
         changes=tuple(listed),
-        findings=tuple(_findings(judgement, cured, old, origins, ordered)),
-        steps=tuple(_printed(step, upgrade.kube_minor) for step in ordered),
+        findings=findings,
+        steps=tuple(ordered),
         patches=tuple(
-            cured.patches[key]
-            for key in sorted(cured.patches, key=lambda k: (replay.schedule.applies.get(k), k))
+            sorted(
+                patched.patches.values(),
+                key=lambda p: (schedule.applies.get(p.resource), p.resource),
+            )
         ),
-        application_patch=_application_patch(upgrade.policy, cured.edits),
-        application_edits=cured.edits,
+        application_patch=_application_patch(new.policy, patched.edits),
+        application_edits=patched.edits,
         not_checked=(
-            *gathered.notes,
-            *route.notes,
-            *_unused(gathered, judgement),
-            *_unseen(upgrade),
+            *loaded.not_checked,
+            *between.not_checked,
+            *unfollowed,
+            *unused(loaded.context.options.accept, results.findings),
+            *_without_crd(analysis),
         ),
         hops=tuple(hops) if len(hops) > 1 else (),
         waves=tuple(
-            Wave(at.phase.name, at.wave, tuple(str(r.id) for r in replay.schedule.applied_at[at]))
-            for at in sorted(replay.schedule.applied_at)
+            Wave(at, tuple(resource.id for resource in schedule.applied_at[at]))
+            for at in sorted(schedule.applied_at)
         ),
-        dependencies=tuple(
-            dict.fromkeys(
-                Dependency(
-                    str(n.needer),
-                    str(n.needed),
-                    n.order.value if n.binds else "none",
-                    f"It {n.reason}.",
-                )
-                for n in replay.needs
-            )
-        ),
-    )
-    return Planned(plan, gathered, judgement, cured, redactor, ordered, find_owners)
-
-
-def _pause(
-    gathered: Gathered,
-    upgrade: Upgrade,
-    running: SyncPolicy,
-    find_owners: Callable[[], list[Owner]],
-) -> pausing.Pause | None:
-    application, policy, leaving = gathered.setting.application, upgrade.policy, upgrade.departure
-    if application is None:
-        return pausing.unnamed_pause()
-    key = owners.identify(application.body)
-    return pausing.pause(
-        Resource(key._replace(name=leaving.name) if leaving else key, application.body),
-        running.automated or policy.automated,
-        policy.automation if policy.automated and not leaving else None,
-        find_owners(),
-        policy.argocd,
+        dependencies=tuple(final.replay.dependencies),
     )
 
 
-def _printed(step: Step, kube_minor: int) -> public.Step:
-    commands = filter(None, (command(action, kube_minor) for action in step.actions))
-    resources = tuple(map(str, step.resources))
-    return public.Step(step.label, step.title, resources, tuple(commands), step.manual)
+def _bundles(
+    loaded: LoadedUpgrade, between: ReleasesBetween
+) -> tuple[list[Bundle], list[NotChecked]]:
+    old, new = (bundle_of(render.documents(p)) for p in (loaded.renders.old, loaded.renders.new))
+    return olm_route.hops(old, new, between.bundle) if new else ([], [])
 
 
 def _findings(
-    judgement: Judgement,
-    cured: Cure,
-    old: set[Key],
-    origins: dict[Key, str],
-    ordered: list[Step],
+    results: Results, patched: Patched, between: ReleasesBetween, ordered: list[Step]
 ) -> Iterator[Finding]:
-    numbers = steps.numbering(ordered)
-    remaining = {judged.key for judged in cured.judgement.alarms}
-    for judged in sorted(judgement.found, key=lambda judged: SEVERITIES.index(judged.severity)):
-        hazard = judged.hazard
-        evidence, fix = hazard.evidence, hazard.fix
-        is_cured = judged.severity != "note" and judged.key not in remaining
-        if (
-            judged.severity != "note"
-            and not is_cured
-            and (hazard.annotations or hazard.application or hazard.reorder)
-        ):
-            fix += (
-                " No patch: the planner found none that cures it without causing another finding."
-            )
-        yield Finding(
-            judged.rule.id,
-            judged.severity,
-            str(hazard.resource),
-            hazard.consequence,
-            evidence,
-            f"{hazard.resource.shown} {hazard.consequence}. {evidence}",
-            fix,
-            new=judged.key not in old,
-            patched=is_cured,
-            recurring=hazard.recurring,
-            accepted=judged.accepted,
-            since=origins.get(judged.key),
-            steps=numbers(hazard.steps),
+    old, numbers = standing(results), steps.numbering(ordered)
+    origins = route.Origins(results.analysis.upgrade, between)
+    for finding in sorted(results.findings, key=lambda f: SEVERITIES.index(f.severity)):
+        is_new = not finding.keys <= old
+        yield replace(
+            finding,
+            new=is_new,
+            patched=finding.severity != "note"
+            and finding.keys.isdisjoint(patched.results.alarm_keys),
+            since=origins.of(finding) if is_new and finding.severity == "blocker" else None,
+            steps=numbers(finding.hazard.steps),
         )
 
 
 def _application_patch(policy: SyncPolicy, edits: ApplicationEdits) -> Body | None:
     """A merge patch replaces lists, so it holds the Application's own entries too."""
-    after, spec = edited(policy, edits), dict[str, object]()
+    edited, spec = policy.edited(edits), dict[str, object]()
     if edits.add_ignores:
-        spec["ignoreDifferences"] = list(after.ignores)
-    if after.options != policy.options:
-        spec["syncPolicy"] = {"syncOptions": list(after.options)}
+        spec["ignoreDifferences"] = list(edited.ignores)
+    if edited.options != policy.options:
+        spec["syncPolicy"] = {"syncOptions": list(edited.options)}
     return {"spec": spec} if spec else None
 
 
-def _unused(gathered: Gathered, judgement: Judgement) -> Iterator[str]:
-    for entry in gathered.setting.options.accept:
-        if not any(entry.covers(j.rule.id, str(j.hazard.resource)) for j in judgement.found):
-            yield (
-                f"{UNUSED_ACCEPTANCE} {code(entry.rule)} on {code(entry.resource)}, "
-                "which matches no finding."
+def unused(accept: Iterable[Acceptance], findings: Iterable[Finding]) -> Iterator[NotChecked]:
+    found = list(findings)
+    for entry in accept:
+        if not any(entry.covers(key) for finding in found for key in finding.keys):
+            subject = "" if entry.subject == "*" else f" for {code(entry.subject)}"
+            yield NotChecked(
+                Reason.UNUSED_ACCEPTANCE,
+                f"planner.yaml accepts {code(entry.rule)} on {code(entry.resource)}{subject}, "
+                "which matches no finding.",
             )
 
 
-def _unseen(upgrade: Upgrade) -> Iterator[str]:
-    custom = {kind for kind in upgrade.desired.by_kind if kind[0] not in BUILTIN_GROUPS}
-    if unknown := sorted(kind[1] for kind in custom if kind not in upgrade.after.crds):
-        yield f"No CRD was at hand to validate {listing(map(code, unknown))}; give it in `--live`."
+def _without_crd(states: States) -> Iterator[NotChecked]:
+    custom = {kind for kind in states.desired.by_kind if kind[0] not in kinds.BUILTIN_GROUPS}
+    if unknown := sorted(kind[1] for kind in custom if kind not in states.after.crds):
+        names = listing(map(code, unknown))
+        yield NotChecked(
+            Reason.NO_CRD, f"No CRD was at hand to validate {names}; give it in `--live`."
+        )

@@ -1,21 +1,23 @@
 """Which steps Argo CD would undo, and how to pause and resume an Application so that it lasts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
+from planner.analysis.states import States
 from planner.argocd import owners
 from planner.argocd.annotations import SYNC_OPTIONS
+from planner.argocd.application import Application
 from planner.argocd.owners import AUTOMATED, IGNORED_IN_APPLICATIONS, Owner
-from planner.argocd.policy import SyncPolicy, policy_of
+from planner.argocd.policy import policy_of
 from planner.kube import kinds, pods
-from planner.kube.fields import Body, FieldPath, get, has, leaves, pointer, put, sequence
-from planner.kube.inventory import Inventory
 from planner.kube.resource import Resource, ResourceId
 from planner.kube.server.merge import Mode
 from planner.model import actions
 from planner.model.actions import Action
+from planner.model.release import Release
 from planner.model.steps import Stage, Step
 from planner.text import code, listing
+from planner.yamlio.fields import Body, FieldPath, get, has, leaves, pointer, put, sequence
 
 
 class Pause(NamedTuple):
@@ -24,17 +26,17 @@ class Pause(NamedTuple):
     on: Step | None
 
 
-def self_heal_undoes(action: Action, running: Inventory, policy: SyncPolicy) -> bool:
+def self_heal_undoes(action: Action, running: Release) -> bool:
     """Whether it changes what the manifests of the running version set."""
     if isinstance(action, actions.RetainVolume):
-        volumes = running.of_kind(kinds.VOLUME)
+        volumes = running.objects.of_kind(kinds.VOLUME)
         return any(v.spec.get("persistentVolumeReclaimPolicy") == "Delete" for v in volumes)
     target = getattr(action, "target", None)
-    manifest = running.get(target) if target else None
-    if manifest is None or manifest.by_olm:
+    manifest = running.objects.get(target) if target else None
+    if manifest is None or running.by_olm:
         return False
     paths = _changed_fields(action, manifest)
-    if paths and policy.mode(manifest) is Mode.REPLACE:
+    if paths and running.policy.mode(manifest) is Mode.REPLACE:
         return True
     return any(has(manifest.body, path) for path in paths)
 
@@ -60,35 +62,32 @@ def _changed_fields(action: Action, manifest: Resource) -> list[FieldPath]:
             return []
 
 
-def unnamed_pause() -> Pause:
-    """With no Application at hand, there is nothing to put into a command."""
-    return Pause(
-        Step(
-            Stage.PAUSE,
-            "Turn automated sync off, and in any parent or ApplicationSet that would turn it "
-            "back on; with `--application`, the plan has the commands",
-        ),
-        Step(Stage.RESUME, "Turn automated sync on again, in any parent first"),
-    )
+#: With no Application at hand, there is nothing to put into a command.
+_UNNAMED = Pause(
+    Step(
+        Stage.PAUSE,
+        "Turn automated sync off, and in any parent or ApplicationSet that would turn it "
+        "back on; with `--application`, the plan has the commands",
+    ),
+    Step(Stage.RESUME, "Turn automated sync on again, in any parent first"),
+)
 
 
-def pause(
-    application: Resource,
-    automated: bool,
-    resumed: Body | None,
-    managers: Sequence[Owner],
-    argocd: tuple[int, int],
+def pause_for(
+    states: States, given: Application | None, find_owners: Callable[[], list[Owner]]
 ) -> Pause | None:
-    """None if no sync starts by itself. `resumed` is `syncPolicy.automated` after the upgrade.
-
-    `managers` are its owner, that one's owner, and so on.
-    """
-    holds = _Holds(application, argocd)
+    """None if no sync starts by itself. The owners are its own, that one's, and so on."""
+    if given is None:
+        return _UNNAMED
+    key, policy, leaving = owners.identify(given.body), states.policy, states.departure
+    application = Resource(key._replace(name=leaving.name) if leaving else key, given.body)
+    holds, managers = _Holds(application, policy.argocd), find_owners()
     nearest = managers[0].body if managers else None
     if nearest and owners.rolling_steps(nearest):
         holds.stop_rolling_sync(managers[0].id, nearest)
         managers = managers[1:]
-    elif automated:
+    elif policy.automated or states.upgrade.old.policy.automated:
+        resumed = policy.automation if policy.automated and not leaving else None
         holds.stop_automation(application, resumed)
     else:
         return None

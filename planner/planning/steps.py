@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 
+from planner import versions
 from planner.grouping import grouped
 from planner.kube.resource import ResourceId
 from planner.model import actions
 from planner.model.actions import Action
 from planner.model.steps import Stage, Step
 from planner.planning.pausing import Pause
-from planner.sources import versions
 from planner.text import code
 
 

@@ -1,56 +1,53 @@
-"""The steps that no rule asks for: the commit of the patches, the sync itself, and the checks."""
+"""The steps of a plan: those of its findings, the commit, the sync itself, and the checks."""
 
 from collections import Counter
 from collections.abc import Iterator
 
-from planner.argocd.pruning import Fate
+from planner.argocd.pruning import Removal
 from planner.grouping import grouped
 from planner.kube import pods
-from planner.kube.fields import get
-from planner.kube.resource import ResourceId, named
+from planner.kube.resource import named
 from planner.model import actions
 from planner.model.plan import PAST_TENSE, Change
 from planner.model.steps import Stage, Step
-from planner.planning.curing import Cure
-from planner.sources.olm import CSV, Bundle
-from planner.text import code, count, listing
+from planner.planning.patches import Patched
+from planner.planning.run_rules import Results
+from planner.text import count, listing
+from planner.yamlio.fields import get
 
 _ROLLING = ("Deployment", "DaemonSet", "StatefulSet")
 _MOST_CHECKS = 40
 
 
-def commit(cure: Cure, apply_command: str | None, is_chart: bool) -> Iterator[Step]:
+def of_findings(results: Results) -> list[Step]:
+    """An accepted finding has none."""
+    notes = [f for f in results.findings if f.severity == "note" and not f.accepted]
+    return [step for finding in (*results.alarms, *notes) for step in finding.hazard.steps]
+
+
+def commit(patched: Patched, arguments: tuple[str, ...] | None, is_chart: bool) -> Iterator[Step]:
     what = []
-    if cure.patches:
-        what.append(count(len(cure.patches), "annotation patch", "annotation patches"))
-    if cure.edits:
+    if patched.patches:
+        what.append(count(len(patched.patches), "annotation patch", "annotation patches"))
+    if patched.edits:
         what.append("the Application patch")
     if not what:
         return
     title = f"Commit {listing(what)} with the new version"
-    if not apply_command:
+    if not arguments:
         title += "; `planner apply` writes them, given the same inputs"
-    if is_chart and cure.patches:
+    if is_chart and patched.patches:
         title += ". If the chart has no value for one, add `--wrap DIR`"
-    write = (actions.WritePatches(apply_command),) if apply_command else ()
-    yield Step(Stage.COMMIT, title, tuple(sorted(cure.patches)), write)
+    write = (actions.WritePatches(arguments),) if arguments else ()
+    yield Step(Stage.COMMIT, title, tuple(sorted(patched.patches)), write)
 
 
-def hops(bundles: list[Bundle], namespace: str) -> Iterator[Step]:
-    for bundle in bundles:
-        title = (
-            f"OLM installs {code(bundle.version)}; approve its InstallPlan if approval is manual"
-        )
-        csv = ResourceId("operators.coreos.com", CSV, namespace, bundle.name)
-        yield Step(Stage.OLM, title, (), (actions.WaitForOperator(csv),))
-
-
-def waves(cure: Cure, changes: list[Change]) -> Iterator[Step]:
-    evidence = cure.judgement.evidence
-    schedule = evidence.replay.schedule
+def waves(results: Results, changes: list[Change]) -> Iterator[Step]:
+    analysis = results.analysis
+    schedule = analysis.schedule
     outcomes = {change.resource: PAST_TENSE[change.action] for change in changes}
-    going = [key for key in schedule.prunes if evidence.pruned.get(key) is Fate.PRUNED]
-    steps = (step for judged in cure.judgement.alarms for step in judged.hazard.steps)
+    going = [key for key in schedule.prunes if analysis.pruned.get(key) is Removal.PRUNED]
+    steps = (step for finding in results.alarms for step in finding.hazard.steps)
     kept = {
         a.target for step in steps for a in step.actions if isinstance(a, actions.SetSyncOptions)
     }
@@ -60,7 +57,7 @@ def waves(cure: Cure, changes: list[Change]) -> Iterator[Step]:
         if gone := prunes.get(position):
             yield Step(Stage.PRUNE, named(gone, 3), tuple(gone), position=position)
         if keys := [resource.id for resource in schedule.applied_at.get(position, ())]:
-            done = Counter(outcomes.get(str(key), "unchanged") for key in keys)
+            done = Counter(outcomes.get(key, "unchanged") for key in keys)
             tally = ", ".join(
                 f"{done[word]} {word}" for word in (*PAST_TENSE.values(), "unchanged") if done[word]
             )
@@ -68,11 +65,11 @@ def waves(cure: Cure, changes: list[Change]) -> Iterator[Step]:
             yield Step(Stage.WAVE, title, tuple(keys), position=position)
 
 
-def checks(cure: Cure, changes: list[Change]) -> Iterator[Step]:
+def checks(results: Results, changes: list[Change]) -> Iterator[Step]:
     """The workloads that were at risk, then those that changed, if they roll out by themselves."""
-    objects = cure.judgement.evidence.upgrade.after
-    keys = [judged.hazard.resource for judged in cure.judgement.alarms]
-    keys += [ResourceId.parse(change.resource) for change in changes]
+    objects = results.analysis.after
+    keys = [finding.hazard.resource for finding in results.alarms]
+    keys += [change.resource for change in changes]
     rolling = [
         key
         for key in dict.fromkeys(keys)

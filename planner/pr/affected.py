@@ -4,20 +4,20 @@ import re
 from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
+from planner.argocd.application import Application
+from planner.argocd.application_keys import check_keys, mistakes
 from planner.argocd.policy import DEFAULT_VERSION, policy_of
 from planner.errors import PlannerError
 from planner.fleet.finding import Fleet, Member, rendered_by
 from planner.fleet.inputs import Changed, inputs
 from planner.grouping import grouped
-from planner.kube.fields import get, string
-from planner.model.upgrade import Departure
+from planner.model.not_checked import NotChecked, Reason
+from planner.model.release import ApplicationIdentity
 from planner.pr.branch import Branch
-from planner.sources import files
-from planner.sources.application import Application
-from planner.sources.application_keys import check_keys, mistakes
+from planner.pr.review import Status
 from planner.sources.git import public
-from planner.sources.repositories import root_of
 from planner.text import code
+from planner.yamlio.fields import get, string
 
 
 class Pair(NamedTuple):
@@ -33,28 +33,20 @@ class Pair(NamedTuple):
         return found
 
     @property
-    def status(self) -> str:
+    def status(self) -> Status:
         if not self.old or not self.new:
             return "removed" if self.old else "added"
-        return (
-            "changed"
-            if _identity(self.old.application) == _identity(self.new.application)
-            else "renamed"
-        )
-
-    @property
-    def departure(self) -> Departure | None:
-        if not self.old or self.status == "changed":
-            return None
-        app, parent = self.old.application, self.old.parent
-        # An ApplicationSet deletes what it stops generating, whatever its parent does.
-        certain = not parent or app.is_generated or policy_of(parent.body, DEFAULT_VERSION).prune
-        return Departure(app.name, app.cascades, bool(self.new), certain)
+        was, now = identity(self.old), identity(self.new)
+        is_same = (was.name, was.application_set) == (now.name, now.application_set)
+        return "changed" if is_same else "renamed"
 
 
-def _identity(app: Application) -> Hashable:
-    """Its name, and the object whose deletion deletes it: itself, or its ApplicationSet."""
-    return app.name, app.is_generated, string(app.document.value, "metadata", "name")
+def identity(member: Member) -> ApplicationIdentity:
+    app, parent = member.application, member.parent
+    generator = string(app.document.value, "metadata", "name") if app.is_generated else ""
+    # An ApplicationSet deletes what it stops generating, whatever its parent does.
+    is_pruned = not parent or app.is_generated or policy_of(parent.body, DEFAULT_VERSION).prune
+    return ApplicationIdentity(app.name, generator, app.cascades, is_pruned)
 
 
 def _place(member: Member) -> Hashable:
@@ -78,9 +70,8 @@ def refuse_new_mistakes(base: Fleet, head: Fleet, branch: Branch) -> None:
     for home in (home for home in new if home in branch.changed and new[home][0].in_file):
         known = {cause for m in old.get(home, ()) for _, cause in mistakes(m.application.document)}
         try:
-            text = files.read_text(root_of(branch.head) / home, home)
             for member in new[home]:
-                check_keys(member.application.document, text, known)
+                check_keys(member.application.document, known)
         except PlannerError as error:
             head.failures[home] = str(error)
             head.members = [member for member in head.members if member.home != home]
@@ -155,8 +146,7 @@ def unreadable(base: Fleet, head: Fleet, branch: Branch) -> Iterator[tuple[str, 
     for member in head.unexpanded:
         try:
             if any(
-                changed.touches(re.sub(r"\{\{.*?\}\}", "*", path) + "*" * ("{{" in path))
-                for path in inputs(member.application, branch.head)
+                changed.touches(_as_glob(path)) for path in inputs(member.application, branch.head)
             ):
                 reached.add(member.home)
         except PlannerError:
@@ -165,7 +155,12 @@ def unreadable(base: Fleet, head: Fleet, branch: Branch) -> Iterator[tuple[str, 
         yield home, error, home in branch.changed or home in reached or home not in base.failures
 
 
-def other_urls(head: Fleet, branch: Branch) -> Iterator[str]:
+def _as_glob(path: str) -> str:
+    """A path of a template, which may be a folder."""
+    return re.sub(r"\{\{.*?\}\}", "*", path) + "*" if "{{" in path else path
+
+
+def other_urls(head: Fleet, branch: Branch) -> Iterator[NotChecked]:
     """Notes on sources that name a changed folder, but not a URL known to be this repository's."""
     changed, checkout = Changed(branch.changed, branch.head), branch.head.checkout
     urls = {
@@ -175,7 +170,8 @@ def other_urls(head: Fleet, branch: Branch) -> Iterator[str]:
         if string(source, "path").strip("./") and changed.touches(string(source, "path").strip("/"))
     }
     for url in sorted(url for url in urls if not (checkout and checkout.is_remote(url))):
-        yield (
+        yield NotChecked(
+            Reason.OTHER_REPOSITORY,
             f"Sources at {code(public(url))} name folders that change here. "
-            "If that is this repository, give it as `--repo-url`."
+            "If that is this repository, give it as `--repo-url`.",
         )

@@ -1,74 +1,39 @@
 """A Review as Markdown that fits a forge's limit, and as text and JSON."""
 
-import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from enum import IntEnum
 from typing import Any
 
-from planner.grouping import grouped
-from planner.model.plan import FORMAT_VERSION, Plan
+from planner.model.plan import Plan
+from planner.model.steps import Stage
+from planner.pr.grouping import VERDICTS, alike
 from planner.pr.review import Entry, Review
-from planner.report import as_json, markdown, summary, terminal
+from planner.report import as_json, markdown, published, terminal
+from planner.report.as_json import FORMAT_VERSION
+from planner.report.document import Document, tally
 from planner.report.markdown import LEFT_OUT, MARKS, Detail
 from planner.report.markup import folded, inline
 from planner.text import code, count, listing
 
-_VERDICTS = ("not planned", "blocked", "review", "safe")
 _MARKS = {**MARKS, "not planned": "❓"}
 #: Room for the sentence on what was left out.
 _RESERVE = 400
 _MOST_COMMANDS = 50
+_NEWLY_ACCEPTED = "**Newly accepted by this pull request**"
+
+Group = list[Entry]
 
 
-def verdict(entry: Entry) -> str:
-    """As a reviewer meets it: a standing warning does not stop this pull request."""
-    if entry.plan is None:
-        return "not planned"
-    return replace(entry.plan, findings=tuple(f for f in entry.plan.findings if f.counts)).verdict
+class _Rank(IntEnum):
+    """When even the shortest form is too long, the lines with the lowest rank stay."""
 
-
-def _alike(review: Review) -> list[list[Entry]]:
-    """Entries whose plans differ in nothing but the Application's name, the worst first."""
-
-    def content(entry: Entry) -> str:
-        plan = entry.plan
-        if plan is None:
-            return repr(entry.error)
-        if _is_one_line(entry):
-            return repr(
-                (
-                    entry.status,
-                    plan.from_,
-                    plan.to,
-                    summary.overview(plan),
-                    len(plan.findings),
-                )
-            )
-        steps = [step for step in plan.steps if step.manual]
-        told = (
-            entry.status,
-            plan.from_,
-            plan.to,
-            plan.changes,
-            plan.findings,
-            steps,
-            plan.patches,
-            plan.application_edits,
-        )
-        return re.sub(rf"Application[ /][\w-]*/{re.escape(plan.name)}\b", "", repr(told))
-
-    groups = grouped(review.entries, content).values()
-    return sorted(groups, key=lambda group: _VERDICTS.index(verdict(group[0])))
-
-
-def _is_one_line(entry: Entry) -> bool:
-    return (
-        verdict(entry) == "safe"
-        and not entry.newly_accepted
-        and not (entry.plan and entry.plan.findings)
-        and not (entry.plan and entry.plan.patches)
-    )
+    HEADING = 0
+    BLOCKER = 1
+    NOT_PLANNED = 2
+    BLOCKED = 3
+    OTHER = 4
 
 
 def _accepted(entries: Sequence[Entry]) -> str:
@@ -76,91 +41,123 @@ def _accepted(entries: Sequence[Entry]) -> str:
     return f"{count(number, 'finding')} newly accepted" if number else ""
 
 
-def _title(group: list[Entry]) -> str:
+def _title(group: Group) -> str:
     entry, plan = group[0], group[0].plan
-    names = listing((code(member.label) for member in group), 8)
+    title = listing((code(member.label) for member in group), 8)
     if plan is None:
-        return f"{names}: not planned"
-    what = {"removed": "removed", "added": f"added at {code(plan.to)}"}.get(entry.status)
-    what = what or ("" if plan.from_ == plan.to else summary.versions(plan))
-    found = summary.tally(finding for finding in plan.findings if finding.counts)
-    found = ", ".join(filter(None, [found, _accepted(group[:1])]))
-    renamed = ", renamed" * (entry.status == "renamed")
-    return (
-        f"{names} {what}".rstrip()
-        + f"{renamed}: {verdict(entry)}"
-        + (f" ({found})" if found else "")
-    )
+        return f"{title}: not planned"
+    if entry.status == "removed":
+        title += " removed"
+    elif entry.status == "added":
+        title += f" added at {code(plan.to)}"
+    elif plan.from_ != plan.to:
+        title += f" {Document(plan).versions}"
+    if entry.status == "renamed":
+        title += ", renamed"
+    counted = tally(finding for finding in plan.findings if finding.counts)
+    found = ", ".join(filter(None, [counted, _accepted(group[:1])]))
+    return f"{title}: {entry.verdict} ({found})" if found else f"{title}: {entry.verdict}"
 
 
-def _line(group: list[Entry]) -> str:
+def _line(group: Group) -> str:
     entry = group[0]
-    detail = summary.overview(entry.plan) if entry.plan else code(entry.error)
-    return f"{_MARKS[verdict(entry)]} {inline(f'{_title(group)}. {detail}')}"
+    detail = Document(entry.plan).overview if entry.plan else code(entry.error)
+    return f"{_MARKS[entry.verdict]} {inline(f'{_title(group)}. {detail}')}"
 
 
-def _section(group: list[Entry], plan: Plan, detail: Detail) -> list[str]:
+def _heading(group: Group) -> str:
+    return f"### {_MARKS[group[0].verdict]} {inline(_title(group))}"
+
+
+def _section(group: Group, plan: Plan, detail: Detail) -> list[str]:
     accepted = group[0].newly_accepted
-    rest = replace(plan, findings=tuple(f for f in plan.findings if f not in accepted))
     # One plan stands for several Applications, but each has its own `planner apply`.
     plans = [entry.plan for entry in group[:_MOST_COMMANDS] if entry.plan]
-    commands = tuple(
-        c for own in plans for step in own.steps for c in step.commands if c.startswith("planner ")
+    writes = tuple(
+        a for own in plans for s in own.steps if s.stage is Stage.COMMIT for a in s.actions
     )
-    steps = (
-        replace(s, commands=commands) if commands[:1] == s.commands != () else s for s in plan.steps
+    rest = replace(
+        plan,
+        findings=tuple(finding for finding in plan.findings if finding not in accepted),
+        steps=tuple(
+            replace(s, actions=writes) if s.stage is Stage.COMMIT else s for s in plan.steps
+        ),
     )
-    blocks = list(markdown.body(replace(rest, steps=tuple(steps)), detail))
+    blocks = list(markdown.body(Document(rest), detail))
     if accepted:
-        blocks[:0] = [
-            "**Newly accepted by this pull request**",
-            markdown.hazards(accepted, min(detail, Detail.NO_STEPS)),
-        ]
+        causes = Document(plan).causes(accepted.__contains__)
+        blocks[:0] = [_NEWLY_ACCEPTED, markdown.hazards(causes, min(detail, Detail.NO_STEPS))]
     return [block for block in blocks if block]
 
 
 def _nothing(review: Review) -> str:
     if review.shard:
         return f"No affected Application falls to shard {review.shard}."
-    return (
-        "This pull request affects no "
-        f"Application{' that could be read' * bool(review.not_checked)}."
-    )
+    if review.not_checked:
+        return "This pull request affects no Application that could be read."
+    return "This pull request affects no Application."
 
 
-def _blocks(review: Review, detail: Detail, safe_lines: bool = True) -> list[str]:
-    groups = _alike(review)
-    tally = Counter(map(verdict, review.entries))
-    shard = f" (shard {review.shard})" if review.shard else ""
-    notes = "\n".join(f"- {_MARKS['not planned']} {inline(note)}" for note in review.not_checked)
+def _shard(review: Review) -> str:
+    return f" (shard {review.shard})" if review.shard else ""
+
+
+def _head(review: Review, groups: list[Group]) -> str:
     if not groups:
-        mark = _MARKS["not planned" if notes else "safe"]
-        return [f"{mark} {_nothing(review)}", notes]
-    if len(groups) == 1 and _is_one_line(groups[0][0]):
-        return [_line(groups[0]) + shard, notes]
-    counted = ", ".join(f"{tally[name]} {name}" for name in _VERDICTS if tally[name])
-    counted = ", ".join(filter(None, [counted, _accepted(review.entries)]))
-    lines = [f"- {_line(group)}" for group in groups if safe_lines or verdict(group[0]) != "safe"]
-    blocks = [
-        f"## {_MARKS[verdict(groups[0][0])]} Upgrade plan{shard}: {counted}",
-        "\n".join(lines),
-        notes,
-    ]
+        return f"{_MARKS['not planned' if review.not_checked else 'safe']} {_nothing(review)}"
+    if len(groups) == 1 and groups[0][0].is_one_line:
+        return _line(groups[0]) + _shard(review)
+    numbers = Counter(entry.verdict for entry in review.entries)
+    counted = [f"{numbers[name]} {name}" for name in VERDICTS if numbers[name]]
+    summary = ", ".join(filter(None, [*counted, _accepted(review.entries)]))
+    return f"## {_MARKS[groups[0][0].verdict]} Upgrade plan{_shard(review)}: {summary}"
+
+
+def _notes(review: Review) -> list[str]:
+    return [f"- {_MARKS['not planned']} {inline(note.message)}" for note in review.not_checked]
+
+
+def _blocks(review: Review, groups: list[Group], detail: Detail) -> list[str]:
+    listed = [] if len(groups) == 1 and groups[0][0].is_one_line else groups
+    lines = [f"- {_line(group)}" for group in listed]
+    blocks = [_head(review, groups), "\n".join(lines), "\n".join(_notes(review))]
     for group in groups:
-        plan = group[0].plan
-        if plan is None or _is_one_line(group[0]) or not (body := _section(group, plan, detail)):
+        entry, plan = group[0], group[0].plan
+        if plan is None or entry.is_one_line or not (body := _section(group, plan, detail)):
             continue
-        heading = f"### {_MARKS[verdict(group[0])]} {inline(_title(group))}"
-        if verdict(group[0]) != "safe" or group[0].newly_accepted:
-            blocks += [heading, *body]
+        if entry.verdict != "safe" or entry.newly_accepted:
+            blocks += [_heading(group), *body]
         elif detail < Detail.NO_FOLDS:
-            blocks.append(
-                folded(f"Standing warnings and notes ({len(plan.findings)})", [heading, *body])
-            )
+            title = f"Standing warnings and notes ({len(plan.findings)})"
+            blocks.append(folded(title, [_heading(group), *body]))
     return blocks
 
 
-def _joined(blocks: list[str]) -> str:
+def _shortest(review: Review, groups: list[Group]) -> Iterator[tuple[_Rank, str]]:
+    """Single lines, with no fence or fold that leaving one out could break."""
+    yield _Rank.HEADING, f"{_head(review, groups)}\n"
+    ranks = {"not planned": _Rank.NOT_PLANNED, "blocked": _Rank.BLOCKED, "review": _Rank.OTHER}
+    for group in (group for group in groups if group[0].verdict in ranks):
+        yield ranks[group[0].verdict], f"- {_line(group)}"
+    yield from ((_Rank.NOT_PLANNED, line) for line in _notes(review))
+    for group in groups:
+        plan, accepted = group[0].plan, group[0].newly_accepted
+        if plan is None or (group[0].verdict == "safe" and not accepted):
+            continue
+        yield _Rank.HEADING, f"\n{_heading(group)}\n"
+        for cause in Document(plan).causes(lambda finding: finding.counts):
+            rank = _Rank.BLOCKER if cause.first.severity == "blocker" else _Rank.OTHER
+            yield rank, markdown.headline(cause)
+        if accepted:
+            yield _Rank.OTHER, f"\n{_NEWLY_ACCEPTED}\n"
+        for cause in Document(plan).causes(accepted.__contains__):
+            yield _Rank.OTHER, markdown.headline(cause)
+
+
+def _joined(blocks: list[str], left_out: list[str]) -> str:
+    if left_out:
+        what = "; ".join(left_out)
+        blocks = [*blocks, f"_Left out to fit: {what}. `planner pr --format text` prints it all._"]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
@@ -169,65 +166,49 @@ def _size(text: str) -> int:
 
 
 def as_markdown(review: Review, limit: int) -> str:
-    """Detail goes before any hazard does. At the last level there is no fence or fold to cut."""
-
-    def closing(left_out: list[str]) -> str:
-        return (
-            f"_Left out to fit: {'; '.join(left_out)}. `planner pr --format text` prints it all._"
-            if left_out
-            else ""
-        )
-
+    """Detail goes before any hazard does."""
+    groups = alike(review.entries)
     for detail in Detail:
         left_out = [what for level, what in LEFT_OUT.items() if level <= detail]
-        if _size(text := _joined([*_blocks(review, detail), closing(left_out)])) <= limit:
+        if _size(text := _joined(_blocks(review, groups, detail), left_out)) <= limit:
             return text
-    lines = _joined(_blocks(review, Detail.NO_EVIDENCE, safe_lines=False)).split("\n")
-    # Headings first, then blockers, verdicts and warnings; each is one line.
-    marks = ("#", f"- {MARKS['blocker']} **", f"- {_MARKS['not planned']}", f"- {MARKS['blocked']}")
-    ranked = sorted(
-        range(len(lines)),
-        key=lambda n: next((r for r, mark in enumerate(marks) if lines[n].startswith(mark)), 9),
-    )
-    room, kept = limit - _RESERVE, set()
-    for number in (n for n in ranked if lines[n]):
-        if (room := room - _size(lines[number]) - 3) < 0:
+    lines = list(_shortest(review, groups))
+    room, kept = limit - _RESERVE, []
+    for number in sorted(range(len(lines)), key=lambda number: lines[number][0]):
+        if (room := room - _size(lines[number][1]) - 1) < 0:
             break
-        kept.add(number)
-    left_out += [
-        "the lines of safe Applications",
-        count(sum(map(bool, lines)) - len(kept), "more line"),
-    ]
-    body = "\n".join(f"\n{lines[n]}\n" if lines[n][0] in "#*" else lines[n] for n in sorted(kept))
-    return _joined([body.strip(), closing(left_out)])
+        kept.append(number)
+    left_out += ["the lines of safe Applications", count(len(lines) - len(kept), "more line")]
+    return _joined(["\n".join(lines[number][1] for number in sorted(kept)).strip()], left_out)
 
 
 def as_text(review: Review) -> str:
     blocks = []
-    for group in _alike(review):
+    for group in alike(review.entries):
         plan, names = group[0].plan, ", ".join(entry.application for entry in group)
         failure = terminal.plain(f"{names}: not planned. {group[0].error}") + "\n"
-        blocks.append(terminal.text(replace(plan, name=names)) if plan else failure)
-    return "\n".join(
-        [
-            *(blocks or [f"{_nothing(review)}\n"]),
-            *(terminal.plain(note) + "\n" for note in review.not_checked),
-        ]
-    )
+        blocks.append(terminal.text(Document(replace(plan, name=names))) if plan else failure)
+    notes = [terminal.plain(note.message) + "\n" for note in review.not_checked]
+    return "\n".join([*(blocks or [f"{_nothing(review)}\n"]), *notes])
 
 
 def as_data(review: Review) -> dict[str, Any]:
+    verdicts = (entry.verdict for entry in review.entries)
     return {
         "format_version": FORMAT_VERSION,
-        "verdict": min(map(verdict, review.entries), key=_VERDICTS.index, default="safe"),
+        "verdict": min(verdicts, key=VERDICTS.index, default="safe"),
         "shard": review.shard,
         "applications": [
             {
-                **{k: v for k, v in vars(entry).items() if k != "has_namesake"},
-                "verdict": verdict(entry),
-                "plan": as_json.plan_data(entry.plan) if entry.plan else None,
+                "application": entry.application,
+                "home": entry.home,
+                "status": entry.status,
+                "plan": as_json.plan_data(Document(entry.plan)) if entry.plan else None,
+                "error": entry.error,
+                "newly_accepted": [published.finding(found) for found in entry.newly_accepted],
+                "verdict": entry.verdict,
             }
             for entry in review.entries
         ],
-        "not_checked": review.not_checked,
+        "not_checked": [note.message for note in review.not_checked],
     }

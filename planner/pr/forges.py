@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from planner.errors import PlannerError
-from planner.kube.fields import integer
+from planner.yamlio.fields import integer
 
 GITHUB_BYTES = 65_536
 GITLAB_BYTES = 1_000_000

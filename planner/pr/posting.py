@@ -12,8 +12,8 @@ from tenacity import Retrying, retry_if_exception_type, wait_exponential
 
 from planner import limits, waiting
 from planner.errors import PlannerError
-from planner.kube.fields import Body, Json, integer, mappings, string
 from planner.pr.forges import Forge
+from planner.yamlio.fields import Body, Json, integer, mappings, string
 
 _TRIES = 4
 _MOST_PAGES = 200
@@ -168,12 +168,11 @@ def _rate_limit(answer: httpx.Response, attempt: int) -> float | None:
         return None
     if headers.get("retry-after", "").isdecimal():
         return float(headers["retry-after"])
-    exhausted = headers.get("x-ratelimit-remaining") == "0"
-    reset = (
-        headers.get("x-ratelimit-reset", "")
-        if exhausted
-        else headers.get("ratelimit-reset", "") * (answer.status_code == 429)
-    )
+    reset = ""
+    if headers.get("x-ratelimit-remaining") == "0":
+        reset = headers.get("x-ratelimit-reset", "")
+    elif answer.status_code == 429:
+        reset = headers.get("ratelimit-reset", "")
     if reset.isdecimal():
         return max(float(reset) - time.time(), 0) + 1
     return (

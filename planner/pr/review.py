@@ -1,8 +1,13 @@
 """The result for a whole pull request."""
 
 from dataclasses import dataclass
+from typing import Literal
 
-from planner.model.plan import Finding, Plan, Severity, reaches
+from planner.model.findings import Finding, Severity, reaches
+from planner.model.not_checked import NotChecked
+from planner.model.plan import Plan, verdict_of
+
+Status = Literal["changed", "added", "removed", "renamed"]
 
 
 @dataclass(frozen=True)
@@ -10,8 +15,7 @@ class Entry:
     application: str
     #: Its file, or the Application that renders it.
     home: str
-    #: `changed`, `added`, `removed` or `renamed`.
-    status: str
+    status: Status
     #: None if it could not be planned.
     plan: Plan | None = None
     error: str | None = None
@@ -21,6 +25,17 @@ class Entry:
     has_namesake: bool = False
 
     @property
+    def verdict(self) -> str:
+        """As a reviewer meets it: a standing warning does not stop this pull request."""
+        if self.plan is None:
+            return "not planned"
+        return verdict_of(finding.severity for finding in self.plan.findings if finding.counts)
+
+    @property
+    def is_one_line(self) -> bool:
+        return self.plan is not None and not self.plan.findings and not self.plan.patches
+
+    @property
     def label(self) -> str:
         return f"{self.application} ({self.home})" if self.has_namesake else self.application
 
@@ -28,7 +43,7 @@ class Entry:
 @dataclass(frozen=True)
 class Review:
     entries: tuple[Entry, ...]
-    not_checked: tuple[str, ...]
+    not_checked: tuple[NotChecked, ...]
     #: `K/N`
     shard: str | None = None
 

@@ -7,13 +7,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from planner.errors import PlannerError
-from planner.kube.fields import Body
-from planner.planning.options import Options
+from planner.load import config
+from planner.load.applications import read_clusters
+from planner.load.config import Config
+from planner.load.options import Options
+from planner.model.findings import Acceptance
+from planner.model.not_checked import NotChecked, Reason
 from planner.pr.branch import Branch
-from planner.sources import config, files
-from planner.sources.application_set import read_clusters
-from planner.sources.config import Acceptance, Config
+from planner.sources import files
 from planner.sources.repositories import root_of
+from planner.yamlio.fields import Body
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Settings:
     #: At the base, and at the head.
     clusters: list[list[Body] | None]
     new_acceptances: list[Acceptance]
-    notes: list[str]
+    notes: list[NotChecked]
     #: What is wrong with the head's file.
     error: str | None
 
@@ -50,7 +53,10 @@ def read_settings(branch: Branch, given: Options) -> Settings:
         if base.options.get(key) != head.options.get(key)
     )
     notes = [
-        f"This pull request changes `{key}` in planner.yaml; the base's setting was used."
+        NotChecked(
+            Reason.SETTINGS_OF_BASE,
+            f"This pull request changes `{key}` in planner.yaml; the base's setting was used.",
+        )
         for key in changed
     ]
     if clusters[0] is None:

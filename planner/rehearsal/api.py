@@ -8,10 +8,10 @@ import httpx
 
 from planner.errors import PlannerError
 from planner.kube import kinds
-from planner.kube.fields import Body, Json, mapping, mappings, string
 from planner.kube.kinds import Kind
 from planner.kube.resource import ResourceId
 from planner.rehearsal.control_plane import ControlPlane
+from planner.yamlio.fields import Body, Json, mapping, mappings, string
 
 
 class Served(NamedTuple):

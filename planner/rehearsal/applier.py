@@ -9,12 +9,13 @@ from planner import process
 from planner.argocd.policy import SyncPolicy
 from planner.grouping import grouped
 from planner.kube import kinds
-from planner.kube.fields import Body, get, put, string, without
 from planner.kube.redaction import Redactor
 from planner.kube.resource import Resource, ResourceId
 from planner.kube.server.merge import Mode
 from planner.rehearsal.api import Api
 from planner.sources.workspace import side_by_side
+from planner.text import decode
+from planner.yamlio.fields import Body, get, put, string, without
 
 Refusals = dict[ResourceId, str]
 SERVER_SIDE = ("apply", "--server-side", "--force-conflicts", "--field-manager=argocd-controller")
@@ -60,13 +61,9 @@ class Applier:
         mode, forced = policy.mode(resource, present), policy.forces(resource, present)
         if mode is Mode.REPLACE:
             recreates = policy.always_recreates(resource, present)
-            return (
-                ("create",)
-                if live is None
-                else ("replace", "--force")
-                if recreates
-                else ("replace",)
-            )
+            if live is None:
+                return ("create",)
+            return ("replace", "--force") if recreates else ("replace",)
         force = ("--force",) if forced and (mode is Mode.CLIENT or policy.argocd >= (3, 2)) else ()
         return (*(SERVER_SIDE if mode is Mode.SERVER else CLIENT_SIDE), *force)
 
@@ -95,7 +92,8 @@ class Applier:
         """What a batch does not confirm is sent again alone, to learn whose message it is."""
         plane, words = self._api.plane, requests[0].words
         flags = ["--validate=warn", "--output=name", "--filename=-"]
-        flags += [f"--openapi-patch={_needs_schema(requests[0].key)}"] * (words[0] == "apply")
+        if words[0] == "apply":
+            flags.append(f"--openapi-patch={_needs_schema(requests[0].key)}")
         done = process.run(
             ["kubectl", *words, *flags],
             stdin="\n".join(json.dumps(request.body) for request in requests).encode(),
@@ -105,13 +103,13 @@ class Applier:
         if not done.returncode:
             return {}
         if len(requests) == 1:
-            said = " ".join(_WRAPPING.sub("", done.stderr.decode(errors="replace")).split())
+            said = " ".join(_WRAPPING.sub("", decode(done.stderr)).split())
             return {requests[0].key: self._redactor.message(said)}
         names = [
             f"{key.kind.lower()}.{key.group}".rstrip(".") + f"/{get(body, 'metadata', 'name')}"
             for key, body, _ in requests
         ]
-        missing = Counter(names) - Counter(done.stdout.decode().split())
+        missing = Counter(names) - Counter(decode(done.stdout).split())
         singles = [
             [request] for request, name in zip(requests, names, strict=True) if name in missing
         ]

@@ -4,12 +4,12 @@ from itertools import pairwise
 
 from planner.argocd import annotations, owners
 from planner.argocd.owners import AUTOMATED, IGNORED_IN_APPLICATIONS, Owner
-from planner.argocd.policy import SyncPolicy, policy_of
+from planner.argocd.policy import policy_of
 from planner.kube import kinds
-from planner.kube.fields import Body, FieldPath, get, put
-from planner.kube.inventory import Inventory
 from planner.kube.resource import Resource, ResourceId
-from planner.rehearsal.stage import Stage
+from planner.model.release import Release
+from planner.rehearsal.sandbox import Sandbox
+from planner.yamlio.fields import Body, FieldPath, get, put
 
 #: What a step may change in an Application or an ApplicationSet.
 _FIELDS: tuple[FieldPath, ...] = (
@@ -20,15 +20,14 @@ _FIELDS: tuple[FieldPath, ...] = (
 
 
 class Automation:
-    def __init__(
-        self, stage: Stage, running: Inventory, policy: SyncPolicy, chain: list[Owner]
-    ) -> None:
+    def __init__(self, sandbox: Sandbox, running: Release, chain: list[Owner]) -> None:
         """`chain` is the Application and its owners. It is empty if none was given."""
-        self._stage, self._policy = stage, policy
-        self._running = {r.id: r for r in running if annotations.outlives_sync(r) and not r.by_olm}
+        self._sandbox, self._policy = sandbox, running.policy
+        managed = () if running.by_olm else running.objects
+        self._running = {r.id: r for r in managed if annotations.outlives_sync(r)}
         self._chain = [Resource(key, body) for key, body in chain if body]
         for member in self._chain:
-            stage.play(member.id, {"apiVersion": member.api_version, "spec": member.spec})
+            sandbox.play(member.id, {"apiVersion": member.api_version, "spec": member.spec})
         self._stamps = self._read_stamps()
         #: With no Application, no command pauses it, so the runbook says when that is done.
         self.assumed_on = True
@@ -51,32 +50,32 @@ class Automation:
             elif policy_of(live, self._policy.argocd).automated:
                 argocd = self._policy.argocd
                 fields = [at for at in _FIELDS if owners.parent_restores(live, child, at, argocd)]
-                self._stage.api.patch(owner.id, {"status": {"sync": {"status": "Synced"}}})
+                self._sandbox.api.patch(owner.id, {"status": {"sync": {"status": "Synced"}}})
             else:
                 fields = []
-                self._stage.api.patch(owner.id, {"status": {"sync": {"status": "OutOfSync"}}})
+                self._sandbox.api.patch(owner.id, {"status": {"sync": {"status": "OutOfSync"}}})
             for at in fields:
-                self._stage.api.patch(child.id, put({}, at, get(child.body, *at)))
+                self._sandbox.api.patch(child.id, put({}, at, get(child.body, *at)))
 
     def heal(self) -> None:
         """Applies the running version again, wherever its objects were touched."""
         now = self._read_stamps()
         touched = [self._running[key] for key in now if now[key] != self._stamps.get(key)]
         if touched:
-            self._stage.apply(touched, self._policy)
+            self._sandbox.apply(touched, self._policy)
             self._stamps = self._read_stamps()
 
     def ship(self, objects: tuple[Resource, ...]) -> dict[ResourceId, str]:
         """An earlier commit makes these part of the running version. Returns the refusals."""
         self._running |= {resource.id: resource for resource in objects}
-        return self._stage.apply(list(objects), self._policy)
+        return self._sandbox.apply(list(objects), self._policy)
 
     def _live(self, member: Resource) -> Body:
-        return self._stage.api.get(member.id) or {}
+        return self._sandbox.api.get(member.id) or {}
 
     def _read_stamps(self) -> dict[ResourceId, object]:
         return {
-            key: get(self._stage.api.get(key), "metadata", "resourceVersion")
+            key: get(self._sandbox.api.get(key), "metadata", "resourceVersion")
             for key, resource in self._running.items()
             if not annotations.is_hook(resource)
         }

@@ -1,7 +1,5 @@
 """Boots etcd, kube-apiserver and kube-controller-manager on loopback, and removes them again."""
 
-import datetime
-import ipaddress
 import json
 import os
 import secrets
@@ -9,19 +7,18 @@ import socket
 import ssl
 import subprocess
 import tempfile
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+import trustme
+from tenacity import Retrying, retry_if_not_result, stop_after_delay, wait_fixed
 
 from planner import limits, process, progress, waiting
 from planner.errors import PlannerError
+from planner.text import decode
 
 _LOOPBACK = "127.0.0.1"
 _BOOT_SECONDS = 90
@@ -52,12 +49,13 @@ class ControlPlane:
 
 
 def wait_for(done: Callable[[], object], seconds: float) -> bool:
-    deadline = time.monotonic() + seconds
-    while not done():
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.1)
-    return True
+    retrying = Retrying(
+        retry=retry_if_not_result(bool),
+        stop=stop_after_delay(seconds),
+        wait=wait_fixed(0.1),
+        retry_error_callback=lambda _: False,
+    )
+    return bool(retrying(done))
 
 
 @contextmanager
@@ -131,7 +129,7 @@ def _await(
         for child in children:
             if child.poll() is not None:
                 name = str(child.args[0] if isinstance(child.args, list) else child.args)
-                last = (home / f"{name}.log").read_text(errors="replace").strip()[-400:]
+                last = decode((home / f"{name}.log").read_bytes()).strip()[-400:]
                 raise PlannerError(f"{name} stopped while starting: {last}")
         try:
             return http.get(path).is_success
@@ -198,24 +196,11 @@ def _controller_manager() -> list[str]:
 
 
 def _write_certificate(home: Path) -> None:
-    key = ec.generate_private_key(ec.SECP256R1())
-    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "rehearsal")])
-    now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)
-    addresses = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(_LOOPBACK))])
-    certificate = (
-        x509.CertificateBuilder(
-            name, name, key.public_key(), x509.random_serial_number(), now - day, now + day
-        )
-        .add_extension(addresses, critical=False)
-        .sign(key, hashes.SHA256())
-    )
-    pem = serialization.Encoding.PEM
-    (home / "crt").write_bytes(certificate.public_bytes(pem))
-    (home / "key").write_bytes(
-        key.private_bytes(
-            pem, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
-        )
-    )
+    authority = trustme.CA()
+    server = authority.issue_cert(_LOOPBACK)
+    # One file serves as the server's chain and as what clients trust.
+    (home / "crt").write_bytes(server.cert_chain_pems[0].bytes() + authority.cert_pem.bytes())
+    (home / "key").write_bytes(server.private_key_pem.bytes())
 
 
 def _write_settings(home: Path, url: str, token: str) -> None:

@@ -1,12 +1,11 @@
 """Plays the kubelet and the volume provisioner: a pod turns ready once what it needs exists."""
 
-from planner.graph.controllers import Controllers
+from planner.analysis.states import States
 from planner.kube import kinds, pods
-from planner.kube.fields import Body, get, integer, mapping, mappings, string
 from planner.kube.references import made_secrets, references
 from planner.kube.resource import Resource, ResourceId
-from planner.model.upgrade import Upgrade
 from planner.rehearsal.api import Api, id_of
+from planner.yamlio.fields import Body, get, integer, mapping, mappings, string
 
 #: Long enough ago for any `minReadySeconds`.
 _SINCE = "2000-01-01T00:00:00Z"
@@ -15,12 +14,12 @@ _ROLLING = (("apps", "Deployment"), kinds.STATEFUL_SET)
 
 
 class Kubelet:
-    def __init__(self, api: Api, upgrade: Upgrade) -> None:
-        self._api, self._upgrade = api, upgrade
-        self._controllers = Controllers(upgrade.desired)
+    def __init__(self, api: Api, states: States) -> None:
+        self._api, self._states = api, states
+        self._controllers = states.controllers
         self._makers = {
             secret: r.id
-            for side in (upgrade.old, upgrade.new)
+            for side in (states.old, states.new)
             for r in side
             for secret in made_secrets(r)
         }
@@ -89,20 +88,20 @@ class Kubelet:
 
     def _exists(self, key: ResourceId) -> bool:
         """What neither version renders or makes is the user's own, and taken to be there."""
-        upgrade = self._upgrade
+        states = self._states
         if self._api.get(key) is not None:
             return True
         if maker := self._makers.get(key):
             return self._api.get(maker) is not None
-        if key in upgrade.old or key in upgrade.new:
+        if key in states.old or key in states.new:
             return False
-        creators = [] if key in upgrade.old.holders else self._controllers.creators(key)
+        creators = [] if key in states.old.referrers else self._controllers.creators(key)
         return not creators or any(creator.id in self.ran for creator in creators)
 
     def _provision(self, claim: Body) -> None:
         spec, uid = mapping(claim, "spec"), string(claim, "metadata", "uid")
         key = id_of(kinds.CLAIM, claim)
-        known = self._upgrade.after.storage_class(string(spec, "storageClassName"))
+        known = self._states.after.storage_class(string(spec, "storageClassName"))
         reclaim = string(known.body, "reclaimPolicy") if known else ""
         volume: Body = {
             "metadata": {"name": f"pvc-{uid}"},

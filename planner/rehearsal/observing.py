@@ -1,20 +1,20 @@
 """What the cluster shows once the sync has been replayed."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from planner.analysis.states import States
 from planner.argocd import annotations, ignore
-from planner.diff.fields import deltas
+from planner.argocd.diff import deltas
+from planner.argocd.objects import as_manifest
 from planner.kube import kinds, pods, secrets
-from planner.kube.fields import Body, FieldPath, Json, dotted, get, mapping, mappings, string
 from planner.kube.resource import Resource, ResourceId
-from planner.model.upgrade import Upgrade
+from planner.model.findings import Outcome
 from planner.rehearsal import stand_ins
-from planner.rehearsal.stage import Stage
-from planner.sources.objects import as_manifest
+from planner.rehearsal.sandbox import Sandbox
 from planner.text import code, listing, verbatim
+from planner.yamlio.fields import Body, FieldPath, Json, dotted, get, mapping, mappings, string
 
-Outcome = Literal["refused", "no-pods", "deleted", "diverged"]
 _HOLDS_DATA = (kinds.NAMESPACE, kinds.CLAIM, kinds.CRD)
 
 
@@ -22,6 +22,8 @@ class Seen(NamedTuple):
     resource: ResourceId
     outcome: Outcome
     message: str
+    #: It was refused because its kind is not served.
+    kind_unknown: bool = False
 
 
 class Volume(NamedTuple):
@@ -32,10 +34,8 @@ class Volume(NamedTuple):
     mounted: bool
 
 
-def deleted(
-    gone: list[ResourceId], after: dict[ResourceId, str], upgrade: Upgrade
-) -> Iterator[Seen]:
-    defined = {crd.id: kind for kind, crd in upgrade.before.crds.items()}
+def deleted(gone: list[ResourceId], after: dict[ResourceId, str], states: States) -> Iterator[Seen]:
+    defined = {crd.id: kind for kind, crd in states.before.crds.items()}
     for key in (key for key in gone if key.type in _HOLDS_DATA):
         along = [
             k
@@ -46,12 +46,12 @@ def deleted(
         how = "was deleted and made again" if key in after else "was deleted"
         yield Seen(
             key,
-            "deleted",
+            Outcome.DELETED,
             f"It {how}" + (f", with {listing((k.shown for k in along), 8)}." if along else "."),
         )
 
 
-def why_no_pods(workload: Resource, stage: Stage) -> str:
+def why_no_pods(workload: Resource, sandbox: Sandbox) -> str:
     """Asks the server to admit one pod of it, since its old pods may still be running."""
     template = pods.template(workload)
     spec = mapping(template, "spec")
@@ -65,37 +65,37 @@ def why_no_pods(workload: Resource, stage: Stage) -> str:
         "metadata": {"name": "probe", "labels": get(template, "metadata", "labels")},
         "spec": spec,
     }
-    path = stage.api.path(ResourceId(*kinds.POD, workload.id.namespace, ""))
-    answer = stage.api.call("POST", f"{path}?dryRun=All", pod)
+    path = sandbox.api.path(ResourceId(*kinds.POD, workload.id.namespace, ""))
+    answer = sandbox.api.call("POST", f"{path}?dryRun=All", pod)
     if answer.status_code == 403:
         said = string(answer.json(), "message").replace('pods "probe" is forbidden: ', "")
-        return stage.redactor.message(said)
-    lacking = stage.kubelet.lacks(workload, {})
+        return sandbox.redactor.message(said)
+    lacking = sandbox.kubelet.lacks(workload, {})
     return (
         f"Its pods cannot start without {lacking.shown}, which does not exist." if lacking else ""
     )
 
 
-def no_pods(stage: Stage, upgrade: Upgrade) -> dict[ResourceId, str]:
+def no_pods(sandbox: Sandbox, states: States) -> dict[ResourceId, str]:
     found = {}
     for key in (
-        workload.id for side in (upgrade.before, upgrade.desired) for workload in side.workloads
+        workload.id for side in (states.before, states.desired) for workload in side.workloads
     ):
-        body = stage.api.get(key)
-        hook = key in upgrade.desired and annotations.is_hook(upgrade.desired[key])
+        body = sandbox.api.get(key)
+        hook = key in states.desired and annotations.is_hook(states.desired[key])
         if (
             body
             and not hook
             and key.type != kinds.POD
-            and (why := why_no_pods(Resource(key, body), stage))
+            and (why := why_no_pods(Resource(key, body), sandbox))
         ):
             found[key] = why
     return found
 
 
 def diverged(
-    stage: Stage,
-    upgrade: Upgrade,
+    sandbox: Sandbox,
+    states: States,
     applied: list[Resource],
     had: dict[ResourceId, Body],
     ignored: dict[ResourceId, list[FieldPath]],
@@ -103,19 +103,19 @@ def diverged(
     for wanted in applied:
         body = (
             None
-            if stand_ins.calls_out(wanted) or wanted.by_olm
-            else stage.api.get(wanted.id, wanted.version)
+            if stand_ins.calls_out(wanted) or states.by_olm
+            else sandbox.api.get(wanted.id, wanted.version)
         )
         if body is None:
             continue
-        live, old = Resource(wanted.id, as_manifest(body)), upgrade.old.get(wanted.id)
+        live, old = Resource(wanted.id, as_manifest(body)), states.old.get(wanted.id)
         faults = list(_emptied(wanted, live, had.get(wanted.id), old))
         for path in _unlike(wanted, live, old):
             as_wanted = get(body, *path) == get(wanted.body, *path)
             if not as_wanted and not ignore.covers(ignored.get(wanted.id, []), path):
                 faults.append(f"{verbatim(dotted(path, wanted.body))} is not as the manifest says.")
         if faults:
-            yield Seen(wanted.id, "diverged", " ".join(list(dict.fromkeys(faults))[:3]))
+            yield Seen(wanted.id, Outcome.DIVERGED, " ".join(list(dict.fromkeys(faults))[:3]))
 
 
 def _emptied(

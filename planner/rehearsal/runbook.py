@@ -12,10 +12,10 @@ from planner.model import actions
 from planner.model.actions import Action
 from planner.model.steps import SYNC_STAGES, Stage, Step
 from planner.planning.assembly import Planned
-from planner.planning.commands import command
-from planner.rehearsal import stage as cluster
 from planner.rehearsal.automation import Automation
 from planner.rehearsal.replaying import Replayer
+from planner.rehearsal.sandbox import Sandbox
+from planner.report.commands import command
 from planner.text import code, shorten
 
 _COMMAND_SECONDS = 60
@@ -39,25 +39,25 @@ class StepResult:
 
 class Runbook:
     def __init__(
-        self, planned: Planned, stage: cluster.Stage, replayer: Replayer, unready: bool
+        self, planned: Planned, sandbox: Sandbox, replayer: Replayer, unready: bool
     ) -> None:
-        self._planned, self._stage, self._replayer = planned, stage, replayer
+        self._planned, self._sandbox, self._replayer = planned, sandbox, replayer
         self._unready = unready
-        upgrade, application = planned.gathered.upgrade, planned.gathered.setting.application
-        self._kube_minor, chain = upgrade.kube_minor, []
+        upgrade, application = planned.upgrade, planned.loaded.context.application
+        self._kube_minor, chain = planned.plan.kube_minor, []
         if application:
             chain = [Owner(owners.identify(application.body), application.body), *planned.owners()]
-        self._automation = Automation(stage, upgrade.old, upgrade.policy, chain)
+        self._automation = Automation(sandbox, upgrade.old, chain)
         self._has_application = bool(chain)
-        self._pending = dict(enumerate(planned.steps, 1))
+        self._pending = dict(enumerate(planned.plan.steps, 1))
         self._results: list[StepResult] = []
         self._is_merged = self._is_synced = False
 
     def follow(self) -> list[StepResult]:
         """The steps ahead of the sync, the sync, the steps after it, a second sync, the checks."""
         if self._unready:
-            self._stage.kubelet.fail_pods(True)
-            self._stage.settle()
+            self._sandbox.kubelet.fail_pods(True)
+            self._sandbox.settle()
         later = (*SYNC_STAGES, Stage.DURING_SYNC, Stage.AFTER, Stage.CHECK)
         self._take(*(stage for stage in Stage if stage not in later))
         self._sync()
@@ -70,7 +70,7 @@ class Runbook:
         if not self._is_synced:
             self._is_synced = True
             if self._unready:
-                self._stage.kubelet.fail_pods(False)
+                self._sandbox.kubelet.fail_pods(False)
             self._replayer.sync(before_prunes=lambda: self._take(Stage.DURING_SYNC))
 
     def _take(self, *stages: Stage) -> None:
@@ -118,20 +118,20 @@ class Runbook:
                 "apiVersion": f"{action.target.group}/v1alpha1",
                 "status": {"phase": "Succeeded"},
             }
-            self._stage.play(action.target, done)
+            self._sandbox.play(action.target, done)
         is_check = isinstance(action, actions.WaitForRollout)
         return self._run(text, _CHECK_SECONDS if is_check else _COMMAND_SECONDS)
 
     def _run(self, text: str, seconds: int) -> tuple[Status, str]:
         """The kubelet goes on working, since a command may wait for pods to come or go."""
-        plane = self._stage.api.plane
+        plane = self._sandbox.api.plane
         with ThreadPoolExecutor(1) as pool:
             shell = ["sh", "-c", text]
             running = pool.submit(
                 process.run, shell, cwd=plane.home, env=plane.environment, seconds=seconds
             )
             while wait([running], timeout=0.2).not_done:
-                self._stage.kubelet.tick()
+                self._sandbox.kubelet.tick()
         try:
             done = running.result()
         except PlannerError:

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from planner.grouping import grouped
 from planner.kube import crds, kinds
-from planner.kube.fields import Body, put, string
 from planner.kube.inventory import Inventory
 from planner.kube.kinds import Kind
 from planner.kube.resource import Resource, ResourceId
+from planner.yamlio.fields import Body, put, string
 
 _ANYTHING = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
 

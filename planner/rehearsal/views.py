@@ -1,14 +1,18 @@
 """A Rehearsal as text, Markdown and JSON."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from click import style
 
 from planner.grouping import grouped
-from planner.model.plan import FORMAT_VERSION
-from planner.rehearsal.outcome import Observation, Rehearsal, VolumeReport
-from planner.report import as_json, summary, terminal
+from planner.kube.resource import ResourceId
+from planner.model.findings import Outcome
+from planner.rehearsal.observing import Volume
+from planner.rehearsal.outcome import Observation, Rehearsal
+from planner.report import as_json, terminal
+from planner.report.as_json import FORMAT_VERSION
+from planner.report.document import Document
 from planner.report.markup import inline
 from planner.text import code, count, listing
 
@@ -30,7 +34,7 @@ def _title(rehearsal: Rehearsal) -> str:
     if rehearsal.steps is not None:
         how = " with its steps and patches"
     return (
-        f"{code(plan.name)} {summary.versions(plan)}, rehearsed{how} on Kubernetes "
+        f"{code(plan.name)} {Document(plan).versions}, rehearsed{how} on Kubernetes "
         f"{rehearsal.server_version}: {result}"
     )
 
@@ -51,24 +55,22 @@ def _steps(rehearsal: Rehearsal) -> Iterator[tuple[str, list[str]]]:
     )
 
 
-def _volume(volume: VolumeReport) -> str:
+def _volume(volume: Volume) -> str:
     if volume.now_in == volume.claim:
         fate = "has its volume still"
     elif volume.now_in:
-        fate = f"handed its volume to {summary.shown(volume.now_in)}"
+        fate = f"handed its volume to {volume.now_in.shown}"
     elif volume.exists:
         fate = "left its volume behind, retained and not in use"
     else:
         fate = "lost its volume"
     if volume.now_in and not volume.mounted:
         fate += ", but no pod mounts it"
-    return f"{summary.shown(volume.claim)} {fate}."
+    return f"{volume.claim.shown} {fate}."
 
 
 def _headline(seen: Observation) -> str:
-    return summary.shown(seen.resource) + (
-        "" if seen.predicted else " (the plan did not predict this)"
-    )
+    return seen.resource.shown + ("" if seen.predicted else " (the plan did not predict this)")
 
 
 def _lists(rehearsal: Rehearsal) -> Iterator[tuple[str, list[str]]]:
@@ -78,41 +80,63 @@ def _lists(rehearsal: Rehearsal) -> Iterator[tuple[str, list[str]]]:
         yield (
             title,
             [
-                f"{code(rule)}: {listing((summary.shown(f.resource) for f in found), 6)}"
+                f"{code(rule)}: {listing((f.resource.shown for f in found), 6)}"
                 for rule, found in by_rule.items()
             ],
         )
     if rehearsal.steps is not None:
         yield "Claims", [_volume(volume) for volume in rehearsal.volumes]
-    yield "Stand-in CRDs", [", ".join(map(code, rehearsal.stand_ins))] * bool(rehearsal.stand_ins)
+    yield (
+        "Stand-in CRDs",
+        [", ".join(map(code, rehearsal.stand_ins))] if rehearsal.stand_ins else [],
+    )
     yield "Limits", list(rehearsal.not_checked)
 
 
 def as_text(rehearsal: Rehearsal) -> str:
     blocks = [[terminal.plain(_title(rehearsal))]]
     for seen in rehearsal.observed:
-        label = style(f"{seen.outcome:<10}", fg="red", bold=True)
+        label = style(f"{seen.outcome.value:<10}", fg="red", bold=True)
         blocks.append(
             terminal.wrapped(_headline(seen), label, 10)
             + terminal.wrapped(seen.message, " " * 10, 10)
         )
     blocks += [
-        terminal.section(
-            title, (line for item in items for line in terminal.wrapped(item, "  - ", 4))
-        )
-        for title, items in _lists(rehearsal)
+        terminal.section(title, terminal.bullets(items)) for title, items in _lists(rehearsal)
     ]
-    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+    return terminal.joined(blocks)
 
 
 def as_markdown(rehearsal: Rehearsal) -> str:
-    observed = [f"{seen.outcome}: {_headline(seen)}. {seen.message}" for seen in rehearsal.observed]
+    observed = [
+        f"{seen.outcome.value}: {_headline(seen)}. {seen.message}" for seen in rehearsal.observed
+    ]
     blocks = [f"## {inline(_title(rehearsal))}"]
     for title, items in [("Observed", observed), *_lists(rehearsal)]:
-        blocks += [f"**{title}**", "\n".join(f"- {inline(item)}" for item in items)] * bool(items)
+        if items:
+            blocks += [f"**{title}**", "\n".join(f"- {inline(item)}" for item in items)]
     return "\n\n".join(blocks) + "\n"
 
 
 def as_data(rehearsal: Rehearsal) -> dict[str, Any]:
-    rest = {key: value for key, value in vars(rehearsal).items() if key != "plan"}
-    return {"format_version": FORMAT_VERSION, **rest, "plan": as_json.plan_data(rehearsal.plan)}
+    def row(value: NamedTuple) -> dict[str, Any]:
+        return {key: _plain(item) for key, item in value._asdict().items()}
+
+    return {
+        "format_version": FORMAT_VERSION,
+        "patched": rehearsal.patched,
+        "server_version": rehearsal.server_version,
+        "observed": [row(seen) for seen in rehearsal.observed],
+        "findings": [row(finding) for finding in rehearsal.findings],
+        "stand_ins": rehearsal.stand_ins,
+        "not_checked": rehearsal.not_checked,
+        "steps": rehearsal.steps,
+        "volumes": [row(volume) for volume in rehearsal.volumes],
+        "plan": as_json.plan_data(Document(rehearsal.plan)),
+    }
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Outcome):
+        return value.value
+    return str(value) if isinstance(value, ResourceId) else value

@@ -1,1 +1,1 @@
-"""The views of a Plan: text, Markdown, JSON and graphs."""
+"""One document of a plan, as text, Markdown, JSON and graphs."""

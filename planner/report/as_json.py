@@ -4,10 +4,14 @@ import json
 from dataclasses import is_dataclass
 from typing import Any
 
-from planner.model.plan import FORMAT_VERSION, Plan
+from planner.report import published
+from planner.report.document import Document
+
+FORMAT_VERSION = 1
 
 
-def plan_data(plan: Plan) -> dict[str, Any]:
+def plan_data(document: Document) -> dict[str, Any]:
+    plan = published.plan(document)
     head = {"format_version": FORMAT_VERSION, "name": plan.name, "from": plan.from_, "to": plan.to}
     rest = {key: value for key, value in vars(plan).items() if key != "from_"}
     return {**head, "verdict": plan.verdict, "hops": plan.hops, **rest}

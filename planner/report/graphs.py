@@ -2,47 +2,51 @@
 
 import re
 
+from planner.argocd.annotations import Phase
 from planner.kube.resource import ResourceId
-from planner.model.plan import Plan, Wave
+from planner.model.dependency import Order
+from planner.model.plan import Wave
+from planner.report.document import Document
 from planner.text import count, one_line, shorten
 
 #: GitLab draws no diagram above this many characters without a click.
 _MERMAID_CHARACTERS = 2000
-_STYLES = {"before": "bold", "no-later": "solid", "none": "dotted"}
+_STYLES = {Order.BEFORE: "bold", Order.NO_LATER: "solid", Order.NONE: "dotted"}
 
 
 def _title(wave: Wave) -> str:
-    return f"wave {wave.wave}" if wave.phase == "Sync" else f"{wave.phase} wave {wave.wave}"
+    phase, number = wave.position
+    return f"wave {number}" if phase is Phase.Sync else f"{phase.name} wave {number}"
 
 
-def dot(plan: Plan) -> str:
+def dot(document: Document) -> str:
     """Each arrow leads from what is needed to what needs it."""
 
-    def quoted(text: str) -> str:
+    def quoted(text: object) -> str:
         return (
             '"'
-            + one_line(text).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+            + one_line(str(text)).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
             + '"'
         )
 
+    plan = document.plan
     flagged = {f.resource for f in plan.findings if f.severity != "note"}
     lines = ["digraph plan {", "  rankdir=LR;", "  node [shape=box];"]
     for number, wave in enumerate(plan.waves):
         lines += [f"  subgraph cluster_{number} {{", f"    label={quoted(_title(wave))};"]
         for key in wave.resources:
             colour = ", color=red" if key in flagged else ""
-            lines.append(
-                f"    {quoted(key)} [label={quoted(ResourceId.parse(key).label)}{colour}];"
-            )
+            lines.append(f"    {quoted(key)} [label={quoted(key.label)}{colour}];")
         lines.append("  }")
-    for edge in plan.dependencies:
+    for edge in document.edges:
         look = f"style={_STYLES[edge.order]}, tooltip={quoted(edge.reason.replace('`', ''))}"
         lines.append(f"  {quoted(edge.needs)} -> {quoted(edge.resource)} [{look}];")
     return "\n".join([*lines, "}"]) + "\n"
 
 
-def mermaid(plan: Plan) -> list[str]:
+def mermaid(document: Document) -> list[str]:
     """The patched objects and their neighbours in other waves; nothing for a single wave."""
+    plan = document.plan
     if len(plan.waves) < 2:
         return []
     place = {
@@ -52,7 +56,9 @@ def mermaid(plan: Plan) -> list[str]:
     }
     patched = [patch.resource for patch in plan.patches if patch.resource in place]
     crossing = [
-        e for e in plan.dependencies if e.order != "none" and place[e.resource] != place[e.needs]
+        e
+        for e in document.edges
+        if e.order is not Order.NONE and place[e.resource] != place[e.needs]
     ]
     near = [e for e in crossing if not patched or {e.resource, e.needs} & set(patched)]
     wanted = list(
@@ -60,29 +66,32 @@ def mermaid(plan: Plan) -> list[str]:
     )
     for size in range(min(len(wanted), 24), 0, -1):
         lines = _picture(
-            plan, {key: f"n{number}" for number, key in enumerate(wanted[:size])}, place
+            document, {key: f"n{number}" for number, key in enumerate(wanted[:size])}, place
         )
         if len("\n".join(lines)) <= _MERMAID_CHARACTERS:
             return lines
     return []
 
 
-def _picture(plan: Plan, names: dict[str, str], place: dict[str, int]) -> list[str]:
+def _picture(
+    document: Document, names: dict[ResourceId, str], place: dict[ResourceId, int]
+) -> list[str]:
+    plan = document.plan
     lines = ["flowchart LR"]
     for number, wave in enumerate(plan.waves):
         drawn = [key for key in wave.resources if key in names and place[key] == number]
         lines.append(f'  subgraph w{number} ["{_title(wave)}"]')
         for key in drawn:
-            _, kind, _, name = ResourceId.parse(key)
+            _, kind, _, name = key
             label = re.sub(r"[^A-Za-z0-9 .…-]", "_", shorten(f"{kind} {name}", 60))
             lines.append(f'    {names[key]}["{label}"]')
         if rest := len(wave.resources) - len(drawn):
             lines.append(f'    r{number}(["{count(rest, "more object" if drawn else "object")}"])')
         lines.append("  end")
     arrows = {
-        (names[e.needs], names[e.resource]): "==>" if e.order == "before" else "-->"
-        for e in sorted(plan.dependencies, key=lambda edge: edge.order == "before")
-        if e.order != "none" and e.needs in names and e.resource in names
+        (names[e.needs], names[e.resource]): "==>" if e.order is Order.BEFORE else "-->"
+        for e in sorted(document.edges, key=lambda edge: edge.order is Order.BEFORE)
+        if e.order is not Order.NONE and e.needs in names and e.resource in names
     }
     lines += [f"  {tail} {arrow} {head}" for (tail, head), arrow in arrows.items()]
     return lines + [f"  w{number} ~~~ w{number + 1}" for number in range(len(plan.waves) - 1)]

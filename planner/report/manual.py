@@ -1,7 +1,6 @@
 """The rules' explanations: one for `planner explain`, and all of them for docs/rules.md."""
 
-from planner.rules import RULES
-from planner.rules.rule import Rule
+from planner.rules.registry import Rule, all_rules
 
 _INTRODUCTION = """\
 # Rules
@@ -16,7 +15,7 @@ def page(rule: Rule) -> str:
 
 
 def index() -> str:
-    width = max(len(rule.id) for rule in RULES) + 2
+    width = max(len(rule.id) for rule in _sorted()) + 2
     return "".join(f"{rule.id:<{width}}{rule.explanation.splitlines()[0]}\n" for rule in _sorted())
 
 
@@ -25,4 +24,4 @@ def manual() -> str:
 
 
 def _sorted() -> list[Rule]:
-    return sorted(RULES, key=lambda rule: rule.id)
+    return sorted(all_rules().values(), key=lambda rule: rule.id)

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
 
-from planner.grouping import grouped
-from planner.model.plan import Finding, Plan
-from planner.report import graphs, summary
+from planner.model.steps import Stage
+from planner.report import changes, graphs
+from planner.report.document import Cause, Document
 from planner.report.markup import fenced, folded, inline
 from planner.text import code, count
 
+_MOST_CHANGES = 200
 MARKS = {
     "blocked": "🛑",
     "blocker": "🛑",
@@ -37,72 +38,66 @@ LEFT_OUT = {
 }
 
 
-def markdown(plan: Plan) -> str:
-    found = f" ({summary.tally(plan.findings)})" if plan.findings else ""
-    title = f"{code(plan.name)} {summary.versions(plan)}: {plan.verdict}{found}"
+def markdown(document: Document) -> str:
+    plan = document.plan
+    title = f"{code(plan.name)} {document.versions}: {plan.verdict}{document.tally}"
+    blocks = [f"## {MARKS[plan.verdict]} {inline(title)}", inline(document.overview) + "."]
+    return "\n\n".join(filter(None, [*blocks, *body(document)])) + "\n"
+
+
+def body(document: Document, detail: Detail = Detail.ALL) -> Iterator[str]:
+    """Whole blocks, any of which may be empty."""
+    plan = document.plan
+    if plan.hops:
+        yield inline(f"Hops: {', '.join(map(code, plan.hops))}")
+    yield hazards(document.causes(lambda finding: finding.counts), detail)
+    if detail < Detail.NO_STEPS and not document.is_routine:
+        yield from _steps(document, detail)
+        yield from _patches(document)
+    if detail < Detail.NO_FOLDS:
+        quiet = document.causes(lambda finding: not finding.counts)
+        number = sum(len(cause.findings) for cause in quiet)
+        yield folded(f"Standing warnings and notes ({number})", [hazards(quiet, detail)])
+        picture = graphs.mermaid(document)
+        yield folded("Waves", [fenced(picture, "mermaid") if picture else ""])
+    if detail < Detail.NO_FIELD_DIFFS and plan.changes:
+        lines = [
+            line for change in plan.changes[:_MOST_CHANGES] for line in changes.lines(change, 12)
+        ]
+        if len(plan.changes) > _MOST_CHANGES:
+            lines.append(f"  and {count(len(plan.changes) - _MOST_CHANGES, 'more object')}")
+        yield folded(f"Changes ({changes.tally(plan.changes)})", [fenced(lines, "diff")])
+    if detail < Detail.NO_FOLDS:
+        notes = (f"- {inline(note.message)}" for note in plan.not_checked)
+        yield folded("Not checked", ["\n".join(notes)])
+
+
+def headline(cause: Cause) -> str:
+    severity, tags = cause.first.severity, ", ".join([code(cause.first.rule), *cause.tags])
     return (
-        "\n\n".join(
-            filter(
-                None,
-                [
-                    f"## {MARKS[plan.verdict]} {inline(title)}",
-                    inline(summary.overview(plan)) + ".",
-                    *body(plan),
-                ],
-            )
-        )
-        + "\n"
+        f"- {MARKS[severity]} **{severity.capitalize()}:** {inline(f'{cause.headline} ({tags})')}"
     )
 
 
-def body(plan: Plan, detail: Detail = Detail.ALL) -> Iterator[str]:
-    """Whole blocks, any of which may be empty."""
-    if plan.hops:
-        yield inline(f"Hops: {', '.join(map(code, plan.hops))}")
-    yield hazards((f for f in plan.findings if f.counts), detail)
-    if detail < Detail.NO_STEPS and not summary.is_routine(plan):
-        yield from _steps(plan, detail)
-        yield from _patches(plan)
-    if detail < Detail.NO_FOLDS:
-        quiet = [finding for finding in plan.findings if not finding.counts]
-        yield folded(f"Standing warnings and notes ({len(quiet)})", [hazards(quiet, detail)])
-        picture = graphs.mermaid(plan)
-        yield folded("Waves", [fenced(picture, "mermaid") if picture else ""])
-    if detail < Detail.NO_FIELD_DIFFS and plan.changes:
-        lines = [line for change in plan.changes[:200] for line in summary.change_lines(change, 12)]
-        lines += [f"  and {count(len(plan.changes) - 200, 'more object')}"] * (
-            len(plan.changes) > 200
-        )
-        yield folded(f"Changes ({summary.change_tally(plan)})", [fenced(lines, "diff")])
-    if detail < Detail.NO_FOLDS:
-        yield folded("Not checked", ["\n".join(f"- {inline(note)}" for note in plan.not_checked)])
-
-
-def hazards(findings: Iterable[Finding], detail: Detail) -> str:
+def hazards(causes: Iterable[Cause], detail: Detail) -> str:
     lines = []
-    for cause in summary.causes(findings):
-        first = cause.first
-        tags = ", ".join([code(first.rule), *cause.tags])
-        lines.append(
-            f"- {MARKS[first.severity]} **{first.severity.capitalize()}:** "
-            f"{inline(f'{cause.headline} ({tags})')}"
-        )
+    for cause in causes:
+        lines.append(headline(cause))
         if detail < Detail.NO_EVIDENCE:
             lines += [f"  - {inline(line)}" for line in cause.details(6)]
-            lines.append(f"  - {'' if first.accepted else '**Fix:** '}{inline(cause.remedy)}")
+            lines.append(f"  - {'' if cause.first.accepted else '**Fix:** '}{inline(cause.remedy)}")
     return "\n".join(lines)
 
 
-def _steps(plan: Plan, detail: Detail) -> Iterator[str]:
+def _steps(document: Document, detail: Detail) -> Iterator[str]:
     """What a person does is a checklist; what the sync does by itself is folded."""
     own: list[str] = []
     automatic: list[str] = []
-    for number, step in enumerate(plan.steps, 1):
-        by_hand = step.manual or step.stage == "before"
-        item = [f"- {'[ ] ' * by_hand}**{number}. {step.stage}:** {inline(step.title)}"]
-        if step.commands:
-            item.append(fenced(step.commands, "sh", 2))
-        (own if by_hand else automatic).extend(item)
+    for number, step, commands in document.steps:
+        lines, box = (own, "[ ] ") if step.manual or step.stage is Stage.COMMIT else (automatic, "")
+        lines.append(f"- {box}**{number}. {step.label}:** {inline(step.title)}")
+        if commands:
+            lines.append(fenced(commands, "sh", 2))
     if own:
         yield "**Steps**"
         yield "\n".join(own)
@@ -110,17 +105,12 @@ def _steps(plan: Plan, detail: Detail) -> Iterator[str]:
         yield folded("The sync, step by step", ["\n".join(automatic)])
 
 
-def _patches(plan: Plan) -> Iterator[str]:
+def _patches(document: Document) -> Iterator[str]:
     lines = []
-    for changes, alike in grouped(
-        plan.patches, lambda patch: tuple(summary.patch_lines(patch))
-    ).items():
-        lines += [f"# {summary.shown(patch.resource).strip('`')}" for patch in alike] + [
-            *changes,
-            "",
-        ]
-    if application := summary.application_lines(plan.application_edits):
-        lines += ["# The Application", *application, ""]
+    for group in document.patches:
+        lines += [*(f"# {key.shown.strip('`')}" for key in group.resources), *group.lines, ""]
+    if document.application_lines:
+        lines += ["# The Application", *document.application_lines, ""]
     if lines:
         yield "**Patches**"
         yield fenced(lines[:-1], "yaml")

@@ -1,14 +1,13 @@
 """A plan as text for a terminal. Colour is always added; the printer strips it where unwanted."""
 
 import textwrap
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 
 from click import style
 
-from planner.grouping import grouped
-from planner.model.plan import UNUSED_ACCEPTANCE, Plan
-from planner.report import summary
+from planner.model.not_checked import NotChecked, Reason
+from planner.report import changes
+from planner.report.document import Cause, Document, NumberedStep, PatchGroup
 from planner.text import count, listing, one_line
 
 COLOURS = {
@@ -22,6 +21,8 @@ COLOURS = {
 _WIDTH = 100
 _MOST = 6
 _ALL = 10**9
+#: True of nearly every plan, so a routine one only counts them.
+_USUAL = (Reason.CLUSTER_NOT_READ, Reason.NO_CRD)
 
 
 def plain(message: str) -> str:
@@ -36,84 +37,54 @@ def wrapped(message: str, first: str, rest: int) -> list[str]:
     return [(" " * rest if number else first) + line for number, line in enumerate(lines)]
 
 
-def text(plan: Plan, verbose: bool = False) -> str:
+def text(document: Document, verbose: bool = False) -> str:
+    plan, most = document.plan, _ALL if verbose else _MOST
     verdict = style(plan.verdict, fg=COLOURS[plan.verdict], bold=True)
-    found = f" ({summary.tally(plan.findings)})" if plan.findings else ""
+    name = style(plain(plan.name), bold=True)
     head = [
-        f"{style(plain(plan.name), bold=True)} {plain(summary.versions(plan))}: {verdict}{found}",
-        plain(summary.overview(plan)),
+        f"{name} {plain(document.versions)}: {verdict}{document.tally}",
+        plain(document.overview),
     ]
     if plan.hops:
         head.append(plain(f"Hops: {', '.join(plan.hops)}"))
-    most = _ALL if verbose else _MOST
-    stale = [note for note in plan.not_checked if note.startswith(UNUSED_ACCEPTANCE)]
-    if summary.is_routine(plan) and not verbose:
-        unseen = [note for note in plan.not_checked if note not in stale]
-        urgent = [
-            note
-            for note in unseen[1:]
-            if not note.startswith(("Objects outside", "Only the given", "No CRD"))
-        ]
-        more = (
-            f" See --verbose for {count(len(unseen) - 1 - len(urgent), 'more limit')}."
-            if len(unseen) > 1 + len(urgent)
-            else ""
-        )
-        head += [style(plain(note) + more, dim=True) for note in unseen[:1]] + [
-            plain(note) for note in (*urgent, *stale)
-        ]
-        blocks = [head, *_findings(plan, most)]
-    else:
-        blocks = [
+    findings = [_cause(cause, most) for cause in document.causes()]
+    if document.is_routine and not verbose:
+        return joined([[*head, *_limits_in_short(plan.not_checked)], *findings])
+    shown = plan.changes if verbose else ()
+    return joined(
+        [
             head,
-            *_findings(plan, most),
-            section("Steps", _steps(plan)),
-            section("Patches", _patches(plan, most)),
-            section(
-                "Application",
-                (
-                    f"  {one_line(line)}"
-                    for line in summary.application_lines(plan.application_edits)
-                ),
-            ),
-            section(
-                "Changes",
-                (
-                    f"  {line}"
-                    for c in plan.changes
-                    if verbose
-                    for line in summary.change_lines(c, most)
-                ),
-            ),
-            section(
-                "Not checked",
-                (line for note in plan.not_checked for line in wrapped(note, "  - ", 4)),
-            ),
+            *findings,
+            section("Steps", _steps(document.steps)),
+            section("Patches", _patches(document.patches, most)),
+            section("Application", _indented(document.application_lines)),
+            section("Changes", _indented(line for c in shown for line in changes.lines(c, most))),
+            section("Not checked", bullets(note.message for note in plan.not_checked)),
         ]
-    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+    )
 
 
 def applied(
-    plan: Plan, files: list[str], notes: list[str], dry_run: bool, has_application: bool
+    document: Document, files: list[str], notes: list[str], dry_run: bool, has_application: bool
 ) -> str:
     """What `apply` did, and what it leaves to the user."""
     head = [f"{'Would write' if dry_run else 'Wrote'} {plain(name)}" for name in files[:20]]
-    head += [f"and {count(len(files) - 20, 'more file')}"] * (len(files) > 20)
-    rest = replace(
-        plan,
-        findings=tuple(f for f in plan.findings if not f.patched and f.severity != "note"),
+    if len(files) > 20:
+        head.append(f"and {count(len(files) - 20, 'more file')}")
+    left = document.causes(lambda finding: not finding.patched and finding.severity != "note")
+    entries = [] if has_application else document.application_lines
+    return joined(
+        [
+            head or ["Nothing to change."],
+            [line for note in notes for line in wrapped(note, "", 0)],
+            section("Edit the Application by hand, or give --application", _indented(entries)),
+            *(_cause(cause, _MOST) for cause in left),
+            section("Still to do by hand", _steps([s for s in document.steps if s.step.manual])),
+        ]
     )
-    entries = [] if has_application else summary.application_lines(plan.application_edits)
-    blocks = [
-        head or ["Nothing to change."],
-        [line for note in notes for line in wrapped(note, "", 0)],
-        section(
-            "Edit the Application by hand, or give --application",
-            (f"  {one_line(line)}" for line in entries),
-        ),
-        *_findings(rest, _MOST),
-        section("Still to do by hand", _steps(plan, only_manual=True)),
-    ]
+
+
+def joined(blocks: Iterable[list[str]]) -> str:
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 
@@ -122,37 +93,44 @@ def section(title: str, lines: Iterable[str]) -> list[str]:
     return [style(title, bold=True), *body] if body else []
 
 
-def _findings(plan: Plan, most: int) -> Iterator[list[str]]:
-    for cause in summary.causes(plan.findings):
-        severity, indent = cause.first.severity, " " * 9
-        lines = wrapped(cause.headline, style(f"{severity:<9}", fg=COLOURS[severity], bold=True), 9)
-        lines[-1] += "  " + style(
-            plain(f"[{', '.join([cause.first.rule, *cause.tags])}]"), dim=True
-        )
-        for detail in cause.details(most):
-            lines += wrapped(detail, indent, 11 if len(cause.findings) > 1 else 9)
-        yield lines + wrapped(("" if cause.first.accepted else "Fix: ") + cause.remedy, indent, 9)
+def bullets(messages: Iterable[str]) -> list[str]:
+    return [line for message in messages for line in wrapped(message, "  - ", 4)]
 
 
-def _steps(plan: Plan, only_manual: bool = False) -> Iterator[str]:
-    listed = [(n, step) for n, step in enumerate(plan.steps, 1) if step.manual or not only_manual]
-    width = max((len(step.stage) for _, step in listed), default=0) + 2
-    for number, step in listed:
-        yield from wrapped(step.title, f"{number:>3}  {step.stage:<{width}}", width + 5)
-        yield from (
-            " " * (width + 7) + style(one_line(command), fg="cyan") for command in step.commands
-        )
+def _indented(lines: Iterable[str]) -> list[str]:
+    return [f"  {one_line(line)}" for line in lines]
 
 
-def _patches(plan: Plan, most: int) -> Iterator[str]:
-    for lines, alike in grouped(
-        plan.patches, lambda patch: tuple(summary.patch_lines(patch))
-    ).items():
-        yield from wrapped(
-            listing((summary.shown(patch.resource) for patch in alike), 4 * most), "  ", 2
-        )
-        yield from (f"    {style(one_line(line), fg='green')}" for line in lines)
-        for reason in list(dict.fromkeys(patch.reason for patch in alike))[
-            : 2 if most == _MOST else most
-        ]:
+def _limits_in_short(notes: Sequence[NotChecked]) -> Iterator[str]:
+    stale = [note for note in notes if note.reason is Reason.UNUSED_ACCEPTANCE]
+    limits = [note for note in notes if note not in stale]
+    unusual = [note for note in limits[1:] if note.reason not in _USUAL]
+    for first in limits[:1]:
+        left_out = len(limits) - 1 - len(unusual)
+        more = f" See --verbose for {count(left_out, 'more limit')}." if left_out else ""
+        yield style(plain(first.message) + more, dim=True)
+    yield from (plain(note.message) for note in (*unusual, *stale))
+
+
+def _cause(cause: Cause, most: int) -> list[str]:
+    severity, indent = cause.first.severity, " " * 9
+    lines = wrapped(cause.headline, style(f"{severity:<9}", fg=COLOURS[severity], bold=True), 9)
+    lines[-1] += "  " + style(plain(f"[{', '.join([cause.first.rule, *cause.tags])}]"), dim=True)
+    for detail in cause.details(most):
+        lines += wrapped(detail, indent, 11 if len(cause.findings) > 1 else 9)
+    return lines + wrapped(("" if cause.first.accepted else "Fix: ") + cause.remedy, indent, 9)
+
+
+def _steps(steps: list[NumberedStep]) -> Iterator[str]:
+    width = max((len(step.label) for _, step, _ in steps), default=0) + 2
+    for number, step, commands in steps:
+        yield from wrapped(step.title, f"{number:>3}  {step.label:<{width}}", width + 5)
+        yield from (" " * (width + 7) + style(one_line(line), fg="cyan") for line in commands)
+
+
+def _patches(groups: list[PatchGroup], most: int) -> Iterator[str]:
+    for group in groups:
+        yield from wrapped(listing((key.shown for key in group.resources), 4 * most), "  ", 2)
+        yield from (f"    {style(one_line(line), fg='green')}" for line in group.lines)
+        for reason in group.reasons[: 2 if most == _MOST else most]:
             yield from (style(line, dim=True) for line in wrapped(reason, "    ", 4))

@@ -1,1 +1,1 @@
-"""Input made into values: files, Helm, Kustomize, Git, OLM, Applications, a cluster, guides."""
+"""Where versions come from: a folder, Git, a Helm repository, OCI, or a URL."""

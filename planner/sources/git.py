@@ -5,28 +5,17 @@ import re
 import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from planner import limits, process, progress
+from planner import limits, process, progress, versions
 from planner.errors import PlannerError
-from planner.sources import versions
+from planner.sources.source import Tree
 from planner.sources.workspace import Workspace
 
 ENVIRONMENT = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"}
 _COMMIT = re.compile("[0-9a-f]{7,64}")
 _BATCH_BYTES = 64 * 2**20
-
-
-@dataclass(frozen=True)
-class Tree:
-    root: Path
-    #: The user's own files, which `apply` may write and a render must leave as they are.
-    editable: bool = False
-    #: Links that lead outside it, and files over the limit, which were left out.
-    refused: tuple[Path, ...] = ()
-    links: tuple[Path, ...] = ()
 
 
 def public(url: str) -> str:

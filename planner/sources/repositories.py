@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from planner import versions
 from planner.errors import PlannerError
-from planner.sources import git, versions
-from planner.sources.git import Tree
+from planner.sources import files, git
+from planner.sources.source import Fetched, Tree
 from planner.sources.workspace import Workspace
 
 
@@ -118,3 +119,28 @@ def root_of(repositories: Repositories) -> Path:
     """Of one side of a pull request."""
     assert repositories.side is not None
     return repositories.side.root
+
+
+@dataclass(frozen=True)
+class GitFolder:
+    """A folder of a Git repository, as a source. Its versions are the tags."""
+
+    repositories: Repositories
+    url: str
+    path: str
+
+    def versions(self) -> list[str]:
+        return self.repositories.tags(self.url)
+
+    def fetch(self, version: str, work_tree: bool = False) -> Fetched:
+        tree, name = self.repositories.tree(self.url, version, committed=not work_tree)
+        folder = files.inside(tree.root, tree.root, self.path, "the source's path")
+        for refused in tree.refused:
+            if refused.is_relative_to(folder) or folder.is_relative_to(refused):
+                link = refused.relative_to(tree.root)
+                raise PlannerError(
+                    f"{link} is a link that leads outside the repository, or is too large"
+                )
+        if not folder.is_dir():
+            raise PlannerError(f"{git.public(self.url)} has no folder {self.path} at {name}")
+        return Fetched(tree, folder, self.path, name)

@@ -88,7 +88,9 @@ class Workspace:
         return self.once(key, lambda: self._cached(key, fill))
 
     def _cached(self, key: tuple[str, ...], fill: Callable[[Path], bool | None]) -> Path:
-        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "planner").resolve()
+        from platformdirs import user_cache_path
+
+        home = user_cache_path("planner").resolve()
         final = home / hashlib.sha256("\0".join((_CACHE_FORMAT, *key)).encode()).hexdigest()[:32]
         if os.path.isdir(final):  # noqa: PTH112 - Path.is_dir raises on an unreadable parent
             return final

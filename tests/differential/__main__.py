@@ -2,7 +2,7 @@
 
 import sys
 
-from planner.kube.fields import dotted, leaves
+from planner.yamlio.fields import dotted, leaves
 from tests.differential.comparison import compare
 
 tally = compare(*map(int, sys.argv[1:]))

@@ -4,22 +4,22 @@ import random
 from collections import Counter
 from dataclasses import dataclass, field
 
+from planner.analysis.analysis import Analysis
+from planner.argocd import objects
 from planner.argocd.policy import SyncPolicy
-from planner.kube.fields import put
 from planner.kube.redaction import Redactor
-from planner.kube.yaml_reader import Document
-from planner.model.upgrade import Upgrade
-from planner.planning.judging import judge
+from planner.model.release import Cluster, Release, Upgrade
+from planner.planning.run_rules import run_rules
 from planner.rehearsal.api import Api
 from planner.rehearsal.applier import CLIENT_SIDE, SERVER_SIDE, Applier, Request, sendable
 from planner.rehearsal.control_plane import control_plane
-from planner.rules import refusals
-from planner.sources import objects
+from planner.yamlio.fields import put
+from planner.yamlio.reader import Document
 from tests.differential.mutations import mutated
 from tests.differential.seeds import SEEDS
 from tests.support.objects import storage_class
 
-RULES = (refusals.immutable_field, refusals.invalid_resource)
+RULES = ("immutable-field", "invalid-resource")
 # These refuse for want of other objects, which a single pair does not have.
 PLUGINS_OFF = (
     "ServiceAccount",
@@ -88,9 +88,8 @@ def _batch(batch, api, tally):
     for old, new, ssa in batch:
         (was,), (now,) = old, new
         policy = SyncPolicy(options=("ServerSideApply=true",) * ssa)
-        alarms = judge(
-            Upgrade(old, new, "default", policy=policy, kube_minor=api.minor), {}, (), RULES
-        ).alarms
+        sides = (Release(objects, "default", policy=policy) for objects in (old, new))
+        alarms = run_rules(Analysis(Upgrade(*sides, Cluster(api.minor))), only=RULES).alarms
         blocked = any(judged.severity == "blocker" for judged in alarms)
         case = {"server_side": ssa, "old": was.body, "new": now.body}
         tally.counts.update(

@@ -3,7 +3,7 @@
 import copy
 
 from planner.kube import builtin
-from planner.kube.fields import get, put, without
+from planner.yamlio.fields import get, put, without
 from tests.differential.seeds import CHOICES
 from tests.support.objects import children
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from planner.kube.fields import get, put, without
+from planner.yamlio.fields import get, put, without
 from tests.differential.seeds import SEEDS
 from tests.rules.test_order import CHAIN, NEEDS
 from tests.support import objects as o
@@ -49,7 +49,7 @@ SECRETS = [
 CORPUS = [
     *SEEDS,
     *CHAIN,
-    *(body for needer, needed, rest in NEEDS.values() for body in (needer, needed, *rest)),
+    *(body for dependent, needed, rest in NEEDS.values() for body in (dependent, needed, *rest)),
     o.hook(o.job("hooked")),
     o.namespace("demo"),
     o.config_map(

@@ -4,7 +4,7 @@ import networkx as nx
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from planner.graph.waves import Edge, Node, solve
+from planner.analysis.waves import Edge, Node, solve
 from tests.support import objects as o
 
 NODES = st.integers(0, 8)
@@ -14,7 +14,9 @@ WAVES = st.sampled_from([0, 0, 0, -2, -1, 1, 5])
 def impossible(edges):
     """The strict edges that lie on a cycle."""
     graph = nx.DiGraph(edge[:2] for edge in edges)
-    return {edge for edge in edges if edge.strict and nx.has_path(graph, edge.needed, edge.needer)}
+    return {
+        edge for edge in edges if edge.strict and nx.has_path(graph, edge.needed, edge.dependent)
+    }
 
 
 def nodes_at(waves):
@@ -27,13 +29,13 @@ def nodes_at(waves):
     st.lists(st.builds(Edge, NODES, NODES, st.booleans(), st.booleans()), max_size=16),
 )
 def test_waves_meet_every_edge_outside_a_true_cycle(waves, edges):
-    edges = [edge for edge in edges if edge.needer != edge.needed]
+    edges = [edge for edge in edges if edge.dependent != edge.needed]
     hard = [edge for edge in edges if not edge.soft]
     solved = solve(nodes_at(waves), edges)
     for edge in hard:
         assert (
             solved[edge.needed] + (edge.strict and edge not in impossible(hard))
-            <= solved[edge.needer]
+            <= solved[edge.dependent]
         )
     assert solve(nodes_at(list(solved.values())), hard) == solved
 
@@ -100,5 +102,5 @@ def test_patches_cure_the_order_once_and_for_all(cli, objects, data):
         assert not rules
         place = {key: n for n, wave in enumerate(plan["waves"]) for key in wave["resources"]}
         assert not plan["patches"] or all(
-            place[e.needed] + e.strict <= place[e.needer] for e in edges
+            place[e.needed] + e.strict <= place[e.dependent] for e in edges
         )

@@ -8,7 +8,7 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from planner.kube import yaml_reader
+from planner.yamlio import reader
 from tests.support import objects as o
 from tests.support.cli import write
 
@@ -61,9 +61,7 @@ def files(draw):
 
 
 def values(text):
-    return [
-        document.value for document in yaml_reader.documents(text.removeprefix("\ufeff"), "file")
-    ]
+    return [document.value for document in reader.documents(text.removeprefix("\ufeff"), "file")]
 
 
 @settings(max_examples=200)

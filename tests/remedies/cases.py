@@ -157,8 +157,8 @@ def live_objects(cli):
         [changed(o.config_map(a="b"), metadata__labels={"helm.sh/chart": f"shop-{version}"})]
         for version in ("1.0.0", "2.0.0")
     )
-    holder = {"kind": "Deployment", "name": "unseen"}
-    rename = {"kind": "ServiceAccount", "old": "a", "new": "b", "holders": [holder]}
+    referrer = {"kind": "Deployment", "name": "unseen"}
+    rename = {"kind": "ServiceAccount", "old": "a", "new": "b", "holders": [referrer]}
     step = {"when": "before", "severity": "note", "title": "Drain", "commands": ["exit 9"]}
     common = {"to": ">=2", "why": "It changed.", "source": "https://example.com/notes"}
     facts = [{**common, "rename": rename}, {**common, "step": step}]

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import get_args
 
 from planner.model.actions import KubectlAction
-from planner.planning.commands import command
+from planner.report.commands import command
 from tests.remedies import cases
 from tests.support.cli import REHEARSED_RULES, ROOT
 

@@ -4,14 +4,13 @@ from dataclasses import replace
 
 import pytest
 
+from planner.api import planned
 from planner.kube.inventory import Inventory
+from planner.load.options import Options
 from planner.model import actions
+from planner.model.release import Release, Upgrade
 from planner.model.steps import Stage
-from planner.model.upgrade import Neighbour
-from planner.planning.api import planned
-from planner.planning.assembly import make_plan
-from planner.planning.options import Options
-from planner.planning.route import Route
+from planner.planning.assembly import plan_upgrade
 from planner.rehearsal.outcome import rehearse
 from planner.sources.workspace import Workspace
 from tests.remedies import cases
@@ -61,19 +60,23 @@ def test_the_example_is_cured(cli, monkeypatch):
 def plan_of(cli, old, new, workspace):
     cli.inputs(old, new, app=cases.healing())
     options = Options(from_="from.yaml", to="to.yaml", application="application.yaml")
-    return planned(options, workspace)[0]
+    return planned(options, workspace)
+
+
+def with_steps(made, steps):
+    return replace(made, plan=replace(made.plan, steps=tuple(steps)))
 
 
 def test_what_moves_to_another_application_is_kept(cli):
     with Workspace() as workspace:
         made = plan_of(cli, [o.claim(), o.account()], [o.account()], workspace)
-        upgrade = made.gathered.upgrade
-        upgrade = replace(upgrade, neighbours=(Neighbour("other", Inventory(), upgrade.old),))
-        made = make_plan(Route(replace(made.gathered, upgrade=upgrade)), None, list)
+        nothing = Release(Inventory(), "default", name="other")
+        other = Upgrade(nothing, replace(nothing, objects=made.upgrade.old.objects))
+        made = plan_upgrade(made.loaded, list, beside=[other])
         assert [finding.rule for finding in made.plan.findings] == ["object-moved"]
         result = rehearse(made, patched=True, with_steps=True)
     assert (result.observed, result.failed) == ((), [])
-    assert [name(volume.now_in) for volume in result.volumes] == ["data"]
+    assert [volume.now_in.name for volume in result.volumes] == ["data"]
 
 
 def test_steps_that_do_harm_are_shown_to(cli):
@@ -82,13 +85,15 @@ def test_steps_that_do_harm_are_shown_to(cli):
     with Workspace() as workspace:
         made = plan_of(cli, [guarded, o.account()], [o.account()], workspace)
         (protect,) = (
-            s for s in made.steps if isinstance(next(iter(s.actions), None), actions.SetSyncOptions)
+            s
+            for s in made.plan.steps
+            if isinstance(next(iter(s.actions), None), actions.SetSyncOptions)
         )
         absent = protect.resources[0]._replace(name="absent")
         wrong = replace(protect, stage=Stage.PREPARE, actions=(actions.Delete(absent),))
-        result = rehearse(replace(made, steps=[protect, wrong]), patched=True, with_steps=True)
+        result = rehearse(with_steps(made, [protect, wrong]), patched=True, with_steps=True)
     assert [(step.number, "not found" in step.reason) for step in result.failed] == [(2, True)]
-    assert [(seen.outcome, name(seen.resource)) for seen in result.observed] == [
+    assert [(seen.outcome.value, seen.resource.name) for seen in result.observed] == [
         ("deleted", "data")
     ]
     assert [finding.status for finding in result.findings] == ["confirmed"]
@@ -97,14 +102,14 @@ def test_steps_that_do_harm_are_shown_to(cli):
 def test_a_pause_that_leaves_the_owner_out_is_undone(cli):
     cases.under_a_set_and_a_parent(cli)
     with Workspace() as workspace:
-        made, _ = planned(Options(from_="old", to="new", application="apps/set.yaml"), workspace)
+        made = planned(Options(from_="old", to="new", application="apps/set.yaml"), workspace)
         steps = [
             replace(step, actions=step.actions[-1:]) if step.stage is Stage.PAUSE else step
-            for step in made.steps
+            for step in made.plan.steps
             if step.stage is not Stage.RESUME
         ]
-        result = rehearse(replace(made, steps=steps), patched=True, with_steps=True)
-    assert {seen.outcome for seen in result.observed} == {"deleted", "refused"}
+        result = rehearse(with_steps(made, steps), patched=True, with_steps=True)
+    assert {seen.outcome.value for seen in result.observed} == {"deleted", "refused"}
     assert [volume.exists for volume in result.volumes] == [True]
 
 

@@ -23,7 +23,7 @@ def told(setting):
 def called(cli, setting):
     plan = cli.plan([], [*SERVERS, o.job("once", told(setting))])
     needs = [d["needs"] for d in plan["dependencies"] if d["resource"].endswith("/once")]
-    return {need.rpartition("/")[2] for need in needs}
+    return {dependency.rpartition("/")[2] for dependency in needs}
 
 
 @pytest.mark.parametrize(

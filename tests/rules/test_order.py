@@ -112,15 +112,15 @@ NEEDS = {
 
 @pytest.mark.parametrize("edge", NEEDS)
 def test_a_need_in_a_later_wave_trips_and_is_cured(cli, edge):
-    needer, needed, rest = NEEDS[edge]
-    first, second = (f"{body['kind']}/{body['metadata']['name']}" for body in (needed, needer))
-    late = [needer, wave(needed, 1), *rest]
+    dependent, needed, rest = NEEDS[edge]
+    first, second = (f"{body['kind']}/{body['metadata']['name']}" for body in (needed, dependent))
+    late = [dependent, wave(needed, 1), *rest]
     plan = cli.plan([], late)
     assert plan.alarms == {("blocker", "sync-order", second)}
     assert plan.place(first) <= plan.place(second)
     assert plan.finding("sync-order")["patched"]
     assert (
-        not cli.plan([], [wave(needer, 2), *(wave(body, 1) for body in (needed, *rest))]).alarms
+        not cli.plan([], [wave(dependent, 2), *(wave(body, 1) for body in (needed, *rest))]).alarms
         or edge == "late claim"
     )
     assert not cli.plan(late, late).alarms

@@ -13,8 +13,8 @@ import psutil
 import pytest
 
 from planner import limits
-from planner.kube.yaml_size import has_more_values
 from planner.rehearsal.control_plane import wait_for
+from planner.yamlio.size import has_more_values
 from tests.support import objects as o
 from tests.support.cli import PROGRAM, write
 from tests.support.servers import Files, chart, commit, helm_repository, init, serving

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from planner.sources import guides
+from planner.load import guides
 from tests.support import objects as o
 from tests.support.cli import shell, short, write
 from tests.support.servers import Files, commit, init, serving

@@ -2,7 +2,7 @@
 
 import copy
 
-from planner.kube.fields import merge_patch
+from planner.yamlio.fields import merge_patch
 
 WAVE = "argocd.argoproj.io/sync-wave"
 HOOK = "argocd.argoproj.io/hook"

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from planner.kube import crds
-from planner.kube.fields import Body, FieldPath, Json, dotted, get, mapping, mappings, string
 from planner.kube.resource import Resource
 from planner.kube.server.refusal import Refusal
 from planner.text import code, shorten
+from planner.yamlio.fields import Body, FieldPath, Json, dotted, get, mapping, mappings, string
 
 KEEPS_UNKNOWN = "x-kubernetes-preserve-unknown-fields"
 CEL_RULES = "x-kubernetes-validations"

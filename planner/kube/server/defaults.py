@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from planner.kube import kinds, secrets
 from planner.kube.builtin import FieldType
-from planner.kube.fields import Body, Json, get, mapping, mappings, string
 from planner.kube.quantity import quantity
 from planner.kube.resource import Resource, per_resource
+from planner.yamlio.fields import Body, Json, get, mapping, mappings, string
 
 
 class Amount(str):

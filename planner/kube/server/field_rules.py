@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
-from planner.kube.fields import Body, Json
+from planner.yamlio.fields import Body, Json
 
 Problem = tuple[str, str]
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from planner.kube import kinds
-from planner.kube.fields import Body, Json, get, mapping, mappings, put, string, strings, without
 from planner.kube.kinds import Kind
 from planner.kube.quantity import quantity
 from planner.kube.server.refusal import Refusal
+from planner.yamlio.fields import Body, Json, get, mapping, mappings, put, string, strings, without
 
 #: Stands for an address or a volume that the cluster chose, and that no manifest shows.
 ASSIGNED = "(assigned)"

@@ -3,7 +3,7 @@
 from enum import Enum
 
 from planner.kube.builtin import FieldType
-from planner.kube.fields import Body, Json, get, mapping, sequence
+from planner.yamlio.fields import Body, Json, get, mapping, sequence
 
 
 class Mode(Enum):

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 
-from planner.kube.fields import Body, get, mapping, mappings, string
 from planner.kube.quantity import quantity
 from planner.kube.server.field_rules import DATA_KEY, DNS_NAME, LABEL_KEY, Problem
 from planner.kube.server.pod_rules import budget, repeats
 from planner.text import code
+from planner.yamlio.fields import Body, get, mapping, mappings, string
 
 _DATA_BYTES = 2**20
 _TYPED_SECRETS = {
@@ -50,18 +50,18 @@ def _service(spec: Body) -> Iterator[Problem]:
         yield "healthCheckNodePort", "needs a LoadBalancer with `externalTrafficPolicy: Local`"
 
 
-def _data(holder: Body) -> Iterator[Problem]:
+def _data(body: Body) -> Iterator[Problem]:
     size = 0
     for field in ("data", "binaryData"):
-        packed = field == "binaryData" or holder["kind"] == "Secret"
-        for key, value in mapping(holder, field).items():
+        packed = field == "binaryData" or body["kind"] == "Secret"
+        for key, value in mapping(body, field).items():
             size += len(value.rstrip("=")) * 3 // 4 if packed else len(value.encode())
             if not DATA_KEY.fits(key):
                 yield f"{field}.{key}", f"is not {DATA_KEY.called}"
     if size > _DATA_BYTES:
         yield "data", f"is {size:,} bytes, and may be at most {_DATA_BYTES:,}"
-    for key in _TYPED_SECRETS.get(string(holder, "type"), ()):
-        if key not in mapping(holder, "data"):
+    for key in _TYPED_SECRETS.get(string(body, "type"), ()):
+        if key not in mapping(body, "data"):
             yield f"data.{key}", "is required in a Secret of this type"
 
 

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
 from planner.kube import pods
-from planner.kube.fields import Body, Json, get, mapping, mappings, string
 from planner.kube.quantity import quantity
 from planner.kube.selectors import keys_of, selects
 from planner.kube.server.field_rules import Problem
 from planner.text import code
+from planner.yamlio.fields import Body, Json, get, mapping, mappings, string
 
 _PROBES = ("livenessProbe", "readinessProbe", "startupProbe")
 _CRON_FIELD = re.compile(r"(?:(?:[*?]|\w+(?:-\w+)?)(?:/[0-9]+)?(?:,|$))+")

@@ -2,8 +2,8 @@
 
 import json
 
-from planner.kube.fields import Json
 from planner.kube.resource import Resource, per_resource
+from planner.yamlio.fields import Json
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 ANNOTATION_BYTES = 262_144

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from planner.kube.builtin import ANY, FieldType, type_named
-from planner.kube.fields import FieldPath, Json
 from planner.kube.quantity import quantity
 from planner.kube.resource import Resource, per_resource
 from planner.kube.server.merge import Mode, item_key
+from planner.yamlio.fields import FieldPath, Json
 
 _WANTED: dict[str, tuple[tuple[type, ...], str]] = {
     "boolean": ((bool,), "true or false"),

@@ -7,7 +7,15 @@ from itertools import chain, repeat
 from planner.grouping import grouped
 from planner.kube import builtin, kinds
 from planner.kube.builtin import FieldType
-from planner.kube.fields import (
+from planner.kube.resource import Resource, per_resource
+from planner.kube.server import field_rules, immutable, object_rules, pod_rules
+from planner.kube.server.defaults import defaulted, stored
+from planner.kube.server.field_rules import DNS_LABEL, DNS_NAME, Form
+from planner.kube.server.merge import Mode, item_key, merged
+from planner.kube.server.refusal import Refusal
+from planner.kube.server.structure import repeated_keys, structure
+from planner.text import code
+from planner.yamlio.fields import (
     Body,
     FieldPath,
     Json,
@@ -18,14 +26,6 @@ from planner.kube.fields import (
     sequence,
     string,
 )
-from planner.kube.resource import Resource, per_resource
-from planner.kube.server import field_rules, immutable, object_rules, pod_rules
-from planner.kube.server.defaults import defaulted, stored
-from planner.kube.server.field_rules import DNS_LABEL, DNS_NAME, Form
-from planner.kube.server.merge import Mode, item_key, merged
-from planner.kube.server.refusal import Refusal
-from planner.kube.server.structure import repeated_keys, structure
-from planner.text import code
 
 _CHECKS = {**pod_rules.CHECKS, **object_rules.CHECKS}
 _NAMES: dict[str, Form] = {

@@ -1,0 +1,1 @@
+"""What follows from an upgrade: changes, renames, dependencies, the sync, admission."""

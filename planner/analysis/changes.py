@@ -1,0 +1,72 @@
+"""The list of changes that a plan shows."""
+
+from collections.abc import Iterator
+
+from planner.analysis.analysis import Analysis
+from planner.argocd.diff import Delta, comparable, deltas
+from planner.kube import kinds, secrets
+from planner.kube.redaction import HELM_VALUES, Redactor
+from planner.kube.resource import Resource
+from planner.kube.server.defaults import Amount
+from planner.model.plan import Change, FieldChange
+from planner.text import HIDDEN
+from planner.yamlio.fields import FieldPath, Json, dotted, get, mapping, within
+
+# What a Secret may show of its changes; anything else could be a value in the wrong place.
+_PUBLIC_IN_SECRET = (("metadata",), ("type",), ("immutable",), ("apiVersion",))
+
+
+def changes(analysis: Analysis, redactor: Redactor) -> list[Change]:
+    successors = {rename.new: rename for rename in analysis.renames.values()}
+    found = []
+    for new in analysis.desired:
+        rename = successors.get(new.id)
+        old = analysis.old.get(rename.old if rename else new.id)
+        if old is None:
+            found.append(Change("create", new.id))
+            continue
+        differing = deltas(old, new)
+        random = analysis.random_fields(new) if differing else []
+        fields = tuple(_shown(differing, old, new, random, redactor))
+        folded = tuple(dict.fromkeys(str(delta.path[-1]) for delta in differing if delta.is_stamp))
+        if rename:
+            found.append(Change("rename", new.id, old.id, fields, folded, rename.evidence))
+        elif differing:
+            found.append(Change("update", new.id, None, fields, folded))
+    for key, how in analysis.removed.items():
+        if (rename := analysis.renames.get(key)) is None:
+            found.append(Change("delete", key, removal=how))
+        elif rename.new not in analysis.desired:
+            found.append(Change("rename", rename.new, key, rename_evidence=rename.evidence))
+    return sorted(found, key=lambda change: str(change.resource))
+
+
+def _shown(
+    differing: list[Delta],
+    old: Resource,
+    new: Resource,
+    random: list[FieldPath],
+    redactor: Redactor,
+) -> Iterator[FieldChange]:
+    """A value that is made up at each render is hidden as well: it may be a password."""
+    for path, was, now in (delta for delta in differing if not delta.is_stamp):
+        secret = secrets.is_secret(new.body) and not any(within(path, p) for p in _PUBLIC_IN_SECRET)
+        values = new.id.group == kinds.APPLICATION[0] and not HELM_VALUES.isdisjoint(path)
+        hidden = (
+            secret or values or any(within(inner, path) or within(path, inner) for inner in random)
+        )
+        both = [
+            HIDDEN
+            if hidden and value is not None
+            else redactor.value(_written(value, side, path), str(path[-1]))
+            for value, side in ((was, old), (now, new))
+        ]
+        yield FieldChange(path, dotted(path, comparable(old if now is None else new)), *both)
+
+
+def _written(value: Json, side: Resource, path: FieldPath) -> Json:
+    """A whole block as its manifest has it, without the server's defaults."""
+    raw = get(side.body, *path)
+    if mapping(value) and mapping(raw) and get(comparable(side), *path) is value:
+        return raw
+    return str(value) if isinstance(value, Amount) else value

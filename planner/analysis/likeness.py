@@ -1,0 +1,77 @@
+"""How alike two objects' names and contents are, from 0 to 1."""
+
+import re
+
+from planner.argocd.diff import Delta
+from planner.kube import kinds, pods, secrets
+from planner.kube.images import Image
+from planner.kube.resource import Resource, per_resource
+from planner.yamlio.fields import leaves, mappings, string, strings
+
+_SEPARATORS = re.compile(r"[-:._]+")
+_HASH = re.compile(r"(?=.*[0-9])[0-9a-z]{5,}|[bcdfghkmt]{10}|v?[0-9]+")
+_GENERATED = re.compile(r"[2456789bcdfghkmt]{10}|(?=.*[0-9])[0-9a-f]{7,}")
+
+
+def tokens(name: str) -> list[str]:
+    return _SEPARATORS.split(name)
+
+
+def has_generated_name(resource: Resource) -> bool:
+    """Named by a hash of its content, so that nobody outside can hold the name."""
+    parts = tokens(resource.id.name)
+    return len(parts) > 1 and bool(_GENERATED.fullmatch(parts[-1]))
+
+
+def is_affixed(short: str, long: str) -> bool:
+    """Whether `long` is `short` with a prefix, a suffix or both."""
+    return short != long and f"-{'-'.join(tokens(short))}-" in f"-{'-'.join(tokens(long))}-"
+
+
+def same_stem(first: str, second: str) -> bool:
+    """The same name but for a hash or a number at its end."""
+    (*stem, one), (*other_stem, other) = tokens(first), tokens(second)
+    return bool(stem and stem == other_stem and _HASH.fullmatch(one) and _HASH.fullmatch(other))
+
+
+@per_resource
+def name_words(resource: Resource) -> frozenset[str]:
+    return frozenset(word.removesuffix("s") for word in tokens(resource.id.name))
+
+
+def overlap(first: frozenset[str], second: frozenset[str]) -> float:
+    shared = len(first & second)
+    return shared / (len(first) + len(second) - shared) if shared else 0.0
+
+
+@per_resource
+def traits(resource: Resource) -> frozenset[str]:
+    """What the object says, apart from its metadata, its own name and image tags."""
+    body, own = resource.body, resource.id.name
+    if resource.type == kinds.SECRET:
+        return frozenset(secrets.entries(resource))
+    if resource.id.group == kinds.RBAC and "rules" in body:
+        return frozenset(
+            f"{name} {verb}"
+            for rule in mappings(body, "rules")
+            for name in strings(rule, "resources") + strings(rule, "nonResourceURLs")
+            for verb in strings(rule, "verbs")
+        )
+    found = set()
+    content = {
+        k: v for k, v in body.items() if k not in ("apiVersion", "kind", "metadata", "status")
+    }
+    for path, value in leaves(content):
+        if path[-1] != "image" and value is not None and not Delta(path, 0, 0).is_stamp:
+            key = ".".join(step for step in path[-3:] if isinstance(step, str))
+            found.add(f"{key}={str(value).replace(own, '@')}")
+    if resource.type == kinds.CONFIG_MAP:
+        found |= {str(path[:2]) for path, _ in leaves(content)}
+    return frozenset(found)
+
+
+@per_resource
+def images(resource: Resource) -> frozenset[str]:
+    """The names of its main containers' images."""
+    listed = mappings(pods.pod_spec(resource), "containers")
+    return frozenset(Image.parse(string(container, "image")).name for container in listed)

@@ -1,0 +1,120 @@
+"""The dependency graph of an upgrade, and Argo CD's sync replayed over it."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+from planner.analysis.direct_dependencies import DirectDependencies
+from planner.analysis.service_dependencies import ServiceDependencies
+from planner.analysis.states import States
+from planner.argocd.annotations import sync_options
+from planner.grouping import grouped
+from planner.kube.references import Effect
+from planner.kube.resource import ResourceId
+from planner.model.dependency import Dependency, Order
+
+SKIP_DRY_RUN = "SkipDryRunOnMissingResource=true"
+
+
+class Violation(NamedTuple):
+    dependency: Dependency
+    #: The two share a wave, so a retry may find the needed one ready.
+    race: bool
+
+
+class Replay:
+    def __init__(self, states: States) -> None:
+        self.states, self.schedule = states, states.schedule
+
+    @cached_property
+    def dependencies(self) -> list[Dependency]:
+        """Every edge between two objects of the new version."""
+        parts, desired = (self.states, self.schedule, self.states.controllers), self.states.desired
+        direct = list(DirectDependencies(*parts))
+        found = dict.fromkeys([*direct, *ServiceDependencies(*parts, direct)])
+        return [
+            dependency
+            for dependency in found
+            if dependency.dependent != dependency.needed and dependency.needed in desired
+        ]
+
+    @cached_property
+    def dependents(self) -> dict[ResourceId, list[Dependency]]:
+        return grouped(self.dependencies, lambda dependency: dependency.needed)
+
+    @cached_property
+    def dependencies_of(self) -> dict[ResourceId, list[Dependency]]:
+        return grouped(self.dependencies, lambda dependency: dependency.dependent)
+
+    @cached_property
+    def cycles(self) -> list[list[Dependency]]:
+        """Closed chains of needs, unmet by the cluster, that no waves satisfy."""
+        unmet = self._unmet
+        strict = [dependency for dependency in unmet if dependency.order is Order.BEFORE]
+        dependents = {dependency.dependent for dependency in unmet}
+        if not any(dependency.needed in dependents for dependency in strict):
+            return []
+        import networkx as nx
+
+        graph: nx.DiGraph[ResourceId] = nx.DiGraph()
+        for dependency in sorted(
+            unmet, key=lambda dependency: (dependency.certain, dependency.order is Order.BEFORE)
+        ):
+            graph.add_edge(dependency.dependent, dependency.needed, dependency=dependency)
+        found = []
+        for cycle in nx.strongly_connected_components(graph):
+            inside = [
+                dependency
+                for dependency in strict
+                if dependency.dependent in cycle and dependency.needed in cycle
+            ]
+            if inside:
+                path = nx.shortest_path(graph, inside[0].needed, inside[0].dependent)
+                found.append(
+                    [inside[0], *(graph.edges[e]["dependency"] for e in nx.utils.pairwise(path))]
+                )
+        return sorted(found, key=lambda cycle: cycle[0].dependent)
+
+    @cached_property
+    def violations(self) -> list[Violation]:
+        """The dependencies that the present waves violate, those of cycles aside."""
+        found = [
+            violation for dependency in self._unmet if (violation := self._violation(dependency))
+        ]
+        cyclic = {dependency[:2] for cycle in self.cycles for dependency in cycle}
+        return [violation for violation in found if violation.dependency[:2] not in cyclic]
+
+    @cached_property
+    def _unmet(self) -> list[Dependency]:
+        return [found for found in self.dependencies if found.binds and not found.met]
+
+    def _violation(self, dependency: Dependency) -> Violation | None:
+        start, other = (
+            self.schedule.first(dependency.dependent),
+            self.schedule.first(dependency.needed),
+        )
+        if dependency.effect is Effect.UNKNOWN_KIND and not self.skips_dry_run(
+            dependency.dependent
+        ):
+            return Violation(dependency, race=False)
+        if other < start or (other == start and dependency.order is not Order.BEFORE):
+            return None
+        refused = dependency.effect in (Effect.REFUSED, Effect.UNKNOWN_KIND)
+        return (
+            Violation(dependency, other == start) if refused or self._holds_up(dependency) else None
+        )
+
+    def skips_dry_run(self, key: ResourceId) -> bool:
+        policy, resource = self.states.policy, self.states.desired[key]
+        on_application = SKIP_DRY_RUN in policy.options and policy.argocd >= (3, 1)
+        return on_application or SKIP_DRY_RUN in sync_options(resource)
+
+    def _holds_up(self, dependency: Dependency) -> bool:
+        """Whether the sync waits for the dependent, or for something which in turn needs it."""
+        if self.schedule.awaits(dependency.dependent):
+            return True
+        arrival = self.schedule.first(dependency.needed)
+        return any(
+            self.schedule.awaits(outer.dependent) and self.schedule.first(outer.dependent) < arrival
+            for outer in self.dependents.get(dependency.dependent, ())
+            if outer.binds and not outer.met
+        )

@@ -1,0 +1,201 @@
+"""The edges that run through a Service: webhooks, APIServices, conversion, and a Job's calls."""
+
+from collections.abc import Iterator
+
+from planner.analysis.calls import called_services
+from planner.analysis.controllers import Controllers, asks_for_injection
+from planner.analysis.migrations import prepared_by
+from planner.analysis.states import States
+from planner.argocd import annotations
+from planner.argocd.diff import deltas
+from planner.argocd.schedule import Schedule, order_in_wave
+from planner.kube import crds, kinds, pods, webhooks
+from planner.kube.references import CA_SOURCES, Effect, references
+from planner.kube.resource import Resource, ResourceId
+from planner.kube.webhooks import Webhook
+from planner.model.dependency import Dependency, Order
+from planner.text import code
+from planner.yamlio.fields import mapping
+
+
+class ServiceDependencies:
+    def __init__(
+        self, states: States, schedule: Schedule, controllers: Controllers, direct: list[Dependency]
+    ) -> None:
+        self._states, self._schedule, self._controllers = states, schedule, controllers
+        self._desired, self._before = states.desired, states.before
+        self._direct: dict[ResourceId, list[ResourceId]] = {}
+        for dependency in direct:
+            if dependency.binds:
+                self._direct.setdefault(dependency.dependent, []).append(dependency.needed)
+        self._backings: dict[ResourceId, set[ResourceId]] = {}
+
+    def __iter__(self) -> Iterator[Dependency]:
+        for service in self._desired.of_kind(kinds.SERVICE):
+            for backend in self._desired.backends(service.id):
+                yield Dependency(service.id, backend.id, Order.NONE, f"sends to {backend.id.shown}")
+        for workload in filter(pods.starts_pods, self._desired.workloads):
+            yield from self._calls(workload)
+        for target in self._desired.of_kind(
+            *kinds.WEBHOOK_CONFIGURATIONS, kinds.API_SERVICE, kinds.CRD
+        ):
+            yield from self._called_by_server(target)
+        for webhook in webhooks.webhooks(self._states.after):
+            if webhook.fails_closed and webhook.service and webhook.service in self._desired:
+                yield from self._admitted(webhook, webhook.service)
+
+    def _backing(self, service: ResourceId) -> set[ResourceId]:
+        """A Service, its back ends and all that they need. None of these can wait for it."""
+        if service not in self._backings:
+            found, queue = {service}, [backend.id for backend in self._desired.backends(service)]
+            while queue:
+                if (key := queue.pop()) not in found:
+                    found.add(key)
+                    queue += self._direct.get(key, [])
+            self._backings[service] = found
+        return self._backings[service]
+
+    def _through(self, dependency: Dependency) -> Iterator[Dependency]:
+        """A need for a Service is one for the object, and one for each workload behind it."""
+        service = dependency.needed
+        yield dependency._replace(
+            order=Order.NO_LATER, met=dependency.met or service in self._before
+        )
+        selector = mapping(self._desired[service].spec, "selector")
+        start, prunes = self._schedule.first(dependency.dependent), self._schedule.prunes
+        answering = any(
+            old.id not in prunes or prunes[old.id] > start
+            for old in self._before.selected(service.namespace, selector)
+        )
+        for backend in self._desired.backends(service):
+            reason = f"{dependency.reason}, behind which runs {backend.id.shown}"
+            yield dependency._replace(
+                needed=backend.id, reason=reason, met=dependency.met or answering
+            )
+
+    def _calls(self, workload: Resource) -> Iterator[Dependency]:
+        """A long-running workload retries, so its calls only keep an existing order."""
+        once = pods.runs_once(workload)
+        prepared = prepared_by(workload, self._desired, self._schedule) if once else []
+        for service in called_services(workload, self._desired):
+            if any(backend in prepared for backend in self._desired.backends(service)):
+                continue
+            if service in self._desired and workload.id not in self._backing(service):
+                order, reason = Order.BEFORE if once else Order.NO_LATER, f"calls {service.shown}"
+                yield from self._through(
+                    Dependency(workload.id, service, order, reason, Effect.DEGRADES, soft=not once)
+                )
+
+    def _trust(self, dependency: Dependency, target: Resource) -> Iterator[Dependency]:
+        """The needs for whatever puts the CA into `target`."""
+        sources = [ref.target for ref in references(target) if ref.path[-1] in CA_SOURCES]
+        for source in sources:
+            reason = f"{dependency.reason}, with the CA of {source.shown}"
+            yield dependency._replace(
+                needed=source, reason=reason, met=dependency.met or source in self._before
+            )
+        injectors = self._controllers.injectors(target)
+        for injector in injectors:
+            yield dependency._replace(
+                needed=injector.id,
+                reason=f"{dependency.reason}, with a CA that {injector.id.shown} injects",
+                met=dependency.met or target.id in self._before or injector.id in self._before,
+                certain=dependency.certain and len(injectors) == 1,
+            )
+
+    def _called_by_server(self, target: Resource) -> Iterator[Dependency]:
+        clients = webhooks.clients(target)
+        services = {webhooks.service_at(mapping(target.body, *path)) for path in clients}
+        rendered = sorted(service for service in services if service and service in self._desired)
+        if target.type == kinds.API_SERVICE:
+            dependency = Dependency(target.id, target.id, Order.NO_LATER, "is reached over TLS")
+            yield from self._trust(dependency, target)
+            if (service := webhooks.service_at(target.spec)) and service in self._desired:
+                yield from self._through(
+                    dependency._replace(needed=service, reason=f"is served by {service.shown}")
+                )
+        elif target.type == kinds.CRD:
+            yield from (
+                dependency
+                for service in rendered
+                for dependency in self._converted(target, service)
+            )
+        if clients and target.type != kinds.CRD and not asks_for_injection(target):
+            # Of several that may do it, one that comes late enough is taken to be the one.
+            injectors, first = self._controllers.injectors(target), self._schedule.first
+            in_time = [one for one in injectors if first(one.id) >= first(target.id)]
+            for injector in in_time or injectors:
+                reason, met = f"injects its CA into {target.id.shown}", target.id in self._before
+                yield Dependency(
+                    injector.id, target.id, Order.NO_LATER, reason, met=met, certain=False
+                )
+
+    def _converted(self, crd: Resource, service: ResourceId) -> Iterator[Dependency]:
+        for resource in self._desired.of_kind(crds.defined_kind(crd.body)):
+            if resource.version != crds.storage_version(crd) and resource.id not in self._backing(
+                service
+            ):
+                reason = f"is converted to its stored version by {service.shown}"
+                dependency = Dependency(resource.id, service, Order.BEFORE, reason, Effect.REFUSED)
+                yield from self._through(dependency)
+                yield from self._trust(dependency, crd)
+
+    def _admitted(self, webhook: Webhook, service: ResourceId) -> Iterator[Dependency]:
+        configuration, objects = webhook.configuration.id, self._states.after
+        backing, installed = self._backing(service), configuration in self._before
+        reason = f"must be admitted by webhook {code(webhook.name)} at {service.shown}"
+        for resource in self._desired:
+            key = resource.id
+            if (
+                pods.starts_pods(resource)
+                and key not in backing
+                and not annotations.is_hook(resource)
+            ):
+                request = webhooks.pod_request(key.namespace, pods.pod_labels(resource))
+                if webhook.sees(request, objects) is not False:
+                    dependency = Dependency(
+                        key, service, Order.NO_LATER, f"has pods that {reason}", soft=True
+                    )
+                    yield from self._through(dependency)
+            if key.group == kinds.ADMISSION:
+                continue
+            create, update = (
+                webhook.sees(webhooks.request_for(resource, operation, objects), objects)
+                for operation in ("CREATE", "UPDATE")
+            )
+            if create is False and update is False:
+                continue
+            active = installed or self._schedule.applied_before(configuration, key)
+            if key in backing or (not active and key.group in kinds.BUILTIN_GROUPS):
+                if configuration in self._desired:
+                    order = (
+                        Order.NO_LATER
+                        if order_in_wave(key) < order_in_wave(configuration)
+                        else Order.BEFORE
+                    )
+                    why = f"would refuse {key.shown} until its back end runs"
+                    yield Dependency(configuration, key, order, why, Effect.NOTHING, met=True)
+                continue
+            seen = self._verdict(resource, create, update)
+            dependency = Dependency(
+                key,
+                service,
+                Order.BEFORE,
+                reason,
+                Effect.REFUSED,
+                not active or seen is False,
+                bool(seen),
+            )
+            yield from self._through(dependency)
+            if webhook.api_service and webhook.api_service in self._desired:
+                met = dependency.met or webhook.api_service in self._before
+                yield dependency._replace(needed=webhook.api_service, met=met)
+            if configuration in self._desired:
+                yield from self._trust(dependency, webhook.configuration)
+
+    def _verdict(self, resource: Resource, create: bool | None, update: bool | None) -> bool | None:
+        """Whether this sync sends a request that the webhook sees. No change, no request."""
+        present = self._before.get(resource.id)
+        if present is None or annotations.is_hook(resource):
+            return create
+        return update if deltas(present, resource) else False

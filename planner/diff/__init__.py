@@ -1,1 +1,0 @@
-"""What differs between two versions: matching, renames, changed fields."""

@@ -1,0 +1,112 @@
+"""Edits of an Application's own file, or of its ApplicationSet's template."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from planner.argocd import ignore
+from planner.argocd.application import Application, documents_in
+from planner.argocd.policy import ApplicationEdits, SyncPolicy
+from planner.edit.changeset import Changeset
+from planner.kube.inventory import Inventory
+from planner.load.applications import applications
+from planner.sources import files
+from planner.sources.repositories import Repositories
+from planner.yamlio import editing, reader
+from planner.yamlio.fields import (
+    Body,
+    FieldPath,
+    Json,
+    get,
+    mapping,
+    mappings,
+    put,
+    sequence,
+    string,
+    strings,
+    without,
+)
+
+_OPTIONS: FieldPath = ("spec", "syncPolicy", "syncOptions")
+_IGNORES: FieldPath = ("spec", "ignoreDifferences")
+_NAME_LINE = re.compile(r"^[ -]*name: ")
+
+
+class ApplicationFile:
+    def __init__(self, application: Application, path: Path, changes: Changeset) -> None:
+        self.application, self._path, self._changes = application, path, changes
+        self._template: FieldPath = ("spec", "template") if application.is_generated else ()
+
+    def _is_own(self, value: Json) -> bool:
+        own = self.application.document.value
+        return all(
+            get(value, *at) == get(own, *at)
+            for at in (("kind",), ("metadata", "name"), ("metadata", "namespace"))
+        )
+
+    def edit(self, change: Callable[[Body], Body], marked: re.Pattern[str] | None = None) -> None:
+        """`change` gets the Application, or the template, as the file has it."""
+
+        def inside(value: Json) -> Json:
+            if isinstance(get(value, "items"), list):
+                return {**value, "items": [inside(item) for item in value["items"]]}
+            return (
+                put(value, self._template, change(mapping(value, *self._template)))
+                if self._is_own(value)
+                else value
+            )
+
+        name = files.shown(self._path)
+        self._changes.edit(self._path, lambda text: editing.edit(text, inside, name, marked))
+
+    def marked(self, below: FieldPath) -> list[FieldPath]:
+        """What the planner added below a field, relative to it."""
+        name, prefix = files.shown(self._path), (*self._template, *below)
+        chunks = reader.chunks(self._changes.text(self._path), name)
+        own = [chunk.text for chunk in chunks if self._is_own(editing.value_of(chunk.text, name))]
+        return [
+            at[len(prefix) :]
+            for text in own
+            for at in editing.marked_paths(text)
+            if at[: len(prefix)] == prefix
+        ]
+
+    def apply(self, edits: ApplicationEdits, objects: Inventory) -> None:
+        """Its own entries go once their object is gone; in a template, another Application may need
+        them.
+        """
+        ours = set() if self.application.is_generated else {at[0] for at in self.marked(_IGNORES)}
+
+        def change(body: Body) -> Body:
+            entries = mappings(body, *_IGNORES)
+            kept = [
+                e
+                for n, e in enumerate(entries)
+                if n not in ours or any(ignore.matches(e, r.id) for r in objects)
+            ]
+            policy = SyncPolicy(
+                options=tuple(strings(body, *_OPTIONS)), ignores=tuple(kept)
+            ).edited(edits)
+            for at, wanted in ((_OPTIONS, list(policy.options)), (_IGNORES, list(policy.ignores))):
+                if wanted != sequence(body, *at) and (edits or at == _IGNORES):
+                    body = put(body, at, wanted) if wanted else without(body, at)
+            return body
+
+        self.edit(change, _NAME_LINE)
+
+    def siblings(
+        self, repositories: Repositories, clusters: list[Body] | None
+    ) -> list[Application]:
+        """What its document makes after the edits so far."""
+        documents = documents_in(self._changes.text(self._path), files.shown(self._path))
+        return [
+            a
+            for d in documents
+            if self._is_own(d.value)
+            for a in applications(d, repositories, clusters)
+        ]
+
+    def reread(self, repositories: Repositories, clusters: list[Body] | None) -> Application:
+        name = string(self.application.body, "metadata", "name")
+        found = [app for app in self.siblings(repositories, clusters) if app.name == name]
+        return found[0] if found else self.application

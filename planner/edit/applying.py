@@ -1,0 +1,304 @@
+"""Works out the edits for a plan's patches, source by source, and checks them by rendering."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from planner import progress
+from planner.analysis.analysis import Analysis
+from planner.argocd import objects
+from planner.argocd.comparison import differences, unintended
+from planner.argocd.policy import ApplicationEdits, policy_of
+from planner.edit import in_place, preview, transformers, wrapper
+from planner.edit.application_file import ApplicationFile
+from planner.edit.changeset import Changeset, unified_diff
+from planner.edit.values_home import ValuesHome, pruned
+from planner.errors import PlannerError
+from planner.helm import annotation_values
+from planner.helm.running import HelmRun
+from planner.helm.trials import Trials
+from planner.helm.values import leaf_paths
+from planner.kube.inventory import Inventory
+from planner.kube.redaction import Redactor
+from planner.kube.resource import ResourceId
+from planner.load import render
+from planner.load.applications import read_clusters
+from planner.load.locating import Located
+from planner.load.render import Part
+from planner.load.sides import in_order
+from planner.planning.assembly import Planned
+from planner.planning.patches import Patches, find_patches
+from planner.planning.run_rules import run_rules
+from planner.sources import files
+from planner.sources.folders import home_of
+from planner.sources.repositories import Checkout
+from planner.text import code, edited_bytes, listing
+from planner.yamlio.fields import Body, mapping, overlay, put
+from planner.yamlio.reader import Document
+
+#: Renders a source as it will be; called once all edits are made.
+Preview = Callable[[], Part]
+
+
+@dataclass
+class Edits:
+    changes: Changeset
+    diff: str = ""
+    #: For `--to -`, the patched stream.
+    stream: bytes | None = None
+    #: What the user must know or do, beyond the plan's own steps.
+    notes: list[str] = field(default_factory=list)
+
+
+def prepare(planned: Planned, wrap: str | None) -> Edits:
+    """Nothing is written yet."""
+    return _Editor(planned, wrap).run()
+
+
+class _Editor:
+    def __init__(self, planned: Planned, wrap: str | None) -> None:
+        self._planned, self._patched, self._wrap = planned, planned.patched, wrap
+        self._loaded, self._context = planned.loaded, planned.loaded.context
+        options, self._new = self._context.options, planned.upgrade.new
+        self._located = [part.located for part in self._loaded.renders.new if part.located]
+        self._to = self._context.destination(self._located)
+        named = [Path(name) for name in (options.application, wrap, *options.values) if name]
+        named += [at.path for at in self._located if at.tree.editable]
+        homes = [checkout.root for path in named if (checkout := Checkout.around(path.parent))]
+        self._changes = Changeset(named + homes)
+        self._result = Edits(self._changes)
+        application = self._context.application
+        self._file = (
+            ApplicationFile(application, Path(str(options.application)), self._changes)
+            if application
+            else None
+        )
+        self._clusters = read_clusters(Path(options.clusters)) if options.clusters else None
+        self._wrapped = False
+        #: The values that are added for the chart whose version changes.
+        self._values: Body = {}
+        #: The annotations of a patch file, those of earlier runs included.
+        self._rewritten: dict[ResourceId, Body] = {}
+
+    def run(self) -> Edits:
+        parts, result = self._loaded.renders.new, self._result
+        previews = [self._edit(part) for part in parts]
+        more = self._edits_for_the_old_version()
+        if more.add_options:
+            result.notes.append(
+                "The old chart reads these values too. In case they are synced first, the "
+                f"Application {'gets' if self._file else 'needs'} "
+                f"{listing(map(code, more.add_options))}."
+            )
+        if self._file:
+            self._file.apply(self._patched.edits, self._new.objects)
+            self._file.apply(more, self._new.objects)
+        if self._changes.after or (result.stream is not None and self._patched.patches):
+            self._verify(previews)
+        sides = filter(
+            None, (self._planned.upgrade.old.objects, self._new.objects, self._new.second_render)
+        )
+        redactor = Redactor.of(
+            (resource for side in sides for resource in side.copies()), short_too=True
+        )
+        result.diff = self._changes.diff(redactor)
+        if result.stream is not None:
+            result.diff += unified_diff(files.STDIN, parts[0].data, result.stream, redactor)
+        current, wanted = self._loaded.target.current, self._new.version
+        bumped = self._wrapped or any(
+            part.form == "kustomize" and part.located and part.located.pins for part in parts
+        )
+        if (
+            self._changes.after
+            and current
+            and current not in (wanted, self._context.options.to)
+            and not bumped
+        ):
+            result.notes.append(
+                f"The version is still {code(current)}: "
+                f"set it to {code(wanted)} in the same commit."
+            )
+        return result
+
+    def _edits_for_the_old_version(self) -> ApplicationEdits:
+        """The old chart may read the new values too, and give what is pruned an earlier wave."""
+        running = self._loaded.renders.old[0].helm if self._loaded.renders.old else None
+        if not self._values or not running:
+            return ApplicationEdits()
+        trials = Trials(running, self._new.namespace, self._loaded.scopes, self._context.workspace)
+        tried = trials.render(running.with_values(overlay(running.values, self._values)))
+        if tried is None:
+            self._result.notes.append(
+                "The old chart refuses the new values: commit them together with the new version."
+            )
+            return ApplicationEdits()
+        upgrade, accept = self._patched.upgrade, self._context.options.accept
+        old = replace(upgrade.old, objects=Inventory([*upgrade.old.objects, *tried]))
+        analysis = Analysis(replace(upgrade, old=old), self._patched.results.analysis.renames)
+        return find_patches(run_rules(analysis, accept), accept, always_waves=False).edits
+
+    def _identify(self, body: Body) -> ResourceId:
+        return objects.identify(Document(body, "", 0), self._new.namespace, self._loaded.scopes)
+
+    def _edit(self, part: Part) -> Preview:
+        own, at = self._loaded.objects_of(part.documents), part.located
+        patches = {key: patch for key, patch in self._patched.patches.items() if key in own}
+        if at is None:
+            stream = edited_bytes(
+                part.data,
+                lambda text: in_place.annotate(text, files.STDIN, patches, self._identify),
+            )
+            self._result.stream = stream
+            return lambda: render.from_stream(stream)
+        if part.helm:
+            return self._edit_chart(at, part.helm, own, patches)
+        if patches and not at.tree.editable:
+            raise PlannerError(
+                f"{at.label} is not in your work tree, so it cannot be patched. Copy it, "
+                "or list it in a "
+                "kustomization of your own, and give that as --to"
+            )
+        if part.form == "files":
+            self._edit_files(part, at, patches)
+            return lambda: preview.of_files(part, at, self._changes)
+        if at.tree.editable:
+            unpatched, blank = own, Changeset([at.path])
+            if (earlier := at.path / transformers.FILE_NAME).is_file():
+                blank.put(earlier, b"")
+                unpatched = self._loaded.objects_of(
+                    preview.of_kustomization(at, set(), self._to, self._context, blank).documents
+                )
+            self._rewritten |= transformers.write(
+                at.path, patches, own, unpatched, at.pins, self._changes
+            )
+        return lambda: preview.of_kustomization(at, set(), self._to, self._context, self._changes)
+
+    def _edit_files(self, part: Part, at: Located, patches: Patches) -> None:
+        names = {
+            document.file
+            for document in part.documents
+            if self._identify(document.value) in patches
+        }
+        for path, name in preview.plain_files(at):
+            if name in names:
+                self._changes.edit(
+                    path,
+                    partial(in_place.annotate, file=name, patches=patches, identify=self._identify),
+                )
+
+    def _source_index(self, at: Located) -> int:
+        if at is self._located[0] or not self._file:
+            return self._loaded.target.source_index or 0
+        keys = ("repoURL", "chart", "path")
+        return next(
+            n
+            for n, s in enumerate(self._file.application.sources)
+            if all(s.get(k) == at.source.get(k) for k in keys)
+        )
+
+    def _edit_chart(self, at: Located, run: HelmRun, own: Inventory, patches: Patches) -> Preview:
+        workspace, index = self._context.workspace, self._source_index(at)
+        trials = Trials(run, self._new.namespace, self._loaded.scopes, workspace)
+        home = ValuesHome(at, run, self._file, index, self._changes)
+        values, unreached = (
+            annotation_values.find_values(trials, patches, workspace) if patches else ({}, [])
+        )
+        if unreached:
+            return self._edit_wrapper(at, run, own, patches, unreached)
+        if values and not home.exists:
+            raise PlannerError(
+                f"{at.label}: give --application or --values, to say where its values are written"
+            )
+        for path in home.marked():
+            if trials.changed_by(
+                run.with_values(pruned(run.values, path))
+            ) == [] and path not in set(leaf_paths(values)):
+                home.edit(partial(pruned, path=path))
+        if values:
+            home.edit(lambda present: mapping(overlay(present, values)))
+            self._values = values if at is self._located[0] else self._values
+
+        def rendered() -> Part:
+            sources = (
+                self._file.reread(self._context.repositories, self._clusters).sources
+                if self._file
+                else []
+            )
+            return preview.of_chart(
+                at, run, mapping(sources, index), self._to, self._context, self._changes
+            )
+
+        return rendered
+
+    def _edit_wrapper(
+        self,
+        at: Located,
+        run: HelmRun,
+        own: Inventory,
+        patches: Patches,
+        unreached: list[ResourceId],
+    ) -> Preview:
+        if not self._wrap or self._wrapped:
+            raise PlannerError(
+                f"nothing was written: {at.label} has no value that annotates only "
+                f"{listing(key.label for key in unreached)}. With --wrap DIR, "
+                "the planner would write a Kustomize "
+                "wrapper there, with the same release name, "
+                "namespace and values and with the patches, and point "
+                "the Application at it. Argo CD then needs --enable-helm"
+            )
+        folder, self._wrapped = Path(self._wrap).resolve(), True
+        self._result.notes += wrapper.write(
+            folder, at, run, self._planned.redactor, self._changes, self._context.workspace
+        )
+        self._rewritten |= transformers.write(folder, patches, own, own, {}, self._changes)
+        if self._file:
+            if len(self._file.siblings(self._context.repositories, self._clusters)) > 1:
+                raise PlannerError(
+                    "--wrap: one wrapper cannot stand for the several Applications of an "
+                    "ApplicationSet"
+                )
+            application, index = self._file.application, self._source_index(at)
+            kept = {
+                key: value
+                for key, value in application.sources[index].items()
+                if key in ("name", "ref")
+            }
+            source = wrapper.source_for(folder, application.sources) | kept
+            self._file.edit(lambda body: mapping(put(body, application.source_path(index), source)))
+        else:
+            self._result.notes.append(f"Point the Application at {code(files.shown(folder))}.")
+        wrapped = Located({}, home_of(folder), folder, files.shown(folder))
+        local = (
+            {at.path} if at.tree.editable and at.path.is_relative_to(wrapped.tree.root) else set()
+        )
+        return lambda: preview.of_kustomization(
+            wrapped, local, self._to, self._context, self._changes
+        )
+
+    def _verify(self, previews: list[Preview]) -> None:
+        progress.say("Checking the result")
+        wanted, new = self._patched.upgrade, self._new
+        parts = [rendered() for rendered in previews]
+        actual = self._loaded.objects_of(in_order(parts, self._context.application))
+        noise = differences(new.objects, new.second_render) if new.second_render else set()
+        expected = Inventory(r.annotated(self._rewritten.get(r.id, {})) for r in wanted.new.objects)
+        if faults := unintended(expected, actual, noise):
+            raise PlannerError(
+                f"nothing was written, since the result is not as intended: {'; '.join(faults[:3])}"
+            )
+        policy = wanted.new.policy
+        if self._file:
+            edited = self._file.reread(self._context.repositories, self._clusters)
+            own = policy_of(edited.body, policy.argocd)
+            policy = replace(policy, options=own.options, ignores=own.ignores)
+        written = replace(wanted, new=replace(wanted.new, objects=actual, policy=policy))
+        analysis = Analysis(written, self._patched.results.analysis.renames)
+        left = run_rules(analysis, self._context.options.accept).alarm_keys
+        for finding in self._planned.plan.findings:
+            if finding.patched and finding.keys & left:
+                raise PlannerError(
+                    f"nothing was written, since {finding.rule} would remain on "
+                    f"{finding.resource.label}"
+                )

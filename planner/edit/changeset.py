@@ -1,0 +1,150 @@
+"""The files that `apply` would write: held in memory, shown as a diff, and written all or none."""
+
+import contextlib
+import difflib
+import gzip
+import os
+import secrets
+import stat
+from collections.abc import Callable
+from pathlib import Path
+
+from planner import waiting
+from planner.errors import PlannerError
+from planner.kube.redaction import Redactor
+from planner.sources import files
+from planner.text import edited_bytes
+from planner.yamlio import reader
+
+
+class Changeset:
+    def __init__(self, allowed: list[Path]) -> None:
+        """`allowed` are the files that the user named, and the folders that are theirs."""
+        self._allowed = [path.resolve() for path in allowed]
+        self._before: dict[Path, bytes | None] = {}
+        #: None for a file to delete.
+        self.after: dict[Path, bytes | None] = {}
+
+    def read(self, path: Path) -> bytes | None:
+        path = path.resolve()
+        if path not in self._before:
+            self._before[path] = files.read_bytes(path) if path.is_file() else None
+        return self.after.get(path, self._before[path])
+
+    def text(self, path: Path) -> str:
+        return reader.checked_text(self.read(path) or b"", files.shown(path))
+
+    def put(self, path: Path, data: bytes | None) -> None:
+        """A link is followed, and stays a link."""
+        if data == self.read(path):
+            return
+        path = path.resolve()
+        if not any(path.is_relative_to(allowed) for allowed in self._allowed):
+            raise PlannerError(f"{path}: lies outside your repository, so nothing was written")
+        self.after[path] = data
+        if data == self._before[path]:
+            del self.after[path]
+
+    def edit(self, path: Path, change: Callable[[str], str]) -> None:
+        self.put(path, edited_bytes(self.read(path) or b"", change))
+
+    def diff(self, redactor: Redactor) -> str:
+        return "".join(
+            unified_diff(files.shown(path), self._before[path], data, redactor)
+            for path, data in sorted(self.after.items())
+        )
+
+    def write(self) -> None:
+        """Everything that can fail for want of room happens before any file is replaced."""
+        made: list[Path] = []
+        staged: dict[Path, tuple[Path | None, Path | None]] = {}
+        with waiting.uninterrupted():
+            try:
+                for path, data in self.after.items():
+                    staged[path] = self._stage(path, data, made)
+                _swap(staged)
+            except OSError as error:
+                raise PlannerError(
+                    f"{files.shown(path)}: {error.strerror}. Nothing was written"
+                ) from None
+            finally:
+                for leftover in reversed(made):
+                    with contextlib.suppress(OSError):
+                        leftover.rmdir() if leftover.is_dir() else leftover.unlink()
+
+    def _stage(
+        self, path: Path, data: bytes | None, made: list[Path]
+    ) -> tuple[Path | None, Path | None]:
+        """The new content and a copy of the old, each in a file beside the target."""
+        if (files.read_bytes(path) if path.is_file() else None) != self._before[path]:
+            raise PlannerError(f"{files.shown(path)}: changed in the meantime. Nothing was written")
+        for folder in (folder for folder in reversed(path.parents) if not folder.exists()):
+            folder.mkdir()
+            made.append(folder)
+        status = path.stat() if path.exists() else None
+
+        def beside(content: bytes) -> Path:
+            made.append(spare := path.with_name(f".planner-{secrets.token_hex(6)}"))
+            mode = stat.S_IMODE(status.st_mode) if status else 0o666
+            with os.fdopen(
+                os.open(spare, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb"
+            ) as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            if status:
+                with contextlib.suppress(OSError, AttributeError):
+                    os.chown(spare, status.st_uid, status.st_gid)
+                spare.chmod(mode)
+            return spare
+
+        packed = gzip.compress(data, mtime=0) if data and path.suffix == ".gz" else data
+        return None if packed is None else beside(packed), beside(
+            path.read_bytes()
+        ) if status else None
+
+
+def _swap(staged: dict[Path, tuple[Path | None, Path | None]]) -> None:
+    done = []
+    try:
+        for path, (new, _) in staged.items():
+            new.replace(path) if new else path.unlink()
+            done.append(path)
+    except OSError:
+        for path in done:
+            old.replace(path) if (old := staged[path][1]) else path.unlink()
+        raise
+
+
+def unified_diff(name: str, before: bytes | None, after: bytes | None, redactor: Redactor) -> str:
+    """Without context where the neighbouring lines could hold a Secret's value."""
+    old, new = (
+        reader.checked_text(data or b"", name).splitlines(keepends=True) for data in (before, after)
+    )
+    risky = any("secret" in line.lower() or redactor.field(line) != line for line in old)
+    names = (
+        "/dev/null" if before is None else f"a/{name}",
+        "/dev/null" if after is None else f"b/{name}",
+    )
+    lines = list(difflib.unified_diff(old, new, *names, n=0 if risky else 3))
+    shown = [
+        *lines[:2],
+        *(
+            line if line.startswith("@@") else line[0] + _hidden(line[1:], redactor)
+            for line in lines[2:]
+        ),
+    ]
+    return "".join(
+        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in shown
+    )
+
+
+def _hidden(line: str, redactor: Redactor) -> str:
+    """A line that is only one of the planner's annotations has nothing to hide."""
+    own = (
+        line.strip().strip('"').startswith(("argocd.argoproj.io/", "helm.sh/hook"))
+        and "}" not in line
+    )
+    if own:
+        return line
+    return redactor.message(line.rstrip("\r\n")) + ("\n" if line.endswith("\n") else "")

@@ -1,0 +1,56 @@
+"""The kinds of glob that Argo CD has, each by the place where it is used. Case always counts."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from planner.errors import PlannerError
+
+_SPECIAL = re.compile(r"[*?\[\\{]")
+
+
+def matches(text: str, pattern: str) -> bool:
+    """As in `ignoreDifferences` and `argocd-cm`: `*` is any text, slashes included."""
+    return _matcher(pattern, paths=False, braces=False)(text)
+
+
+def matches_included(path: str, pattern: str) -> bool:
+    """A directory source's `include` and `exclude`, which also have `{a,b}`."""
+    return _matcher(pattern, paths=False, braces=True)(path)
+
+
+def matches_git_file(path: str, pattern: str) -> bool:
+    """A Git generator's files: `*` crosses slashes, and `**/` may be no folder at all."""
+    literal_braces = re.sub("[{},]", r"\\\g<0>", pattern)
+    return _matcher(literal_braces.replace("**/", "{,*/}"), paths=False, braces=True)(path)
+
+
+def matches_path(path: str, pattern: str) -> bool:
+    """A Git generator's folders, and values files: only `**` crosses slashes."""
+    return _matcher(pattern, paths=True, braces=False)(path)
+
+
+def files_below(root: Path, pattern: str) -> list[Path]:
+    """Those that `matches_path`."""
+    from wcmatch import glob
+
+    flags = glob.CASE | glob.DOTGLOB | glob.GLOBSTAR | glob.NODIR
+    return sorted(root / name for name in glob.glob(pattern, root_dir=root, flags=flags))
+
+
+@cache
+def _matcher(pattern: str, paths: bool, braces: bool) -> Callable[[str], bool]:
+    if not _SPECIAL.search(pattern):
+        return pattern.__eq__
+    if pattern == "*" and not paths:
+        return lambda _: True
+    from wcmatch import fnmatch, glob
+
+    flags = glob.CASE | glob.DOTGLOB | glob.FORCEUNIX | (glob.BRACE if braces else 0)
+    try:
+        if paths:
+            return glob.compile(pattern, flags=flags | glob.GLOBSTAR).match
+        return fnmatch.compile(pattern, flags=flags).match
+    except Exception:  # It has no public exception for too many alternatives.
+        raise PlannerError(f"{pattern[:80]!r} is not a usable pattern") from None

@@ -1,0 +1,130 @@
+"""A chart's dependencies, its subcharts, and its default values."""
+
+import re
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from planner import versions
+from planner.errors import PlannerError
+from planner.helm.values import ValuesFile
+from planner.sources import files
+from planner.sources.chart_archives import is_chart, metadata, unpack
+from planner.sources.chart_repositories import chart_source, known_repositories
+from planner.sources.source import Source
+from planner.sources.workspace import Workspace, side_by_side
+from planner.yamlio.fields import Body, get, mapping, mappings, overlay, string
+from planner.yamlio.writing import as_yaml
+
+_DEEPEST = 10
+
+
+def dependencies(folder: Path) -> list[Body]:
+    return mappings(metadata(folder), "dependencies") or mappings(
+        metadata(folder, "requirements.yaml"), "dependencies"
+    )
+
+
+def with_dependencies(
+    folder: Path, root: Path, pins: Mapping[str, str], workspace: Workspace, depth: int = 0
+) -> Path:
+    """The chart itself if it has all that it needs; otherwise a complete copy of it."""
+    if depth > _DEEPEST:
+        raise PlannerError(f"{folder.name}: its `file://` dependencies form a loop")
+    wanted = [
+        {**d, "version": pins.get(string(d, "name"), d.get("version"))}
+        for d in dependencies(folder)
+    ]
+    vendored = _vendored(folder, workspace) if wanted else {}
+    present = {string(metadata(chart), "name") for chart in vendored.values()}
+    missing = [
+        d
+        for d in wanted
+        if d.get("repository") and (d.get("name") not in present or d.get("name") in pins)
+    ]
+    if not missing:
+        return folder
+
+    def complete() -> Path:
+        copy = workspace.folder() / "chart"
+        shutil.copytree(
+            folder, copy, ignore=shutil.ignore_patterns(".git"), ignore_dangling_symlinks=True
+        )
+        (copy / "charts").mkdir(exist_ok=True)
+        for entry, chart in vendored.items():
+            if string(metadata(chart), "name") in pins:
+                stale = copy / "charts" / entry.name
+                shutil.rmtree(stale) if stale.is_dir() else stale.unlink()
+        fetched = side_by_side(lambda d: _fetch(d, folder, root, workspace, depth), missing)
+        for number, chart in enumerate(dict.fromkeys(fetched)):
+            shutil.copytree(
+                chart, copy / "charts" / f"dependency-{number}", ignore_dangling_symlinks=True
+            )
+        if pins:
+            (copy / "Chart.yaml").write_text(
+                as_yaml({**metadata(folder), "dependencies": wanted}), encoding="utf-8"
+            )
+            (copy / "requirements.yaml").unlink(missing_ok=True)
+        return copy
+
+    return workspace.once(("complete", folder, *pins.items()), complete)
+
+
+def _vendored(folder: Path, workspace: Workspace) -> dict[Path, Path]:
+    """Each entry of charts/, and its folder."""
+    entries = sorted((folder / "charts").glob("*"))
+    found = {
+        entry: unpack(entry, workspace) if entry.suffix == ".tgz" else entry for entry in entries
+    }
+    return {entry: chart for entry, chart in found.items() if is_chart(chart)}
+
+
+def subcharts(folder: Path, workspace: Workspace) -> list[Path]:
+    return list(_vendored(folder, workspace).values())
+
+
+def defaults(folder: Path, workspace: Workspace) -> Body:
+    """A chart's values.yaml, over those of its subcharts."""
+    merged: Body = {}
+    for subchart in subcharts(folder, workspace):
+        name, inner = string(metadata(subchart), "name"), defaults(subchart, workspace)
+        aliases = [
+            string(d, "alias") or name for d in dependencies(folder) if d.get("name") == name
+        ]
+        merged = overlay(
+            merged, {**dict.fromkeys(aliases or [name], inner), "global": mapping(inner, "global")}
+        )
+    path = folder / "values.yaml"
+    own = (
+        ValuesFile(f"{folder.name}/values.yaml", files.read_text(path)).values
+        if path.is_file()
+        else {}
+    )
+    return mapping(overlay(merged, own))
+
+
+def dependency_repository(dependency: Body, workspace: Workspace) -> Source:
+    url = string(dependency, "repository")
+    if alias := re.fullmatch("(?:@|alias:)(.*)", url):
+        url = next(
+            (string(e, "url") for e in known_repositories(workspace) if e.get("name") == alias[1]),
+            url,
+        )
+    return chart_source(url, string(dependency, "name"), workspace)
+
+
+def _fetch(dependency: Body, folder: Path, root: Path, workspace: Workspace, depth: int) -> Path:
+    url, wanted = string(dependency, "repository"), str(dependency.get("version") or "*")
+    if url.startswith("file://"):
+        local = files.inside(root, folder, url.removeprefix("file://"), "the dependency")
+        if not is_chart(local):
+            raise PlannerError(f"{folder.name}: the dependency {url} is not a chart")
+        return with_dependencies(local, root, {}, workspace, depth + 1)
+    lock = metadata(folder, "Chart.lock") or metadata(folder, "requirements.lock")
+    locked = [
+        str(get(d, "version"))
+        for d in mappings(lock, "dependencies")
+        if d.get("name") == dependency.get("name")
+    ]
+    version = next((version for version in locked if versions.satisfies(version, wanted)), wanted)
+    return dependency_repository(dependency, workspace).fetch(version).path

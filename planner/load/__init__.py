@@ -1,0 +1,1 @@
+"""An Application or flags, made into two Releases and a Cluster."""

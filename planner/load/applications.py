@@ -1,0 +1,98 @@
+"""Reads Applications from files, and expands ApplicationSets."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from planner.argocd import application_set
+from planner.argocd.application import Application, documents_in
+from planner.argocd.application_keys import check_keys
+from planner.errors import PlannerError
+from planner.helm import go_templates
+from planner.kube import secrets
+from planner.sources import files
+from planner.sources.repositories import Repositories
+from planner.yamlio import reader
+from planner.yamlio.fields import Body, Json, get, mapping, sequence, string
+from planner.yamlio.reader import Document
+
+
+def read_applications(
+    path: Path, clusters_file: str | None, repositories: Repositories
+) -> list[Application]:
+    name = files.shown(path)
+    if not (documents := documents_in(files.read_text(path), name)):
+        raise PlannerError(f"{name}: holds no Argo CD Application or ApplicationSet")
+    for document in documents:
+        check_keys(document)
+    clusters = read_clusters(Path(clusters_file)) if clusters_file else None
+    return [app for found in documents for app in applications(found, repositories, clusters)]
+
+
+def applications(
+    document: Document, repositories: Repositories, clusters: list[Body] | None
+) -> list[Application]:
+    return application_set.expand(document, _Surroundings(repositories, clusters))
+
+
+def read_clusters(path: Path) -> list[Body]:
+    """A list of `name`, `server`, `labels` and `annotations`, or Argo CD's cluster Secrets."""
+    found = []
+    for document in reader.documents(files.read_text(path), files.shown(path)):
+        value = document.value
+        for entry in (
+            sequence(value) or sequence(value, "clusters") or sequence(value, "items") or [value]
+        ):
+            if get(entry, "kind") == "Secret":
+                data = {
+                    key: secrets.decoded(v) for key, v in mapping(entry, "data").items()
+                } | mapping(entry, "stringData")
+                public = {key: data.get(key, "") for key in ("name", "server", "project")}
+                notes = {
+                    k: v
+                    for k, v in mapping(entry, "metadata", "annotations").items()
+                    if "last-applied" not in k
+                }
+                entry = {
+                    **public,
+                    "labels": mapping(entry, "metadata", "labels"),
+                    "annotations": notes,
+                }
+            if not string(entry, "name") or not string(entry, "server"):
+                raise PlannerError(f"{document.origin}: each cluster needs a `name` and a `server`")
+            found.append(entry)
+    return found
+
+
+@dataclass(frozen=True)
+class _Surroundings:
+    repositories: Repositories
+    clusters: list[Body] | None
+
+    def paths(self, url: str, revision: str) -> tuple[list[str], list[str]]:
+        root = self.repositories.tree(url, revision)[0].root
+        return self.repositories.workspace.once(("walk", root), lambda: _walk(root))
+
+    def read(self, url: str, revision: str, path: str) -> Json:
+        workspace, tree = self.repositories.workspace, self.repositories.tree
+        root = workspace.once(
+            (self.repositories, url, revision), lambda: tree(url, revision)[0].root
+        )
+        return files.read_yaml(files.inside(root, root, path, "the file"), path)
+
+    def run_go_templates(self, texts: list[str], rows: list[Body]) -> list[list[str]]:
+        workspace, key = self.repositories.workspace, json.dumps([texts, rows])
+        return workspace.once(("go", key), lambda: go_templates.run(texts, rows, workspace))
+
+
+def _walk(root: Path) -> tuple[list[str], list[str]]:
+    """Every folder that is not hidden, and every file."""
+    folders, names = [], []
+    for parent, below, present in os.walk(root):
+        below[:] = [name for name in below if name != ".git"]
+        here = parent[len(str(root)) + 1 :]
+        prefix = f"{here}/" if here else ""
+        names += [prefix + name for name in present]
+        folders += [prefix + name for name in below if "/." not in f"/{prefix}{name}"]
+    return sorted(folders), sorted(names)

@@ -1,0 +1,166 @@
+"""Reads what an upgrade touches from a live cluster, with `kubectl get` and nothing else."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from planner import limits, process, progress
+from planner.errors import PlannerError
+from planner.grouping import grouped
+from planner.kube import crds, kinds, pods, secrets
+from planner.kube.inventory import Inventory
+from planner.kube.kinds import Kind
+from planner.kube.references import MAKERS, SHAPES
+from planner.model.not_checked import NotChecked, Reason
+from planner.sources.workspace import side_by_side
+from planner.text import code, decode, listing
+from planner.yamlio.fields import Body, mapping, mappings, string
+from planner.yamlio.reader import Document
+
+_WITHHELD = secrets.encoded("set")
+_ALWAYS = (kinds.STORAGE_CLASS, kinds.NAMESPACE)
+_OWNED_MOSTLY = (("apps", "ReplicaSet"), kinds.POD)
+
+
+class _Served(NamedTuple):
+    plural: str
+    version: str
+    namespaced: bool
+
+
+class _Query(NamedTuple):
+    kind: Kind
+    #: Empty for all namespaces.
+    namespace: str = ""
+    names: tuple[str, ...] = ()
+
+
+@dataclass
+class Snapshot:
+    documents: list[Document] = field(default_factory=list)
+    #: The kinds of which every object was read.
+    complete: set[Kind] = field(default_factory=set)
+    notes: list[NotChecked] = field(default_factory=list)
+
+
+class LiveCluster:
+    def __init__(self, context: str) -> None:
+        progress.say(f"Reading the cluster {context}")
+        self._context = context
+        version = self._kubectl("get", "--raw=/version")
+        found = re.search(r'"gitVersion":\s*"v1\.([0-9]+)', version)
+        if not found:
+            raise PlannerError(f"--context {context}: the server did not say its version")
+        self.kube_minor = int(found[1])
+        self._served: dict[Kind, _Served] = {}
+        # An aggregated API that is down fails the command, which still lists the others.
+        for line in self._kubectl("api-resources", "--no-headers", partial=True).splitlines():
+            plural, *_, api_version, namespaced, kind = line.split()
+            group, _, version = api_version.rpartition("/")
+            self._served[group, kind] = _Served(plural, version, namespaced == "true")
+
+    @property
+    def scopes(self) -> dict[Kind, bool]:
+        return {kind: served.namespaced for kind, served in self._served.items()}
+
+    def api_versions(self) -> list[str]:
+        preferred = (
+            f"{g}/{served.version}/{kind}".lstrip("/") for (g, kind), served in self._served.items()
+        )
+        return [*self._kubectl("api-versions", partial=True).split(), *preferred]
+
+    def read(
+        self, old: Inventory, new: Inventory, argocd_namespace: str, instances: list[Kind]
+    ) -> Snapshot:
+        queries = [
+            *_queries(old, new, instances, self.scopes),
+            _Query(kinds.CONFIG_MAP, argocd_namespace, ("argocd-cm",)),
+        ]
+        snapshot, refused = Snapshot(), {}
+        snapshot.complete = {q.kind for q in queries if q.kind not in self._served}
+        queries = [query for query in dict.fromkeys(queries) if query.kind in self._served]
+        for query, answer in zip(queries, side_by_side(self._get, queries), strict=True):
+            if isinstance(answer, PlannerError):
+                refused[self._served[query.kind].plural] = "forbidden" in str(answer).lower()
+                continue
+            snapshot.documents += [Document(item, f"context {self._context}", 1) for item in answer]
+            if not query.namespace and not query.names:
+                snapshot.complete.add(query.kind)
+        for forbidden, plurals in grouped(sorted(refused), refused.__getitem__).items():
+            message = (
+                f"The context {'may' if forbidden else 'could'} not read "
+                f"{listing(map(code, plurals), 40)}; "
+                "what depends on them stays unchecked."
+            )
+            snapshot.notes.append(NotChecked(Reason.NOT_ALLOWED_TO_READ, message))
+        return snapshot
+
+    def objects_in(self, namespace: str, *wanted: Kind) -> list[Body]:
+        """As many of them as the context may read."""
+        answers = (self._get(_Query(kind, namespace)) for kind in wanted if kind in self._served)
+        return [body for answer in answers if isinstance(answer, list) for body in answer]
+
+    def _get(self, query: _Query) -> list[Body] | PlannerError:
+        plural, version, _ = self._served[query.kind]
+        place = f"--namespace={query.namespace}" if query.namespace else "--all-namespaces"
+        words = ["get", "--output=json", "--show-managed-fields", "--ignore-not-found"]
+        words += [place] if query.namespace or not query.names else []
+        try:
+            text = self._kubectl(*words, "--", f"{plural}.{version}.{query.kind[0]}", *query.names)
+        except PlannerError as error:
+            return error
+        answer = json.loads(text or '{"items": []}')
+        items = mappings(answer, "items") if string(answer, "kind") in ("", "List") else [answer]
+        return [_without_values(item) if query.kind == kinds.SECRET else item for item in items]
+
+    def _kubectl(self, *words: str, partial: bool = False) -> str:
+        flags = [f"--context={self._context}", f"--request-timeout={limits.REQUEST_SECONDS}s"]
+        done = process.run(["kubectl", *flags, *words])
+        if done.returncode and not (partial and done.stdout):
+            raise PlannerError(f"--context {self._context}: {process.complaint(done)[-300:]}")
+        return decode(done.stdout)
+
+
+def _without_values(secret: Body) -> Body:
+    """Only whether each key has a value is kept."""
+    data = {key: _WITHHELD if value else "" for key, value in mapping(secret, "data").items()}
+    return {**secret, "data": data}
+
+
+def _queries(
+    old: Inventory, new: Inventory, instances: list[Kind], scopes: dict[Kind, bool]
+) -> list[_Query]:
+    rendered = [resource.id for resource in (*old, *new)]
+    removed = [resource.id for resource in old if resource.id not in new]
+    namespaces = sorted({key.namespace for key in rendered} - {""})
+    queries = [_Query(kind) for kind in (*_ALWAYS, *instances)]
+    # A class or a role is named from any namespace; most other things, only from their own.
+    anywhere = any(
+        not key.namespace and key.type not in (kinds.CRD, *kinds.BINDINGS) for key in removed
+    )
+    referrers = {*SHAPES, *MAKERS, *pods.WORKLOAD_KINDS, kinds.SERVICE} - {kinds.CRD}
+    for kind in sorted(referrers & scopes.keys()):
+        wide = not scopes[kind] or (anywhere and kind not in _OWNED_MOSTLY)
+        queries += [_Query(kind, namespace) for namespace in ([""] if wide else namespaces)]
+    for kind, crd in old.crds.items():
+        if crd.id not in new or crds.versions(new[crd.id]) != crds.versions(crd):
+            queries.append(_Query(kind))
+    listed = {query.kind for query in queries}
+    named = {key for key in rendered if key.type not in listed}
+    named |= {key for key in new.referrers if key.type in (kinds.SECRET, kinds.CONFIG_MAP)}
+    for (kind, namespace), keys in grouped(
+        sorted(named), lambda key: (key.type, key.namespace)
+    ).items():
+        queries.append(
+            _Query(kind, namespace, tuple(key.name for key in keys if "/" not in key.name))
+        )
+    foreign = sorted(
+        k
+        for k in new.by_kind
+        if k[0] not in kinds.BUILTIN_GROUPS and k not in new.crds and k in scopes
+    )
+    return [
+        *queries,
+        *(_Query(kinds.CRD, "", (f"{kinds.plural(kind)}.{kind[0]}",)) for kind in foreign),
+    ]

@@ -1,0 +1,204 @@
+"""The upgrade that the options of `plan` ask for."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from planner import versions
+from planner.argocd.application import Application
+from planner.errors import PlannerError
+from planner.load import config
+from planner.load.applications import read_applications
+from planner.load.context import RenderContext, context_for
+from planner.load.locating import (
+    InnerChart,
+    locate,
+    locate_all,
+    open_source,
+    pinnable_charts,
+    renders,
+    revision_of,
+)
+from planner.load.options import Options
+from planner.load.target import Side, UpgradeTarget, VersionedSource, with_the_rest
+from planner.model.not_checked import NotChecked, Reason
+from planner.sources import files, git
+from planner.sources.folders import PLACEHOLDER, FolderOfVersions, at_path
+from planner.sources.repositories import Checkout, Repositories
+from planner.sources.source import Fetched, Source
+from planner.sources.workspace import Workspace, side_by_side
+from planner.text import code, listing
+from planner.yamlio.fields import Body, string
+
+
+def target_for(given: Options, workspace: Workspace) -> UpgradeTarget:
+    for flag, side in (("--from", given.from_), ("--to", given.to)):
+        if side == "":
+            raise PlannerError(f"{flag} is empty; give a version or a path")
+    options = given.completed(config.find(Path.cwd()))
+    if [options.from_, options.to, options.live, options.to_again].count("-") > 1:
+        raise PlannerError("standard input can be read only once")
+    near = Path(options.application).parent if options.application else Path.cwd()
+    repositories = Repositories(workspace, Checkout.around(near) or Checkout.around(Path.cwd()))
+    context = context_for(options, repositories, _chosen_application(options, repositories))
+    return _Flags(context).target(given.as_arguments())
+
+
+def _chosen_application(options: Options, repositories: Repositories) -> Application | None:
+    if not options.application:
+        return None
+    found = read_applications(Path(options.application), options.clusters, repositories)
+    chosen = [app for app in found if options.app in (None, app.name)]
+    if len(chosen) != 1:
+        names = listing((app.name for app in found), 20) or "none"
+        raise PlannerError(
+            f"{options.application}: choose one Application with --app. It has: {names}"
+        )
+    return chosen[0]
+
+
+def _source_index(options: Options, application: Application) -> int | None:
+    """Which of the Application's sources gets the new version."""
+    sources = application.sources
+    found = [n for n, source in enumerate(sources) if renders(source)]
+    named = [
+        n
+        for n in found
+        if options.chart == string(sources[n], "chart")
+        or options.path == string(sources[n], "path")
+    ]
+    for candidates in (named, found, [n for n in found if sources[n].get("chart")]):
+        if len(candidates) == 1:
+            return candidates[0]
+    if not options.has_versions or options.source:
+        return None
+    cause = "the Application has no source with a `chart` or `path`"
+    if found:
+        cause = "say which source gets the new version, with --chart or --path"
+    raise PlannerError(f"{options.application}: {cause}")
+
+
+class _Flags:
+    def __init__(self, context: RenderContext) -> None:
+        self._context, self._options, application = context, context.options, context.application
+        self._index = _source_index(self._options, application) if application else None
+        self._entry: Body = {}
+        if application and self._index is not None:
+            self._entry = application.sources[self._index]
+        inner = self._inner_chart() if self._options.has_versions else None
+        self._versioned = self._versioned_source(inner) if self._options.has_versions else None
+        self._current = None
+        if self._entry and not self._options.is_path(self._options.to):
+            self._current = inner.current if inner else revision_of(self._entry) or "HEAD"
+
+    def target(self, arguments: tuple[str, ...] | None) -> UpgradeTarget:
+        options, notes = self._options, []
+        sides: list[Callable[[], Side]] = [self._old_side, partial(self._side, options.to, True)]
+        old, new = side_by_side(lambda find: find(), sides)
+        assumed = None if options.from_ or options.base else self._current
+        if assumed and not versions.parse(assumed) and versions.parse_range(assumed):
+            message = (
+                f"{code(assumed)} was taken to be at {code(old.version)}; "
+                "give `--from` for the version that is running."
+            )
+            notes.append(NotChecked(Reason.VERSION_RANGE, message))
+        return UpgradeTarget(
+            old, new, self._versioned, arguments, self._index, self._current, tuple(notes)
+        )
+
+    def _old_side(self) -> Side:
+        if self._options.base:
+            return _at_base(self._context)
+        written = self._options.from_ or self._current
+        return self._side(written, is_new=False) if written else Side(self._context, None, [])
+
+    def _side(self, written: str, is_new: bool) -> Side:
+        context = self._context
+        if written == "-":
+            return Side(context, files.STDIN, [], files.read_stdin())
+        if self._versioned and (written == self._current or not self._options.is_path(written)):
+            checkout = context.repositories.checkout
+            uncommitted = is_new and written in (
+                "HEAD",
+                self._current,
+                checkout and checkout.branch,
+            )
+            sources = self._versioned.locate(written, work_tree=uncommitted)
+        else:
+            others = self._options.has_versions
+            sources = with_the_rest(self._entry, self._at(written), self._index, context, others)
+        return Side(context, sources[0].revision or written, sources)
+
+    def _at(self, written: str) -> Fetched:
+        if not written.startswith(("http://", "https://")):
+            return at_path(written)
+        from planner.sources.downloads import at_url
+
+        return at_url(written, self._context.workspace)
+
+    def _inner_chart(self) -> InnerChart | None:
+        """For a folder of this checkout, a version may be that of a chart inside it."""
+        options, repositories = self._options, self._context.repositories
+        application, url = self._context.application, string(self._entry, "repoURL")
+        if options.source or self._entry.get("chart") or not versions.parse_range(options.to):
+            return None
+        if not application or self._index is None:
+            return None
+        if not repositories.follows_checkout(url, revision_of(self._entry)):
+            return None
+        folder = locate(application, self._index, repositories)
+        found = pinnable_charts(folder)
+        chosen = found.get(options.chart or "")
+        if not options.chart and len(found) == 1 and options.to not in repositories.tags(url):
+            (chosen,) = found.values()
+        return InnerChart(folder, chosen, repositories.workspace) if chosen else None
+
+    def _versioned_source(self, inner: InnerChart | None) -> VersionedSource:
+        options, entry = self._options, self._entry
+        if options.source:
+            rest = {key: value for key, value in entry.items() if key not in ("chart", "path")}
+            entry = {
+                **rest,
+                "repoURL": options.source,
+                "chart": options.chart,
+                "path": options.path,
+            }
+        elif not entry:
+            missing = options.from_ if options.is_path(options.to) else options.to
+            raise PlannerError(
+                f"{missing}: no such file or folder. "
+                "For a version, give --source or --application, or a `default` in planner.yaml"
+            )
+        source = inner or self._open(entry)
+        return VersionedSource(source, entry, self._index, self._context, inner is None)
+
+    def _open(self, entry: Body) -> Source:
+        """`--source` may also be a folder of versions, or a URL with `{version}`."""
+        options, written = self._options, self._options.source or ""
+        if written and not options.path and not re.match(r"\w+://|git@", written):
+            return FolderOfVersions(written, options.chart or "")
+        if PLACEHOLDER in written:
+            from planner.sources.downloads import ReleaseFiles
+
+            return ReleaseFiles(written, self._context.workspace)
+        return open_source(entry, self._context.repositories)
+
+
+def _at_base(context: RenderContext) -> Side:
+    """For `--base`: the Application as it was before this branch, with the files of that time."""
+    options, now, application = context.options, context.repositories, context.application
+    if not application or not now.checkout or options.from_:
+        raise PlannerError("--base needs an --application in a Git checkout, and no --from")
+    root, path = now.checkout.root, Path(str(options.application)).resolve()
+    tree = git.export(root, git.branch_points(root, str(options.base), "HEAD")[0], now.workspace)
+    then = replace(now, side=tree)
+    file = tree.root / path.relative_to(root) if path.is_relative_to(root) else path
+    found = read_applications(file, options.clusters, then) if file.is_file() else []
+    earlier = next((app for app in found if app.name == application.name), None)
+    if earlier is None and len(found) == 1 and not found[0].is_generated:
+        earlier = found[0]
+    sources = locate_all(earlier, then) if earlier else []
+    before = replace(context, application=earlier or application, repositories=then)
+    return Side(before, sources[0].revision if sources else None, sources)

@@ -1,0 +1,146 @@
+"""Finds the files of an Application's sources, at their own revisions or at another version."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from planner import versions
+from planner.argocd.application import Application
+from planner.errors import PlannerError
+from planner.helm import charts
+from planner.helm.values import Parameter, ValuesFile
+from planner.load import kustomize
+from planner.sources import chart_archives
+from planner.sources.chart_repositories import chart_source
+from planner.sources.repositories import GitFolder, Repositories
+from planner.sources.source import Fetched, Source, Tree
+from planner.sources.workspace import Workspace
+from planner.yamlio.fields import Body, mappings, string
+from planner.yamlio.places import Place
+from planner.yamlio.writing import as_text
+
+
+@dataclass(frozen=True)
+class Located:
+    """One source of an Application, found: a file or folder in a tree."""
+
+    source: Body
+    tree: Tree
+    path: Path
+    #: How messages name it.
+    label: str
+    #: The version or revision that it resolved to.
+    revision: str = ""
+    #: Other versions for the charts of a kustomization or an umbrella chart.
+    pins: Mapping[str, str] = field(default_factory=dict)
+    #: Where `source` is written.
+    place: Place | None = None
+    refs: Mapping[str, Tree] = field(default_factory=dict)
+    #: From `--values` and `--set`, above whatever the source has.
+    layers: tuple[ValuesFile, ...] = ()
+    parameters: tuple[Parameter, ...] = ()
+
+
+def located(source: Body, found: Fetched, place: Place | None = None) -> Located:
+    """For files that stand in, only the source's options for their type of folder are used."""
+    if found.stands_in:
+        form = "helm" if found.path.suffix == ".tgz" else detected_type(found.path)
+        own = source.get(form) or ({"recurse": True} if form == "directory" else None)
+        source = {form: own} if own else {}
+    return Located(source, found.tree, found.path, found.label, found.revision, found.pins, place)
+
+
+def detected_type(path: Path) -> str:
+    """How Argo CD renders a folder if the source does not say. Empty for a file."""
+    if kustomize.file_in(path):
+        return "kustomize"
+    if chart_archives.is_chart(path):
+        return "helm"
+    return "directory" if path.is_dir() else ""
+
+
+def renders(source: Body) -> bool:
+    """A source that is only a `ref` has nothing of its own."""
+    return bool(
+        source.get("chart") or source.get("path") or string(source, "repoURL").startswith("oci://")
+    )
+
+
+def revision_of(source: Body) -> str:
+    return as_text(source.get("targetRevision"))
+
+
+def open_source(source: Body, repositories: Repositories) -> Source:
+    url, chart = string(source, "repoURL"), string(source, "chart")
+    if not url:
+        raise PlannerError("a source has no `repoURL`")
+    if chart or url.startswith("oci://"):
+        return chart_source(url, chart, repositories.workspace)
+    return GitFolder(repositories, url, string(source, "path") or ".")
+
+
+def locate(application: Application, index: int, repositories: Repositories) -> Located:
+    source = application.sources[index]
+    found = open_source(source, repositories).fetch(revision_of(source), work_tree=True)
+    return located(source, found, application.source_place(index))
+
+
+def locate_all(application: Application, repositories: Repositories) -> list[Located]:
+    if not application.sources:
+        raise PlannerError("it has no `source`; a `sourceHydrator` is not rendered")
+    refs = referenced_trees(application.sources, repositories)
+    return [
+        replace(locate(application, index, repositories), refs=refs)
+        for index, source in enumerate(application.sources)
+        if renders(source)
+    ]
+
+
+def referenced_trees(sources: list[Body], repositories: Repositories) -> dict[str, Tree]:
+    return {
+        source["ref"]: repositories.tree(string(source, "repoURL"), revision_of(source))[0]
+        for source in sources
+        if string(source, "ref")
+    }
+
+
+def pinnable_charts(at: Located) -> dict[str, Body]:
+    """The remote charts that a kustomization inflates, or that an umbrella chart depends on."""
+    if not at.path.is_dir():
+        return {}
+    if kustomize.file_in(at.path):
+        entries = [
+            {**e, "repository": e.get("repo")}
+            for e in mappings(kustomize.read(at.path), "helmCharts")
+        ]
+    else:
+        entries = charts.dependencies(at.path)
+    return {
+        string(e, "name"): e
+        for e in entries
+        if not (string(e, "repository") or "file:").startswith("file:")
+    }
+
+
+@dataclass(frozen=True)
+class InnerChart:
+    """As a source: the folder of an umbrella chart or a kustomization, by its chart's versions."""
+
+    folder: Located
+    #: As `pinnable_charts` gives it.
+    dependency: Body
+    workspace: Workspace
+
+    @property
+    def current(self) -> str:
+        return as_text(self.dependency.get("version"))
+
+    def versions(self) -> list[str]:
+        return charts.dependency_repository(self.dependency, self.workspace).versions()
+
+    def fetch(self, version: str, work_tree: bool = False) -> Fetched:
+        name, at = string(self.dependency, "name"), self.folder
+        if version != self.current and not versions.is_exact(version):
+            version = versions.choose(version, self.versions(), name)
+        pins = {} if version == self.current else {name: version}
+        return Fetched(at.tree, at.path, at.label, version, pins)

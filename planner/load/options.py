@@ -1,0 +1,107 @@
+"""What the user asks for: the options of `plan`, completed from planner.yaml."""
+
+import re
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+from planner.argocd.policy import DEFAULT_VERSION
+from planner.errors import PlannerError
+from planner.load.config import Config
+from planner.model.findings import Acceptance
+from planner.sources import files
+from planner.sources.git import public
+
+_PATHS = ("application", "live", "clusters", "values", "guides")
+_LISTS = ("values", "set", "guides", "api_versions")
+
+
+@dataclass(frozen=True)
+class Options:
+    """Each field is the long option of the same name."""
+
+    to: str = ""
+    from_: str | None = None
+    base: str | None = None
+    source: str | None = None
+    chart: str | None = None
+    path: str | None = None
+    application: str | None = None
+    app: str | None = None
+    clusters: str | None = None
+    release: str | None = None
+    values: tuple[str, ...] = ()
+    set: tuple[str, ...] = ()
+    live: str | None = None
+    context: str | None = None
+    to_again: str | None = None
+    namespace: str | None = None
+    kube_version: str | None = None
+    argocd_version: str | None = None
+    api_versions: tuple[str, ...] = ()
+    always_waves: bool = False
+    guides: tuple[str, ...] = ()
+    no_guides: bool = False
+    accept: tuple[Acceptance, ...] = ()
+
+    @property
+    def kube_minor(self) -> int | None:
+        if self.kube_version is None:
+            return None
+        if found := re.fullmatch(r"v?1\.([0-9]{1,3})([.+-].*)?", self.kube_version):
+            return int(found[1])
+        raise PlannerError(f"--kube-version {self.kube_version}: expected a version such as 1.34")
+
+    @property
+    def argocd(self) -> tuple[int, int]:
+        if self.argocd_version is None:
+            return DEFAULT_VERSION
+        if found := re.fullmatch(r"v?([0-9]{1,3})\.([0-9]{1,3})([.+-].*)?", self.argocd_version):
+            return int(found[1]), int(found[2])
+        raise PlannerError(
+            f"--argocd-version {self.argocd_version}: expected a version such as 3.5"
+        )
+
+    def is_path(self, side: str) -> bool:
+        """Whether A or B is a path or URL, and not a version of the source."""
+        if side == "-" or side.startswith(("http://", "https://", "./", "../", "/")):
+            return True
+        if self.source and "/" not in side and not side.endswith(files.MANIFEST_SUFFIXES):
+            return False
+        return side.endswith((*files.MANIFEST_SUFFIXES, ".gz", ".tgz", "/")) or Path(side).exists()
+
+    @property
+    def has_versions(self) -> bool:
+        return any(side and not self.is_path(side) for side in (self.from_, self.to))
+
+    def completed(self, config: Config) -> "Options":
+        """Flags win over `default`, which wins over the file's top level."""
+        wants_source = self.has_versions and not self.source and not self.application
+        given: dict[str, Any] = {}
+        for key, value in {**config.options, **(config.default if wants_source else {})}.items():
+            name = key.replace("-", "_")
+            items = value if isinstance(value, list) else [value]
+            if name in _PATHS or (name == "source" and not re.match(r"\w+://|git@", value)):
+                items = [files.shown(config.folder / item) for item in items]
+            if name == "guides":
+                given[name] = (*items, *self.guides)
+            elif not getattr(self, name):
+                given[name] = tuple(items) if name in _LISTS else items[0]
+        return replace(self, accept=config.accept, **given)
+
+    def as_arguments(self) -> tuple[str, ...] | None:
+        """None where they would show a value, or would need standard input again."""
+        if self.set or "-" in (self.from_, self.to):
+            return None
+        words: list[str] = []
+        for option in sorted(fields(self), key=lambda option: option.name != "from_"):
+            flag, value = (
+                "--" + option.name.rstrip("_").replace("_", "-"),
+                getattr(self, option.name),
+            )
+            if value is True:
+                words.append(flag)
+            elif value and option.name != "accept":
+                for item in value if isinstance(value, tuple) else [value]:
+                    words += [flag, public(item)]
+        return tuple(words)

@@ -1,0 +1,97 @@
+"""One rendered side as a Release: its objects, its versions, its policy and its name."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from planner import versions
+from planner.argocd import objects
+from planner.argocd.objects import Scopes
+from planner.argocd.policy import policy_of, with_settings
+from planner.kube import kinds
+from planner.kube.inventory import Inventory
+from planner.load import guides
+from planner.load.context import RenderContext
+from planner.load.jq_expressions import evaluated
+from planner.load.locating import pinnable_charts
+from planner.load.render import Part
+from planner.load.sides import in_order
+from planner.load.target import Side
+from planner.model.guide import Component, Fact
+from planner.model.release import Release
+from planner.olm import bundles
+from planner.olm.bundles import Bundle
+from planner.sources import chart_archives
+from planner.yamlio.fields import Body, string
+from planner.yamlio.reader import Document
+
+
+def objects_of(documents: list[Document], namespace: str, scopes: Scopes) -> Inventory:
+    return objects.rendered(bundles.unpacked(documents, namespace) or documents, namespace, scopes)
+
+
+def release_of(
+    side: Side, parts: list[Part], scopes: Scopes, guides_given: list[Body] | None
+) -> Release:
+    """As far as it is known without the cluster. `guides_given` is None to use no guide at all."""
+    context, namespace = side.context, side.context.namespace
+    documents = in_order(parts, context.application)
+    found, bundle = objects_of(documents, namespace, scopes), bundles.bundle_of(documents)
+    components = _components(parts, bundle, found)
+    facts: tuple[Fact, ...] = ()
+    if guides_given is not None:
+        facts = tuple(guides.facts(guides_given, components, found, context.urls, namespace))
+    application = context.application.body if context.application else None
+    is_packaged = bundle is not None or any(part.helm for part in parts)
+    return Release(
+        found,
+        namespace,
+        name=_name(context, components, is_packaged, found),
+        version=(bundle and bundle.version) or side.version,
+        policy=policy_of(application, context.options.argocd),
+        by_olm=bundle is not None,
+        application=side.application,
+        components=components,
+        facts=facts,
+    )
+
+
+def in_cluster(release: Release, live: Inventory, is_new: bool) -> Release:
+    """With the settings of `argocd-cm`, and without the kinds that those exclude."""
+    policy, found = release.policy, release.objects
+    for settings in live.of_kind(kinds.CONFIG_MAP):
+        if settings.id.name == "argocd-cm":
+            policy = with_settings(policy, settings)
+    if policy.exclusions:
+        found = Inventory(r for r in found.copies() if not policy.excludes(r.type))
+    if release.by_olm:
+        policy = bundles.sync_policy(policy)
+    return replace(release, objects=found, policy=evaluated(policy, found, strict=is_new))
+
+
+def _components(parts: list[Part], bundle: Bundle | None, found: Inventory) -> dict[Component, str]:
+    """The main one first. A Git tag that is a version wins over the placeholder in Chart.yaml."""
+    named = {Component("packages", bundle.package): bundle.version} if bundle else {}
+    for part in parts:
+        if part.helm and (at := part.located):
+            chart = chart_archives.metadata(part.helm.chart)
+            is_umbrella = at.pins or (at.tree.editable and pinnable_charts(at))
+            is_tagged = versions.is_exact(at.revision) and not is_umbrella
+            version = at.revision if is_tagged else str(chart.get("version"))
+            named[Component("charts", string(chart, "name"))] = version
+    labelled = guides.labelled_charts(found)
+    return named | {key: version for key, version in labelled.items() if key not in named}
+
+
+def _name(
+    context: RenderContext, components: dict[Component, str], is_packaged: bool, found: Inventory
+) -> str:
+    if context.application and context.application.name:
+        return context.application.name
+    if components and (is_packaged or len(components) == 1):
+        return next(iter(components)).name
+    source = context.options.source or ""
+    if source and "{" not in source and "@" not in source:
+        return Path(source).name
+    keys = ("app.kubernetes.io/instance", "app.kubernetes.io/part-of")
+    labels = (string(resource.labels, key) for key in keys for resource in found)
+    return next(filter(None, labels), context.namespace)

@@ -1,0 +1,146 @@
+"""Renders an Application's sources, or one path, as Argo CD's repository server does."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from planner import progress
+from planner.argocd.application import explicit_type
+from planner.argocd.destination import Destination
+from planner.errors import PlannerError
+from planner.helm import charts, running, values_schema
+from planner.helm.running import HelmRun
+from planner.helm.source_options import SourceOptions
+from planner.kube import manifests
+from planner.load import directory, kustomize
+from planner.load.locating import Located, detected_type
+from planner.model.not_checked import NotChecked, Reason
+from planner.olm import bundles
+from planner.sources import chart_archives, files
+from planner.sources.repositories import Repositories
+from planner.sources.source import Tree
+from planner.sources.workspace import Workspace
+from planner.yamlio import reader
+from planner.yamlio.fields import mapping, merge_patch, string
+from planner.yamlio.reader import Document
+
+_FIXED_IN_SOURCE = ("repoURL", "path", "chart", "targetRevision")
+
+
+@dataclass(frozen=True)
+class Part:
+    """One source, rendered."""
+
+    form: Literal["files", "stream", "helm", "kustomize"]
+    documents: list[Document]
+    located: Located | None = None
+    helm: HelmRun | None = None
+    #: What could not be rendered.
+    notes: tuple[NotChecked, ...] = ()
+    #: Standard input, as it came.
+    data: bytes = b""
+
+
+def documents(parts: list[Part]) -> list[Document]:
+    return [document for part in parts for document in part.documents]
+
+
+def from_stream(data: bytes) -> Part:
+    text = reader.checked_text(data, files.STDIN)
+    return Part("stream", list(manifests.in_file(text, files.STDIN)), data=data)
+
+
+def with_overrides(at: Located, application: str) -> Located:
+    """`.argocd-source.yaml` and its per-Application twin win over the Application."""
+    source = at.source
+    for name in (".argocd-source.yaml", f".argocd-source-{application.replace('/', '_')}.yaml"):
+        if (at.path / name).is_file():
+            given = mapping(files.read_yaml(at.path / name, f"{at.label}/{name}"))
+            source = merge_patch(
+                source, {k: v for k, v in given.items() if k not in _FIXED_IN_SOURCE}
+            )
+    return replace(at, source=source)
+
+
+def form_of(at: Located) -> str:
+    return explicit_type(at.source) or detected_type(at.path)
+
+
+def may_vary(at: Located) -> bool:
+    """Whether a second render could differ: only Helm makes values up."""
+    if not at.path.is_dir():
+        return at.path.suffix == ".tgz"
+    if form_of(at) != "kustomize":
+        return chart_archives.is_chart(at.path)
+    used = kustomize.inputs(at.path, at.tree.root, mapping(at.source, "kustomize"))
+    return bool(used.inflating or used.remotes)
+
+
+def render(at: Located, to: Destination, repositories: Repositories, attempt: int = 0) -> Part:
+    workspace = repositories.workspace
+    if at.path.suffix == ".tgz" and at.path.is_file():
+        folder = chart_archives.unpack(at.path, workspace)
+        at = replace(at, tree=Tree(folder), path=folder)
+    if not at.path.is_dir():
+        return Part(
+            "files", list(manifests.in_file(files.read_text(at.path, at.label), at.label)), at
+        )
+    at = with_overrides(at, to.application)
+    form = form_of(at)
+    if form == "directory":
+        return _directory(at)
+    if form == "plugin":
+        name = string(at.source, "plugin", "name") or "a config management plugin"
+        raise PlannerError(
+            f"{at.label} is rendered by a plugin ({name}), which the planner does not run. "
+            "Give the rendered files as --from and --to"
+        )
+    progress.say(f"Rendering {at.label}")
+    try:
+        if form == "kustomize":
+            options = repr((at.source.get("kustomize"), at.pins, to.kube_minor, to.extra_apis))
+            inputs = (at.path, options, to if "$" in options else None, attempt)
+            build = partial(
+                kustomize.build,
+                at.path,
+                at.tree,
+                at.source,
+                to,
+                at.pins,
+                repositories.trusted,
+                workspace,
+            )
+            text, notes = workspace.once(inputs, build)
+            built = manifests.rendered(text, at.label)
+            return Part("kustomize", built, at, notes=notes)
+        chart = charts.with_dependencies(at.path, at.tree.root, at.pins, workspace)
+        run = helm_options(at, to, workspace).run(chart)
+        run = replace(run, layers=run.layers + at.layers, parameters=run.parameters + at.parameters)
+        notes = ()
+        if not repositories.trusted and values_schema.reaches_outside(chart, workspace):
+            run = replace(run, flags=(*run.flags, "--skip-schema-validation"))
+            notes = (values_schema.NOT_VALIDATED,)
+        text = running.template(run, workspace, attempt)
+    except PlannerError as error:
+        raise PlannerError(f"{at.label}: {error}") from None
+    return Part("helm", manifests.rendered(text, at.label), at, run, notes)
+
+
+def helm_options(at: Located, to: Destination, workspace: Workspace) -> SourceOptions:
+    return SourceOptions(at.source, at.place, at.path, at.tree, at.refs, to, workspace)
+
+
+def _directory(at: Located) -> Part:
+    found, notes = [], []
+    for path in directory.folder_files(at.path, mapping(at.source, "directory")):
+        name = (Path(at.label) / path.relative_to(at.path)).as_posix()
+        if path.suffix == ".jsonnet":
+            message = (
+                f"`{name}` is Jsonnet, which is not rendered: its objects are not in this plan."
+            )
+            notes.append(NotChecked(Reason.JSONNET, message))
+        else:
+            found += directory.folder_file(path, name)
+            manifests.check_count(len(found), name)
+    return Part("files", bundles.without_metadata(found, at.label), at, notes=tuple(notes))

@@ -1,0 +1,67 @@
+"""Renders the sides of an upgrade, all at once."""
+
+from dataclasses import replace
+from functools import partial
+from operator import call
+from typing import NamedTuple
+
+from planner.argocd.application import Application
+from planner.load import render
+from planner.load.context import RenderContext
+from planner.load.locating import locate_all
+from planner.load.render import Part
+from planner.load.target import Side
+from planner.sources.workspace import side_by_side
+from planner.yamlio.reader import Document
+
+
+class Renders(NamedTuple):
+    old: list[Part]
+    new: list[Part]
+    #: The new side once more. None if nothing in it can vary.
+    again: list[Part] | None
+
+
+def render_sides(old: Side, new: Side, twice: bool) -> Renders:
+    repeated = [at for at in new.sources if twice and render.may_vary(at)]
+    naming = new.sources or old.sources
+    jobs = [
+        partial(render.render, at, context.destination(naming), context.repositories, attempt)
+        for sources, context, attempt in (
+            (old.sources, old.context, 0),
+            (new.sources, new.context, 0),
+            (repeated, new.context, 1),
+        )
+        for at in sources
+    ]
+    plain = all(at.path.is_file() for at in (*old.sources, *new.sources))
+    parts = iter(list(map(call, jobs)) if plain else side_by_side(call, jobs))
+    old_parts, new_parts = (
+        [next(parts) for _ in side.sources]
+        if side.stream is None
+        else [render.from_stream(side.stream)]
+        for side in (old, new)
+    )
+    if not repeated:
+        return Renders(old_parts, new_parts, None)
+    pairs = zip(new.sources, new_parts, strict=True)
+    return Renders(old_parts, new_parts, [next(parts) if at in repeated else p for at, p in pairs])
+
+
+def documents_of(application: Application, context: RenderContext) -> list[Document]:
+    """What an Application renders, in the repositories of `context`."""
+    own = replace(context, application=application)
+    side = Side(own, None, locate_all(application, context.repositories))
+    return render.documents(render_sides(Side(own, None, []), side, twice=False).new)
+
+
+def in_order(parts: list[Part], application: Application | None) -> list[Document]:
+    """In the Application's order of sources, since the later of two copies wins."""
+    keys = ("repoURL", "chart", "path")
+    listed = [[s.get(key) for key in keys] for s in application.sources] if application else []
+
+    def place(part: Part) -> int:
+        own = [part.located.source.get(key) for key in keys] if part.located else []
+        return listed.index(own) if own in listed else 0
+
+    return render.documents(sorted(parts, key=place))

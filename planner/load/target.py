@@ -1,0 +1,90 @@
+"""What is being upgraded: where the files of each side are, and what else is needed to plan it."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from planner.errors import PlannerError
+from planner.helm.values import Parameter, ValuesFile
+from planner.load.context import RenderContext
+from planner.load.locating import Located, locate, located, referenced_trees, renders
+from planner.model.not_checked import NotChecked
+from planner.model.release import ApplicationIdentity
+from planner.sources import files
+from planner.sources.source import Fetched, Source
+from planner.yamlio.fields import Body, put
+
+
+@dataclass(frozen=True)
+class Side:
+    """One version, found and not yet rendered."""
+
+    context: RenderContext
+    #: None for the empty side of a first install.
+    version: str | None
+    sources: list[Located]
+    #: Standard input, as it came.
+    stream: bytes | None = None
+    application: ApplicationIdentity | None = None
+
+
+@dataclass(frozen=True)
+class VersionedSource:
+    """The source that gets the new version, among the Application's others."""
+
+    source: Source
+    #: As the Application has it, or as the flags give it.
+    entry: Body
+    #: Its place in the Application's sources.
+    index: int | None
+    context: RenderContext
+    #: False if its versions are those of a chart inside it.
+    has_revisions: bool = True
+
+    def locate(self, version: str, work_tree: bool = False) -> list[Located]:
+        """Every source, with this one first."""
+        found = self.source.fetch(version, work_tree)
+        entry = {**self.entry, "targetRevision": version} if self.has_revisions else self.entry
+        return with_the_rest(entry, found, self.index, self.context, others=True)
+
+
+@dataclass(frozen=True)
+class UpgradeTarget:
+    old: Side
+    new: Side
+    #: None if the releases in between cannot be listed.
+    versioned: VersionedSource | None = None
+    #: With these, `planner apply` writes the patches. None if no command can.
+    apply_arguments: tuple[str, ...] | None = None
+    #: Which of the Application's sources gets the new version, and the version that it has now.
+    source_index: int | None = None
+    current: str | None = None
+    not_checked: tuple[NotChecked, ...] = ()
+
+
+def with_the_rest(
+    entry: Body, found: Fetched, index: int | None, context: RenderContext, others: bool
+) -> list[Located]:
+    """A source with the values of the flags and, if `others`, the Application's other sources."""
+    application, options = context.application, context.options
+    sources = application.sources if application else []
+    place = application.source_place(index) if application and index is not None else None
+    at = located(entry, found, place)
+    rest = [
+        locate(application, number, context.repositories)
+        for number, source in enumerate(sources)
+        if application and others and number != index and renders(source)
+    ]
+    takes_values = any(one.source.get("helm") for one in (at, *rest))
+    refs = referenced_trees(sources, context.repositories) if takes_values else {}
+    if options.release:
+        at = replace(at, source=put(at.source, ("helm", "releaseName"), options.release))
+    if malformed := [number for number, text in enumerate(options.set, 1) if "=" not in text]:
+        raise PlannerError(f"--set number {malformed[0]} is not of the form KEY=VALUE")
+    layers = tuple(
+        ValuesFile.of_file(name, files.read_text(Path(name)), Path(name).resolve())
+        for name in options.values
+    )
+    assignments = (text.partition("=") for text in options.set)
+    parameters = tuple(Parameter("--set", key, value) for key, _, value in assignments)
+    at = replace(at, layers=layers, parameters=parameters)
+    return [replace(one, refs=refs) for one in (at, *rest)]

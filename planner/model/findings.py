@@ -1,0 +1,136 @@
+"""What a rule finds, and what the plan then knows about it."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Literal, NamedTuple
+
+from planner import globs
+from planner.argocd.policy import ApplicationEdits
+from planner.kube.resource import ResourceId
+from planner.model.steps import Step
+from planner.yamlio.places import Location
+
+Severity = Literal["blocker", "warning", "note"]
+SEVERITIES: tuple[Severity, ...] = ("blocker", "warning", "note")
+
+
+class Outcome(Enum):
+    """How a fault shows on a control plane."""
+
+    REFUSED = "refused"
+    NO_PODS = "no-pods"
+    DELETED = "deleted"
+    DIVERGED = "diverged"
+
+
+class FindingKey(NamedTuple):
+    """The identity of one fault."""
+
+    rule: str
+    resource: ResourceId
+    subject: str
+
+
+@dataclass(frozen=True)
+class Hazard:
+    """A rule's word on one resource, with what would cure it."""
+
+    severity: Severity
+    resource: ResourceId
+    #: Follows the name of one object or of several, so it starts with "will", "may" or "cannot".
+    consequence: str
+    evidence: str
+    fix: str
+    steps: tuple[Step, ...] = ()
+    #: The containers, fields or values keys that it is about.
+    subjects: tuple[str, ...] = ()
+    #: Where the cause is, if that is in a file of the user's.
+    location: Location | None = None
+    annotations: Mapping[str, str | None] = field(default_factory=dict)
+    application: ApplicationEdits = field(default_factory=ApplicationEdits)
+    #: New phases or waves would cure it.
+    reorder: bool = False
+    #: It does its damage on every sync.
+    recurring: bool = False
+    #: Set where running the rule on the old version alone would not tell whether it is new.
+    new: bool | None = None
+    #: What a rehearsal is sure to show of it, and the other objects on which it may show.
+    outcome: Outcome | None = None
+    involves: tuple[ResourceId, ...] = ()
+
+    @property
+    def has_patch(self) -> bool:
+        return bool(self.annotations or self.application or self.reorder)
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    hazard: Hazard
+    #: The reason for which planner.yaml accepts it.
+    accepted: str | None = None
+    #: False if syncing the old version again has it too, for each of its subjects.
+    new: bool = True
+    #: True if the plan's patches cure it.
+    patched: bool = False
+    #: In an upgrade over several versions, the one that brings it.
+    since: str | None = None
+    #: The numbers of the steps that deal with it, counted from 1.
+    steps: tuple[int, ...] = ()
+
+    @property
+    def resource(self) -> ResourceId:
+        return self.hazard.resource
+
+    @property
+    def severity(self) -> Severity:
+        return "note" if self.accepted else self.hazard.severity
+
+    @property
+    def subjects(self) -> list[str]:
+        return list(dict.fromkeys(self.hazard.subjects)) or [""]
+
+    @property
+    def keys(self) -> set[FindingKey]:
+        return {FindingKey(self.rule, self.resource, subject) for subject in self.subjects}
+
+    @property
+    def counts(self) -> bool:
+        return counts(self.severity, self.new, self.hazard.recurring)
+
+
+def counts(severity: Severity, new: bool, recurring: bool) -> bool:
+    """On a pull request. A standing warning does not, unless each sync does its damage."""
+    return severity == "blocker" or (severity == "warning" and (new or recurring))
+
+
+class Acceptance(NamedTuple):
+    """An entry of `accept` in planner.yaml. In `resource` and `subject`, `*` is any text."""
+
+    rule: str
+    resource: str
+    reason: str
+    subject: str = "*"
+
+    def covers(self, key: FindingKey) -> bool:
+        # A field's path has brackets, which must not be read as a set of characters.
+        subjects = re.sub(r"[\[?\\]", r"\\\g<0>", self.subject).split(", ")
+        return (
+            key.rule == self.rule
+            and globs.matches(str(key.resource), self.resource)
+            and (
+                key.subject == self.subject or any(globs.matches(key.subject, s) for s in subjects)
+            )
+        )
+
+
+def accepted_for(finding: Finding, entries: Collection[Acceptance]) -> str | None:
+    """The reason, if each of its subjects is accepted."""
+    covering = [next((e for e in entries if e.covers(key)), None) for key in sorted(finding.keys)]
+    return covering[0].reason if covering[0] and all(covering) else None
+
+
+def reaches(severity: Severity, threshold: Severity) -> bool:
+    return SEVERITIES.index(severity) <= SEVERITIES.index(threshold)

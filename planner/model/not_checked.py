@@ -1,0 +1,30 @@
+"""What a plan assumed, or could not see."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Reason(Enum):
+    #: A default stood in for something that was not given.
+    ASSUMED = auto()
+    SYNCED_BY_HAND = auto()
+    CLUSTER_NOT_READ = auto()
+    NOT_ALLOWED_TO_READ = auto()
+    NO_CRD = auto()
+    JSONNET = auto()
+    SCHEMA_NOT_USED = auto()
+    OTHER_HELM_VERSION = auto()
+    VALUES_NOT_TRIED = auto()
+    NO_SECOND_RENDER = auto()
+    VERSION_RANGE = auto()
+    RELEASES_IN_BETWEEN = auto()
+    CLUSTER_CHANGES = auto()
+    UNUSED_ACCEPTANCE = auto()
+    SETTINGS_OF_BASE = auto()
+    OTHER_REPOSITORY = auto()
+    UNREADABLE = auto()
+
+
+class NotChecked(NamedTuple):
+    reason: Reason
+    message: str

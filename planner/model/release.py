@@ -1,0 +1,108 @@
+"""One side of an upgrade, the cluster that it runs in, and the upgrade as a pair of sides."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from planner.argocd.policy import SyncPolicy
+from planner.kube.inventory import Inventory
+from planner.kube.kinds import Kind
+from planner.kube.resource import Resource, ResourceId
+from planner.model.guide import Component, Fact
+from planner.yamlio.places import Location
+
+DEFAULT_KUBE_MINOR = 34
+
+
+class ValueUse(NamedTuple):
+    """What a Helm value that the user sets does in one release."""
+
+    key: str
+    location: Location | None
+    #: An object that it changes. None if the chart does not read it.
+    changes: ResourceId | None
+    #: Where this chart probably wants a value that it does not read.
+    likely_key: str = ""
+
+
+class ApplicationIdentity(NamedTuple):
+    """The Application as an object of its own, which a pull request can delete."""
+
+    name: str
+    #: The ApplicationSet that makes it. Deleting that deletes the Application.
+    application_set: str
+    #: It has the finalizer that deletes its objects with it.
+    cascades: bool
+    #: False if it would go only once someone prunes its parent.
+    is_pruned: bool
+
+
+@dataclass(frozen=True)
+class Release:
+    objects: Inventory
+    namespace: str
+    #: The Application, chart or package, for titles.
+    name: str = "app"
+    #: None for the empty side of a first install.
+    version: str | None = None
+    policy: SyncPolicy = field(default_factory=SyncPolicy)
+    #: OLM applies it, so there is no sync, no wave and no patch.
+    by_olm: bool = False
+    #: Known only in a pull request, and None there on the side that lacks the Application.
+    application: ApplicationIdentity | None = None
+    #: Another render of the same input, which shows what is random.
+    second_render: Inventory | None = None
+    #: The version of each chart and package in it, and what the guides say of those versions.
+    components: Mapping[Component, str] = field(default_factory=dict)
+    facts: tuple[Fact, ...] = ()
+    #: The values that were tried.
+    values: tuple[ValueUse, ...] = ()
+
+    def at(self, version: str, objects: Inventory) -> "Release":
+        """The same Application at another version, of which only the objects are known."""
+        return Release(
+            objects, self.namespace, self.name, version, self.policy, self.by_olm, self.application
+        )
+
+
+class Neighbour(NamedTuple):
+    """Another Application that the same pull request changes, on the same cluster."""
+
+    name: str
+    old: Inventory
+    new: Inventory
+
+
+@dataclass(frozen=True)
+class Cluster:
+    kube_minor: int = DEFAULT_KUBE_MINOR
+    #: A partial view: what it lacks may still exist.
+    live: Inventory = field(default_factory=Inventory)
+    #: The kinds of which `live` holds every object.
+    complete: frozenset[Kind] = frozenset()
+    #: None if the cluster was not asked.
+    served_kinds: frozenset[Kind] | None = None
+    neighbours: tuple[Neighbour, ...] = ()
+
+    def lacks(self, kind: Kind) -> bool:
+        return self.served_kinds is not None and kind not in self.served_kinds
+
+
+class Bridge(NamedTuple):
+    """A release in between that serves both a CRD's stored version and its successor."""
+
+    #: As that release renders it.
+    crd: Resource
+    release: str
+    #: The version to store the objects in.
+    version: str
+
+
+@dataclass(frozen=True)
+class Upgrade:
+    """Syncing the old version again, a hop and a rollback are other pairs of the same Releases."""
+
+    old: Release
+    new: Release
+    cluster: Cluster = field(default_factory=Cluster)
+    bridges: tuple[Bridge, ...] = ()

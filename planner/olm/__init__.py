@@ -1,0 +1,1 @@
+"""Operator bundles, and how OLM installs them."""

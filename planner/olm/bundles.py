@@ -1,0 +1,177 @@
+"""An OLM bundle, as the objects that OLM would make from its ClusterServiceVersion."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from planner.argocd.annotations import HELM_WEIGHT, PATCHED_KEYS
+from planner.argocd.policy import SyncPolicy
+from planner.errors import PlannerError
+from planner.kube import kinds
+from planner.kube.inventory import Inventory
+from planner.yamlio.fields import Body, get, mapping, mappings, string, strings, without
+from planner.yamlio.reader import Document
+
+CSV = "ClusterServiceVersion"
+_WEBHOOK_FIELDS = (
+    "admissionReviewVersions",
+    "failurePolicy",
+    "matchPolicy",
+    "objectSelector",
+    "rules",
+    "sideEffects",
+    "timeoutSeconds",
+)
+
+
+class Bundle(NamedTuple):
+    name: str
+    version: str
+    replaces: str
+    skips: list[str]
+    skip_range: str
+
+    @property
+    def package(self) -> str:
+        return self.name.partition(".")[0]
+
+
+def bundle_of(documents: list[Document]) -> Bundle | None:
+    for csv in (document.value for document in documents if document.value["kind"] == CSV):
+        return Bundle(
+            string(csv, "metadata", "name"),
+            str(get(csv, "spec", "version") or ""),
+            string(csv, "spec", "replaces"),
+            strings(csv, "spec", "skips"),
+            string(csv, "metadata", "annotations", "olm.skipRange"),
+        )
+    return None
+
+
+def without_metadata(documents: list[Document], label: str) -> list[Document]:
+    """Beside its manifests/, a bundle's folder has metadata and tests, which OLM does not apply."""
+    homes = {Path(d.file).parent for d in documents if d.value["kind"] == CSV}
+    if len(homes) > 1:
+        raise PlannerError(
+            f"{label} holds several OLM bundles. Give it as --source, with two versions"
+        )
+    return [d for d in documents if not homes or Path(d.file).parent in homes]
+
+
+def unpacked(documents: list[Document], namespace: str) -> list[Document]:
+    """Nothing if they are no bundle. OLM puts everything into the namespace that it installs to."""
+    if not bundle_of(documents):
+        return []
+    found = []
+    for document in documents:
+        if document.value["kind"] == CSV:
+            found += [document._replace(value=body) for body in _made(document.value, namespace)]
+        else:
+            found.append(document._replace(value=_as_olm_reads_it(document.value)))
+    # A bundle may also ship an account or a Service that OLM would otherwise make.
+    return list({(d.value["kind"], string(d.value, "metadata", "name")): d for d in found}.values())
+
+
+def sync_policy(base: SyncPolicy) -> SyncPolicy:
+    """OLM writes each object whole, ignores no field, and deletes what the bundle drops."""
+    return replace(
+        base,
+        options=("Replace=true",),
+        prune=True,
+        ignores=(),
+        global_ignores=(),
+        tracking="annotation",
+        server_side_diff=False,
+    )
+
+
+def without_its_own(live: Inventory, old: Inventory) -> Inventory:
+    """OLM replaces whatever it made for the old version, under any name."""
+    return Inventory(r for r in live if r.id in old or all(kind != CSV for kind, _ in r.owners))
+
+
+def _as_olm_reads_it(body: Body) -> Body:
+    """Hooks, waves and sync options mean nothing to it."""
+    for key in (*PATCHED_KEYS, HELM_WEIGHT):
+        body = without(body, ("metadata", "annotations", key))
+    plain: Body = without(body, ("metadata", "namespace"))
+    return plain
+
+
+def _object(api_version: str, kind: str, name: str, **rest: object) -> Body:
+    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, **rest}
+
+
+def _made(csv: Body, namespace: str) -> Iterator[Body]:
+    install = mapping(csv, "spec", "install", "spec")
+    for field, role in (("permissions", "Role"), ("clusterPermissions", "ClusterRole")):
+        rules: dict[str, list[Body]] = {}
+        for entry in mappings(install, field):
+            rules.setdefault(string(entry, "serviceAccountName"), []).extend(
+                mappings(entry, "rules")
+            )
+        yield from (
+            body for account in rules for body in _rights(account, role, rules[account], namespace)
+        )
+    selectors = {}
+    for entry in mappings(install, "deployments"):
+        name = string(entry, "name")
+        selectors[name] = mapping(entry, "spec", "selector", "matchLabels")
+        yield _object("apps/v1", "Deployment", name, spec=mapping(entry, "spec"))
+    served = mappings(csv, "spec", "webhookdefinitions") + mappings(
+        csv, "spec", "apiservicedefinitions", "owned"
+    )
+    for entry in served:
+        deployment, port = string(entry, "deploymentName"), entry.get("containerPort") or 443
+        service = {
+            "name": f"{deployment.replace('.', '-')}-service",
+            "namespace": namespace,
+            "port": port,
+        }
+        ports = [{"name": "https", "port": port, "targetPort": entry.get("targetPort") or port}]
+        yield _object(
+            "v1",
+            "Service",
+            str(service["name"]),
+            spec={"selector": selectors.get(deployment), "ports": ports},
+        )
+        yield from _served(entry, service)
+
+
+def _rights(account: str, role: str, rules: list[Body], namespace: str) -> Iterator[Body]:
+    """OLM names roles by a changing hash; here they take the account's name."""
+    if account != "default":
+        yield _object("v1", "ServiceAccount", account)
+    yield _object(f"{kinds.RBAC}/v1", role, account, rules=rules)
+    yield _object(
+        f"{kinds.RBAC}/v1",
+        f"{role}Binding",
+        account,
+        roleRef={"apiGroup": kinds.RBAC, "kind": role, "name": account},
+        subjects=[{"kind": "ServiceAccount", "name": account, "namespace": namespace}],
+    )
+
+
+def _served(entry: Body, service: Body) -> Iterator[Body]:
+    flavour = string(entry, "type")
+    if flavour.endswith("AdmissionWebhook"):
+        name = string(entry, "generateName")
+        client = {"service": {**service, "path": entry.get("webhookPath")}}
+        webhook = {
+            "name": name,
+            "clientConfig": client,
+            **{k: entry[k] for k in _WEBHOOK_FIELDS if k in entry},
+        }
+        kind = flavour.replace("AdmissionWebhook", "WebhookConfiguration")
+        yield _object(f"{kinds.ADMISSION}/v1", kind, name, webhooks=[webhook])
+    elif not flavour:
+        group, version = string(entry, "group"), string(entry, "version")
+        spec = {
+            "group": group,
+            "version": version,
+            "service": service,
+            "groupPriorityMinimum": 2000,
+            "versionPriority": 15,
+        }
+        yield _object("apiregistration.k8s.io/v1", "APIService", f"{version}.{group}", spec=spec)

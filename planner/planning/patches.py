@@ -1,0 +1,144 @@
+"""Turns the rules' remedies into patches, and keeps those that a replay shows harmless."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
+
+from planner.analysis.analysis import Analysis
+from planner.analysis.migrations import prepared_by
+from planner.analysis.replay import Replay
+from planner.analysis.states import States
+from planner.argocd.policy import ApplicationEdits, SyncPolicy
+from planner.kube import pods
+from planner.kube.inventory import Inventory
+from planner.kube.resource import ResourceId
+from planner.model.dependency import Order
+from planner.model.findings import Acceptance
+from planner.model.plan import Patch
+from planner.model.release import Upgrade
+from planner.planning.run_rules import Results, run_rules
+
+#: One patch can call for another: an object that is no longer replaced may be too large to apply.
+_ROUNDS = 5
+_ALWAYS = "--always-waves"
+
+Patches = dict[ResourceId, Patch]
+
+
+@dataclass(frozen=True)
+class Patched:
+    #: Of the upgrade with the patches.
+    results: Results
+    patches: Patches = field(default_factory=dict)
+    edits: ApplicationEdits = field(default_factory=ApplicationEdits)
+
+    @property
+    def upgrade(self) -> Upgrade:
+        return self.results.analysis.upgrade
+
+
+def find_patches(first: Results, accept: Collection[Acceptance], always_waves: bool) -> Patched:
+    """All remedies together if that adds no finding; otherwise as many rules' as add none."""
+    if first.analysis.by_olm:
+        return Patched(first)
+    whole = _settle(first, accept, always_waves, set())
+    if not _harms(first, whole.results):
+        return whole
+    names = list(dict.fromkeys(f.rule for f in first.alarms if f.hazard.has_patch))
+    if always_waves:
+        names.append(_ALWAYS)
+    best, left_out = Patched(first), set(names)
+    for name in names:
+        tried = _settle(first, accept, always_waves, left_out - {name})
+        if not _harms(first, tried.results):
+            best, left_out = tried, left_out - {name}
+    return best
+
+
+def _with_patches(upgrade: Upgrade, patches: Patches, edits: ApplicationEdits) -> Upgrade:
+    def annotated(objects: Inventory) -> Inventory:
+        if not patches:
+            return objects
+        return Inventory(
+            r.annotated(patches[r.id].annotations) if r.id in patches else r
+            for r in objects.copies()
+        )
+
+    new = upgrade.new
+    again = None if new.second_render is None else annotated(new.second_render)
+    new = replace(
+        new, objects=annotated(new.objects), second_render=again, policy=new.policy.edited(edits)
+    )
+    return replace(upgrade, new=new)
+
+
+def _harms(first: Results, last: Results) -> bool:
+    if last is first:
+        return False
+    blockers = {key for f in first.alarms if f.severity == "blocker" for key in f.keys}
+    for finding in last.alarms:
+        if not finding.keys <= (blockers if finding.severity == "blocker" else first.alarm_keys):
+            return True
+    was, now, desired = first.analysis.schedule, last.analysis.schedule, first.analysis.desired
+    return any(
+        now.first(job.id) >= now.first(workload.id)
+        for job in filter(pods.runs_once, desired.workloads)
+        for workload in prepared_by(job, desired, was)
+    )
+
+
+def _settle(
+    first: Results, accept: Collection[Acceptance], always_waves: bool, left_out: set[str]
+) -> Patched:
+    original, state = first.analysis, Patched(first)
+    for number in range(_ROUNDS):
+        wanted = [f for f in state.results.alarms if f.rule not in left_out and f.hazard.has_patch]
+        patches = dict(state.patches)
+        for finding in wanted:
+            if notes := finding.hazard.annotations:
+                reason = f"{finding.hazard.fix} (`{finding.rule}`)"
+                _add(patches, Patch(finding.resource, notes, reason), original.new)
+        edits = _merged([state.edits, *(f.hazard.application for f in wanted)], original.policy)
+        forced = always_waves and not number and _ALWAYS not in left_out
+        if forced or any(finding.hazard.reorder for finding in wanted):
+            so_far = States(_with_patches(original.upgrade, patches, edits))
+            for patch in _placed(so_far, state.results.analysis.desired, forced):
+                _add(patches, patch, original.new)
+        if (patches, edits) == (state.patches, state.edits):
+            break
+        analysis = Analysis(_with_patches(original.upgrade, patches, edits), original.renames)
+        state = Patched(run_rules(analysis, accept), patches, edits)
+    return state
+
+
+def _placed(states: States, unpatched: Inventory, forced: bool) -> Iterable[Patch]:
+    replay = Replay(states)
+    if forced and all(dependency.order is Order.NONE for dependency in replay.dependencies):
+        return []
+    from planner.analysis import placement
+
+    authors = {resource.id: placement.declared(resource) for resource in unpatched}
+    return placement.place(replay, authors).values()
+
+
+def _add(patches: Patches, more: Patch, original: Inventory) -> None:
+    key = more.resource
+    earlier, present = patches.get(key), original[key].annotations
+    merged = {**(earlier.annotations if earlier else {}), **more.annotations}
+    changes = {name: value for name, value in sorted(merged.items()) if present.get(name) != value}
+    if earlier and changes == earlier.annotations:
+        return
+    reasons = dict.fromkeys([earlier.reason if earlier else "", more.reason])
+    patches.pop(key, None)
+    if changes:
+        patches[key] = Patch(key, changes, " ".join(reasons).strip())
+
+
+def _merged(edits: list[ApplicationEdits], policy: SyncPolicy) -> ApplicationEdits:
+    ignores = {repr(entry): entry for edit in edits for entry in edit.add_ignores}
+    added = dict.fromkeys(option for edit in edits for option in edit.add_options)
+    removed = dict.fromkeys(option for edit in edits for option in edit.remove_options)
+    return ApplicationEdits(
+        tuple(option for option in added if option not in policy.options),
+        tuple(option for option in removed if option in policy.options),
+        tuple(entry for entry in ignores.values() if entry not in policy.ignores),
+    )

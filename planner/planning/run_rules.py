@@ -1,0 +1,49 @@
+"""Runs the rules on an upgrade."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from planner.analysis.analysis import Analysis
+from planner.model.findings import Acceptance, Finding, FindingKey, accepted_for
+from planner.model.release import Upgrade
+from planner.rules.registry import all_rules
+
+
+@dataclass(frozen=True)
+class Results:
+    analysis: Analysis
+    findings: list[Finding]
+
+    @property
+    def alarms(self) -> list[Finding]:
+        """The warnings and blockers."""
+        return [finding for finding in self.findings if finding.severity != "note"]
+
+    @cached_property
+    def alarm_keys(self) -> set[FindingKey]:
+        return {key for finding in self.alarms for key in finding.keys}
+
+
+def run_rules(
+    analysis: Analysis, accept: Collection[Acceptance] = (), only: Collection[str] | None = None
+) -> Results:
+    """`only` are the ids of the rules to run."""
+    findings = []
+    for rule in all_rules().values():
+        if (only is None or rule.id in only) and not (rule.argocd_only and analysis.by_olm):
+            for finding in (Finding(rule.id, hazard) for hazard in rule.check(analysis)):
+                reason = accepted_for(finding, accept) if accept else None
+                findings.append(replace(finding, accepted=reason) if reason else finding)
+    return Results(analysis, findings)
+
+
+def standing(results: Results) -> set[FindingKey]:
+    """What syncing the old version again would find too."""
+    upgrade, rules = results.analysis.upgrade, all_rules()
+    old = [finding for finding in results.findings if finding.hazard.new is False]
+    fired = {finding.rule for finding in results.findings if rules[finding.rule].standing}
+    if fired and upgrade.old.objects:
+        again = Analysis(Upgrade(upgrade.old, upgrade.old, upgrade.cluster))
+        old += run_rules(again, only=fired).findings
+    return {key for finding in old for key in finding.keys}

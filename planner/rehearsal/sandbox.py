@@ -1,0 +1,234 @@
+"""The cluster of a rehearsal: installing what was there before, and single applies and deletes."""
+
+import time
+from collections.abc import Iterable
+
+from planner import progress
+from planner.analysis.states import States
+from planner.argocd import annotations, ignore
+from planner.argocd.annotations import TRACKING_ID
+from planner.argocd.objects import as_manifest
+from planner.argocd.policy import SyncPolicy
+from planner.argocd.schedule import order_in_wave
+from planner.kube import crds, kinds, pods
+from planner.kube.inventory import Inventory
+from planner.kube.redaction import Redactor
+from planner.kube.resource import Resource, ResourceId
+from planner.rehearsal import stand_ins
+from planner.rehearsal.api import Api, id_of
+from planner.rehearsal.applier import SERVER_SIDE, Applier, Refusals, Request, sendable
+from planner.rehearsal.control_plane import wait_for
+from planner.rehearsal.kubelet import Kubelet
+from planner.text import code, shorten
+from planner.yamlio.fields import Body, FieldPath, get, has, mappings, put, string, without
+
+_QUIET_SECONDS = 1.5
+_SETTLE_SECONDS = 30
+_DELETE_SECONDS = 40
+# The controllers here make these again, from their owners.
+_DERIVED = (kinds.POD, ("apps", "ReplicaSet"), kinds.JOB)
+
+
+class Sandbox:
+    def __init__(self, api: Api, states: States, redactor: Redactor) -> None:
+        self.api, self._states, self.redactor = api, states, redactor
+        self._applier, self.kubelet = Applier(api, redactor), Kubelet(api, states)
+        self.stand_ins: list[str] = []
+        self.notes: list[str] = []
+
+    def install(self, policy: SyncPolicy) -> None:
+        """The old version as Argo CD left it, then the live objects over it."""
+        progress.say("Installing the old version")
+        states = self._states
+        sides = [states.old, states.new, states.live]
+        created = {
+            r.id.name for r in states.desired.of_kind(kinds.NAMESPACE) if r.id not in states.before
+        }
+        for name in sorted(
+            {states.namespace, *(r.id.namespace for side in sides for r in side)} - {""} - created
+        ):
+            self.api.ensure_namespace(name)
+        old = [_unowned(r) for r in states.old if annotations.outlives_sync(r)]
+        foreign = [
+            r
+            for r in states.live
+            if r.id not in states.old and not (r.type in _DERIVED and r.owners)
+        ]
+        self._add_stand_ins(stand_ins.for_undefined(sides))
+        failed: Refusals = {}
+        for is_crd in (True, False):
+            own, others = (
+                [r for r in found if (r.type == kinds.CRD) == is_crd] for found in (old, foreign)
+            )
+            refused = self.apply(sorted(own, key=lambda r: order_in_wave(r.id)), policy)
+            # It runs today, so it got in somehow: too large, say, it was applied server-side.
+            again = [r for r in own if r.id in refused] + [_unowned(r) for r in others]
+            refused = self._store(again)
+            self._add_stand_ins(
+                [stand_ins.for_refused(r) for r in again if is_crd and r.id in refused]
+            )
+            failed |= {} if is_crd else refused
+        for live in states.live:
+            self._overlay(live)
+        for key, message in list(failed.items())[:10]:
+            self.notes.append(
+                f"{key.shown} could not be installed beforehand: {code(shorten(message, 200))}"
+            )
+        self.settle()
+
+    def _store(self, resources: list[Resource]) -> Refusals:
+        stored = [r for r in resources if r.type != kinds.API_SERVICE]
+        bodies = (
+            stand_ins.defused(sendable(r)) if stand_ins.calls_out(r) else sendable(r)
+            for r in stored
+        )
+        refused = self._applier.send(
+            [Request(r.id, body, SERVER_SIDE) for r, body in zip(stored, bodies, strict=True)]
+        )
+        self._await_kinds([r for r in stored if r.id not in refused])
+        return refused
+
+    def _add_stand_ins(self, made: list[Resource]) -> None:
+        refused = self._store(made)
+        self.stand_ins += [crd.id.name for crd in made if crd.id not in refused]
+
+    def play(self, key: ResourceId, body: Body) -> None:
+        """Stores an object of Argo CD's or OLM's own, with a CRD for it if there is none."""
+        if key.type not in self.api.served:
+            version = string(body, "apiVersion").rpartition("/")[2]
+            self._store([stand_ins.stand_in(key.type, kinds.plural(key.type), True, [version])])
+        self.api.ensure_namespace(key.namespace)
+        self.api.create(key, {**body, "kind": key.kind, "metadata": {"name": key.name}})
+
+    def volumes(self) -> dict[ResourceId, str]:
+        """The volume that each claim is bound to."""
+        claims = self.api.all(kinds.CLAIM)
+        return {id_of(kinds.CLAIM, c): string(c, "spec", "volumeName") for c in claims}
+
+    def _overlay(self, live: Resource) -> None:
+        """What controllers wrote goes on under another manager, and owners get their new uids."""
+        if self.api.get(live.id) is None or (live.type in _DERIVED and live.owners):
+            return
+        if live.id in self._states.old:
+            body = without(as_manifest(_unowned(live).body), ("apiVersion",))
+            assigned = ("clusterIP", "clusterIPs", "volumeName", "conversion")
+            for name in assigned:
+                body = without(body, ("spec", name))
+            self.api.patch(live.id, without(body, ("metadata", "namespace")))
+        if versions := get(live.body, "status", "storedVersions"):
+            self.api.patch(live.id, {"status": {"storedVersions": versions}}, "/status")
+        owners = []
+        for entry in mappings(live.body, "metadata", "ownerReferences"):
+            kind = (string(entry, "apiVersion").rpartition("/")[0], string(entry, "kind"))
+            if found := self.api.get(ResourceId(*kind, live.id.namespace, string(entry, "name"))):
+                owners.append({**entry, "uid": get(found, "metadata", "uid")})
+        if owners:
+            self.api.patch(live.id, {"metadata": {"ownerReferences": owners}})
+
+    def apply(self, resources: list[Resource], policy: SyncPolicy) -> Refusals:
+        """In the order given, as far as it can matter: Namespaces and CRDs before the rest."""
+        refused: Refusals = {}
+        for first in (True, False):
+            batch = [r for r in resources if (r.type in (kinds.NAMESPACE, kinds.CRD)) == first]
+            requests = [self._request(resource, policy) for resource in batch]
+            refused |= self._applier.send(requests)
+            accepted = [r for r in batch if r.id not in refused]
+            self._store([r for r in accepted if stand_ins.calls_out(r)])
+            self._await_kinds(accepted)
+            self.kubelet.ran |= {r.id for r in accepted}
+        return refused
+
+    def _request(self, resource: Resource, policy: SyncPolicy) -> Request:
+        live, body = self.api.get(resource.id, resource.version), sendable(resource)
+        by_olm = self._states.by_olm
+        if live and policy.respects_ignores and not annotations.is_hook(resource):
+            body = _respecting(
+                body,
+                live,
+                ignore.ignored_paths(resource, policy, self._states.live.get(resource.id)),
+            )
+        if resource.type != kinds.CRD and not by_olm:
+            place = f"{resource.id.namespace or self._states.namespace}/{resource.id.name}"
+            mark = f"{policy.application or 'app'}:{resource.id.group}/{resource.id.kind}:{place}"
+            body = put(body, ("metadata", "annotations", TRACKING_ID), mark)
+        mode = policy.mode(resource)
+        if resource.type in kinds.BINDINGS and (by_olm or policy.reconciles_rbac(mode)):
+            self._applier.reconcile_binding(resource, live)
+        words = SERVER_SIDE if by_olm else self._applier.words_for(resource, live, policy)
+        if (
+            by_olm
+            and live
+            and pods.is_workload(resource)
+            and get(live, "spec", "selector") != resource.spec.get("selector")
+        ):
+            self.delete([resource.id])
+        if stand_ins.calls_out(resource):
+            words = (*words, "--dry-run=server")
+        return Request(resource.id, body, words)
+
+    def _await_kinds(self, resources: list[Resource]) -> None:
+        defining = [r for r in resources if r.type == kinds.CRD]
+
+        def served() -> bool:
+            self.api.discover({crds.defined_kind(crd.body)[0] for crd in defining})
+            return all(
+                self.api.serves(crds.defined_kind(c.body), v)
+                for c in defining
+                for v in crds.served(c)
+            )
+
+        if defining:
+            wait_for(served, 10)
+            time.sleep(0.3)  # A changed schema reaches the handlers a moment later.
+
+    def delete(self, keys: list[ResourceId]) -> None:
+        """Waits until they are gone, or held by something that no controller here releases."""
+        for key in keys:
+            self.api.delete(key)
+        slow = [key for key in keys if key.type != kinds.CLAIM]
+
+        def are_gone() -> bool:
+            self.kubelet.tick()
+            return all(self.api.get(key) is None for key in slow)
+
+        if keys:
+            wait_for(are_gone, _DELETE_SECONDS)
+
+    def settle(self) -> list[ResourceId]:
+        """Runs until nothing more happens. Returns the workloads that are stuck."""
+        start = last = time.monotonic()
+        while True:
+            busy, stuck = self.kubelet.tick(), self.kubelet.unsettled()
+            now = time.monotonic()
+            last = now if busy else last
+            if not (busy or stuck) or now - last > _QUIET_SECONDS or now - start > _SETTLE_SECONDS:
+                return stuck
+            time.sleep(0.1)
+
+    def census(self, of: Iterable[Inventory]) -> dict[ResourceId, str]:
+        """The uid of each known object and each claim that is there, and is not being deleted."""
+        wanted = {resource.id for side in of for resource in side}
+        return {
+            key: string(body, "metadata", "uid")
+            for kind in sorted({kinds.CLAIM, *(key.type for key in wanted)})
+            for body in self.api.all(kind)
+            if ((key := id_of(kind, body)) in wanted or kind == kinds.CLAIM)
+            and not get(body, "metadata", "deletionTimestamp")
+        }
+
+
+def _unowned(resource: Resource) -> Resource:
+    """Without owners, whose uids are foreign, and finalizers, which nothing here removes."""
+    body = as_manifest(resource.body)
+    for field in ("ownerReferences", "finalizers", "deletionTimestamp"):
+        body = without(body, ("metadata", field))
+    return Resource(resource.id, body, resource.origin)
+
+
+def _respecting(body: Body, live: Body, paths: list[FieldPath]) -> Body:
+    for path in paths:
+        if has(live, path) and (len(path) == 1 or get(body, *path[:-1]) is not None):
+            body = put(body, path, get(live, *path))
+        elif not has(live, path):
+            body = without(body, path)
+    return body

@@ -1,0 +1,174 @@
+"""Actions as commands for a POSIX shell, in the form that the cluster's own kubectl takes."""
+
+import re
+import shlex
+from typing import assert_never
+
+from planner.argocd.annotations import SYNC_OPTIONS
+from planner.kube import kinds
+from planner.kube.resource import ResourceId
+from planner.model import actions
+from planner.model.actions import Action
+from planner.report import kubectl
+from planner.text import one_line
+from planner.yamlio.fields import pointer
+
+# The first minor version of kubectl that has each flag.
+_WAIT_FOR_JSONPATH = 23
+_SUBRESOURCE = 24
+_WAIT_FOR_CREATE = 31
+
+_TIMEOUT = "--timeout=10m"
+_REFRESH = "argocd.argoproj.io/refresh"
+_APPROVED = "argocd.argoproj.io/deletion-approved"
+_ACCOUNT_COLUMNS = "NAME:.metadata.name,ACCOUNT:.spec.template.spec.serviceAccountName"
+
+
+def command(action: Action, kube_minor: int) -> str | None:
+    """One line. Where a later part is safe only after an earlier one, `&&` joins them."""
+    match action:
+        case actions.MergePatch(target, change):
+            return kubectl.patch(target, change)
+        case actions.ReplaceField(target, path, old, new):
+            test = {"op": "test", "path": pointer(path), "value": old}
+            return kubectl.patch(target, [test, {**test, "op": "replace", "value": new}])
+        case actions.SetSyncOptions(target, options):
+            return kubectl.on(target, "annotate", "--overwrite", f"{SYNC_OPTIONS}={options}")
+        case actions.SetServiceAccount(target, account):
+            return kubectl.on(target, "set serviceaccount", account)
+        case actions.Scale(target, replicas):
+            return kubectl.on(target, "scale", f"--replicas={replicas}")
+        case actions.Delete(target, keep_pods):
+            return _delete(target, keep_pods, kube_minor)
+        case actions.RetainVolume(claim):
+            return _patch_volume(_volume_of(claim), persistentVolumeReclaimPolicy="Retain")
+        case actions.HandOverVolume(claim, new_claim):
+            return _hand_over(claim, new_claim)
+        case actions.MigrateStoredObjects():
+            return _migrate(action, kube_minor)
+        case actions.BackUp(target):
+            # `set -C` keeps a second run from emptying the backup of something that is gone.
+            return f"(set -C; {kubectl.get(target, '-o', 'yaml')} > {_backup_file(target)})"
+        case actions.Show(target):
+            return kubectl.get(target, "-o", "wide") if target.name else kubectl.get(target)
+        case actions.ShowServiceAccounts(namespace):
+            columns = f"custom-columns={_ACCOUNT_COLUMNS}"
+            return kubectl.command(namespace, "get", "deployments,statefulsets", "-o", columns)
+        case actions.WaitForRollout(target):
+            return kubectl.on(target, "rollout status", _TIMEOUT)
+        case actions.WaitForOperator(target):
+            if kube_minor < _WAIT_FOR_CREATE:
+                return _poll(target, ".status.phase", "Succeeded")
+            created = kubectl.on(target, "wait", "--for=create", _TIMEOUT)
+            return f"{created} && {_wait(target, '.status.phase', 'Succeeded', kube_minor)}"
+        case actions.PauseSync(target):
+            return kubectl.patch(target, {"spec": {"syncPolicy": {"automated": None}}})
+        case actions.ResumeSync(target, automated):
+            # Without a refresh, Argo CD may not have seen the merge yet, and sync the old version.
+            refresh = {"metadata": {"annotations": {_REFRESH: "normal"}}}
+            return kubectl.patch(
+                target, refresh | {"spec": {"syncPolicy": {"automated": automated}}}
+            )
+        case actions.OnceSynced(parent, then):
+            synced = _wait(parent, ".status.sync.status", "Synced", kube_minor)
+            return f"{synced} && {command(then, kube_minor)}"
+        case actions.ApprovePrunes(target):
+            now = "$(date -u +%Y-%m-%dT%H:%M:%SZ)"
+            return f'{kubectl.on(target, "annotate", "--overwrite")} "{_APPROVED}={now}"'
+        case actions.WritePatches(arguments):
+            return shlex.join(["planner", "apply", *arguments])
+        case actions.GuideCommand(text):
+            return text
+        case actions.SyncFirst():
+            return None
+        case _:
+            assert_never(action)
+
+
+def _delete(target: ResourceId, keep_pods: bool, kube_minor: int) -> str:
+    orphan = kubectl.on(target, "delete", f"--cascade={'orphan' if kube_minor >= 20 else 'false'}")
+    if keep_pods:
+        return orphan
+    if target.type != kinds.STATEFUL_SET:
+        return kubectl.on(target, "delete")
+    # A plain delete takes the claims that the StatefulSet owns, and a new retention policy reaches
+    # a claim only once the pods before it are ready. Orphaning frees them all at once. The pods are
+    # then found by name, since their labels may be another StatefulSet's too.
+    listed = kubectl.command(
+        target.namespace, "get", "pods", "-l", "statefulset.kubernetes.io/pod-name", "-o", "name"
+    )
+    name = re.sub(r"[][\\.*^$]", r"\\\g<0>", one_line(target.name))
+    own = shlex.join(["grep", "-x", f"pod/{name}-[0-9]*"])
+    return f"{orphan} && {listed} | {own} | xargs -r {kubectl.command(target.namespace, 'delete')}"
+
+
+def _volume_of(claim: ResourceId) -> str:
+    return f'"$({kubectl.get(claim, "-o", "jsonpath={.spec.volumeName}")})"'
+
+
+def _patch_volume(volume: str, **spec: object) -> str:
+    change = shlex.quote(kubectl.compact({"spec": spec}))
+    return f"kubectl patch pv {volume} --type=merge -p {change}"
+
+
+def _hand_over(claim: ResourceId, new_claim: ResourceId) -> str:
+    """The claim is deleted only if its volume has just been set to stay."""
+    reference = {
+        "namespace": new_claim.namespace,
+        "name": new_claim.name,
+        "uid": None,
+        "resourceVersion": None,
+    }
+    return " && ".join(
+        [
+            f"volume={_volume_of(claim)}",
+            _patch_volume('"$volume"', persistentVolumeReclaimPolicy="Retain"),
+            kubectl.on(claim, "delete"),
+            _patch_volume('"$volume"', claimRef=reference),
+        ]
+    )
+
+
+def _migrate(action: actions.MigrateStoredObjects, kube_minor: int) -> str:
+    """An empty patch makes the server store an object anew, and changes none of its fields."""
+    parts = []
+    if action.switch_among:
+        flags: list[dict[str, object]] = []
+        for index, name in enumerate(action.switch_among):
+            at = f"/spec/versions/{index}"
+            flags.append({"op": "test", "path": f"{at}/name", "value": name})
+            flags.append({"op": "add", "path": f"{at}/storage", "value": name == action.version})
+        # Each API server takes a moment to start storing in the new version.
+        parts += [kubectl.patch(action.target, flags), "sleep 3"]
+    listed = kubectl.get(actions.every(action.kind))
+    rewrite = f"{listed} -o json | kubectl patch -f - --type=merge -p '{{}}'"
+    parts += [f"objects=$({listed} -o name)", f'{{ [ -z "$objects" ] || {rewrite}; }}']
+    return " && ".join([*parts, _trim_stored_versions(action.target, action.version, kube_minor)])
+
+
+def _trim_stored_versions(crd: ResourceId, version: str, kube_minor: int) -> str:
+    if kube_minor >= _SUBRESOURCE:
+        return kubectl.patch(crd, {"status": {"storedVersions": [version]}}, "--subresource=status")
+    url = f"/apis/{crd.group}/v1/customresourcedefinitions/{crd.name}/status"
+    plain = re.sub(r"[^a-z0-9-]", "", version)
+    edit = shlex.join(["sed", rf's/"storedVersions":\[[^]]*\]/"storedVersions":["{plain}"]/'])
+    write = kubectl.command("", "replace", "--raw", url, "-f", "-")
+    return f"{kubectl.command('', 'get', '--raw', url)} | {edit} | {write} > /dev/null"
+
+
+def _backup_file(target: ResourceId) -> str:
+    name = "-".join(filter(None, [kubectl.type_name(target.type), target.namespace, target.name]))
+    return "backup-" + re.sub(r"[^a-z0-9.-]", "_", name.lower()) + ".yaml"
+
+
+def _wait(target: ResourceId, field: str, value: str, kube_minor: int) -> str:
+    if kube_minor < _WAIT_FOR_JSONPATH:
+        return _poll(target, field, value)
+    return kubectl.on(target, "wait", f"--for=jsonpath={{{field}}}={value}", _TIMEOUT)
+
+
+def _poll(target: ResourceId, field: str, value: str) -> str:
+    """For ten minutes, also while the object does not exist."""
+    read = kubectl.get(target, "--ignore-not-found", "-o", f"jsonpath={{{field}}}")
+    attempt = f'[ "$({read})" = {value} ] && exit 0; sleep 5'
+    return f"(for try in $(seq 120); do {attempt}; done; exit 1)"

@@ -1,0 +1,45 @@
+"""The kubectl commands that a plan prints, quoted for a POSIX shell."""
+
+import json
+import shlex
+
+from planner.kube import kinds
+from planner.kube.resource import ResourceId
+from planner.text import one_line
+from planner.yamlio.fields import Json
+
+
+def command(namespace: str, *words: str) -> str:
+    scope = ["-n", namespace] if namespace else []
+    return shlex.join(one_line(word) for word in ("kubectl", *scope, *words))
+
+
+def type_name(kind: kinds.Kind) -> str:
+    """Never starts with a dash, whatever a manifest calls its kind."""
+    group, name = kind
+    plain = group in kinds.BUILTIN_GROUPS and group != "extensions"
+    short = "crd" if kind == kinds.CRD else name.lower()
+    return (short if plain else f"{short}.{group}").lstrip("-")
+
+
+def on(target: ResourceId, verb: str, *rest: str) -> str:
+    """`kubectl -n NAMESPACE VERB KIND/NAME …`"""
+    return command(
+        target.namespace, *verb.split(), f"{type_name(target.type)}/{target.name}", *rest
+    )
+
+
+def get(target: ResourceId, *rest: str) -> str:
+    """An empty name stands for every object of the kind."""
+    if target.name:
+        return on(target, "get", *rest)
+    return command("", "get", type_name(target.type), "--all-namespaces", *rest)
+
+
+def patch(target: ResourceId, change: Json, *rest: str) -> str:
+    form = "json" if isinstance(change, list) else "merge"
+    return on(target, "patch", *rest, f"--type={form}", "-p", compact(change))
+
+
+def compact(value: Json) -> str:
+    return json.dumps(value, separators=(",", ":"))

@@ -1,0 +1,1 @@
+"""Rules on what the API server serves and accepts."""

@@ -1,0 +1,187 @@
+"""Rules on CustomResourceDefinitions."""
+
+from collections.abc import Iterator
+
+from planner.analysis.analysis import Analysis
+from planner.analysis.schema_changes import Tightening, tightenings
+from planner.grouping import grouped
+from planner.kube import crds, kinds
+from planner.kube.rbac import READ
+from planner.kube.resource import Resource
+from planner.kube.server import custom
+from planner.model import actions
+from planner.model.findings import Hazard, Severity
+from planner.model.steps import Step, before, protecting
+from planner.remedies.stored_versions import migration
+from planner.rules.registry import rule
+from planner.text import code, listing
+from planner.yamlio.fields import select
+
+
+def _updated(analysis: Analysis) -> Iterator[tuple[Resource, Resource]]:
+    for new in analysis.desired.of_kind(kinds.CRD):
+        if old := analysis.before.get(new.id):
+            yield old, new
+
+
+@rule("crd-version-removed", rank=110)
+def crd_version_removed(analysis: Analysis) -> Iterator[Hazard]:
+    """A CRD drops a version that is, or may be, stored.
+
+    Every version that was ever the storage version stays in `status.storedVersions`, even with no
+    objects, and the API server refuses a CRD that lacks one. Dropping the current storage version
+    is a blocker. Dropping an older one is a warning, until `--live` or `--context` shows the list.
+
+    Fix: while a release serves both versions, rewrite the objects and trim `storedVersions`.
+    """
+    for old, new in _updated(analysis):
+        stored, known = crds.stored_versions(old, analysis.live.get(old.id))
+        storage, kept = crds.storage_version(old), crds.versions(new)
+        certain = [version for version in stored if version and version not in kept]
+        dropped = [version for version in crds.versions(old) if version not in kept]
+        older = [v for v in dropped if not known and crds.maturity(v) < crds.maturity(storage)]
+        if not kept or not (certain or older):
+            continue
+        shared = [version for version in crds.served(old) if version in kept]
+        target = storage if storage in kept else max(shared, key=crds.maturity, default="")
+        steps: tuple[Step, ...] = ()
+        if any(bridge.crd.id == new.id for bridge in analysis.upgrade.bridges):
+            fix = "Stop at a release that serves both versions, and migrate there."
+        elif target:
+            fix = "Migrate the stored objects first, while the old release runs."
+            steps = (migration(old, target),)
+        else:
+            fix = (
+                "No version is in both releases. "
+                "Stop at a release that serves both and migrate there, "
+                "or save the objects, delete the CRD, and make them again in the new version."
+            )
+            backup = actions.BackUp(actions.every(crds.defined_kind(old.body)))
+            steps = (protecting("Save the objects of each CRD", new.id, backup),)
+        yield Hazard(
+            "blocker" if certain else "warning",
+            new.id,
+            f"{'will' if certain else 'may'} be refused for dropping a stored version",
+            f"{listing(map(code, certain))} is in `status.storedVersions`, "
+            "and the new CRD lacks it."
+            if certain
+            else f"It drops {listing(map(code, older))}, "
+            "which a cluster of long standing still lists as stored.",
+            fix,
+            steps,
+        )
+
+
+@rule("crd-schema-breaking", rank=300)
+def crd_schema_breaking(analysis: Analysis) -> Iterator[Hazard]:
+    """A CRD's schema is tightened, or loses fields.
+
+    Removed fields vanish from existing objects at once. New required fields, narrower types, enums,
+    bounds, patterns and validation rules refuse new objects and changed values. Loosening,
+    descriptions and `status` are not findings. With `--context`, the finding is a blocker if an
+    object is affected, and goes away if none can be.
+
+    Fix: check the objects of that kind, wherever they are defined, and correct them first.
+    """
+    for old, new in _updated(analysis):
+        had, kind = crds.versions(old), crds.defined_kind(new.body)
+        found = list(
+            dict.fromkeys(
+                tightening
+                for name, version in crds.versions(new).items()
+                if version.served and name in had and had[name].served and version.schema
+                for tightening in tightenings(had[name].schema, version.schema)
+            )
+        )
+        if not found:
+            continue
+        objects = [
+            live
+            for live in analysis.live.of_kind(kind)
+            if live.id not in analysis.new and live.id in analysis.after
+        ]
+        hurt = [
+            live.id for live in objects if _is_hurt(live, old, new, analysis.cluster.kube_minor)
+        ]
+        exposed = any(select(live.body, t.at) for t in found if t.unverifiable for live in objects)
+        if kind in analysis.cluster.complete and not hurt and not exposed:
+            continue
+        yield Hazard(
+            "blocker" if hurt else "warning",
+            new.id,
+            f"{'will' if hurt else 'may'} refuse or trim objects that are valid today",
+            _summary(found)
+            + (f" This affects {listing(key.shown for key in hurt)}." if hurt else ""),
+            "Check the objects of that kind, and correct them first.",
+            (
+                before(
+                    "Check the objects of each tightened CRD",
+                    new.id,
+                    actions.Show(actions.every(kind)),
+                ),
+            ),
+        )
+
+
+def _is_hurt(live: Resource, old: Resource, new: Resource, minor: int) -> bool:
+    was, now = (
+        {*custom.unknown_fields(live, crd), *custom.violations(live, crd, None, minor)}
+        for crd in (old, new)
+    )
+    return bool(now - was)
+
+
+def _summary(found: list[Tightening]) -> str:
+    """One change made in many places is told once."""
+    alike = list(grouped(found, lambda t: (t.at.rpartition(".")[2], t.what)).values())
+    sentences = [
+        f"{code(first.at or 'the object')}{f' (and {len(rest)} like it)' if rest else ''} "
+        f"{first.what}."
+        for first, *rest in alike[:3]
+    ]
+    return " ".join(sentences) + (
+        f" There are {len(alike) - 3} more changes." if len(alike) > 3 else ""
+    )
+
+
+@rule("crd-dropped", rank=290)
+def crd_dropped(analysis: Analysis) -> Iterator[Hazard]:
+    """A CRD is no longer rendered, and Argo CD will leave it behind.
+
+    Argo CD does not track CRDs, so it does not prune this one. Its objects stay, and look well, but
+    the new version probably no longer acts on them. With `--context`, the finding goes away if
+    there are none.
+
+    Fix: move the objects to whatever replaces the kind. Delete the CRD only after that.
+    """
+    for key in analysis.removed:
+        if key.type != kinds.CRD or key in analysis.pruned or analysis.new_owner(key):
+            continue
+        kind = crds.defined_kind(analysis.old[key].body)
+        objects = [resource.id for resource in analysis.after.of_kind(kind)]
+        if kind in analysis.cluster.complete and not objects:
+            continue
+        readers = analysis.controllers.permissions.who_can(READ, kind[0], analysis.old.plural(kind))
+        unread = (
+            objects
+            and kind in analysis.cluster.complete
+            and analysis.desired.workloads
+            and not readers
+        )
+        severity: Severity = "blocker" if unread else "warning"
+        yield Hazard(
+            severity,
+            key,
+            "will be left behind, and "
+            f"{'nothing will' if unread else 'perhaps nothing will'} act on the objects",
+            "The new version does not render it."
+            + (f" The cluster has {listing(found.shown for found in objects)}." if objects else ""),
+            "Move the objects to whatever replaces the kind, or install the CRD from elsewhere.",
+            (
+                before(
+                    "Find the objects of each dropped CRD, and move them",
+                    key,
+                    actions.Show(actions.every(kind)),
+                ),
+            ),
+        )

@@ -1,0 +1,193 @@
+"""Rules on what the API server refuses."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from planner.analysis.analysis import Analysis
+from planner.argocd import annotations
+from planner.argocd.annotations import TRACKING_ID
+from planner.argocd.diff import deltas
+from planner.kube import kinds, secrets
+from planner.kube.resource import Resource, ResourceId
+from planner.kube.server import custom, size, verdict
+from planner.kube.server.merge import Mode
+from planner.kube.server.refusal import Refusal
+from planner.model import actions
+from planner.model.findings import Hazard, Severity
+from planner.model.steps import before, paused
+from planner.remedies.recreating import recreation
+from planner.rules.registry import rule
+from planner.text import code, verbatim
+from planner.yamlio.fields import dotted, get, within
+
+_NAMING = ("spec.selector", "spec.serviceName", "spec.storageClassName", "roleRef", "provisioner")
+
+
+def _fields(refusals: list[Refusal]) -> tuple[str, ...]:
+    return tuple(refusal.field for refusal in refusals)
+
+
+def _told(refusals: list[Refusal]) -> tuple[Severity, str]:
+    sentences = [
+        f"{verbatim(r.field)} {r.reason}{f', unless {r.unless}' if r.unless else ''}."
+        for r in refusals[:4]
+    ]
+    more = f" There are {len(refusals) - 4} more." if len(refusals) > 4 else ""
+    return "warning" if all(r.unless for r in refusals) else "blocker", " ".join(sentences) + more
+
+
+def _first_change(old: Resource, new: Resource, field: str) -> str:
+    """What differs in a field. Values are shown only where they are names and never secret."""
+    for path, was, now in deltas(old, new):
+        if within(path, tuple(field.split("."))) and not secrets.is_secret(new.body):
+            where = "It" if dotted(path) == field else verbatim(dotted(path, new.body))
+            if field in _NAMING and not any(isinstance(v, dict | list) for v in (was, now)):
+                sides = ("none" if v is None else code(v) for v in (was, now))
+                return f" {where} changes: {' → '.join(sides)}."
+            return "" if where == "It" else f" {where} differs."
+    return ""
+
+
+@rule("immutable-field", rank=70, standing=True)
+def immutable_field(analysis: Analysis) -> Iterator[Hazard]:
+    """The upgrade changes a field that the API server refuses to update.
+
+    Both sides are compared as the server stores them, so a default that is spelled out, or `1Gi`
+    written as `1024Mi`, is no change. The answer depends on `--kube-version` and on the way of
+    applying: a binding's `roleRef` passes under client-side apply only, and `Replace=true` passes
+    nothing. In a custom resource the rule reads `self == oldSelf`.
+
+    Fix: the object must be made again. The plan gives the least harmful way, such as an orphaning
+    delete, and never adds `Force=true`.
+    """
+    for resource in analysis.desired:
+        found = [refusal for refusal in analysis.admission.refusals(resource) if refusal.immutable]
+        if found and not analysis.admission.is_forced_through(resource):
+            severity, told = _told(found)
+            old = analysis.before[resource.id]
+            told += _first_change(old, resource, found[0].field)
+            fix, steps = recreation(old, resource, analysis)
+            consequence = (
+                f"{'will' if severity == 'blocker' else 'may'} be refused: "
+                "the change needs a new object"
+            )
+            yield Hazard(severity, resource.id, consequence, told, fix, steps, _fields(found))
+
+
+@rule("invalid-resource", rank=80, standing=True)
+def invalid_resource(analysis: Analysis) -> Iterator[Hazard]:
+    """An object is one that the API server, or its CRD's schema, refuses.
+
+    Built-in kinds are checked as they would be after the merge with the live object, so a default
+    left over from the old version counts: a Deployment that turns to `Recreate` under server-side
+    apply keeps its `rollingUpdate` block. Custom resources, rendered and live, are validated
+    against the new CRD. CEL rules and admission webhooks are not evaluated.
+
+    Fix: correct the value or the chart. For a left-over default, patch the live object first.
+    """
+    for resource in analysis.desired:
+        found = [
+            refusal for refusal in analysis.admission.refusals(resource) if not refusal.immutable
+        ]
+        if not found:
+            continue
+        severity, told = _told(found)
+        consequence = f"{'will' if severity == 'blocker' else 'may'} be refused as invalid"
+        mode = analysis.policy.mode(resource)
+        merging = (
+            resource.id in analysis.before
+            and resource.field_type.fields
+            and found[0].field != "Force=true"
+        )
+        if merging and not verdict.refusals(
+            resource, None, None, mode, analysis.cluster.kube_minor
+        ):
+            if not analysis.admission.is_forced_through(resource):
+                left = _left_over(resource, found[0], severity, consequence, told)
+                yield replace(left, subjects=_fields(found))
+        else:
+            yield Hazard(
+                severity,
+                resource.id,
+                consequence,
+                told,
+                "Correct the value or the chart.",
+                subjects=_fields(found),
+            )
+    for kind, crd in analysis.desired.crds.items():
+        for live in analysis.live.of_kind(kind):
+            if (
+                live.id in analysis.after
+                and live.id not in analysis.desired
+                and (found := custom.violations(live, crd, None, analysis.cluster.kube_minor))
+            ):
+                yield Hazard(
+                    "warning",
+                    live.id,
+                    "cannot be created again, or changed there, under the new CRD",
+                    _told(found)[1],
+                    "Correct it where it is defined, before this upgrade.",
+                    subjects=_fields(found),
+                )
+
+
+def _left_over(
+    resource: Resource, refusal: Refusal, severity: Severity, consequence: str, told: str
+) -> Hazard:
+    """The manifest is valid by itself, and clashes only with what the live object keeps."""
+    key = resource.id
+    told += " The live object keeps a value that the new manifest does not remove."
+    if refusal.field.endswith(".rollingUpdate"):
+        name = refusal.field.split(".")[1]
+        change = {"spec": {name: {"type": get(resource.spec, name, "type"), "rollingUpdate": None}}}
+        step = before(
+            "Switch the update strategy on the live object", key, actions.MergePatch(key, change)
+        )
+        return Hazard(severity, key, consequence, told, "Patch the live object first.", (step,))
+    fix = "Sync this object once with Replace, which writes it whole."
+    return Hazard(
+        severity,
+        key,
+        consequence,
+        told,
+        fix,
+        (paused(f"sync {key.shown} alone, with the Replace option", key),),
+    )
+
+
+@rule("too-large-to-apply", rank=100, standing=True)
+def too_large_to_apply(analysis: Analysis) -> Iterator[Hazard]:
+    """An object is over the annotation limit of client-side apply.
+
+    Client-side apply stores the object's JSON in an annotation, and all annotations together may
+    not pass 262,144 bytes. Argo CD has no fallback. The size is worked out to the byte.
+
+    Fix: the patch adds `ServerSideApply=true` to that one object.
+    """
+    policy = analysis.policy
+    for resource in analysis.desired:
+        if policy.mode(resource, analysis.before.get(resource.id)) is not Mode.CLIENT:
+            continue
+        used = size.client_side_bytes(resource, _tracking_marks(resource.id, analysis))
+        if used > size.ANNOTATION_BYTES >= size.annotation_bytes(resource.annotations):
+            yield Hazard(
+                "blocker",
+                resource.id,
+                "will be refused as too large for client-side apply",
+                f"Its annotations would take {used:,} bytes, of at most {size.ANNOTATION_BYTES:,}.",
+                "Apply it server-side: this object, or the whole Application.",
+                annotations=annotations.with_options(
+                    resource, ("ServerSideApply=true",), ("ServerSideApply=false",)
+                ),
+            )
+
+
+def _tracking_marks(key: ResourceId, analysis: Analysis) -> dict[str, dict[str, str]]:
+    policy = analysis.policy
+    name = policy.application or "app"
+    if key.type == kinds.CRD:
+        return {}
+    if policy.tracks_by_label:
+        return {"labels": {policy.instance_label: name}}
+    place = f"{key.namespace or analysis.namespace}/{key.name}"
+    return {"annotations": {TRACKING_ID: f"{name}:{key.group}/{key.kind}:{place}"}}

@@ -1,0 +1,1 @@
+"""Rules on what a sync does: order, hooks, pruning, drift."""

@@ -1,0 +1,183 @@
+"""Rules on objects that get in each other's way."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from planner.analysis.analysis import Analysis
+from planner.argocd import annotations
+from planner.argocd.pruning import Removal
+from planner.grouping import grouped
+from planner.kube import kinds, pods, webhooks
+from planner.kube.resource import Resource
+from planner.kube.webhooks import Webhook
+from planner.model import actions
+from planner.model.findings import Hazard
+from planner.model.steps import before, paused
+from planner.rules.registry import rule
+from planner.text import code, listing
+from planner.yamlio.fields import get, mapping, mappings, select, string
+
+
+@rule("webhook-deadlock", rank=130, standing=True)
+def webhook_deadlock(analysis: Analysis) -> Iterator[Hazard]:
+    """A fail-closed webhook blocks the pods of its own back end, or outlives that back end.
+
+    Once the last pod behind such a webhook is gone, no new one can be admitted. No order of waves
+    lasts, since any later loss of the pods does the same. A configuration that stays while its
+    Service or workload is pruned refuses every request that it matches, in every namespace.
+
+    Fix: leave the back end's namespace or pods out with a selector, or use `failurePolicy: Ignore`.
+    Delete a left-over configuration before the sync.
+    """
+    closed = [webhook for webhook in webhooks.webhooks(analysis.after) if webhook.fails_closed]
+    for own in grouped(closed, lambda webhook: webhook.configuration.id).values():
+        found = [
+            (hazard, webhook.name)
+            for webhook in own
+            for check in (_outlives, _blocks_itself)
+            if (hazard := check(webhook, analysis))
+        ]
+        if found:
+            worst = min((hazard for hazard, _ in found), key=lambda hazard: hazard.severity)
+            yield replace(worst, subjects=tuple(name for _, name in found))
+
+
+def _outlives(webhook: Webhook, analysis: Analysis) -> Hazard | None:
+    service, key = webhook.service, webhook.configuration.id
+    if service is None or service not in analysis.before or analysis.after.backends(service):
+        return None
+    gone = [
+        k
+        for k in (service, *(w.id for w in analysis.before.backends(service)))
+        if k in analysis.pruned
+    ]
+    if not gone:
+        return None
+    step = before("Delete each webhook configuration whose back end goes", key, actions.Delete(key))
+    rendered = key in analysis.desired
+    return Hazard(
+        "blocker" if analysis.pruned[gone[0]] is Removal.PRUNED else "warning",
+        key,
+        "will outlive the back end, and refuse every request that matches",
+        f"Webhook {code(webhook.name)} fails closed, and this upgrade removes {gone[0].shown}.",
+        "Stop rendering it, or point it at the new back end."
+        if rendered
+        else "Delete it before the sync.",
+        () if rendered else (step,),
+    )
+
+
+def _blocks_itself(webhook: Webhook, analysis: Analysis) -> Hazard | None:
+    key = webhook.configuration.id
+    for backend in analysis.after.backends(webhook.service) if webhook.service else ():
+        request = webhooks.pod_request(backend.id.namespace, pods.pod_labels(backend))
+        seen = webhook.sees(request, analysis.after)
+        if seen is False or (key not in analysis.desired and backend.id not in analysis.desired):
+            continue
+        # A rolling update keeps an old pod answering, so only a start from nothing is sure to hang.
+        stops = (
+            get(backend.spec, "strategy", "type") == "Recreate" or backend.id not in analysis.before
+        )
+        return Hazard(
+            "blocker" if seen and stops else "warning",
+            key,
+            f"{'will' if seen and stops else 'may'} refuse the pods of the back end that "
+            "must answer",
+            f"Webhook {code(webhook.name)} fails closed and "
+            f"{'matches' if seen else 'may match'} the pods of "
+            f"{backend.id.shown}. With none of them running, none can start.",
+            "Leave its own namespace or pods out with a selector, or use `failurePolicy: Ignore`.",
+        )
+    return None
+
+
+@rule("name-conflict", rank=140)
+def name_conflict(analysis: Analysis) -> Iterator[Hazard]:
+    """A new object collides with one that is not yet pruned.
+
+    They want the same node port, cluster IP, host port, Ingress host and path, or place as the
+    default PriorityClass. Argo CD prunes before it applies within a wave, so this happens with
+    `PruneLast=true`, with pruning off, across waves, or against a live neighbour.
+
+    Fix: delete the old object just before the sync, or let the new one take another value.
+    """
+    schedule = analysis.schedule
+    referrers = {
+        claim: old
+        for old in analysis.before
+        for claim in _claims(old)
+        if not old.owners or not pods.is_workload(old)
+    }
+    for new in analysis.desired if referrers else ():
+        earlier = analysis.before.get(new.id)
+        fresh = _claims(new) - (_claims(earlier) if earlier else set())
+        taken = {claim: referrers[claim] for claim in sorted(fresh) if claim in referrers}
+        for old, claims in grouped(taken, taken.__getitem__).items():
+            if old.id in analysis.desired:
+                frees = not _claims(analysis.desired[old.id]) & set(claims)
+                if frees and (schedule.applied_before(old.id, new.id) or pods.is_workload(old)):
+                    continue
+            elif analysis.removed.get(old.id) is Removal.PRUNED and schedule.prunes[
+                old.id
+            ] <= schedule.first(new.id):
+                continue
+            if pods.is_workload(new) and not _share_nodes(old, new, analysis):
+                continue
+            certain = (
+                new.id.kind in ("Service", "PriorityClass")
+                or old.id.kind == new.id.kind == "DaemonSet"
+            )
+            leaving = old.id in analysis.removed and not annotations.is_hook(old)
+            title = "delete each old object that is in the way; it is down until the sync"
+            yield Hazard(
+                "blocker" if certain else "warning",
+                new.id,
+                f"{'will' if certain else 'may'} collide with an object that is still there",
+                f"{old.id.shown} holds {listing(claims)}, and is not removed first.",
+                "Delete the old object just before the sync."
+                if leaving
+                else "Give one of the two another value.",
+                (paused(title, old.id, actions.Delete(old.id)),) if leaving else (),
+                involves=(old.id,),
+            )
+            break
+
+
+def _share_nodes(old: Resource, new: Resource, analysis: Analysis) -> bool:
+    if analysis.successor(old.id) == new.id:
+        return True
+    one, other = (pods.pod_spec(side) for side in (old, new))
+    same_place = mapping(one, "nodeSelector") == mapping(other, "nodeSelector") and one.get(
+        "affinity"
+    ) == other.get("affinity")
+    return same_place and "DaemonSet" in (old.id.kind, new.id.kind)
+
+
+def _claims(resource: Resource) -> set[str]:
+    """What only one object at a time can have, as a message names it."""
+    spec = resource.spec
+    if resource.type == kinds.SERVICE:
+        found = {f"node port {code(port)}" for _, port in select(spec, "ports[].nodePort") if port}
+        address = string(spec, "clusterIP")
+        return found | ({f"cluster IP {code(address)}"} if address not in ("", "None") else set())
+    if (
+        resource.id.kind == "Ingress"
+        and resource.annotation("nginx.ingress.kubernetes.io/canary") != "true"
+    ):
+        served_by = string(spec, "ingressClassName") or resource.annotation(
+            "kubernetes.io/ingress.class"
+        )
+        return {
+            code(string(entry, "host") + (string(path, "path") or "/"))
+            + f" in class {code(served_by or 'default')}"
+            for entry in mappings(spec, "rules")
+            for path in mappings(entry, "http", "paths")
+        }
+    if resource.type == kinds.PRIORITY_CLASS and resource.body.get("globalDefault") is True:
+        return {"the place of the default PriorityClass"}
+    if pods.keeps_running(resource):
+        return {
+            "host port " + code(f"{number}/{protocol}")
+            for number, protocol in pods.host_ports(resource)
+        }
+    return set()

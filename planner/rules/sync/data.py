@@ -1,0 +1,250 @@
+"""The rule on data that an upgrade deletes or strands."""
+
+from collections.abc import Iterator
+
+from planner.analysis.analysis import Analysis
+from planner.argocd import annotations
+from planner.argocd.pruning import KEEP_POLICY, Removal
+from planner.kube import crds, kinds
+from planner.kube.resource import Resource, ResourceId
+from planner.model import actions
+from planner.model.findings import Hazard, Outcome, Severity
+from planner.model.steps import Stage, Step, paused
+from planner.remedies.volumes import (
+    RETENTION,
+    Claim,
+    Claims,
+    claim_users,
+    claims_of,
+    declares_storage,
+    hand_over,
+    protect,
+    retain,
+)
+from planner.rules.registry import rule
+from planner.text import count, listing
+from planner.yamlio.fields import integer, string
+
+_LOSSES = {
+    kinds.NAMESPACE: "everything inside",
+    kinds.CRD: "every object of the kind, in every namespace",
+    kinds.CLAIM: "the volume's data",
+    kinds.VOLUME: "the way to the volume's data",
+}
+_HAND_OVER = (
+    "Keep the old name (many charts have `existingClaim`), or hand the volume to the new claim."
+)
+_COPY = (
+    "Keep the old name, or keep the old claim and copy the data: "
+    "the new one cannot take its volume."
+)
+
+
+@rule("data-loss", rank=20)
+def data_loss(analysis: Analysis) -> Iterator[Hazard]:
+    """The upgrade deletes or strands something that holds data.
+
+    That is a pruned Namespace, claim, volume or tracked CRD; a claim that its workload stops
+    mounting; a StatefulSet whose claims get other names; a pruned custom resource that declares
+    storage; or `Force=true` on any of them. A new version that renders nothing is one too.
+    `helm.sh/resource-policy: keep` does not stop a prune.
+
+    Fix: put `Prune=false` on the live object, since the new version cannot reach it, or hand the
+    volume to the new claim. The plan has the commands. No patch claims to cure this.
+    """
+    if analysis.old and not analysis.desired and not analysis.departure:
+        yield Hazard(
+            "blocker",
+            analysis.application,
+            "will have nothing left: the new version renders no object",
+            f"The old version has {count(len(analysis.old), 'object')}.",
+            "Check the path, the version and the values.",
+        )
+    for old in analysis.old:
+        new = analysis.desired.get(old.id)
+        if (
+            old.id not in analysis.before
+            or annotations.is_hook(old)
+            or (not new and analysis.new_owner(old.id))
+        ):
+            continue
+        if old.type == kinds.STATEFUL_SET:
+            yield from _stateful_claims(old, new, analysis)
+        elif old.id in analysis.pruned:
+            yield from _pruned(old, analysis)
+        elif new and old.type in _LOSSES and _is_recreated(old, new, analysis):
+            consequence = f"will be deleted and made again, with {_LOSSES[old.type]}"
+            told = "`Force=true` has Argo CD delete it instead of updating it."
+            yield Hazard(
+                "blocker",
+                old.id,
+                consequence,
+                told,
+                "Remove `Force=true`.",
+                recurring=True,
+                outcome=Outcome.DELETED,
+            )
+        elif old.type == kinds.CLAIM:
+            yield from _unmounted(old, analysis)
+
+
+def _is_recreated(old: Resource, new: Resource, analysis: Analysis) -> bool:
+    forced = analysis.admission.is_forced_through(new) and bool(analysis.admission.refusals(new))
+    return forced or analysis.policy.always_recreates(new, old)
+
+
+def _pruned(old: Resource, analysis: Analysis) -> Iterator[Hazard]:
+    key = old.id
+    now = analysis.pruned[key] is Removal.PRUNED
+    verb = "will be deleted" if now else "will be deleted by the next prune"
+    outcome = Outcome.DELETED if now else None
+    told, successor = "The new version does not render it.", analysis.successor(key)
+    if old.type not in _LOSSES:
+        if declares_storage(old):
+            told += " It declares storage, which its operator may delete with it."
+            yield Hazard(
+                "warning",
+                key,
+                f"{verb}, perhaps with data",
+                told,
+                "Back it up, or keep it.",
+                (protect(old, analysis),),
+                outcome=outcome,
+            )
+        return
+    steps, fix = [protect(old, analysis)], "Protect the live object first."
+    if old.type == kinds.CLAIM:
+        steps.append(retain([key]))
+        if successor:
+            told = f"Its successor, {successor.shown}, starts empty."
+            moving = _moving(old, successor, analysis)
+            steps = list(moving) or [*steps, _copying([(key, successor)])]
+            fix = _HAND_OVER if moving else _COPY
+    elif old.type == kinds.CRD:
+        kind = crds.defined_kind(old.body)
+        if kind in analysis.cluster.complete and not analysis.live.of_kind(kind):
+            return
+        told += " Argo CD tracks this CRD as its own." + _along(
+            [r.id for r in analysis.after.of_kind(kind)]
+        )
+    elif old.type == kinds.NAMESPACE:
+        told += _along([r.id for r in analysis.after if r.id.namespace == key.name])
+    if old.annotation(KEEP_POLICY) == "keep":
+        told += " `helm.sh/resource-policy: keep` does not stop a prune."
+    retained = (
+        old.type == kinds.VOLUME and string(old.spec, "persistentVolumeReclaimPolicy") != "Delete"
+    )
+    severity: Severity = "blocker" if now and not retained else "warning"
+    yield Hazard(
+        severity, key, f"{verb}, with {_LOSSES[old.type]}", told, fix, tuple(steps), outcome=outcome
+    )
+
+
+def _copying(pairs: list[tuple[ResourceId, ResourceId]]) -> Step:
+    moves = listing((f"{old.shown} into {new.shown}" for old, new in pairs), 3)
+    title = f"The new pods start on empty volumes. Stop them, and copy the data of {moves}"
+    return Step(Stage.AFTER, title, tuple(old for old, _ in pairs))
+
+
+def _along(lost: list[ResourceId]) -> str:
+    return f" With it go {listing(key.shown for key in lost)}." if lost else ""
+
+
+def _moving(old: Resource, successor: ResourceId, analysis: Analysis) -> tuple[Step, ...]:
+    pair = (Claim(old.id, old.spec), Claim(successor, analysis.after[successor].spec))
+    return (
+        hand_over([pair], claim_users(old.id, analysis), analysis)
+        if successor in analysis.desired
+        else ()
+    )
+
+
+def _unmounted(claim: Resource, analysis: Analysis) -> Iterator[Hazard]:
+    users = [user.id for user in claim_users(claim.id, analysis)]
+    staying = [user for user in users if (analysis.successor(user) or user) in analysis.desired]
+    if staying and claim.id not in analysis.after.referrers:
+        successor = analysis.successor(claim.id)
+        yield Hazard(
+            "warning",
+            claim.id,
+            "will keep the data, but no longer be mounted",
+            f"{listing(user.shown for user in staying)} starts without it.",
+            "Keep the claim in use, or carry the data over.",
+            _moving(claim, successor, analysis) if successor else (),
+        )
+
+
+def _stateful_claims(old: Resource, new: Resource | None, analysis: Analysis) -> Iterator[Hazard]:
+    running = integer((analysis.live.get(old.id) or old).spec, "replicas") or 1
+    successor = new or analysis.desired.get(analysis.successor(old.id) or old.id)
+    shrinks = bool(
+        new and string(new.spec, RETENTION, "whenScaled") == "Delete" and "replicas" in new.spec
+    )
+    had, has = (
+        claims_of(old, running),
+        claims_of(successor, 0 if shrinks else running) if successor else {},
+    )
+    going = analysis.pruned.get(old.id) is Removal.PRUNED or bool(
+        new and _is_recreated(old, new, analysis)
+    )
+    deleted = going and string(old.spec, RETENTION, "whenDeleted") == "Delete"
+    used = {claim.id for claim in has.values()}
+    lost = {
+        slot: c
+        for slot, c in had.items()
+        if deleted or not (c.id in used or c.id in analysis.desired.referrers)
+    }
+    if not lost or not (successor or old.id in analysis.pruned):
+        return
+    wanted = claims_of(successor, 0) if successor and "replicas" in successor.spec else has
+    pairs = [
+        (claim, new_claim)
+        for slot, claim in lost.items()
+        if (new_claim := _new_claim(slot, had, wanted)) and new_claim.id != claim.id
+    ]
+    names = listing((claim.id.shown for claim in lost.values()), 3)
+    if deleted or (shrinks and not pairs):
+        consequence, told = (
+            "will have claims deleted, with their data",
+            f"Its retention policy deletes {names}.",
+        )
+    elif pairs:
+        consequence = "will start on new, empty claims"
+        told = (
+            f"Nothing will mount {names}: "
+            f"the pods ask for {listing((new_claim.id.shown for _, new_claim in pairs), 3)}."
+        )
+    else:
+        consequence, told = (
+            "will leave claims behind that nothing mounts",
+            f"The data stays in {names}.",
+        )
+    moving = hand_over(pairs, [old], analysis) if pairs else ()
+    keeping = [retain([claim.id for claim in lost.values()])] if deleted or shrinks else []
+    fix = _HAND_OVER if moving else _COPY if pairs else "Copy out what you need first."
+    if new and analysis.policy.always_recreates(new, old) and deleted:
+        fix = "Remove `Force=true`: with `Replace=true`, every sync deletes the StatefulSet."
+    elif deleted:
+        what = "delete the StatefulSet and its pods, but keep its claims"
+        keeping += [] if new else [protect(old, analysis)]
+        keeping.append(paused(what, old.id, actions.Delete(old.id)))
+    if pairs:
+        keeping.append(_copying([(claim.id, new_claim.id) for claim, new_claim in pairs]))
+    yield Hazard(
+        "blocker" if deleted or pairs or shrinks else "warning",
+        old.id,
+        consequence,
+        told,
+        fix,
+        moving or tuple(keeping),
+        involves=tuple(claim.id for claim in lost.values()),
+    )
+
+
+def _new_claim(slot: tuple[str, int], had: Claims, has: Claims) -> Claim | None:
+    """The new claim of the same template or, if just one template was renamed, of that one."""
+    gone, come = (
+        [s for s in one if s[1] == slot[1] and s not in other]
+        for one, other in ((had, has), (has, had))
+    )
+    return has.get(slot) or (has[come[0]] if len(gone) == len(come) == 1 else None)

@@ -1,0 +1,270 @@
+"""Rules on syncs that do not do what the manifests say."""
+
+from collections.abc import Iterator
+
+from planner.analysis.analysis import Analysis
+from planner.argocd import annotations, ignore
+from planner.argocd.diff import deltas
+from planner.kube import crds, kinds, pods
+from planner.kube.resource import Resource
+from planner.kube.server import custom
+from planner.kube.server.merge import Mode, item_key
+from planner.kube.server.structure import repeated_keys, structure
+from planner.model import actions
+from planner.model.findings import Hazard, Outcome
+from planner.model.steps import after, before, earlier_sync
+from planner.rules.registry import rule
+from planner.text import code, listing, verbatim
+from planner.yamlio.fields import dotted, get, mapping, sequence, string
+
+
+@rule("apply-diverges", rank=280, argocd_only=True)
+def apply_diverges(analysis: Analysis) -> Iterator[Hazard]:
+    """An apply is accepted, but leaves the live object unlike its manifest.
+
+    A dropped `serviceAccountName` keeps the old name. A headless Service stays headless. A key
+    dropped from `stringData` stays in the Secret. Client-side apply merges list items that share a
+    key, such as a TCP and a UDP port of one number, and drops fields that the kind does not have.
+    A field that is ignored and respected keeps its old value.
+
+    Fix: the finding gives the command or the patch for each.
+    """
+    for new in analysis.desired:
+        old = analysis.old.get(new.id)
+        if old and old.body == new.body:
+            continue
+        mode = analysis.policy.mode(new, old)
+        if mode is not Mode.SERVER:
+            yield from _dropped_fields(old, new, analysis)
+        if old is None or annotations.is_hook(new) or new.id not in analysis.before:
+            continue
+        yield from _frozen_changes(old, new, analysis)
+        if not analysis.policy.always_recreates(new, old):
+            yield from _still_headless(old, new)
+        if mode is not Mode.REPLACE:
+            yield from _kept_account(old, new, analysis)
+            yield from _kept_keys(old, new)
+        if mode is Mode.CLIENT and not analysis.admission.refusals(new):
+            yield from _merged_items(old, new)
+
+
+def _kept_account(old: Resource, new: Resource, analysis: Analysis) -> Iterator[Hazard]:
+    if analysis.admission.keeps_old_account(old, new):
+        gone = pods.account(old) in analysis.pruned
+        action = actions.SetServiceAccount(new.id, "default")
+        yield Hazard(
+            "blocker" if gone else "warning",
+            new.id,
+            "will keep the old ServiceAccount" + (", and be unable to start pods" if gone else ""),
+            "The manifest drops `serviceAccountName`, "
+            f"but the server keeps {pods.account(old).shown}"
+            + (", which this upgrade removes." if gone else "."),
+            "Name the account `default` in the manifest, or set it on the live object.",
+            (before("Move each workload to the default account", new.id, action),),
+            subjects=("serviceAccountName",),
+            outcome=Outcome.DIVERGED,
+        )
+
+
+def _still_headless(old: Resource, new: Resource) -> Iterator[Hazard]:
+    headless = new.type == kinds.SERVICE and old.spec.get("clusterIP") == "None"
+    if headless and not new.spec.get("clusterIP") and new.spec.get("type") in (None, "ClusterIP"):
+        title = "Delete the headless Service, and sync again; it is unreachable in between"
+        yield Hazard(
+            "warning",
+            new.id,
+            "will stay headless",
+            "The manifest drops `clusterIP: None`, but the server keeps the live value.",
+            "Delete the Service, so that the sync makes it again with an address.",
+            (after(title, new.id, actions.Delete(new.id)),),
+            subjects=("spec.clusterIP",),
+            outcome=Outcome.DIVERGED,
+        )
+
+
+def _kept_keys(old: Resource, new: Resource) -> Iterator[Hazard]:
+    if new.type != kinds.SECRET:
+        return
+    still = {
+        *mapping(new.body, "stringData"),
+        *mapping(new.body, "data"),
+        *mapping(old.body, "data"),
+    }
+    if keys := sorted(mapping(old.body, "stringData").keys() - still):
+        action = actions.MergePatch(new.id, {"data": dict.fromkeys(keys)})
+        yield Hazard(
+            "warning",
+            new.id,
+            "will keep keys that the manifest drops",
+            f"Dropping {listing(map(code, keys))} from `stringData` does not remove it "
+            "from `data`.",
+            "Remove the keys by hand.",
+            (after("Remove the keys that left `stringData`", new.id, action),),
+            subjects=tuple(f"stringData.{key}" for key in keys),
+            outcome=Outcome.DIVERGED,
+        )
+
+
+def _merged_items(old: Resource, new: Resource) -> Iterator[Hazard]:
+    for at, listed in dict(structure(old).clashing + structure(new).clashing).items():
+        had, has = sequence(old.body, *at), sequence(new.body, *at)
+        for key in {
+            *repeated_keys(had, listed, Mode.CLIENT),
+            *repeated_keys(has, listed, Mode.CLIENT),
+        }:
+            was, now = (
+                [i for i in items if item_key(i, listed, Mode.CLIENT) == key]
+                for items in (had, has)
+            )
+            if was and now and was != now:
+                distinct = not any(repeated_keys(has, listed, Mode.SERVER))
+                ports = distinct and len(now) > 1
+                yield Hazard(
+                    "warning",
+                    new.id,
+                    "will lose or mix up list items that share a key",
+                    f"Client-side apply matches the items of {verbatim(dotted(at, new.body))} by "
+                    f"{code(listed.merge_key)} alone, and several have {code(key[0])}.",
+                    "Apply it server-side."
+                    if ports
+                    else "Sync it a second time, or once with Replace.",
+                    annotations=annotations.with_options(new, ("ServerSideApply=true",))
+                    if ports
+                    else {},
+                    subjects=(dotted(at, new.body),),
+                    outcome=Outcome.DIVERGED,
+                )
+                return
+
+
+def _dropped_fields(old: Resource | None, new: Resource, analysis: Analysis) -> Iterator[Hazard]:
+    """Only what this upgrade brings: a chart's old typos have already done what they will do."""
+
+    def unknown(resource: Resource, crd: Resource | None) -> list[str]:
+        paths = custom.unknown_fields(resource, crd) if crd else structure(resource).unknown
+        return [
+            dotted(p, resource.body)
+            for p in paths
+            if get(resource.body, *p) not in (None, "", {}, [])
+        ]
+
+    fields = unknown(new, analysis.after.crds.get(new.type))
+    if fields and old:
+        known = unknown(old, analysis.before.crds.get(new.type))
+        fields = [field for field in fields if field not in known]
+    if fields:
+        custom_kind = new.type in analysis.after.crds
+        yield Hazard(
+            "warning" if old or custom_kind else "note",
+            new.id,
+            "will be stored without fields that the manifest sets",
+            f"{'The CRD' if custom_kind else 'The kind'} has no {listing(map(code, fields))}.",
+            "Correct the field's name or its indentation, or remove it.",
+            subjects=tuple(fields),
+            outcome=Outcome.DIVERGED,
+        )
+
+
+def _frozen_changes(old: Resource, new: Resource, analysis: Analysis) -> Iterator[Hazard]:
+    covered = analysis.ignored(new) if analysis.policy.respects_ignores else []
+    if not covered:
+        return
+    # Keeping the live value is the very purpose for random and controller-written fields.
+    random = analysis.random_fields(new)
+    written = [path for found in analysis.written_fields(new) for path in found.paths]
+    frozen = []
+    for path, was, now in deltas(old, new):
+        generated = new.type == kinds.SECRET or path[-1] == "caBundle"
+        maybe_random = ignore.covers(random, path) or (generated and analysis.second_render is None)
+        if (
+            now is not None
+            and ignore.covers(covered, path)
+            and not ignore.covers(written, path)
+            and (was is None or not maybe_random)
+        ):
+            frozen.append(path)
+    if frozen:
+        yield Hazard(
+            "warning",
+            new.id,
+            "will not get a change that this upgrade makes",
+            f"{listing(verbatim(dotted(path, new.body)) for path in frozen)} changes, "
+            "but is ignored and respected.",
+            "Narrow the `ignoreDifferences` entry, or remove it for this one sync.",
+            subjects=tuple(dotted(path, new.body) for path in frozen),
+        )
+
+
+@rule("needs-two-syncs", rank=120)
+def needs_two_syncs(analysis: Analysis) -> Iterator[Hazard]:
+    """The upgrade cannot go in one sync, whatever the waves.
+
+    With server-side apply or server-side diff, Argo CD compares an existing custom resource by the
+    schema that the cluster has now. A field or a version that only the new CRD has fails that
+    comparison, which blocks the very sync that would update the CRD.
+
+    Fix: sync the CRD in an earlier commit, or from an Application of its own.
+    """
+    policy = analysis.policy
+    for kind, crd in analysis.desired.crds.items():
+        current = analysis.before.get(crd.id)
+        for resource in analysis.desired.of_kind(kind) if current else ():
+            typed = policy.server_side(resource) or policy.server_side_diff
+            if (
+                not current
+                or not typed
+                or resource.id not in analysis.before
+                or annotations.is_hook(resource)
+            ):
+                continue
+            if resource.version in crds.served(crd) and resource.version not in crds.served(
+                current
+            ):
+                novelty = f"version {code(resource.version)}"
+            else:
+                never = custom.unknown_fields(resource, crd)
+                added = [p for p in custom.unknown_fields(resource, current) if p not in never]
+                novelty = listing(verbatim(dotted(path, resource.body)) for path in added)
+            if novelty:
+                yield Hazard(
+                    "blocker",
+                    resource.id,
+                    "cannot be compared until the CRD is updated, so the sync will not start",
+                    f"It uses {novelty}, which the cluster's {crd.id.shown} does not have yet.",
+                    "Update the CRD in an earlier sync. Waves do not help.",
+                    (
+                        earlier_sync(
+                            "Ship the new CRDs by themselves, in an earlier commit",
+                            crd.id,
+                            actions.SyncFirst((crd,)),
+                        ),
+                    ),
+                )
+
+
+@rule("duplicate-resource", rank=310, standing=True)
+def duplicate_resource(analysis: Analysis) -> Iterator[Hazard]:
+    """One object is rendered twice.
+
+    Argo CD keeps the last copy whole, merges nothing, and shows `RepeatedResourceWarning`. Two
+    copies may collide only once the destination namespace is filled in.
+
+    Fix: turn one copy off, often a subchart's CRDs.
+    """
+    for key, copies in analysis.new.repeated.items():
+        if not string(copies[-1].body, "metadata", "name") or not annotations.phases(copies[-1]):
+            continue
+        differing = [dotted(d.path) for copy in copies[:-1] for d in deltas(copy, copies[-1])]
+        places = listing(dict.fromkeys(code(copy.origin) for copy in copies))
+        yield Hazard(
+            "warning",
+            key,
+            "will be applied from the last of several copies",
+            f"It is at {places}. "
+            + (
+                f"The copies differ in {listing(map(code, differing), 3)}."
+                if differing
+                else "The copies are equal."
+            ),
+            "Render it once.",
+        )

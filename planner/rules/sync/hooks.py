@@ -1,0 +1,128 @@
+"""The rule on hooks that are not throw-away."""
+
+from collections.abc import Iterator
+
+from planner.analysis.analysis import Analysis
+from planner.argocd import annotations
+from planner.kube import kinds, pods
+from planner.kube.rbac import accounts_of
+from planner.kube.references import made_secrets
+from planner.kube.resource import Resource, ResourceId
+from planner.model.findings import Hazard, Outcome
+from planner.rules.registry import rule
+from planner.text import code, listing
+
+_HOLDS = {
+    kinds.NAMESPACE: "everything inside",
+    kinds.CRD: "every object of the kind",
+    kinds.CLAIM: "the volume's data",
+    kinds.VOLUME: "the volume's data",
+}
+# Kinds that exist to support a pod, and so may well be there for a hook Job alone.
+_SUPPORT = {
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "CiliumNetworkPolicy",
+    "ConfigMap",
+    "NetworkPolicy",
+    "PodSecurityPolicy",
+    "Role",
+    "RoleBinding",
+    "Secret",
+    "SecurityContextConstraints",
+    "ServiceAccount",
+}
+_RUNS_TO_AN_END = {"Job", "Pod", "Workflow", "PipelineRun", "TaskRun", "AnalysisRun"}
+
+
+@rule("hook-deletes-resource", rank=40, standing=True)
+def hook_deletes_resource(analysis: Analysis) -> Iterator[Hazard]:
+    """A long-lived object is marked as a hook, so every sync deletes it.
+
+    Argo CD runs Helm's install and upgrade hooks on each full sync, and by default deletes a hook
+    before it creates it. No kind is exempt, and `Prune=false` does not help. Jobs, and the
+    accounts, roles and settings that serve only hooks, are left alone.
+
+    Fix: the patch removes the hook annotations, and waves keep the object's place in the order.
+    """
+    for hook in filter(annotations.is_hook, analysis.desired):
+        if hook.id.kind in _RUNS_TO_AN_END:
+            continue
+        policies = annotations.delete_policies(hook)
+        users = _users(hook, analysis)
+        lasting = sorted(user.id for user in users if not annotations.is_hook(user))
+        if not _is_long_lived(hook, bool(lasting), bool(users), analysis):
+            continue
+        if "HookSucceeded" in policies:
+            consequence = "will be deleted at the end of every sync"
+        elif "BeforeHookCreation" in policies:
+            consequence = "will be deleted and made again on every sync"
+        else:
+            consequence = "will be deleted whenever a sync fails"
+        lost = _HOLDS.get(hook.type)
+        certain = policies != {"HookFailed"} and (lost or (lasting and "HookSucceeded" in policies))
+        key = annotations.HOOK if annotations.HOOK in hook.annotations else annotations.HELM_HOOK
+        used = (
+            f" {listing(user.shown for user in lasting)} cannot do without it." if lasting else ""
+        )
+        yield Hazard(
+            "blocker" if certain else "warning",
+            hook.id,
+            consequence + (f", with {lost}" if lost else ""),
+            f"{code(f'{key}: {hook.annotation(key)}')} makes it a hook.{used}",
+            "Make it an ordinary object; `Prune=false` does not protect a hook.",
+            annotations={name: None for name in annotations.HOOK_KEYS if name in hook.annotations},
+            reorder=True,
+            recurring=True,
+            outcome=None if policies == {"HookFailed"} else Outcome.DELETED,
+            involves=tuple(lasting),
+        )
+
+
+def _is_long_lived(
+    hook: Resource, has_lasting_user: bool, is_used: bool, analysis: Analysis
+) -> bool:
+    old = analysis.old.get(hook.id)
+    was_ordinary = bool(old and not annotations.is_hook(old))
+    temporary = "HookSucceeded" in annotations.delete_policies(hook)
+    if has_lasting_user or hook.type == kinds.CRD or (was_ordinary and hook.type in _HOLDS):
+        return True
+    if hook.id.kind in _SUPPORT or made_secrets(hook):
+        return was_ordinary and not is_used and hook.type in (kinds.SECRET, kinds.CONFIG_MAP)
+    return was_ordinary or not (
+        temporary or (is_used and hook.id.group not in kinds.BUILTIN_GROUPS)
+    )
+
+
+def _users(hook: Resource, analysis: Analysis) -> set[Resource]:
+    """What would miss it, directly or through other supporting hooks."""
+    objects, found = analysis.after, set()
+    queue, seen = [hook], {hook.id}
+    while queue:
+        for user in _direct_users(queue.pop(), analysis):
+            if user in objects and user not in seen:
+                seen.add(user)
+                if objects[user].type not in kinds.BINDINGS:
+                    found.add(objects[user])
+                if annotations.is_hook(objects[user]) and not pods.runs_once(objects[user]):
+                    queue.append(objects[user])
+    return found
+
+
+def _direct_users(used: Resource, analysis: Analysis) -> list[ResourceId]:
+    objects = analysis.after
+    if used.type == kinds.NAMESPACE:
+        return [resource.id for resource in objects if resource.id.namespace == used.id.name]
+    targets = accounts_of(used) if used.type in kinds.BINDINGS else [used.id, *made_secrets(used)]
+    referrers = [h for target in targets for h, _ in objects.referrers.get(target, ())]
+    if used.type not in kinds.BINDINGS:
+        is_role = used.id.group == kinds.RBAC
+        referrers = [
+            referrer for referrer in referrers if is_role or referrer.type not in kinds.BINDINGS
+        ]
+        users = [referrer.id for referrer in referrers]
+        bindings = [h for h in referrers if h.type in kinds.BINDINGS and not annotations.is_hook(h)]
+        return users + [user for binding in bindings for user in _direct_users(binding, analysis)]
+    # Rights that a hook lends to an account are for the hook Job that runs as it, if there is one.
+    workloads = [referrer for referrer in referrers if pods.is_workload(referrer)]
+    return [w.id for w in [w for w in workloads if annotations.is_hook(w)] or workloads]

@@ -1,0 +1,127 @@
+"""Rules on the order of a sync."""
+
+from collections.abc import Iterator
+
+from planner.analysis.analysis import Analysis
+from planner.analysis.replay import SKIP_DRY_RUN, Violation
+from planner.argocd import annotations
+from planner.grouping import grouped
+from planner.kube import pods
+from planner.kube.references import Effect
+from planner.model.dependency import Dependency
+from planner.model.findings import Hazard, Outcome
+from planner.rules.registry import rule
+
+_CONSEQUENCES = {
+    Effect.WAITS: "never become healthy, and hang the sync",
+    Effect.DEGRADES: "turn Degraded, and fail the sync",
+    Effect.REFUSED: "be refused, and fail the sync",
+    Effect.UNKNOWN_KIND: "stop the sync as an unknown kind",
+}
+
+
+@rule("sync-order", rank=170, argocd_only=True)
+def sync_order(analysis: Analysis) -> Iterator[Hazard]:
+    """An object syncs before what it needs is ready, with the waves as they are.
+
+    Argo CD waits for each wave to be healthy, with no time limit, and fails at the first sight of
+    a Degraded object. It does not wait for a last wave that has no hook, so a sync of one wave
+    fails only on refusals, such as those of a webhook whose back end is not up. What is already in
+    the cluster counts as ready. A race within one wave is a warning when retries are on.
+
+    Fix: apply the plan's `sync-wave` patches. A kind that an operator installs as it runs also
+    gets `SkipDryRunOnMissingResource=true`.
+    """
+    yield from _out_of_order(analysis, hooks=False)
+    for workload in analysis.desired.workloads:
+        field = {"Deployment": "paused", "Job": "suspend"}.get(workload.id.kind, "")
+        if workload.spec.get(field) is True and analysis.schedule.awaits(workload.id):
+            yield Hazard(
+                "warning",
+                workload.id,
+                "will hang the sync until someone resumes it",
+                f"It has `{field}: true`, and Argo CD waits for a Suspended object.",
+                "Resume it, or move it to a last wave with no hook after it.",
+            )
+
+
+@rule("hook-ordering", rank=160, argocd_only=True)
+def hook_ordering(analysis: Analysis) -> Iterator[Hazard]:
+    """A hook needs something that only a later phase or wave makes.
+
+    Phases sort before waves: a PreSync hook, which is what Helm's `pre-install` and `pre-upgrade`
+    become, runs before every ordinary object, whatever its wave.
+
+    Fix: the patches make it a `Sync` hook in a wave after what it needs, and still ahead of the
+    workloads that it came before.
+    """
+    return _out_of_order(analysis, hooks=True)
+
+
+def _out_of_order(analysis: Analysis, hooks: bool) -> Iterator[Hazard]:
+    replay, desired = analysis.replay, analysis.desired
+
+    def fatal(violation: Violation) -> bool:
+        retried = analysis.policy.retries or violation.dependency.dependent.kind == "Job"
+        return violation.dependency.certain and not (violation.race and retried)
+
+    for key, violations in grouped(
+        replay.violations, lambda violation: violation.dependency.dependent
+    ).items():
+        if annotations.is_hook(desired[key]) != hooks:
+            continue
+        worst = max(
+            violations,
+            key=lambda violation: (
+                fatal(violation),
+                pods.is_workload(desired[violation.dependency.needed]),
+            ),
+        )
+        dependency = worst.dependency
+        own, other = replay.schedule.first(key), replay.schedule.first(dependency.needed)
+        timing = f"It syncs in {own}, and {dependency.needed.shown} only in {other}."
+        if other == own:
+            timing = f"Both sync in {own}, and nothing waits in between."
+        unknown = any(
+            violation.dependency.effect is Effect.UNKNOWN_KIND for violation in violations
+        )
+        skip = unknown and not replay.skips_dry_run(key)
+        if skip:
+            timing = "Argo CD looks up every kind before it applies anything."
+        yield Hazard(
+            "blocker" if fatal(worst) else "warning",
+            key,
+            f"{'will' if fatal(worst) else 'may'} {_CONSEQUENCES[dependency.effect]}",
+            f"It {dependency.reason}. {timing}",
+            "Sync what is needed first" + (", and skip the dry run." if skip else "."),
+            annotations=annotations.with_options(desired[key], (SKIP_DRY_RUN,)) if skip else {},
+            reorder=True,
+            outcome=_outcome(dependency),
+            involves=(dependency.needed,),
+        )
+
+
+def _outcome(dependency: Dependency) -> Outcome | None:
+    """No webhook or controller runs in a rehearsal, so their refusals do not show."""
+    if dependency.effect is Effect.UNKNOWN_KIND:
+        return Outcome.REFUSED
+    return Outcome.NO_PODS if dependency.effect is Effect.WAITS else None
+
+
+@rule("dependency-cycle", rank=150, argocd_only=True)
+def dependency_cycle(analysis: Analysis) -> Iterator[Hazard]:
+    """Objects need each other in a way that no order of waves can meet.
+
+    Objects that only have to be applied together may share a wave. This rule fires when one link
+    of the cycle must be healthy before the next is applied, and the cluster has none of it yet.
+
+    Fix: make one link by hand first, or change the manifests so that it is not needed.
+    """
+    for cycle in analysis.replay.cycles:
+        yield Hazard(
+            "blocker" if all(dependency.certain for dependency in cycle) else "warning",
+            cycle[0].dependent,
+            "cannot become healthy in any order of waves",
+            " ".join(f"{dependency.dependent.shown} {dependency.reason}." for dependency in cycle),
+            "Break the cycle: make one of these by hand first, or remove one of the needs.",
+        )

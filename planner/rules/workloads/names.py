@@ -1,0 +1,248 @@
+"""Rules on names that change while others use them."""
+
+from collections.abc import Iterator
+
+from planner.analysis.analysis import Analysis
+from planner.analysis.controllers import is_blank
+from planner.analysis.likeness import has_generated_name
+from planner.argocd import annotations
+from planner.kube import kinds, pods, secrets
+from planner.kube.resource import Resource, ResourceId
+from planner.model import actions
+from planner.model.findings import Hazard
+from planner.model.guide import RenameFact
+from planner.model.steps import Step, after, before
+from planner.rules.registry import rule
+from planner.text import code, listing
+from planner.yamlio.fields import Body, mappings, string
+
+#: The annotation that ties an account to a cloud identity, and what trusts the account's name.
+_IDENTITIES = {
+    "eks.amazonaws.com/role-arn": "the trust policy of AWS role",
+    "iam.gke.io/gcp-service-account": "the Workload Identity binding of",
+    "azure.workload.identity/client-id": "the federated credential of Azure identity",
+}
+_CLASSES = {
+    "IngressClass",
+    "StorageClass",
+    "PriorityClass",
+    "RuntimeClass",
+    "GatewayClass",
+    "ClusterIssuer",
+    "ClusterSecretStore",
+}
+_SERVER_CALLS = (*kinds.WEBHOOK_CONFIGURATIONS, kinds.API_SERVICE, kinds.CRD)
+
+
+def _renamed(analysis: Analysis) -> Iterator[tuple[Resource, ResourceId, str]]:
+    """Renames of things that stay in the cluster between syncs, each with a sentence on it."""
+    for old, new, signs in analysis.renames.values():
+        if old in analysis.removed and old[2:] != new[2:]:
+            was, now = (
+                k.name if old.namespace == new.namespace else "/".join(k[2:]) for k in (old, new)
+            )
+            yield analysis.old[old], new, f"{code(was)} → {code(now)} ({signs})."
+
+
+@rule("serviceaccount-renamed", rank=200)
+def serviceaccount_renamed(analysis: Analysis) -> Iterator[Hazard]:
+    """A ServiceAccount gets a new name.
+
+    The name is held outside the chart: by cloud identities (AWS, GCP, Azure), Vault roles, other
+    teams' bindings, and workloads that an operator made. Copying an annotation does not carry a
+    cloud's trust over. The successor may be a live object, or be known from a guide.
+
+    Fix: let the new name into everything that trusts the old one, before the sync.
+    """
+    told = set()
+    for old, new, renamed in _renamed(analysis):
+        if old.type != kinds.SERVICE_ACCOUNT:
+            continue
+        told.add(old.id)
+        trusts = [
+            f"{what} {code(old.annotation(key))}"
+            for key, what in _IDENTITIES.items()
+            if old.annotation(key)
+        ]
+        if annotations.is_hook(old) and not trusts:
+            continue
+        subject = code(f"system:serviceaccount:{new.namespace}:{new.name}")
+        if trusts:
+            yield Hazard(
+                "warning",
+                new,
+                "will not have the cloud identity of the old name",
+                f"{renamed} The old name is in {listing(trusts)}.",
+                "Trust the new name too, before the sync.",
+                (before(f"Add {subject} to {listing(trusts)}", new),),
+            )
+        else:
+            yield Hazard(
+                "warning",
+                new,
+                "will be renamed; references to the old ServiceAccount from outside may break",
+                renamed,
+                "Update whatever names the old account: cloud identities, Vault roles, "
+                "bindings, workloads.",
+            )
+    for fact in analysis.facts:
+        if (
+            isinstance(fact, RenameFact)
+            and fact.kind == kinds.SERVICE_ACCOUNT
+            and not any(k.name == fact.old for k in told)
+        ):
+            yield from _from_guide(fact, analysis)
+
+
+def _from_guide(fact: RenameFact, analysis: Analysis) -> Iterator[Hazard]:
+    instances = [r.id for r in analysis.after.of_kind(fact.instance)] if fact.instance else []
+    if not instances and fact.instance in analysis.cluster.complete:
+        return
+    for namespace, instance in [key[2:] for key in instances] or [
+        (analysis.namespace, "<instance>")
+    ]:
+        new = ResourceId(*fact.kind, namespace, fact.new.replace("{instance}", instance))
+        referrers = [
+            ResourceId("apps", kind, namespace, name.replace("{instance}", instance))
+            for kind, name in fact.referrers
+        ]
+        seen = [analysis.after[key] for key in referrers if key in analysis.after]
+        if (
+            referrers
+            and len(seen) == len(referrers)
+            and all(pods.named_account(w) != fact.old for w in seen)
+        ):
+            continue
+        steps: tuple[Step, ...] = ()
+        if referrers:
+            look = actions.ShowServiceAccounts(namespace)
+            title = (
+                f"If {listing(code(key.name) for key in referrers)} still runs as "
+                f"{code(fact.old)}, set its account to {code(new.name)}"
+            )
+            steps = (before(title, new, look),)
+        yield Hazard(
+            "warning",
+            new,
+            "will be renamed; references to the old ServiceAccount from outside may break",
+            f"{code(fact.old)} → {code(new.name)}. {fact.why} Source: {code(fact.source)}.",
+            "Update whatever names the old account: cloud identities, Vault roles, "
+            "bindings, workloads.",
+            steps,
+        )
+
+
+@rule("breaking-rename", rank=210)
+def breaking_rename(analysis: Analysis) -> Iterator[Hazard]:
+    """A name that outsiders hold changes: a Service or its port, a Secret or its key, a class.
+
+    A Service's name is its DNS name, and a new load balancer has a new address. Names made from a
+    hash, Secrets that are rendered empty, and Services that only the API server calls are held by
+    nobody outside, and are not findings.
+
+    Fix: update the clients, or keep the old name with the chart's override value.
+    """
+    backends = {
+        backend.id
+        for service in analysis.old.of_kind(kinds.SERVICE)
+        if _only_server_calls(service, analysis)
+        for backend in analysis.old.backends(service.id)
+    }
+    for old, new, renamed in _renamed(analysis):
+        if has_generated_name(old) or annotations.is_hook(old):
+            continue
+        fix = "Update whatever uses the old name, or keep it with the chart's override value."
+        if old.type == kinds.SERVICE and old.spec.get("type") == "LoadBalancer":
+            step = after("Point DNS at each new load balancer", new, actions.Show(new))
+            yield Hazard(
+                "warning",
+                new,
+                "will get a new load balancer address and DNS name",
+                renamed,
+                fix,
+                (step,),
+            )
+        elif old.type == kinds.SERVICE and not _only_server_calls(old, analysis):
+            yield Hazard(
+                "warning",
+                new,
+                "will have a new DNS name, and clients of the old one will fail",
+                renamed,
+                fix,
+            )
+        elif old.id.kind in _CLASSES or (
+            old.type == kinds.SECRET
+            and not is_blank(old)
+            and not _serves_tls(old, backends, analysis)
+        ):
+            yield Hazard(
+                "warning", new, "will have a new name, which others may not know", renamed, fix
+            )
+    for now in analysis.desired.of_kind(kinds.SERVICE, kinds.SECRET):
+        was = analysis.old.get(now.id)
+        if was is None or annotations.is_hook(now):
+            continue
+        if now.type == kinds.SECRET:
+            yield from _keys(was, now)
+        elif (changes := list(_ports(was, now))) and not _only_server_calls(was, analysis):
+            consequence = "will change ports that clients or monitors may hold"
+            yield Hazard(
+                "warning",
+                now.id,
+                consequence,
+                " ".join(changes),
+                "Update whatever uses the old port.",
+            )
+        elif was.spec.get("type") == "LoadBalancer" != now.spec.get("type"):
+            told = f"Its type changes to {code(now.spec.get('type') or 'ClusterIP')}."
+            yield Hazard(
+                "warning",
+                now.id,
+                "will lose the load balancer and its address",
+                told,
+                "Keep the type, or move the clients first.",
+            )
+
+
+def _only_server_calls(service: Resource, analysis: Analysis) -> bool:
+    referrers = analysis.old.referrers.get(service.id, ())
+    single = len(mappings(service.spec, "ports")) == 1
+    return (
+        single
+        and bool(referrers)
+        and all(referrer.type in _SERVER_CALLS for referrer, _ in referrers)
+    )
+
+
+def _serves_tls(secret: Resource, backends: set[ResourceId], analysis: Analysis) -> bool:
+    """The certificate of a webhook's back end, which nobody else reads."""
+    referrers = analysis.old.referrers.get(secret.id, ())
+    return "tls.key" in secrets.entries(secret) and any(h.id in backends for h, _ in referrers)
+
+
+def _keys(old: Resource, new: Resource) -> Iterator[Hazard]:
+    had, has = secrets.entries(old).keys(), secrets.entries(new).keys()
+    if (gone := sorted(had - has)) and (come := sorted(has - had)):
+        yield Hazard(
+            "warning",
+            new.id,
+            "will rename keys that others may read",
+            f"It loses {listing(map(code, gone))}, and gains {listing(map(code, come))}.",
+            "Update whatever reads the old keys.",
+        )
+
+
+def _ports(old: Resource, new: Resource) -> Iterator[str]:
+    def number(port: Body) -> tuple[object, str]:
+        return port.get("port"), string(port, "protocol") or "TCP"
+
+    ports = mappings(new.spec, "ports")
+    for port in mappings(old.spec, "ports"):
+        name = string(port, "name")
+        same_number = [other for other in ports if number(other) == number(port)]
+        same_name = [other for other in ports if string(other, "name") == name]
+        moved = same_name or (ports if len(ports) == len(mappings(old.spec, "ports")) == 1 else [])
+        if not same_number and moved:
+            yield f"Port {code(port.get('port'))} becomes {code(moved[0].get('port'))}."
+        elif same_number and name and not same_name:
+            yield f"Port {code(name)} is now called {code(string(same_number[0], 'name'))}."

@@ -1,0 +1,50 @@
+"""A chart's folder, and its archive."""
+
+import tarfile
+import zlib
+from pathlib import Path
+
+from planner import limits
+from planner.errors import PlannerError
+from planner.sources import files
+from planner.sources.workspace import Workspace
+from planner.yamlio import reader
+from planner.yamlio.fields import Body, mapping
+
+
+def is_chart(folder: Path) -> bool:
+    return (folder / "Chart.yaml").is_file()
+
+
+def metadata(folder: Path, file: str = "Chart.yaml") -> Body:
+    if not (folder / file).is_file():
+        return {}
+    text = reader.quote_versions(files.read_text(folder / file), "version")
+    return mapping(reader.single(text, f"{folder.name}/{file}"))
+
+
+def unpack(archive: Path, workspace: Workspace) -> Path:
+    def extract() -> Path:
+        folder, total = workspace.folder(), 0
+        try:
+            with tarfile.open(archive) as packed:
+                for member in packed:
+                    if (total := total + member.size + 512) > limits.INPUT_BYTES:
+                        raise PlannerError(
+                            f"{files.shown(archive)}: unpacks to more than the limit"
+                        )
+                    if member.isfile() and (content := packed.extractfile(member)):
+                        path = files.inside(
+                            folder, folder, member.name, f"{archive.name}: the member"
+                        )
+                        path.parent.mkdir(parents=True, exist_ok=True)
+                        path.write_bytes(content.read())
+        except (OSError, EOFError, tarfile.TarError, zlib.error) as error:
+            raise PlannerError(
+                f"{files.shown(archive)}: not a chart archive: {str(error).splitlines()[0]}"
+            ) from None
+        for chart in filter(is_chart, folder.iterdir()):
+            return chart
+        raise PlannerError(f"{files.shown(archive)}: not a chart archive: it has no Chart.yaml")
+
+    return workspace.once(("unpack", archive), extract)

@@ -1,0 +1,157 @@
+"""Helm repositories and OCI registries as sources, through `helm pull` and its credentials."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from functools import partial
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from planner import process, progress, versions
+from planner.errors import PlannerError
+from planner.sources import files
+from planner.sources.chart_archives import metadata, unpack
+from planner.sources.git import not_an_option, public
+from planner.sources.source import Fetched, Source, Tree
+from planner.sources.workspace import Workspace
+from planner.text import decode
+from planner.waiting import TimedOut
+from planner.yamlio.fields import Body, mappings, string
+from planner.yamlio.writing import as_yaml
+
+_ALIAS = "source"
+
+
+def chart_source(url: str, chart: str, workspace: Workspace) -> Source:
+    """An HTTP repository or, without a scheme or with `oci://`, a registry."""
+    not_an_option(url, "the repository")
+    if chart and not re.fullmatch(r"\w[\w./-]*", chart):
+        raise PlannerError(f"{chart!r} is not a chart's name")
+    if url.startswith(("http://", "https://")):
+        return _HelmRepository(url.rstrip("/"), chart, workspace)
+    if not re.match(r"(oci://)?\w[\w.-]*(:[0-9]+)?(/|$)", url):
+        raise PlannerError(f"{public(url)!r} is neither an HTTP repository nor an OCI registry")
+    return _Registry("oci://" + url.removeprefix("oci://").rstrip("/"), chart, workspace)
+
+
+class _ChartSource(ABC):
+    def __init__(self, url: str, chart: str, workspace: Workspace) -> None:
+        self._url, self._chart, self._workspace = url, chart, workspace
+        self._full = f"{url}/{chart}".rstrip("/")
+
+    @abstractmethod
+    def _list(self) -> list[str]: ...
+
+    @abstractmethod
+    def _pull_arguments(self, version: str) -> list[str]: ...
+
+    def versions(self) -> list[str]:
+        return self._workspace.once(("versions", self._full), self._list)
+
+    def fetch(self, version: str, work_tree: bool = False) -> Fetched:
+        folder = self._resolved(not_an_option(version, "the version"))
+        about = metadata(folder)
+        found = str(about.get("version"))
+        return Fetched(Tree(folder), folder, f"{about.get('name')} {found}", found)
+
+    def _resolved(self, wanted: str) -> Path:
+        """A pinned version that is in the cache needs no network."""
+        if versions.is_exact(wanted) or wanted.startswith("sha256:"):
+            try:
+                return self._pull(wanted)
+            except TimedOut:
+                raise
+            except PlannerError as failure:
+                try:
+                    known = self.versions()
+                except PlannerError:
+                    raise failure from None
+                if wanted in known:
+                    raise
+        return self._pull(versions.choose(wanted or "*", self.versions(), public(self._full)))
+
+    def _pull(self, version: str) -> Path:
+        def fill(folder: Path) -> None:
+            progress.say(f"Pulling {public(self._full)} {version}")
+            self._helm("pull", *self._pull_arguments(version), f"--destination={folder}")
+            for archive in folder.iterdir():
+                try:
+                    metadata(unpack(archive, self._workspace))
+                except PlannerError as error:
+                    cause = str(error).removeprefix(f"{files.shown(archive)}: ")
+                    raise PlannerError(f"{public(self._full)} {version}: {cause}") from None
+
+        folder = self._workspace.cached(("chart", self._full, version), fill)
+        for archive in folder.iterdir():
+            return unpack(archive, self._workspace)
+        raise PlannerError(f"the cache entry {folder} is empty; delete it")
+
+    def _helm(self, *words: str) -> str:
+        own = {"TMPDIR": str(self._workspace.folder())}
+        run = partial(process.run, ["helm", *words], env=own, server=public(self._url))
+        done = self._workspace.asking(self._url, run)
+        said = decode(done.stdout)
+        if done.returncode:
+            detail = [line.strip() for line in said.splitlines() if line.startswith("\t")]
+            cause = " ".join(detail) or process.complaint(done)
+            raise PlannerError(public(f"{self._full}: {cause}"))
+        return said
+
+
+class _HelmRepository(_ChartSource):
+    def _pull_arguments(self, version: str) -> list[str]:
+        return [f"{_ALIAS}/{self._chart}", f"--version={version}", *self._index_flags()]
+
+    def _list(self) -> list[str]:
+        name = f"{_ALIAS}/{self._chart}"
+        flags = ["--versions", "--devel", "--output=json", *self._index_flags()]
+        found = json.loads(self._helm("search", "repo", name, *flags))
+        if listed := [entry["version"] for entry in found if entry["name"] == name]:
+            return listed
+        raise PlannerError(f"{public(self._url)} has no chart {self._chart}")
+
+    def _index_flags(self) -> list[str]:
+        return self._workspace.once(("index", self._url), self._fetch_index)
+
+    def _fetch_index(self) -> list[str]:
+        """Returns the flags for a private copy of Helm's settings, which has the index."""
+        progress.say(f"Reading the index of {public(self._url)}")
+        folder, known = self._workspace.folder(), known_repositories(self._workspace)
+        own = next((e for e in known if string(e, "url").rstrip("/") == self._url), {})
+        settings = {"repositories": [{**own, "name": _ALIAS, "url": self._url}]}
+        (folder / "repositories.yaml").write_text(as_yaml(settings), encoding="utf-8")
+        flags = [f"--repository-config={folder}/repositories.yaml", f"--repository-cache={folder}"]
+        said = self._helm("repo", "update", *flags)
+        if not (folder / f"{_ALIAS}-index.yaml").exists():
+            raise PlannerError(f"{public(self._url)}: {public(' '.join(said.split()))}")
+        return flags
+
+
+class _Registry(_ChartSource):
+    @property
+    def _plain_http(self) -> bool:
+        return urlsplit(self._url).hostname in ("localhost", "127.0.0.1", "::1")
+
+    def _pull_arguments(self, version: str) -> list[str]:
+        flags = ["--plain-http"] if self._plain_http else []
+        if version.startswith("sha256:"):
+            return [f"{self._full}@{version}", *flags]
+        return [self._full, f"--version={version}", *flags]
+
+    def _list(self) -> list[str]:
+        from planner.sources import downloads, oci_tags
+
+        logins = _helm_path("HELM_REGISTRY_CONFIG", self._workspace)
+        request = partial(oci_tags.tags, self._full, self._plain_http, logins)
+        return downloads.bounded(self._full, request, self._workspace)
+
+
+def _helm_path(variable: str, workspace: Workspace) -> Path:
+    return workspace.once(
+        variable, lambda: Path(decode(process.run(["helm", "env", variable]).stdout).strip())
+    )
+
+
+def known_repositories(workspace: Workspace) -> list[Body]:
+    config = _helm_path("HELM_REPOSITORY_CONFIG", workspace)
+    return mappings(files.read_yaml(config), "repositories") if config.is_file() else []

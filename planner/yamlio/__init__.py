@@ -1,0 +1,1 @@
+"""Reading YAML as Kubernetes does, and editing it in place."""
