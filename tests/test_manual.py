@@ -127,12 +127,12 @@ def test_a_fresh_install_plans_and_finds_its_guides(cli, tmp_path, origin):
         package,
     )
     shutil.rmtree("source")
-    old, new = (
-        [o.changed(o.account(), metadata__labels={"helm.sh/chart": f"dapr-{v}"})]
-        for v in ("1.7.4", "1.9.6")
-    )
-    plan = json.loads(shell("fresh/bin/planner", "plan", *cli.inputs(old, new), "--format=json"))
-    assert plan["hops"] == ["1.8.6", "to.yaml"]
+    for version in ("1.7.4", "1.9.6"):
+        labels = {"helm.sh/chart": f"dapr-{version}"}
+        write(f"dapr/{version}/all.yaml", o.changed(o.account(), metadata__labels=labels))
+    words = ("--source=dapr", "--from=1.7.4", "--to=1.9.6", "--format=json")
+    plan = json.loads(shell("fresh/bin/planner", "plan", *words))
+    assert plan["hops"] == ["1.8.6", "1.9.6"]
     assert "Usage" in shell(
         "fresh/bin/python",
         "-c",

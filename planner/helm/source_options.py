@@ -90,7 +90,7 @@ class SourceOptions:
             if not found and not self._options.get("ignoreMissingValueFiles"):
                 raise PlannerError(f"the values file {written} does not exist")
             for path in found:
-                name = path.relative_to(tree.root.resolve()).as_posix()
+                name = tree.name_of(path)
                 own = path if tree.editable else None
                 layers.setdefault(path, ValuesFile.of_file(name, files.read_text(path, name), own))
         return layers.values()

@@ -2,7 +2,7 @@
 
 A type is written as a scalar's name, a struct's name, `{}T` for a map, or `[KEYS|MERGE]T` for a
 list. KEYS identify an item to server-side apply (`=` marks a set of scalars), and MERGE is the one
-key that client-side apply matches items by.
+key that client-side apply matches items by. Required fields and enums are listed by struct.
 """
 
 import json
@@ -27,6 +27,8 @@ class FieldType:
     keys: tuple[str, ...] = ()
     merge_key: str = ""
     fields: dict[str, str] = field(default_factory=dict)
+    required: tuple[str, ...] = ()
+    enums: dict[str, list[str]] = field(default_factory=dict)
 
     def child(self, key: str = "") -> "FieldType":
         """The type of a field, a map's value or a list's item."""
@@ -43,7 +45,13 @@ def type_named(written: str) -> FieldType:
         named = tuple(key for key in keys.split(",") if key not in ("", "="))
         return FieldType("list", item=item, keys=named, merge_key=merge_key)
     if written in _TABLE["types"]:
-        return FieldType("struct", written.rpartition(".")[2], fields=_TABLE["types"][written])
+        return FieldType(
+            "struct",
+            written.rpartition(".")[2],
+            fields=_TABLE["types"][written],
+            required=tuple(_TABLE["required"].get(written, ())),
+            enums=_TABLE["enums"].get(written, {}),
+        )
     return FieldType(written)
 
 

@@ -1,6 +1,5 @@
 """The Helm runs inside a rendered source, each with the values that are the user's own."""
 
-import os
 import shutil
 from collections.abc import Iterator
 from dataclasses import replace
@@ -33,7 +32,7 @@ def _umbrella(run: HelmRun, at: Located, workspace: Workspace) -> HelmRun:
     """What an umbrella chart's values.yaml says to a remote dependency is the user's setting."""
     names = {string(entry, "alias") or name for name, entry in pinnable_charts(at).items()}
     path = run.chart / "values.yaml"
-    name = os.path.relpath(at.path / path.name, at.tree.root)
+    name = at.tree.name_of(at.path / path.name)
     own = ValuesFile.of_file(
         name, files.read_text(at.path / path.name) if names and path.is_file() else ""
     )
@@ -83,4 +82,4 @@ def _inflated(at: Located, to: Destination, workspace: Workspace) -> Iterator[He
 
 
 def _file(path: Path, at: Located) -> ValuesFile:
-    return ValuesFile.of_file(os.path.relpath(path, at.tree.root), files.read_text(path))
+    return ValuesFile.of_file(at.tree.name_of(path), files.read_text(path))

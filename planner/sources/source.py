@@ -1,9 +1,12 @@
 """What every kind of source can do."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
+
+from planner.sources import files
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,12 @@ class Tree:
     #: Links that lead outside it, and files over the limit, which were left out.
     refused: tuple[Path, ...] = ()
     links: tuple[Path, ...] = ()
+
+    def name_of(self, path: Path) -> str:
+        """From the top of its repository. A file that is in none is named as the user would."""
+        if self.root == Path(self.root.anchor):
+            return files.shown(path)
+        return os.path.relpath(path.resolve(), self.root.resolve())
 
 
 @dataclass(frozen=True)

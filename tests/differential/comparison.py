@@ -41,8 +41,8 @@ class Tally:
         return 1 - len(self.missed) / self.counts["refused"]
 
 
-def inventory(body):
-    return objects.rendered([Document(body, "pair", 1)], "default", {})
+def inventory(*bodies):
+    return objects.rendered([Document(body, "pair", 1) for body in bodies], "default", {})
 
 
 def pairs(seed):

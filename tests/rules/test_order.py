@@ -111,7 +111,7 @@ NEEDS = {
 
 
 @pytest.mark.parametrize("edge", NEEDS)
-def test_a_need_in_a_later_wave_trips_and_is_cured(cli, edge):
+def test_a_need_in_a_later_wave_fails_and_is_cured(cli, edge):
     dependent, needed, rest = NEEDS[edge]
     first, second = (f"{body['kind']}/{body['metadata']['name']}" for body in (needed, dependent))
     late = [dependent, wave(needed, 1), *rest]
@@ -119,10 +119,9 @@ def test_a_need_in_a_later_wave_trips_and_is_cured(cli, edge):
     assert plan.alarms == {("blocker", "sync-order", second)}
     assert plan.place(first) <= plan.place(second)
     assert plan.finding("sync-order")["patched"]
-    assert (
-        not cli.plan([], [wave(dependent, 2), *(wave(body, 1) for body in (needed, *rest))]).alarms
-        or edge == "late claim"
-    )
+    # A claim that binds late and its pod each need the other, so they must share a wave.
+    ordered = [wave(dependent, 1 if edge == "late claim" else 2), wave(needed, 1)]
+    assert not cli.plan([], [*ordered, *(wave(body, 0) for body in rest)]).alarms
     assert not cli.plan(late, late).alarms
 
 
@@ -211,11 +210,17 @@ def test_a_hook_needs_a_key_that_only_this_sync_adds(cli):
 
 
 def test_a_cycle_is_told_link_by_link(cli):
-    cycle = [o.issuer("ca", ca="ca"), o.certificate("ca", "ca")]
+    cycle = [o.issuer("a", ca="b"), o.certificate("b", "c"), o.issuer("c", ca="d")]
+    cycle.append(o.certificate("d", "a"))
     plan = cli.plan([], cycle)
-    assert plan.alarms == {("blocker", "dependency-cycle", "Issuer/ca")}
-    assert "is signed by `Issuer demo/ca`" in plan.finding("dependency-cycle")["message"]
-    assert not cli.plan([], cycle, live=[o.secret("ca")]).alarms
+    assert plan.alarms == {("blocker", "dependency-cycle", "Issuer/a")}
+    assert plan.finding("dependency-cycle")["evidence"].split(". ") == [
+        "`Issuer demo/a` signs with `Secret demo/b`, which `Certificate demo/b` makes",
+        "`Certificate demo/b` is signed by `Issuer demo/c`",
+        "`Issuer demo/c` signs with `Secret demo/d`, which `Certificate demo/d` makes",
+        "`Certificate demo/d` is signed by `Issuer demo/a`.",
+    ]
+    assert not cli.plan([], cycle, live=[o.secret("d")]).alarms
 
 
 def test_a_prune_ahead_of_its_user(cli):

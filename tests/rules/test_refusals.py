@@ -180,6 +180,7 @@ def test_the_way_of_applying_decides(cli, old, new, client_side, server_side):
 
 POLICY = o.thing("networking.k8s.io/v1", "NetworkPolicy", "web", spec={"podSelector": {}})
 PROBED = o.deployment(container={"readinessProbe": {"tcpSocket": {"port": 1}}})
+SYSCTL = {"name": "net.ipv4.tcp_syncookies"}
 GRACE = f"{MAIN}__readinessProbe__terminationGracePeriodSeconds"
 
 
@@ -191,6 +192,10 @@ GRACE = f"{MAIN}__readinessProbe__terminationGracePeriodSeconds"
         (o.webhook(), "webhooks__0__rules__0__apiVersions", ["v1", "*"], ["v1", "v2"]),
         (WEB, "spec__template__spec__tolerations", [{"key": "a", "value": "b c"}], [{"key": "a"}]),
         (changed(PROBED, **{GRACE: 1}), GRACE, 60, None),
+        # Published in OpenAPI, which also calls a sysctl's value required though it is not.
+        (WEB, f"{MAIN}__securityContext", {"seccompProfile": {}}, {"procMount": "Default"}),
+        (WEB, "spec__template__spec__securityContext", {"fsGroupChangePolicy": "Never"}, {}),
+        (WEB, "spec__template__spec__securityContext", {"sysctls": [{}]}, {"sysctls": [SYSCTL]}),
     ],
 )
 def test_an_invalid_value(cli, base, field, invalid, valid):

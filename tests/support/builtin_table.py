@@ -2,13 +2,15 @@
 
     python -m tests.support.builtin_table
 
-The table keeps names, types and list keys; planner/kube/builtin.py describes its form.
+The table keeps names, types, list keys, required fields and enums; planner/kube/builtin.py
+describes its form.
 """
 
 import json
 from pathlib import Path
 
 from planner.rehearsal.control_plane import control_plane
+from tests.support.builtin_constraints import enforced
 
 TABLE = Path(__file__).parents[2] / "planner/kube/builtin.json"
 SCALARS = {"Quantity": "quantity", "IntOrString": "int-or-string", "Time": "string"}
@@ -58,7 +60,7 @@ def build(plane):
                 versions = kinds.setdefault(f"{group}/{kind}", entry).setdefault("versions", {})
                 versions[version] = named(full)
     minor = plane.http.get("/version").json()["gitVersion"].split(".")[1]
-    return {"minor": int(minor), "kinds": kinds, "types": types}
+    return {"minor": int(minor), "kinds": kinds, "types": types, **enforced(plane, kinds, types)}
 
 
 def as_text(table):
@@ -66,8 +68,8 @@ def as_text(table):
         lines = (f'"{key}":{json.dumps(entries[key], separators=",:")}' for key in sorted(entries))
         return "{\n" + ",\n".join(lines) + "\n}"
 
-    kinds, types = rows(table["kinds"]), rows(table["types"])
-    return f'{{"minor":{table["minor"]},\n"kinds":{kinds},\n"types":{types}}}\n'
+    parts = (f'"{key}":{rows(table[key])}' for key in ("kinds", "types", "required", "enums"))
+    return f'{{"minor":{table["minor"]},\n' + ",\n".join(parts) + "}\n"
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
+from planner.kube.builtin import FieldType
 from planner.yamlio.fields import Body, Json
 
 Problem = tuple[str, str]
@@ -19,6 +20,8 @@ class Form(NamedTuple):
         return len(text) <= self.longest and bool(re.fullmatch(self.pattern, text))
 
 
+_Allowed = list[str] | range | Form
+
 _LABEL = "[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _WORD = "[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 DNS_LABEL = Form(_LABEL, 63, "a lower-case DNS label of at most 63 characters")
@@ -30,124 +33,76 @@ PORT_NAME = Form(f"(?=.*[a-z])(?!.*--){_LABEL}", 15, "a port name of at most 15 
 _HOST = Form(rf"(?:\*\.)?{DNS_NAME.pattern}", 253, "a lower-case host name")
 _RELATIVE = Form(r"(?s)(?!/)(?!(?:.*/)?\.\.(?:/|$)).*", 2**31, "a relative path without `..`")
 
-_REQUIRED = {
-    "APIServiceSpec": "groupPriorityMinimum versionPriority",
-    "CSIPersistentVolumeSource": "driver volumeHandle",
-    "ClusterRoleBinding": "roleRef",
-    "ConfigMapEnvSource": "name",
-    "ConfigMapKeySelector": "name key",
-    "ConfigMapVolumeSource": "name",
-    "Container": "name image",
-    "ContainerPort": "containerPort",
-    "CronJob": "spec",
-    "CronJobSpec": "schedule jobTemplate",
-    "CrossVersionObjectReference": "kind name",
-    "CustomResourceDefinition": "spec",
-    "CustomResourceDefinitionNames": "kind plural",
-    "CustomResourceDefinitionSpec": "group names scope versions",
-    "CustomResourceDefinitionVersion": "name schema",
-    "DaemonSet": "spec",
-    "DaemonSetSpec": "selector template",
-    "Deployment": "spec",
-    "DeploymentSpec": "selector template",
-    "EndpointSlice": "addressType",
-    "EnvVar": "name",
+# builtin.json has what the API server publishes. These two tables hold what it enforces besides.
+_ALSO_REQUIRED = {
+    **dict.fromkeys(
+        """
+        CronJob DaemonSet Deployment HorizontalPodAutoscaler Ingress IngressClass JobTemplateSpec
+        PersistentVolume PersistentVolumeClaim Pod PodTemplateSpec StatefulSet
+        """.split(),
+        "spec",
+    ),
+    **dict.fromkeys(
+        """
+        ConfigMapEnvSource ConfigMapKeySelector ConfigMapVolumeSource SecretEnvSource
+        SecretKeySelector
+        """.split(),
+        "name",
+    ),
+    "Container": "image",
+    "CustomResourceDefinitionVersion": "schema",
+    "DaemonSetSpec": "selector",
     "ExecAction": "command",
-    "HTTPGetAction": "port",
-    "HTTPIngressPath": "pathType backend",
-    "HTTPIngressRuleValue": "paths",
-    "HorizontalPodAutoscalerSpec": "maxReplicas scaleTargetRef",
-    "HostPathVolumeSource": "path",
-    "HorizontalPodAutoscaler": "spec",
-    "IngressClass": "spec",
-    "IngressClassParametersReference": "kind name",
+    "HTTPIngressPath": "backend",
     "IngressClassSpec": "controller",
-    "IngressServiceBackend": "name port",
-    "Ingress": "spec",
-    "JobSpec": "template",
-    "PersistentVolume": "spec",
-    "PersistentVolumeClaim": "spec",
-    "Pod": "spec",
-    "JobTemplateSpec": "spec",
-    "KeyToPath": "key path",
-    "LabelSelectorRequirement": "key operator",
-    "MutatingWebhook": "name clientConfig sideEffects admissionReviewVersions",
-    "NodeSelector": "nodeSelectorTerms",
-    "ObjectFieldSelector": "fieldPath",
+    "IngressServiceBackend": "port",
     "PersistentVolumeClaimSpec": "accessModes resources",
-    "PersistentVolumeClaimVolumeSource": "claimName",
     "PersistentVolumeSpec": "accessModes capacity",
-    "PodAffinityTerm": "topologyKey",
-    "PodSpec": "containers",
-    "PodTemplateSpec": "spec",
-    "PolicyRule": "verbs",
-    "ReplicaSetSpec": "selector template",
-    "RoleBinding": "roleRef",
-    "RoleRef": "kind name",
+    "ReplicaSetSpec": "template",
     "RuleWithOperations": "apiGroups apiVersions operations resources",
-    "RuntimeClass": "handler",
-    "SecretEnvSource": "name",
-    "SecretKeySelector": "name key",
     "SecretVolumeSource": "secretName",
-    "ServicePort": "port",
     "ServiceReference": "name namespace",
-    "StatefulSet": "spec",
-    "StatefulSetSpec": "selector template",
-    "StorageClass": "provisioner",
-    "Subject": "kind name",
-    "TCPSocketAction": "port",
-    "TopologySpreadConstraint": "maxSkew topologyKey whenUnsatisfiable",
-    "ValidatingWebhook": "name clientConfig sideEffects admissionReviewVersions",
-    "Volume": "name",
-    "VolumeMount": "name mountPath",
 }
-
-_PROTOCOLS = "TCP UDP SCTP"
-_ACCESS = "ReadWriteOnce ReadOnlyMany ReadWriteMany ReadWriteOncePod"
-_WEBHOOK: dict[str, str | range | Form] = {
-    "failurePolicy": "Fail Ignore",
-    "matchPolicy": "Exact Equivalent",
-    "reinvocationPolicy": "Never IfNeeded",
-    "sideEffects": "None NoneOnDryRun",
-    "timeoutSeconds": range(1, 31),
-}
-_COUNT, _POSITIVE, _PORT, _ID = range(2**63), range(1, 2**63), range(1, 2**16), range(2**31)
-_COUNTS = dict.fromkeys(("replicas", "minReadySeconds"), _COUNT)
-_FILE_MODE = {"defaultMode": range(0o1000)}
-# A string lists the allowed words; a range bounds a number; a Form gives the shape of a text.
-_ALLOWED: dict[str, Mapping[str, str | range | Form]] = {
-    "APIServiceSpec": {"groupPriorityMinimum": range(1, 20001), "versionPriority": range(1, 1001)},
+_WEBHOOK = {"reinvocationPolicy": "Never IfNeeded", "sideEffects": "None NoneOnDryRun"}
+_OTHER_ENUMS = {
     "CSIDriverSpec": {
         "fsGroupPolicy": "File None ReadWriteOnceWithFSType",
         "volumeLifecycleModes": "Persistent Ephemeral",
     },
+    "CustomResourceDefinitionSpec": {"scope": "Namespaced Cluster"},
+    "LabelSelectorRequirement": {"operator": "In NotIn Exists DoesNotExist"},
+    "MutatingWebhook": _WEBHOOK,
+    "RoleRef": {"kind": "Role ClusterRole", "apiGroup": "rbac.authorization.k8s.io"},
+    "RuleWithOperations": {"scope": "Cluster Namespaced *"},
+    "StatefulSetPersistentVolumeClaimRetentionPolicy": {
+        "whenDeleted": "Retain Delete",
+        "whenScaled": "Retain Delete",
+    },
+    "StorageClass": {"reclaimPolicy": "Delete Retain"},
+    "Subject": {"kind": "ServiceAccount User Group"},
+    # Servers newer than the table can have the last two.
+    "Toleration": {"operator": "Equal Exists Gt Lt"},
+    "ValidatingWebhook": _WEBHOOK,
+}
+
+_COUNT, _POSITIVE, _PORT, _ID = range(2**63), range(1, 2**63), range(1, 2**16), range(2**31)
+_COUNTS = dict.fromkeys(("replicas", "minReadySeconds"), _COUNT)
+_FILE_MODE = {"defaultMode": range(0o1000)}
+# A range bounds a number; a Form gives the shape of a text.
+_BOUNDS: dict[str, Mapping[str, range | Form]] = {
+    "APIServiceSpec": {"groupPriorityMinimum": range(1, 20001), "versionPriority": range(1, 1001)},
     "ConfigMapKeySelector": {"name": DNS_NAME, "key": DATA_KEY},
     "ConfigMapVolumeSource": _FILE_MODE,
-    "Container": {
-        "name": DNS_LABEL,
-        "imagePullPolicy": "Always IfNotPresent Never",
-        "terminationMessagePolicy": "File FallbackToLogsOnError",
-    },
-    "ContainerPort": {
-        "name": PORT_NAME,
-        "containerPort": _PORT,
-        "hostPort": _PORT,
-        "protocol": _PROTOCOLS,
-    },
+    "Container": {"name": DNS_LABEL},
+    "ContainerPort": {"name": PORT_NAME, "containerPort": _PORT, "hostPort": _PORT},
     "CronJobSpec": {
-        "concurrencyPolicy": "Allow Forbid Replace",
         "failedJobsHistoryLimit": _COUNT,
         "startingDeadlineSeconds": _COUNT,
         "successfulJobsHistoryLimit": _COUNT,
     },
-    "CustomResourceDefinitionSpec": {"scope": "Namespaced Cluster"},
     "DaemonSetSpec": {**_COUNTS, "revisionHistoryLimit": _COUNT},
-    "DaemonSetUpdateStrategy": {"type": "RollingUpdate OnDelete"},
     "DeploymentSpec": {**_COUNTS, "revisionHistoryLimit": _COUNT},
-    "DeploymentStrategy": {"type": "RollingUpdate Recreate"},
-    "EndpointSlice": {"addressType": "IPv4 IPv6 FQDN"},
-    "HTTPGetAction": {"scheme": "HTTP HTTPS", "port": _PORT},
-    "HTTPIngressPath": {"pathType": "Exact Prefix ImplementationSpecific"},
+    "HTTPGetAction": {"port": _PORT},
     "HorizontalPodAutoscalerSpec": {"maxReplicas": _POSITIVE, "minReplicas": _COUNT},
     "IngressRule": {"host": _HOST},
     "IngressServiceBackend": {"name": DNS_LABEL},
@@ -155,39 +110,24 @@ _ALLOWED: dict[str, Mapping[str, str | range | Form]] = {
     "JobSpec": {
         "activeDeadlineSeconds": _COUNT,
         "backoffLimit": _COUNT,
-        "completionMode": "Indexed NonIndexed",
         "completions": _COUNT,
         "parallelism": _COUNT,
         "ttlSecondsAfterFinished": _COUNT,
     },
     "KeyToPath": {"path": _RELATIVE, "mode": range(0o1000)},
-    "LabelSelectorRequirement": {"key": LABEL_KEY, "operator": "In NotIn Exists DoesNotExist"},
-    "MutatingWebhook": _WEBHOOK,
-    "NetworkPolicyPort": {"protocol": _PROTOCOLS, "port": _PORT},
-    "NetworkPolicySpec": {"policyTypes": "Ingress Egress"},
-    "NodeSelectorRequirement": {"operator": "In NotIn Exists DoesNotExist Gt Lt"},
-    "PersistentVolumeClaimSpec": {
-        "accessModes": _ACCESS,
-        "storageClassName": DNS_NAME,
-        "volumeMode": "Filesystem Block",
-    },
-    "PersistentVolumeSpec": {
-        "accessModes": _ACCESS,
-        "persistentVolumeReclaimPolicy": "Retain Delete Recycle",
-        "storageClassName": DNS_NAME,
-        "volumeMode": "Filesystem Block",
-    },
+    "LabelSelectorRequirement": {"key": LABEL_KEY},
+    "MutatingWebhook": {"timeoutSeconds": range(1, 31)},
+    "NetworkPolicyPort": {"port": _PORT},
+    "PersistentVolumeClaimSpec": {"storageClassName": DNS_NAME},
+    "PersistentVolumeSpec": {"storageClassName": DNS_NAME},
     "PodSecurityContext": {"runAsUser": _ID, "runAsGroup": _ID, "fsGroup": _ID},
     "PodSpec": {
         "activeDeadlineSeconds": _POSITIVE,
-        "dnsPolicy": "ClusterFirst ClusterFirstWithHostNet Default None",
         "hostname": DNS_LABEL,
         "priorityClassName": DNS_NAME,
-        "restartPolicy": "Always OnFailure Never",
         "serviceAccountName": DNS_NAME,
         "subdomain": DNS_LABEL,
     },
-    "PriorityClass": {"preemptionPolicy": "PreemptLowerPriority Never"},
     "Probe": dict.fromkeys(
         """
         initialDelaySeconds timeoutSeconds periodSeconds successThreshold failureThreshold
@@ -195,52 +135,21 @@ _ALLOWED: dict[str, Mapping[str, str | range | Form]] = {
         _COUNT,
     ),
     "ReplicaSetSpec": _COUNTS,
-    "RoleRef": {"kind": "Role ClusterRole", "apiGroup": "rbac.authorization.k8s.io"},
     "RollingUpdateStatefulSetStrategy": {"partition": _COUNT},
-    "RuleWithOperations": {
-        "operations": "CREATE UPDATE DELETE CONNECT *",
-        "scope": "Cluster Namespaced *",
-    },
     "RuntimeClass": {"handler": DNS_LABEL},
-    "SeccompProfile": {"type": "RuntimeDefault Localhost Unconfined"},
     "SecretKeySelector": {"name": DNS_NAME, "key": DATA_KEY},
     "SecretVolumeSource": _FILE_MODE,
     "SecurityContext": {"runAsUser": _ID, "runAsGroup": _ID},
     "ServiceBackendPort": {"name": PORT_NAME, "number": _PORT},
-    "ServicePort": {"name": DNS_LABEL, "port": _PORT, "targetPort": _PORT, "protocol": _PROTOCOLS},
+    "ServicePort": {"name": DNS_LABEL, "port": _PORT, "targetPort": _PORT},
     "ServiceReference": {"port": _PORT},
-    "ServiceSpec": {
-        "externalTrafficPolicy": "Cluster Local",
-        "internalTrafficPolicy": "Cluster Local",
-        "ipFamilies": "IPv4 IPv6",
-        "ipFamilyPolicy": "SingleStack PreferDualStack RequireDualStack",
-        "sessionAffinity": "None ClientIP",
-        "type": "ClusterIP NodePort LoadBalancer ExternalName",
-    },
-    "StatefulSetPersistentVolumeClaimRetentionPolicy": {
-        "whenDeleted": "Retain Delete",
-        "whenScaled": "Retain Delete",
-    },
-    "StatefulSetSpec": {**_COUNTS, "podManagementPolicy": "OrderedReady Parallel"},
-    "StatefulSetUpdateStrategy": {"type": "RollingUpdate OnDelete"},
-    "StorageClass": {
-        "reclaimPolicy": "Delete Retain",
-        "volumeBindingMode": "Immediate WaitForFirstConsumer",
-    },
-    "Subject": {"kind": "ServiceAccount User Group"},
+    "StatefulSetSpec": _COUNTS,
     "TCPSocketAction": {"port": _PORT},
-    "Toleration": {
-        "effect": "NoSchedule PreferNoSchedule NoExecute",
-        "key": LABEL_KEY,
-        "value": LABEL_VALUE,
-    },
-    "TopologySpreadConstraint": {
-        "maxSkew": _POSITIVE,
-        "whenUnsatisfiable": "DoNotSchedule ScheduleAnyway",
-    },
-    "ValidatingWebhook": _WEBHOOK,
+    "Toleration": {"key": LABEL_KEY, "value": LABEL_VALUE},
+    "TopologySpreadConstraint": {"maxSkew": _POSITIVE},
+    "ValidatingWebhook": {"timeoutSeconds": range(1, 31)},
     "Volume": {"name": DNS_LABEL},
-    "VolumeMount": {"mountPropagation": "None HostToContainer Bidirectional", "subPath": _RELATIVE},
+    "VolumeMount": {"subPath": _RELATIVE},
     "WeightedPodAffinityTerm": {"weight": range(1, 101)},
 }
 
@@ -272,12 +181,20 @@ def _words(text: str) -> tuple[str, ...]:
     return tuple(text.split())
 
 
-def problems(struct: str, value: Body) -> Iterator[Problem]:
+@cache
+def _constraints(of: FieldType) -> tuple[list[str], list[tuple[str, _Allowed]]]:
+    required = sorted({*of.required, *_words(_ALSO_REQUIRED.get(of.name, ""))})
+    enums = of.enums | {key: words.split() for key, words in _OTHER_ENUMS.get(of.name, {}).items()}
+    return required, [*enums.items(), *_BOUNDS.get(of.name, {}).items()]
+
+
+def problems(of: FieldType, value: Body) -> Iterator[Problem]:
     """(field, reason) for a struct whose fields have the right types."""
-    for key in _words(_REQUIRED.get(struct, "")):
+    struct, (required, bounded) = of.name, _constraints(of)
+    for key in required:
         if key not in value:
             yield key, "is required"
-    for key, allowed in _ALLOWED.get(struct, {}).items():
+    for key, allowed in bounded:
         if key in value:
             for item in value[key] if isinstance(value[key], list) else [value[key]]:
                 if wanted := _wanted(item, allowed):
@@ -296,11 +213,11 @@ def problems(struct: str, value: Body) -> Iterator[Problem]:
                 yield f"{field}.{key}", f"must be {LABEL_VALUE.called}"
 
 
-def _wanted(value: Json, allowed: str | range | Form) -> str:
+def _wanted(value: Json, allowed: _Allowed) -> str:
     if isinstance(allowed, Form):
         return "" if value == "" or allowed.fits(value) else allowed.called
-    if isinstance(allowed, str):
-        return "" if value in _words(allowed) else f"one of {', '.join(_words(allowed))}"
+    if isinstance(allowed, list):
+        return "" if value in allowed else f"one of {', '.join(allowed)}"
     if isinstance(value, str):  # Only a port may be a name instead of a number.
         return _wanted(value, PORT_NAME)
     if value in allowed:

@@ -145,7 +145,7 @@ def _invalid(body: Body, field_type: FieldType) -> list[Refusal]:
             for index, item in enumerate(value):
                 walk(item, value_type.child(), (*at, index))
         elif value_type.form == "struct":
-            problems = list(field_rules.problems(value_type.name, value))
+            problems = list(field_rules.problems(value_type, value))
             if check := _CHECKS.get(value_type.name):
                 problems += check(value)
             for field, reason in problems:
