@@ -8,6 +8,7 @@ from planner import progress, trace
 from planner.analysis.analysis import Analysis
 from planner.analysis.changes import changes
 from planner.analysis.states import States
+from planner.argocd import objects
 from planner.argocd.owners import Owner
 from planner.argocd.policy import ApplicationEdits, SyncPolicy
 from planner.kube import kinds
@@ -28,6 +29,7 @@ from planner.planning.patches import Patched, find_patches
 from planner.planning.run_rules import Results, run_rules, standing
 from planner.text import code, listing, redacting
 from planner.yamlio.fields import Body
+from planner.yamlio.places import Location
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,7 @@ def _plan(
         partial(pausing.pause_for, analysis, loaded.context.application, owners),
     )
     findings = tuple(_findings(results, patched, between, ordered))
+    findings = _located(findings, loaded)
     hops = [bundle.version for bundle in chain] or [*route.stops(analysis), str(new.version)]
     return Plan(
         name=new.name,
@@ -153,6 +156,24 @@ def _findings(
             since=origins.of(finding) if is_new and finding.severity == "blocker" else None,
             steps=numbers(finding.hazard.steps),
         )
+
+
+def _located(findings: tuple[Finding, ...], loaded: LoadedUpgrade) -> tuple[Finding, ...]:
+    """A finding on a plain manifest has that as its place, unless its rule knows a better one."""
+    plain = [part for part in loaded.renders.new if part.form == "files"] if findings else []
+    places = {
+        objects.identify(document, loaded.upgrade.new.namespace, loaded.scopes): document
+        for document in render.documents(plain)
+        if not loaded.upgrade.new.by_olm
+    }
+
+    def located(finding: Finding) -> Finding:
+        if finding.hazard.location or not (document := places.get(finding.resource)):
+            return finding
+        location = Location(document.file, document.line)
+        return replace(finding, hazard=replace(finding.hazard, location=location))
+
+    return tuple(map(located, findings))
 
 
 def _application_patch(policy: SyncPolicy, edits: ApplicationEdits) -> Body | None:

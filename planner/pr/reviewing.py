@@ -57,7 +57,7 @@ class _Reviewer:
         notes: list[NotChecked] = []
         if number == 1:
             notes += [*self._settings.notes, *other_urls(head, self._branch)]
-            if not shard:
+            if not shard and all(entry.plan for entry in entries):
                 found = (f for entry in entries if entry.plan for f in entry.plan.findings)
                 notes += unused(self._settings.new_acceptances, found)
             self._add_failures(entries, notes)

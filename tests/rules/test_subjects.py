@@ -54,3 +54,9 @@ def test_two_rules_cannot_share_an_id():
     assert "sync-order" in all_rules()
     with pytest.raises(ValueError, match="two rules have the id sync-order"):
         rule("sync-order", rank=1)(lambda analysis: [])
+
+
+def test_the_subject_is_what_was_written_and_the_location_is_its_manifest(cli):
+    plan = cli.plan([], [o.account(), o.noted(o.job(), {o.OPTIONS: "prune=false"})])
+    found = plan.finding("annotation-ignored")
+    assert (found["subject"], found["location"]) == ("prune=false", {"file": "to.yaml", "line": 6})

@@ -311,5 +311,5 @@ def ignore_matches_nothing(analysis: Analysis) -> Iterator[Hazard]:
             f"Write {listing(map(code, right))} in the entry."
             if right
             else "Remove the entry, or correct it.",
-            subjects=(written,),
+            subjects=(str(named),),
         )
