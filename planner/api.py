@@ -2,17 +2,27 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from planner import trace
+from planner.errors import PlannerError
 from planner.fleet.ownership import owners_in_checkout
+from planner.fleet.readers import Readers
 from planner.load.from_flags import target_for
 from planner.load.options import Options
+from planner.load.render import Refused
 from planner.load.upgrade import load
+from planner.model.plan import Plan
 from planner.planning.assembly import Planned, plan_upgrade
 from planner.report import published
 from planner.report.document import Document
+from planner.sources import git
 from planner.sources.workspace import Workspace
+
+if TYPE_CHECKING:
+    from planner.edit.migrating import Migrated
 
 PathLike = str | os.PathLike[str]
 
@@ -45,7 +55,8 @@ def plan(
     """Plan an upgrade. Each argument is the option of `planner plan` of that name.
 
     Like the command, it reads the planner.yaml of the working directory or above it.
-    Raises PlannerError when no plan can be made.
+    Raises PlannerError when no plan can be made. If only the new chart refuses the values, the
+    error has the plan as its `plan`.
     """
 
     def text(value: PathLike | None) -> str | None:
@@ -76,11 +87,46 @@ def plan(
         no_guides=no_guides,
     )
     with Workspace() as workspace:
-        return published.plan(Document(planned(options, workspace).plan))
+        made = planned(options, workspace, despite_failure=True)
+    result = published.plan(Document(made.plan))
+    if made.loaded.failure:
+        error = PlannerError(made.loaded.failure)
+        error.plan = result
+        raise error
+    return result
 
 
-def planned(options: Options, workspace: Workspace) -> Planned:
+def planned(options: Options, workspace: Workspace, despite_failure: bool = False) -> Planned:
+    """If the new chart refuses the values, the plan is only good for reading."""
     with trace.timed("fetch"):
         target = target_for(options, workspace)
     loaded = load(target)
+    if loaded.failure and not despite_failure:
+        raise PlannerError(f"{loaded.failure}. See `planner plan`, and `planner migrate`")
     return plan_upgrade(loaded, partial(owners_in_checkout, loaded.context))
+
+
+def migrated(
+    options: Options, keep_defaults: bool, workspace: Workspace
+) -> tuple["Migrated", Plan, tuple[str, ...] | None]:
+    """Also the plan after the edits, and the arguments with which other commands then see it."""
+    from planner.edit.migrating import prepare
+
+    target = target_for(options, workspace)
+    try:
+        loaded = load(target)
+    except Refused:
+        # After a first run, the values may suit only the new chart.
+        loaded = load(replace(target, old=target.new))
+        if options.application and target.current != options.to:
+            raise
+    result = prepare(loaded, keep_defaults, Readers(loaded.context).of)
+    plan = plan_upgrade(result.after, partial(owners_in_checkout, loaded.context)).plan
+    if not result.changes.after or options.base:
+        return result, plan, options.as_arguments()
+    # From now on, only Git has the values that the old version runs with.
+    checkout = loaded.context.repositories.checkout
+    if not checkout or not all(git.is_committed(checkout.root, p) for p in result.changes.after):
+        return result, plan, None
+    from_ = None if options.application else options.from_
+    return result, plan, replace(options, base="HEAD", from_=from_).as_arguments()

@@ -14,3 +14,5 @@ REQUEST_SECONDS = 30
 JQ_SECONDS = 5
 #: For a forge's rate limit to lift, in all.
 RATE_LIMIT_SECONDS = 300
+#: Renders that may be spent on trying the values of one chart.
+VALUE_TRIALS = 200

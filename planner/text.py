@@ -70,3 +70,8 @@ def listing(items: Iterable[str], most: int = 4) -> str:
     if len(parts) > most + 1:
         parts[most:] = [f"{len(parts) - most} more"]
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def is_secret_key(name: object) -> bool:
+    """Whether a Helm value under this key is taken for a secret, wherever it lands."""
+    return bool(re.search("(?i)pass|pwd|secret|token|key|credential|auth|dsn", str(name)))

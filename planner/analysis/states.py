@@ -112,7 +112,7 @@ class States:
 
     def _holds(self, fact: Fact) -> bool:
         old = self.upgrade.old.components.get(fact.component)
-        if fact.from_ is not None and not (old and versions.is_within(old, fact.from_)):
+        if not fact.holds_from(old):
             return False
         if isinstance(fact, StopFact):
             new = self.upgrade.new.components[fact.component]

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import click
 
 from planner import __version__, trace, waiting
-from planner.cli import apply, completion, diagnostics, explain, plan, pr, rehearse
+from planner.cli import apply, completion, diagnostics, explain, migrate, plan, pr, rehearse
 from planner.cli.output import discard, emit
 from planner.errors import PlannerError
 from planner.text import one_line
@@ -79,5 +79,5 @@ def main() -> None:
     """
 
 
-for _module in (plan, apply, rehearse, pr, explain, completion):
+for _module in (plan, migrate, apply, rehearse, pr, explain, completion):
     main.add_command(_module.command)

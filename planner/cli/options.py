@@ -75,7 +75,7 @@ def upgrade(function: Command) -> Command:
         click.option(
             "--base",
             metavar="REF",
-            help="Instead of --from: the Application as it was where this branch left REF.",
+            help="Take the old Application, or else --values, from where this branch left REF.",
         ),
         click.option(
             "--application", type=_FILE, metavar="FILE", help="The Application or ApplicationSet."

@@ -8,6 +8,7 @@ import click
 from planner import trace
 from planner.cli import options
 from planner.cli.output import emit, showing_progress
+from planner.errors import PlannerError
 
 if TYPE_CHECKING:
     from planner.model.findings import Severity
@@ -27,9 +28,11 @@ def command(
     from planner.sources.workspace import Workspace
 
     with showing_progress(), Workspace() as workspace:
-        plan = planned(Options(**given), workspace).plan
-    emit(formatted(plan, form, verbose), output)
-    exit_on(fail_on, plan)
+        made = planned(Options(**given), workspace, despite_failure=True)
+    emit(formatted(made.plan, form, verbose), output)
+    if made.loaded.failure:
+        raise PlannerError(made.loaded.failure)
+    exit_on(fail_on, made.plan)
 
 
 def formatted(plan: "Plan", form: str, verbose: bool = False) -> str:

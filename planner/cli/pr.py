@@ -95,7 +95,7 @@ def command(
         forge, mark = forges.from_environment(os.environ), posting.marker(comment_key, result.shard)
         emit(posting.post(forge, mark, fitted, create=bool(result.entries)) + "\n", err=True)
     if result.incomplete:
-        names = ", ".join(entry.application for entry in result.entries if entry.plan is None)
-        raise PlannerError(f"not planned: {names}")
+        names = ", ".join(entry.application for entry in result.entries if entry.error)
+        raise PlannerError(f"not planned, or not rendered: {names}")
     if fail_on and result.fails(fail_on):
         sys.exit(1)

@@ -9,9 +9,9 @@ from planner.argocd.application import Application, documents_in
 from planner.argocd.policy import ApplicationEdits, SyncPolicy
 from planner.edit.changeset import Changeset
 from planner.kube.inventory import Inventory
-from planner.load.applications import applications
+from planner.load.applications import applications, read_clusters
+from planner.load.context import RenderContext
 from planner.sources import files
-from planner.sources.repositories import Repositories
 from planner.yamlio import editing, reader
 from planner.yamlio.fields import (
     Body,
@@ -33,9 +33,17 @@ _NAME_LINE = re.compile(r"^[ -]*name: ")
 
 
 class ApplicationFile:
-    def __init__(self, application: Application, path: Path, changes: Changeset) -> None:
-        self.application, self._path, self._changes = application, path, changes
+    def __init__(
+        self, application: Application, context: RenderContext, changes: Changeset
+    ) -> None:
+        self.application, self._context, self._changes = application, context, changes
+        self.path, clusters = Path(str(context.options.application)), context.options.clusters
+        self._clusters = read_clusters(Path(clusters)) if clusters else None
         self._template: FieldPath = ("spec", "template") if application.is_generated else ()
+
+    @classmethod
+    def of(cls, context: RenderContext, changes: Changeset) -> "ApplicationFile | None":
+        return cls(context.application, context, changes) if context.application else None
 
     def _is_own(self, value: Json) -> bool:
         own = self.application.document.value
@@ -46,23 +54,24 @@ class ApplicationFile:
 
     def edit(self, change: Callable[[Body], Body], marked: re.Pattern[str] | None = None) -> None:
         """`change` gets the Application, or the template, as the file has it."""
+        at = self._template
+        self.edit_document(lambda body: put(body, at, change(mapping(body, *at))), marked)
 
+    def edit_document(
+        self, change: Callable[[Body], Body], marked: re.Pattern[str] | None = None
+    ) -> None:
         def inside(value: Json) -> Json:
             if isinstance(get(value, "items"), list):
                 return {**value, "items": [inside(item) for item in value["items"]]}
-            return (
-                put(value, self._template, change(mapping(value, *self._template)))
-                if self._is_own(value)
-                else value
-            )
+            return change(value) if self._is_own(value) else value
 
-        name = files.shown(self._path)
-        self._changes.edit(self._path, lambda text: editing.edit(text, inside, name, marked))
+        name = files.shown(self.path)
+        self._changes.edit(self.path, lambda text: editing.edit(text, inside, name, marked))
 
     def marked(self, below: FieldPath) -> list[FieldPath]:
         """What the planner added below a field, relative to it."""
-        name, prefix = files.shown(self._path), (*self._template, *below)
-        chunks = reader.chunks(self._changes.text(self._path), name)
+        name, prefix = files.shown(self.path), (*self._template, *below)
+        chunks = reader.chunks(self._changes.text(self.path), name)
         own = [chunk.text for chunk in chunks if self._is_own(editing.value_of(chunk.text, name))]
         return [
             at[len(prefix) :]
@@ -94,19 +103,17 @@ class ApplicationFile:
 
         self.edit(change, _NAME_LINE)
 
-    def siblings(
-        self, repositories: Repositories, clusters: list[Body] | None
-    ) -> list[Application]:
+    def siblings(self) -> list[Application]:
         """What its document makes after the edits so far."""
-        documents = documents_in(self._changes.text(self._path), files.shown(self._path))
+        documents = documents_in(self._changes.text(self.path), files.shown(self.path))
         return [
             a
             for d in documents
             if self._is_own(d.value)
-            for a in applications(d, repositories, clusters)
+            for a in applications(d, self._context.repositories, self._clusters)
         ]
 
-    def reread(self, repositories: Repositories, clusters: list[Body] | None) -> Application:
+    def reread(self) -> Application:
         name = string(self.application.body, "metadata", "name")
-        found = [app for app in self.siblings(repositories, clusters) if app.name == name]
+        found = [app for app in self.siblings() if app.name == name]
         return found[0] if found else self.application

@@ -13,17 +13,17 @@ from planner.argocd.policy import ApplicationEdits, policy_of
 from planner.edit import in_place, preview, transformers, wrapper
 from planner.edit.application_file import ApplicationFile
 from planner.edit.changeset import Changeset, unified_diff
-from planner.edit.values_home import ValuesHome, pruned
+from planner.edit.values_home import ValuesHome
 from planner.errors import PlannerError
 from planner.helm import annotation_values
 from planner.helm.running import HelmRun
+from planner.helm.shapes import pruned
 from planner.helm.trials import Trials
 from planner.helm.values import leaf_paths
 from planner.kube.inventory import Inventory
 from planner.kube.redaction import Redactor
 from planner.kube.resource import ResourceId
 from planner.load import render
-from planner.load.applications import read_clusters
 from planner.load.locating import Located
 from planner.load.render import Part
 from planner.load.sides import in_order
@@ -32,7 +32,6 @@ from planner.planning.patches import Patches, find_patches
 from planner.planning.run_rules import run_rules
 from planner.sources import files
 from planner.sources.folders import home_of
-from planner.sources.repositories import Checkout
 from planner.text import code, edited_bytes, listing
 from planner.yamlio.fields import Body, mapping, overlay, put
 from planner.yamlio.reader import Document
@@ -63,18 +62,9 @@ class _Editor:
         options, self._new = self._context.options, planned.upgrade.new
         self._located = [part.located for part in self._loaded.renders.new if part.located]
         self._to = self._context.destination(self._located)
-        named = [Path(name) for name in (options.application, wrap, *options.values) if name]
-        named += [at.path for at in self._located if at.tree.editable]
-        homes = [checkout.root for path in named if (checkout := Checkout.around(path.parent))]
-        self._changes = Changeset(named + homes)
+        self._changes = Changeset.around(options, self._located, wrap)
         self._result = Edits(self._changes)
-        application = self._context.application
-        self._file = (
-            ApplicationFile(application, Path(str(options.application)), self._changes)
-            if application
-            else None
-        )
-        self._clusters = read_clusters(Path(options.clusters)) if options.clusters else None
+        self._file = ApplicationFile.of(self._context, self._changes)
         self._wrapped = False
         #: The values that are added for the chart whose version changes.
         self._values: Body = {}
@@ -220,11 +210,7 @@ class _Editor:
             self._values = values if at is self._located[0] else self._values
 
         def rendered() -> Part:
-            sources = (
-                self._file.reread(self._context.repositories, self._clusters).sources
-                if self._file
-                else []
-            )
+            sources = self._file.reread().sources if self._file else []
             return preview.of_chart(
                 at, run, mapping(sources, index), self._to, self._context, self._changes
             )
@@ -254,7 +240,7 @@ class _Editor:
         )
         self._rewritten |= transformers.write(folder, patches, own, own, {}, self._changes)
         if self._file:
-            if len(self._file.siblings(self._context.repositories, self._clusters)) > 1:
+            if len(self._file.siblings()) > 1:
                 raise PlannerError(
                     "--wrap: one wrapper cannot stand for the several Applications of an "
                     "ApplicationSet"
@@ -290,7 +276,7 @@ class _Editor:
             )
         policy = wanted.new.policy
         if self._file:
-            edited = self._file.reread(self._context.repositories, self._clusters)
+            edited = self._file.reread()
             own = policy_of(edited.body, policy.argocd)
             policy = replace(policy, options=own.options, ignores=own.ignores)
         written = replace(wanted, new=replace(wanted.new, objects=actual, policy=policy))

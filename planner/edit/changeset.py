@@ -1,4 +1,4 @@
-"""The files that `apply` would write: held in memory, shown as a diff, and written all or none."""
+"""The files that a command would write: held in memory, shown as a diff, written all or none."""
 
 import contextlib
 import difflib
@@ -12,7 +12,10 @@ from pathlib import Path
 from planner import waiting
 from planner.errors import PlannerError
 from planner.kube.redaction import Redactor
+from planner.load.locating import Located
+from planner.load.options import Options
 from planner.sources import files
+from planner.sources.repositories import Checkout
 from planner.text import edited_bytes
 from planner.yamlio import reader
 
@@ -24,6 +27,14 @@ class Changeset:
         self._before: dict[Path, bytes | None] = {}
         #: None for a file to delete.
         self.after: dict[Path, bytes | None] = {}
+
+    @classmethod
+    def around(cls, options: Options, sources: list[Located], *more: str | None) -> "Changeset":
+        """For what the options name, the user's own sources, and the checkouts that they are in."""
+        named = [Path(name) for name in (options.application, *more, *options.values) if name]
+        named += [at.path for at in sources if at.tree.editable]
+        homes = [checkout.root for path in named if (checkout := Checkout.around(path.parent))]
+        return cls(named + homes)
 
     def read(self, path: Path) -> bytes | None:
         path = path.resolve()

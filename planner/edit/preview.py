@@ -60,26 +60,33 @@ def of_chart(
     context: RenderContext,
     changes: Changeset,
 ) -> Part:
+    run = chart_run(at, run, source, to, context, changes)
+    if (own := at.path / "values.yaml") in changes.after:
+        run = replace(run, layers=(ValuesFile("values.yaml", changes.text(own)), *run.layers))
+    return Part(
+        "helm", list(manifests.in_file(running.template(run, context.workspace), at.label)), at, run
+    )
+
+
+def chart_run(
+    at: Located,
+    run: HelmRun,
+    source: Body,
+    to: Destination,
+    context: RenderContext,
+    changes: Changeset,
+) -> HelmRun:
     """`source` is the Application's, as edited."""
-    inline = {
-        key: value
-        for key, value in mapping(source, "helm").items()
-        if key in ("values", "valuesObject")
-    }
+    editable = ("values", "valuesObject", "parameters")
+    inline = {key: value for key, value in mapping(source, "helm").items() if key in editable}
     options = {
-        key: v
-        for key, v in mapping(at.source, "helm").items()
-        if not source or key not in ("values", "valuesObject")
+        k: v for k, v in mapping(at.source, "helm").items() if not source or k not in editable
     }
     edited = render.with_overrides(
         replace(at, source={**at.source, "helm": options | inline}), to.application
     )
-    layers = render.helm_options(edited, to, context.workspace).run(run.chart).layers + at.layers
-    if (own := at.path / "values.yaml") in changes.after:
-        layers = (ValuesFile("values.yaml", "", own), *layers)
-    run = replace(
-        run, layers=tuple(v._replace(text=changes.text(v.path)) if v.path else v for v in layers)
+    own = render.helm_options(edited, to, context.workspace).run(run.chart)
+    layers = (
+        v._replace(text=changes.text(v.path)) if v.path else v for v in own.layers + at.layers
     )
-    return Part(
-        "helm", list(manifests.in_file(running.template(run, context.workspace), at.label)), at, run
-    )
+    return replace(run, layers=tuple(layers), parameters=own.parameters + at.parameters)

@@ -8,19 +8,14 @@ from planner.argocd.annotations import PATCHED_KEYS
 from planner.edit.application_file import ApplicationFile
 from planner.edit.changeset import Changeset
 from planner.helm.running import HelmRun
+from planner.helm.shapes import pruned
 from planner.load.locating import Located
 from planner.sources import files, git
 from planner.sources.repositories import Checkout
 from planner.yamlio import editing, reader
-from planner.yamlio.fields import Body, FieldPath, get, mapping, put, string, without
+from planner.yamlio.fields import Body, FieldPath, mapping, put, string
 
 _ANNOTATION_LINE = re.compile("|".join(map(re.escape, PATCHED_KEYS)))
-
-
-def pruned(values: Body, path: FieldPath) -> Body:
-    """Without a value, and without the maps that this leaves empty."""
-    values = without(values, path)
-    return pruned(values, path[:-1]) if len(path) > 1 and get(values, *path[:-1]) == {} else values
 
 
 class ValuesHome:

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from planner import versions
@@ -13,7 +13,7 @@ from planner.sources.chart_archives import is_chart, metadata, unpack
 from planner.sources.chart_repositories import chart_source, known_repositories
 from planner.sources.source import Source
 from planner.sources.workspace import Workspace, side_by_side
-from planner.yamlio.fields import Body, get, mapping, mappings, overlay, string
+from planner.yamlio.fields import Body, FieldPath, get, mapping, mappings, overlay, string
 from planner.yamlio.writing import as_yaml
 
 _DEEPEST = 10
@@ -87,20 +87,16 @@ def defaults(folder: Path, workspace: Workspace) -> Body:
     """A chart's values.yaml, over those of its subcharts."""
     merged: Body = {}
     for subchart in subcharts(folder, workspace):
-        name, inner = string(metadata(subchart), "name"), defaults(subchart, workspace)
-        aliases = [
-            string(d, "alias") or name for d in dependencies(folder) if d.get("name") == name
-        ]
-        merged = overlay(
-            merged, {**dict.fromkeys(aliases or [name], inner), "global": mapping(inner, "global")}
-        )
+        inner = defaults(subchart, workspace)
+        below = dict.fromkeys(_keys_of(subchart, folder), inner)
+        merged = overlay(merged, {**below, "global": mapping(inner, "global")})
+    return mapping(overlay(merged, own_defaults(folder)))
+
+
+def own_defaults(folder: Path) -> Body:
     path = folder / "values.yaml"
-    own = (
-        ValuesFile(f"{folder.name}/values.yaml", files.read_text(path)).values
-        if path.is_file()
-        else {}
-    )
-    return mapping(overlay(merged, own))
+    text = files.read_text(path) if path.is_file() else ""
+    return ValuesFile(f"{folder.name}/values.yaml", text).values
 
 
 def dependency_repository(dependency: Body, workspace: Workspace) -> Source:
@@ -128,3 +124,23 @@ def _fetch(dependency: Body, folder: Path, root: Path, workspace: Workspace, dep
     ]
     version = next((version for version in locked if versions.satisfies(version, wanted)), wanted)
     return dependency_repository(dependency, workspace).fetch(version).path
+
+
+def is_library(folder: Path) -> bool:
+    return metadata(folder).get("type") == "library"
+
+
+def family(
+    folder: Path, workspace: Workspace, prefix: FieldPath = ()
+) -> Iterator[tuple[FieldPath, Path]]:
+    """A chart and all its subcharts, each with the key below which it gets its values."""
+    yield prefix, folder
+    for subchart in subcharts(folder, workspace):
+        for key in _keys_of(subchart, folder):
+            yield from family(subchart, workspace, (*prefix, key))
+
+
+def _keys_of(subchart: Path, parent: Path) -> list[str]:
+    name = string(metadata(subchart), "name")
+    aliases = [string(d, "alias") or name for d in dependencies(parent) if d.get("name") == name]
+    return aliases or [name]

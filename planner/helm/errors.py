@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterable
 
 from planner.kube.redaction import SHORTEST, Redactor
-from planner.text import HIDDEN
+from planner.text import HIDDEN, is_secret_key
 from planner.yamlio.fields import FieldPath, Json
 
-_SECRET_KEY = re.compile("pass|pwd|secret|token|key|credential|auth|dsn", re.IGNORECASE)
 #: The chart's own text: the place in a template, and the expression there.
 _CHART_TEXT = re.compile(r"([\w./-]+/templates/[\w./-]+(?::[0-9]+)*| at <[^<>\s\"]{1,200}>)")
 #: The YAML reader quotes the start of a value of the wrong type, and `tpl` a word of its text.
@@ -25,7 +24,7 @@ def without_values(message: str, given: Values, defaults: Values) -> str:
                 continue
             text = str(value)
             is_word = not is_given and text.isalpha()
-            if _SECRET_KEY.search(str(path[-1:])) or (len(text) >= SHORTEST and not is_word):
+            if is_secret_key(path[-1:]) or (len(text) >= SHORTEST and not is_word):
                 values.append(text)
     redactor = Redactor(values, short_too=True)
 

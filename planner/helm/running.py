@@ -1,10 +1,12 @@
 """One run of `helm template`."""
 
+import base64
 import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import reduce
 from pathlib import Path
 
 from planner import process
@@ -25,6 +27,7 @@ from planner.yamlio.fields import (
     leaves,
     mapping,
     overlay,
+    put,
     within,
 )
 from planner.yamlio.places import Location
@@ -33,6 +36,10 @@ from planner.yamlio.writing import as_yaml
 
 class ChartError(PlannerError):
     """The chart itself refuses to render, with these values."""
+
+    def __init__(self, said: str) -> None:
+        super().__init__(f"helm cannot render it: {said[:1000]}")
+        self.said = said
 
 
 @dataclass(frozen=True)
@@ -57,6 +64,10 @@ class HelmRun:
         """In place of its values files and inline values."""
         return replace(self, layers=(ValuesFile("values", as_yaml(values)),))
 
+    def with_only(self, values: Body) -> "HelmRun":
+        """In place of its parameters too."""
+        return replace(self.with_values(values), parameters=())
+
     def locate(self, key: FieldPath) -> Location | None:
         """Where the value that counts is written. None if that is on the command line."""
         for parameter in reversed(self.parameters):
@@ -74,32 +85,52 @@ def template(run: HelmRun, workspace: Workspace, attempt: int = 0) -> str:
     return workspace.once((inputs, attempt), lambda: _template(run, workspace))
 
 
-def _template(run: HelmRun, workspace: Workspace) -> str:
-    command = [
-        "helm",
-        "template",
-        ".",
-        f"--name-template={run.release}",
-        f"--namespace={run.namespace}",
-    ]
+def command(run: HelmRun, workspace: Workspace) -> list[str]:
+    """To be run in the chart's folder."""
+    words = ["helm", "template", ".", f"--name-template={run.release}"]
+    words.append(f"--namespace={run.namespace}")
     for flag, key, value, _ in run.parameters:
         text = re.sub(r"[,\\]", r"\\\g<0>", value) if flag == "--set-file" else value
-        command.append(f"{flag}={key}={text}")
-    given = [leaf for layer in run.layers for leaf in leaves(layer.values)]
+        words.append(f"{flag}={key}={text}")
     folder = workspace.folder() if run.layers else Path()
     for number, layer in enumerate(run.layers):
         # See `as_yaml` for the line end. Helm reads the flag as a line of CSV.
         path = folder / f"{number}.yaml"
         path.write_text(layer.text.removesuffix("\n") + "\n", encoding="utf-8")
-        command.append('--values="{}"'.format(str(path).replace('"', '""')))
-    done = process.run([*command, *run.flags], cwd=run.chart)
+        words.append('--values="{}"'.format(str(path).replace('"', '""')))
+    return [*words, *run.flags]
+
+
+def _template(run: HelmRun, workspace: Workspace) -> str:
+    _ = run.values  # Our reader names the file and line of a mistake, and Helm's does not.
+    done = process.run(command(run, workspace), cwd=run.chart)
+    if done.returncode == 1:
+        raise ChartError(public(process.complaint(done), run))
     if done.returncode:
-        said = without_values(
-            process.complaint(done), [*given, *_parameter_values(run)], _defaults(run.chart)
-        )
-        failure = ChartError if done.returncode == 1 else PlannerError
-        raise failure(f"helm cannot render it: {said[:1000]}")
+        raise PlannerError(f"helm cannot render it: {public(process.complaint(done), run)[:1000]}")
     return decode(done.stdout)
+
+
+def public(message: str, run: HelmRun) -> str:
+    given = [leaf for layer in run.layers for leaf in leaves(layer.values)]
+    return without_values(message, [*given, *_parameter_values(run)], _defaults(run.chart))
+
+
+def all_values(run: HelmRun, workspace: Workspace) -> Body:
+    """With the parameters. Helm itself reads those, for a chart that only prints its values."""
+    if not run.parameters:
+        return run.values
+
+    def printer() -> Path:
+        (folder := workspace.folder() / "chart" / "templates").mkdir(parents=True)
+        (folder.parent / "Chart.yaml").write_text("{apiVersion: v2, name: values, version: 1.0.0}")
+        (folder / "values.yaml").write_text("printed: {{ toJson .Values | b64enc }}")
+        return folder.parent
+
+    text = template(replace(run, chart=workspace.once("printer", printer), flags=()), workspace)
+    printed = json.loads(base64.b64decode(text.rpartition("printed: ")[2]))
+    nulls = reduce(lambda values, p: put(values, p.path, None), run.parameters, run.values)
+    return mapping(overlay(nulls, printed))
 
 
 def _parameter_values(run: HelmRun) -> Iterator[tuple[FieldPath, Json]]:

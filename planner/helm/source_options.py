@@ -98,10 +98,11 @@ class SourceOptions:
     def _inline_values(self) -> Iterator[ValuesFile]:
         """`valuesObject` replaces `values` whole."""
         if (given := self._options.get("valuesObject")) is not None:
-            yield ValuesFile("helm.valuesObject", as_yaml(given), None, self._below("valuesObject"))
+            place = self._below("valuesObject")
+            yield ValuesFile("helm.valuesObject", as_yaml(given), None, place, "valuesObject")
         elif text := string(self._options, "values"):
             place = self._below("values")
-            yield ValuesFile("helm.values", text, None, place and place.as_document(text))
+            yield ValuesFile("helm.values", text, None, place and place.as_document(text), "values")
 
     def _parameters(self) -> Iterator[Parameter]:
         for index, entry in enumerate(mappings(self._options, "parameters")):

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 from planner.errors import PlannerError
 from planner.yamlio import reader
-from planner.yamlio.fields import Body, FieldPath, Json, has, overlay
+from planner.yamlio.fields import Body, FieldPath, Json, get, has, overlay
 from planner.yamlio.places import Location, Place
 
 
@@ -18,6 +18,8 @@ class ValuesFile(NamedTuple):
     path: Path | None = None
     #: Where its keys are written: a whole file, a block of text, or a map inside another document.
     place: Place | None = None
+    #: `values` or `valuesObject`, if it is in the Application.
+    inline: str = ""
 
     @classmethod
     def of_file(cls, name: str, text: str, path: Path | None = None) -> Self:
@@ -54,8 +56,12 @@ class Parameter(NamedTuple):
     @property
     def path(self) -> FieldPath:
         """Up to its first list, since a list is one value."""
-        steps = re.split(r"(?<!\\)\.", self.key.partition("[")[0])
-        return tuple(step.replace("\\.", ".") for step in steps)
+        return key_path(self.key.partition("[")[0])
+
+
+def key_path(written: str) -> tuple[str, ...]:
+    """As in `--set`, a backslash keeps a dot inside a key."""
+    return tuple(step.replace("\\.", ".") for step in re.split(r"(?<!\\)\.", written))
 
 
 def leaf_paths(values: Json, at: FieldPath = ()) -> Iterator[FieldPath]:
@@ -70,3 +76,8 @@ def leaf_paths(values: Json, at: FieldPath = ()) -> Iterator[FieldPath]:
 def all_paths(values: Json) -> set[FieldPath]:
     """The path of each value, and of each map above one."""
     return {leaf[:size] for leaf in leaf_paths(values) for size in range(1, len(leaf) + 1)}
+
+
+def differing(one: Body, other: Body) -> list[FieldPath]:
+    """The values of `one` that `other` lacks, or has otherwise."""
+    return [k for k in leaf_paths(one) if not has(other, k) or get(one, *k) != get(other, *k)]

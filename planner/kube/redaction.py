@@ -94,9 +94,11 @@ class Redactor:
         self._short = {v for v in self._values if short_too and len(v) < SHORTEST}
 
     @classmethod
-    def of(cls, resources: Iterable[Resource], short_too: bool = False) -> "Redactor":
+    def of(
+        cls, resources: Iterable[Resource], short_too: bool = False, more: Iterable[str] = ()
+    ) -> "Redactor":
         """A plan must name objects and images, so a part of such a name cannot be hidden."""
-        values: set[str] = set()
+        values = set(more)
         names: set[str] = set()
         for resource in resources:
             names.update(resource.id)

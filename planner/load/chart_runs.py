@@ -1,11 +1,12 @@
 """The Helm runs inside a rendered source, each with the values that are the user's own."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from planner.argocd.destination import Destination
+from planner.helm import values_schema
 from planner.helm.running import HelmRun
 from planner.helm.values import ValuesFile
 from planner.load import kustomize
@@ -14,30 +15,38 @@ from planner.load.render import Part
 from planner.sources import chart_archives, files
 from planner.sources.chart_repositories import chart_source
 from planner.sources.workspace import Workspace
+from planner.yamlio import reader
 from planner.yamlio.fields import mapping, mappings, string, strings
 from planner.yamlio.places import Place
 from planner.yamlio.writing import as_text, as_yaml
 
+Read = Callable[[Path], str]
 
-def chart_runs(parts: list[Part], to: Destination, workspace: Workspace) -> Iterator[HelmRun]:
+
+def chart_runs(
+    parts: list[Part], to: Destination, workspace: Workspace, read: Read = files.read_text
+) -> Iterator[HelmRun]:
+    """With another `read`, as the files will be after an edit."""
     for part, at in ((part, part.located) for part in parts if part.located):
         if part.helm:
-            is_umbrella = not at.source.get("chart") and (at.tree.editable or at.source.get("path"))
-            yield _umbrella(part.helm, at, workspace) if is_umbrella else part.helm
+            # A chart that was pulled has its dependencies inside it, and is not the user's.
+            is_own_folder = at.tree.editable and part.helm.chart != at.path
+            is_umbrella = not at.source.get("chart") and (is_own_folder or at.source.get("path"))
+            yield _umbrella(part.helm, at, workspace, read) if is_umbrella else part.helm
         elif part.form == "kustomize":
-            yield from _inflated(at, to, workspace)
+            yield from _inflated(at, to, workspace, read)
 
 
-def _umbrella(run: HelmRun, at: Located, workspace: Workspace) -> HelmRun:
+def _umbrella(run: HelmRun, at: Located, workspace: Workspace, read: Read) -> HelmRun:
     """What an umbrella chart's values.yaml says to a remote dependency is the user's setting."""
     names = {string(entry, "alias") or name for name, entry in pinnable_charts(at).items()}
     path = run.chart / "values.yaml"
-    name = at.tree.name_of(at.path / path.name)
-    own = ValuesFile.of_file(
-        name, files.read_text(at.path / path.name) if names and path.is_file() else ""
-    )
+    if not names or not path.is_file():
+        return run
+    own, names = _file(at.path / path.name, at, read), names | {"global"}
     values = own.values
-    if names.isdisjoint(values):
+    first = _file(at.path / path.name, at, files.read_text).values
+    if names.isdisjoint(first):
         return run
 
     def without_them() -> Path:
@@ -45,7 +54,7 @@ def _umbrella(run: HelmRun, at: Located, workspace: Workspace) -> HelmRun:
             run.chart, workspace.folder() / "chart", ignore_dangling_symlinks=True
         )
         (copy / path.name).write_text(
-            as_yaml({key: v for key, v in values.items() if key not in names}), encoding="utf-8"
+            as_yaml({key: v for key, v in first.items() if key not in names}), encoding="utf-8"
         )
         return copy
 
@@ -55,25 +64,30 @@ def _umbrella(run: HelmRun, at: Located, workspace: Workspace) -> HelmRun:
     )
 
 
-def _inflated(at: Located, to: Destination, workspace: Workspace) -> Iterator[HelmRun]:
+def _inflated(at: Located, to: Destination, workspace: Workspace, read: Read) -> Iterator[HelmRun]:
     for folder in kustomize.inputs(
         at.path, at.tree.root, mapping(at.source, "kustomize")
     ).inflating:
         for index, entry in enumerate(mappings(kustomize.read(folder), "helmCharts")):
             name, url = string(entry, "name"), string(entry, "repo")
             written = [string(entry, "valuesFile"), *strings(entry, "additionalValuesFiles")]
-            layers = [_file(folder / file, at) for file in written if (folder / file).is_file()]
-            if (inline := mapping(entry, "valuesInline")) and (path := kustomize.file_in(folder)):
-                whole = _file(path, at)
-                place = Place(whole.name, whole.text).below("helmCharts", index, "valuesInline")
-                layers.append(ValuesFile("valuesInline", as_yaml(inline), None, place))
-            if url and layers and not chart_archives.is_chart(folder / "charts" / name):
+            layers = [
+                _file(folder / file, at, read) for file in written if (folder / file).is_file()
+            ]
+            if mapping(entry, "valuesInline") and (path := kustomize.file_in(folder)):
+                whole, below = _file(path, at, read), ("helmCharts", index, "valuesInline")
+                inline = mapping(reader.single(whole.text, whole.name), *below)
+                place = Place(whole.name, whole.text).below(*below)
+                layers.append(ValuesFile("valuesInline", as_yaml(inline), whole.path, place))
+            if url and not chart_archives.is_chart(folder / "charts" / name):
                 version = at.pins.get(name) or as_text(entry.get("version"))
                 chart = chart_source(url, name, workspace).fetch(version).path
-                flags = (
+                flags: tuple[str, ...] = (
                     f"--kube-version={to.kube_version}",
                     *(f"--api-versions={api}" for api in to.api_versions),
                 )
+                if values_schema.reaches_outside(chart, workspace):
+                    flags += ("--skip-schema-validation",)
                 release, namespace = (
                     string(entry, "releaseName") or "release-name",
                     string(entry, "namespace"),
@@ -81,5 +95,5 @@ def _inflated(at: Located, to: Destination, workspace: Workspace) -> Iterator[He
                 yield HelmRun(chart, release, namespace or to.namespace, flags, tuple(layers))
 
 
-def _file(path: Path, at: Located) -> ValuesFile:
-    return ValuesFile.of_file(at.tree.name_of(path), files.read_text(path))
+def _file(path: Path, at: Located, read: Read) -> ValuesFile:
+    return ValuesFile.of_file(at.tree.name_of(path), read(path), path if at.tree.editable else None)

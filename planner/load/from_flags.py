@@ -9,6 +9,7 @@ from pathlib import Path
 from planner import versions
 from planner.argocd.application import Application
 from planner.errors import PlannerError
+from planner.helm.values import ValuesFile
 from planner.load import config
 from planner.load.applications import read_applications
 from planner.load.context import RenderContext, context_for
@@ -109,7 +110,10 @@ class _Flags:
         )
 
     def _old_side(self) -> Side:
-        if self._options.base:
+        options = self._options
+        if options.base and options.from_ and options.values and not options.application:
+            return _with_values_of_base(self._side(options.from_, is_new=False))
+        if options.base:
             return _at_base(self._context)
         written = self._options.from_ or self._current
         return self._side(written, is_new=False) if written else Side(self._context, None, [])
@@ -202,3 +206,19 @@ def _at_base(context: RenderContext) -> Side:
     sources = locate_all(earlier, then) if earlier else []
     before = replace(context, application=earlier or application, repositories=then)
     return Side(before, sources[0].revision if sources else None, sources)
+
+
+def _with_values_of_base(side: Side) -> Side:
+    """For `--base` without an Application: the `--values` files as they were before this branch."""
+    checkout, base = side.context.repositories.checkout, str(side.context.options.base)
+    if not checkout or not side.sources:
+        raise PlannerError("--base needs a Git checkout, and a chart as --from")
+    root, (at, *rest) = checkout.root, side.sources
+    tree = git.export(root, git.branch_points(root, base, "HEAD")[0], side.context.workspace)
+    layers = []
+    for layer in at.layers:
+        if not layer.path or not layer.path.is_relative_to(root):
+            layers.append(layer)
+        elif (then := tree.root / layer.path.relative_to(root)).is_file():
+            layers.append(ValuesFile.of_file(layer.name, files.read_text(then, layer.name)))
+    return replace(side, sources=[replace(at, layers=tuple(layers)), *rest])

@@ -8,10 +8,19 @@ from pathlib import Path
 
 from planner import versions
 from planner.errors import PlannerError
+from planner.helm.values import key_path
 from planner.kube import pods
 from planner.kube.inventory import Inventory
 from planner.load import settings_file
-from planner.model.guide import Component, Fact, RenameFact, StepFact, StopFact, WrittenFact
+from planner.model.guide import (
+    Component,
+    Fact,
+    MoveFact,
+    RenameFact,
+    StepFact,
+    StopFact,
+    WrittenFact,
+)
 from planner.sources import files
 from planner.yamlio import reader
 from planner.yamlio.fields import Body, mapping, mappings, string, strings
@@ -86,6 +95,8 @@ def _fact(fact: Body, component: Component, namespace: str) -> Fact:
     common = (" ".join(fact["why"].split()), fact["source"], component, fact.get("from"))
     if stop := fact.get("stop"):
         return StopFact(*common, stop["version"])
+    if move := fact.get("move"):
+        return MoveFact(*common, key_path(move["old"]), key_path(move["new"]))
     if written := fact.get("written"):
         return WrittenFact(
             *common,

@@ -10,6 +10,7 @@ from planner.argocd.application import explicit_type
 from planner.argocd.destination import Destination
 from planner.errors import PlannerError
 from planner.helm import charts, running, values_schema
+from planner.helm.comparing import check_objects
 from planner.helm.running import HelmRun
 from planner.helm.source_options import SourceOptions
 from planner.kube import manifests
@@ -40,6 +41,16 @@ class Part:
     notes: tuple[NotChecked, ...] = ()
     #: Standard input, as it came.
     data: bytes = b""
+    #: Why it does not render. It then has no documents of its own.
+    failure: str = ""
+
+
+class Refused(PlannerError):
+    """A chart or a kustomization was found and read, and its program does not render it."""
+
+    def __init__(self, message: str, part: Part) -> None:
+        super().__init__(message)
+        self.part = replace(part, failure=message)
 
 
 def documents(parts: list[Part]) -> list[Document]:
@@ -97,6 +108,7 @@ def render(at: Located, to: Destination, repositories: Repositories, attempt: in
             "Give the rendered files as --from and --to"
         )
     progress.say(f"Rendering {at.label}")
+    run = None
     try:
         if form == "kustomize":
             options = repr((at.source.get("kustomize"), at.pins, to.kube_minor, to.extra_apis))
@@ -123,8 +135,19 @@ def render(at: Located, to: Destination, repositories: Repositories, attempt: in
             notes = (values_schema.NOT_VALIDATED,)
         text = running.template(run, workspace, attempt)
     except PlannerError as error:
-        raise PlannerError(f"{at.label}: {error}") from None
-    return Part("helm", manifests.rendered(text, at.label), at, run, notes)
+        message = f"{at.label}: {error}"
+        if run and isinstance(error, running.ChartError):
+            raise Refused(message, Part("helm", [], at, run)) from None
+        if form == "kustomize" and may_vary(at):
+            raise Refused(message, Part("kustomize", [], at)) from None
+        raise PlannerError(message) from None
+    try:
+        check_objects(found := manifests.rendered(text, at.label))
+    except reader.LimitError:
+        raise
+    except PlannerError as error:
+        raise Refused(str(error), Part("helm", [], at, run)) from None
+    return Part("helm", found, at, run, notes)
 
 
 def helm_options(at: Located, to: Destination, workspace: Workspace) -> SourceOptions:

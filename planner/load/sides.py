@@ -8,7 +8,7 @@ from typing import NamedTuple
 from planner.argocd.application import Application
 from planner.load import render
 from planner.load.context import RenderContext
-from planner.load.locating import locate_all
+from planner.load.locating import Located, locate_all
 from planner.load.render import Part
 from planner.load.target import Side
 from planner.sources.workspace import side_by_side
@@ -23,16 +23,22 @@ class Renders(NamedTuple):
 
 
 def render_sides(old: Side, new: Side, twice: bool) -> Renders:
+    """If the old side renders, a chart that refuses the new side's values is no error yet."""
     repeated = [at for at in new.sources if twice and render.may_vary(at)]
     naming = new.sources or old.sources
+
+    def rendered(at: Located, context: RenderContext, attempt: int, is_new: bool) -> Part:
+        try:
+            return render.render(at, context.destination(naming), context.repositories, attempt)
+        except render.Refused as refused:
+            if not is_new or not old.sources:
+                raise
+            return refused.part
+
     jobs = [
-        partial(render.render, at, context.destination(naming), context.repositories, attempt)
-        for sources, context, attempt in (
-            (old.sources, old.context, 0),
-            (new.sources, new.context, 0),
-            (repeated, new.context, 1),
-        )
-        for at in sources
+        *(partial(rendered, at, old.context, 0, False) for at in old.sources),
+        *(partial(rendered, at, new.context, 0, True) for at in new.sources),
+        *(partial(rendered, at, new.context, 1, True) for at in repeated),
     ]
     plain = all(at.path.is_file() for at in (*old.sources, *new.sources))
     parts = iter(list(map(call, jobs)) if plain else side_by_side(call, jobs))

@@ -1,6 +1,6 @@
 """Renders a target, reads its cluster, and gives the Upgrade."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,11 +10,11 @@ from planner.argocd.objects import Scopes
 from planner.argocd.owners import DEFAULT_HOME
 from planner.errors import PlannerError
 from planner.helm import running
-from planner.helm.unread_values import LostValue, unread_values
 from planner.kube import kinds
 from planner.kube.inventory import Inventory
+from planner.kube.redaction import Redactor
 from planner.load import guides, render
-from planner.load.chart_runs import chart_runs
+from planner.load.chart_changes import ComparedChart, compare_charts, standing_in
 from planner.load.cluster import Snapshot
 from planner.load.context import RenderContext, plain_documents
 from planner.load.releases import in_cluster, objects_of, release_of
@@ -24,7 +24,8 @@ from planner.model.guide import RenameFact
 from planner.model.not_checked import NotChecked, Reason
 from planner.model.release import Cluster, Release, Upgrade
 from planner.olm import bundles
-from planner.text import code, listing
+from planner.text import code, is_secret_key, listing
+from planner.yamlio.fields import leaves
 from planner.yamlio.reader import Document
 
 
@@ -36,10 +37,28 @@ class LoadedUpgrade:
     renders: Renders
     scopes: Scopes
     not_checked: tuple[NotChecked, ...]
+    charts: tuple[ComparedChart, ...] = ()
+
+    @property
+    def failure(self) -> str:
+        """Why the new release does not render, in which case its objects are a stand-in."""
+        return next((part.failure for part in self.renders.new if part.failure), "")
 
     @property
     def context(self) -> RenderContext:
         return self.target.new.context
+
+    def values_redactor(self) -> Redactor:
+        """For showing Helm values. One under a key such as `password` is always hidden."""
+        given = (running.all_values(c.comparison.run, self.context.workspace) for c in self.charts)
+        hidden = [
+            value
+            for values in given
+            for path, value in leaves(values)
+            if is_secret_key(path[-1:]) and isinstance(value, str)
+        ]
+        sides = (self.upgrade.old.objects, self.upgrade.new.objects)
+        return Redactor.of((r for side in sides for r in side.copies()), True, hidden)
 
     def objects_of(self, documents: list[Document]) -> Inventory:
         return objects_of(documents, self.context.namespace, self.scopes)
@@ -54,32 +73,58 @@ def load(target: UpgradeTarget) -> LoadedUpgrade:
         raise PlannerError(
             "--values, --set and --release are for a Helm chart, and neither version is one"
         )
+    old, new, scopes = _releases(target, renders)
+    with trace.timed("try values"):
+        charts = compare_charts(context, renders, old, new)
+    if (judged := standing_in(renders, charts, context.workspace)) is not renders:
+        return loaded_from(target, judged, charts)
+    return _loaded(target, renders, charts, (old, new, scopes))
+
+
+def loaded_from(
+    target: UpgradeTarget, renders: Renders, charts: Sequence[ComparedChart]
+) -> LoadedUpgrade:
+    """For renders that were made with other values than the files have."""
+    return _loaded(target, renders, charts, _releases(target, renders))
+
+
+def _releases(target: UpgradeTarget, renders: Renders) -> tuple[Release, Release, Scopes]:
+    context, options = target.new.context, target.new.context.options
     scopes = {
         **(context.cluster.scopes if context.cluster else {}),
-        **objects.scopes([*context.live, *render.documents(parts)]),
+        **objects.scopes([*context.live, *render.documents([*renders.old, *renders.new])]),
     }
     own = None if options.no_guides else guides.own_guides(map(Path, options.guides))
     old = release_of(target.old, renders.old, scopes, own)
-    new = release_of(target.new, renders.new, scopes, own)
+    return old, release_of(target.new, renders.new, scopes, own), scopes
+
+
+def _loaded(
+    target: UpgradeTarget,
+    renders: Renders,
+    charts: Sequence[ComparedChart],
+    releases: tuple[Release, Release, Scopes],
+) -> LoadedUpgrade:
+    context, options, (old, new, scopes) = target.new.context, target.new.context.options, releases
+    parts = [*renders.old, *renders.new]
     if not new.objects and not old.objects and target.old.context is context:
         raise PlannerError(f"{new.version}: holds no Kubernetes objects")
     with trace.timed("read the cluster"):
         cluster, unread = _cluster(context, old, new, scopes)
-    with trace.timed("try values"):
-        lost, untried = _lost_values(context, renders, scopes)
-    old = replace(in_cluster(old, cluster.live, is_new=False), values=tuple(v.old for v in lost))
+    old = in_cluster(old, cluster.live, is_new=False)
     new = replace(
         in_cluster(new, cluster.live, is_new=True),
         name=new.name if new.objects else old.name,
         second_render=_second_render(context, renders, scopes),
-        values=tuple(value.new for value in lost),
     )
     notes = [*_assumptions(context, new, cluster), *(n for p in parts for n in p.notes), *unread]
     if any(part.helm for part in renders.new):
         notes += running.version_note(options.argocd, context.workspace)
-    notes += [*untried, *target.not_checked]
-    upgrade = Upgrade(old, new, cluster)
-    return LoadedUpgrade(upgrade, target, renders, scopes, tuple(dict.fromkeys(notes)))
+    notes += [*(n for chart in charts for n in chart.comparison.not_checked), *target.not_checked]
+    upgrade = Upgrade(old, new, cluster, charts=tuple(c.comparison.change for c in charts))
+    return LoadedUpgrade(
+        upgrade, target, renders, scopes, tuple(dict.fromkeys(notes)), tuple(charts)
+    )
 
 
 def _second_render(context: RenderContext, renders: Renders, scopes: Scopes) -> Inventory | None:
@@ -103,14 +148,6 @@ def _cluster(
     if old.by_olm:
         live = bundles.without_its_own(live, old.objects)
     return Cluster(context.kube_minor, live, frozenset(snapshot.complete), served), snapshot.notes
-
-
-def _lost_values(
-    context: RenderContext, renders: Renders, scopes: Scopes
-) -> tuple[list[LostValue], list[NotChecked]]:
-    to, workspace = context.destination([]), context.workspace
-    old, new = (list(chart_runs(parts, to, workspace)) for parts in (renders.old, renders.new))
-    return unread_values(old, new, context.namespace, scopes, workspace)
 
 
 def _assumptions(context: RenderContext, new: Release, cluster: Cluster) -> Iterator[NotChecked]:

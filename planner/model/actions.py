@@ -141,6 +141,12 @@ class SyncFirst:
 
 
 @dataclass(frozen=True)
+class MigrateValues:
+    #: Those of `planner migrate`.
+    arguments: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class WritePatches:
     #: Those of `planner apply`.
     arguments: tuple[str, ...]
@@ -173,7 +179,7 @@ KubectlAction = (
     | OnceSynced
     | ApprovePrunes
 )
-Action = KubectlAction | SyncFirst | WritePatches | GuideCommand
+Action = KubectlAction | SyncFirst | MigrateValues | WritePatches | GuideCommand
 
 
 def every(kind: Kind) -> ResourceId:

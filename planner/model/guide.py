@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from planner import versions
 from planner.kube.kinds import Kind
 from planner.model.findings import Severity
 
@@ -21,6 +22,9 @@ class Fact:
     component: Component
     #: The range of versions from which an upgrade must start for it to hold. None for any.
     from_: str | None
+
+    def holds_from(self, old: str | None) -> bool:
+        return self.from_ is None or bool(old and versions.is_within(old, self.from_))
 
 
 @dataclass(frozen=True)
@@ -54,3 +58,11 @@ class StepFact(Fact):
     severity: Severity
     title: str
     commands: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class MoveFact(Fact):
+    """A Helm value has a new key, though no render shows it."""
+
+    old: tuple[str, ...]
+    new: tuple[str, ...]

@@ -12,6 +12,7 @@ from planner.model.dependency import Dependency
 from planner.model.findings import Finding, Severity
 from planner.model.not_checked import NotChecked
 from planner.model.steps import Step
+from planner.model.values import DiffLine
 from planner.yamlio.fields import Body, FieldPath, Json
 
 Verdict = Literal["blocked", "review", "safe"]
@@ -60,6 +61,16 @@ class Wave:
 
 
 @dataclass(frozen=True)
+class ValueAction:
+    """What becomes of one Helm value. Only a proven one is ever written."""
+
+    key: FieldPath
+    action: Literal["move", "reshape", "remove", "keep-default"]
+    to: FieldPath | None
+    proven: bool
+
+
+@dataclass(frozen=True)
 class Plan:
     name: str
     #: None for a first install.
@@ -79,6 +90,9 @@ class Plan:
     hops: tuple[str, ...]
     waves: tuple[Wave, ...]
     dependencies: tuple[Dependency, ...]
+    values: tuple[ValueAction, ...] = ()
+    #: What `planner migrate` does to the merged values, without any secret.
+    values_diff: tuple[DiffLine, ...] = ()
 
     @property
     def verdict(self) -> Verdict:

@@ -7,22 +7,11 @@ from typing import NamedTuple
 from planner.argocd.policy import SyncPolicy
 from planner.kube.inventory import Inventory
 from planner.kube.kinds import Kind
-from planner.kube.resource import Resource, ResourceId
+from planner.kube.resource import Resource
 from planner.model.guide import Component, Fact
-from planner.yamlio.places import Location
+from planner.model.values import ChartChange
 
 DEFAULT_KUBE_MINOR = 34
-
-
-class ValueUse(NamedTuple):
-    """What a Helm value that the user sets does in one release."""
-
-    key: str
-    location: Location | None
-    #: An object that it changes. None if the chart does not read it.
-    changes: ResourceId | None
-    #: Where this chart probably wants a value that it does not read.
-    likely_key: str = ""
 
 
 class ApplicationIdentity(NamedTuple):
@@ -55,8 +44,6 @@ class Release:
     #: The version of each chart and package in it, and what the guides say of those versions.
     components: Mapping[Component, str] = field(default_factory=dict)
     facts: tuple[Fact, ...] = ()
-    #: The values that were tried.
-    values: tuple[ValueUse, ...] = ()
 
     def at(self, version: str, objects: Inventory) -> "Release":
         """The same Application at another version, of which only the objects are known."""
@@ -106,3 +93,5 @@ class Upgrade:
     new: Release
     cluster: Cluster = field(default_factory=Cluster)
     bridges: tuple[Bridge, ...] = ()
+    #: What the new release of each Helm chart does to the user's values.
+    charts: tuple[ChartChange, ...] = ()

@@ -23,7 +23,7 @@ from planner.model.release import Upgrade
 from planner.model.steps import Step
 from planner.olm import route as olm_route
 from planner.olm.bundles import Bundle, bundle_of
-from planner.planning import pausing, route, steps, sync_steps
+from planner.planning import pausing, route, steps, sync_steps, values
 from planner.planning.neighbours import among
 from planner.planning.patches import Patched, find_patches
 from planner.planning.run_rules import Results, run_rules, standing
@@ -88,6 +88,7 @@ def _plan(
     ordered = steps.in_order(
         [
             *sync_steps.of_findings(patched.results),
+            *values.migrate_step(analysis.upgrade.charts, loaded.target.apply_arguments),
             *sync_steps.commit(patched, loaded.target.apply_arguments, is_chart),
             *(
                 olm_route.steps(chain, new.namespace)
@@ -100,7 +101,7 @@ def _plan(
         partial(pausing.pause_for, analysis, loaded.context.application, owners),
     )
     findings = tuple(_findings(results, patched, between, ordered))
-    findings = _located(findings, loaded)
+    findings = _located(values.with_causes(findings, loaded, analysis.upgrade), loaded)
     hops = [bundle.version for bundle in chain] or [*route.stops(analysis), str(new.version)]
     return Plan(
         name=new.name,
@@ -131,6 +132,8 @@ def _plan(
             for at in sorted(schedule.applied_at)
         ),
         dependencies=tuple(final.replay.dependencies),
+        values=tuple(values.value_actions(analysis.upgrade.charts)),
+        values_diff=tuple(values.values_diff(loaded)),
     )
 
 
@@ -158,7 +161,7 @@ def _findings(
         )
 
 
-def _located(findings: tuple[Finding, ...], loaded: LoadedUpgrade) -> tuple[Finding, ...]:
+def _located(findings: list[Finding], loaded: LoadedUpgrade) -> tuple[Finding, ...]:
     """A finding on a plain manifest has that as its place, unless its rule knows a better one."""
     plain = [part for part in loaded.renders.new if part.form == "files"] if findings else []
     places = {

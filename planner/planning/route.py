@@ -17,7 +17,7 @@ from planner.planning.run_rules import run_rules
 #: Renders spent on finding which version brings a blocker.
 _MOST_RENDERS = 16
 #: These are about the way there, and not about what any one version brings.
-_ABOUT_THE_ROUTE = ("required-stop", "manual-step")
+_ABOUT_THE_ROUTE = ("required-stop", "manual-step", "render-fails")
 
 
 def bridges(states: States, between: ReleasesBetween) -> Iterator[Bridge]:

@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import Any
 
 from planner.model.plan import Plan
-from planner.model.steps import Stage
+from planner.model.steps import Stage, Step
 from planner.pr.grouping import VERDICTS, alike
 from planner.pr.review import Entry, Review
 from planner.report import as_json, markdown, published, terminal
@@ -71,17 +71,18 @@ def _heading(group: Group) -> str:
 
 def _section(group: Group, plan: Plan, detail: Detail) -> list[str]:
     accepted = group[0].newly_accepted
-    # One plan stands for several Applications, but each has its own `planner apply`.
+    # One plan stands for several Applications, but each has its own commands.
     plans = [entry.plan for entry in group[:_MOST_COMMANDS] if entry.plan]
-    writes = tuple(
-        a for own in plans for s in own.steps if s.stage is Stage.COMMIT for a in s.actions
-    )
+    commits = [step for own in plans for step in own.steps if step.stage is Stage.COMMIT]
+
+    def for_all(step: Step) -> Step:
+        own = set(map(type, step.actions))
+        return replace(step, actions=tuple(a for s in commits for a in s.actions if type(a) in own))
+
     rest = replace(
         plan,
         findings=tuple(finding for finding in plan.findings if finding not in accepted),
-        steps=tuple(
-            replace(s, actions=writes) if s.stage is Stage.COMMIT else s for s in plan.steps
-        ),
+        steps=tuple(for_all(s) if s.stage is Stage.COMMIT else s for s in plan.steps),
     )
     blocks = list(markdown.body(Document(rest), detail))
     if accepted:

@@ -18,6 +18,7 @@ class Entry:
     status: Status
     #: None if it could not be planned.
     plan: Plan | None = None
+    #: Beside a plan, it says that the new chart refuses the values.
     error: str | None = None
     #: The findings that only this pull request's planner.yaml accepts.
     newly_accepted: tuple[Finding, ...] = ()
@@ -49,7 +50,7 @@ class Review:
 
     @property
     def incomplete(self) -> bool:
-        return any(entry.plan is None for entry in self.entries)
+        return any(entry.error for entry in self.entries)
 
     def fails(self, threshold: Severity) -> bool:
         found = (f for entry in self.entries if entry.plan for f in entry.plan.findings)

@@ -57,7 +57,7 @@ class _Reviewer:
         notes: list[NotChecked] = []
         if number == 1:
             notes += [*self._settings.notes, *other_urls(head, self._branch)]
-            if not shard and all(entry.plan for entry in entries):
+            if not shard and not any(entry.error for entry in entries):
                 found = (f for entry in entries if entry.plan for f in entry.plan.findings)
                 notes += unused(self._settings.new_acceptances, found)
             self._add_failures(entries, notes)
@@ -144,7 +144,9 @@ class _Reviewer:
         accept, added = self._settings.options.accept, self._settings.new_acceptances
         earlier = [acceptance for acceptance in accept if acceptance not in added]
         fresh = tuple(f for f in plan.findings if f.accepted and not accepted_for(f, earlier))
-        return replace(entry, plan=replace(plan, not_checked=notes), newly_accepted=fresh)
+        failure = self._public(loaded.failure) or None
+        plan = replace(plan, not_checked=notes)
+        return replace(entry, plan=plan, error=failure, newly_accepted=fresh)
 
     def _public(self, message: str) -> str:
         """Without the scratch folders, which differ from run to run."""

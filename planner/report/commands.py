@@ -75,6 +75,8 @@ def command(action: Action, kube_minor: int) -> str | None:
         case actions.ApprovePrunes(target):
             now = "$(date -u +%Y-%m-%dT%H:%M:%SZ)"
             return f'{kubectl.on(target, "annotate", "--overwrite")} "{_APPROVED}={now}"'
+        case actions.MigrateValues(arguments):
+            return shlex.join(["planner", "migrate", *arguments])
         case actions.WritePatches(arguments):
             return shlex.join(["planner", "apply", *arguments])
         case actions.GuideCommand(text):

@@ -16,9 +16,12 @@ from planner.model.dependency import Order
 from planner.model.findings import SEVERITIES, Finding
 from planner.model.plan import Patch, Plan
 from planner.model.steps import Step
+from planner.model.values import key_name
 from planner.report import changes
 from planner.report.commands import command
-from planner.text import code, count, listing
+from planner.text import code, count, listing, shorten
+
+_MOST_VALUES = 60
 
 
 @dataclass(frozen=True)
@@ -159,6 +162,15 @@ class Document:
             )
             for lines, alike in groups.items()
         ]
+
+    @property
+    def values_lines(self) -> list[str]:
+        lines = [
+            f"{sign} {key_name(key)}: {shorten(json.dumps(value, ensure_ascii=False), 160)}"
+            for sign, key, value in self.plan.values_diff[:_MOST_VALUES]
+        ]
+        more = len(self.plan.values_diff) - len(lines)
+        return [*lines, f"  and {more} more"] if more else lines
 
     @property
     def application_lines(self) -> list[str]:

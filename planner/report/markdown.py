@@ -53,6 +53,9 @@ def body(document: Document, detail: Detail = Detail.ALL) -> Iterator[str]:
     yield hazards(document.causes(lambda finding: finding.counts), detail)
     if detail < Detail.NO_STEPS and not document.is_routine:
         yield from _steps(document, detail)
+        if document.values_lines:
+            yield "**Values**"
+            yield fenced(document.values_lines, "diff")
         yield from _patches(document)
     if detail < Detail.NO_FOLDS:
         quiet = document.causes(lambda finding: not finding.counts)

@@ -13,6 +13,7 @@ from planner.model import findings as typed
 from planner.model import plan as typed_plan
 from planner.model.findings import Severity
 from planner.model.plan import ChangeAction, Verdict, verdict_of
+from planner.model.values import key_name
 from planner.report import changes
 from planner.report.document import Document, fix_of
 
@@ -97,6 +98,14 @@ class Wave:
 
 
 @dataclass(frozen=True)
+class ValueAction:
+    key: str
+    action: str
+    to: str | None
+    proven: bool
+
+
+@dataclass(frozen=True)
 class Plan:
     name: str
     from_: str | None
@@ -111,6 +120,7 @@ class Plan:
     hops: tuple[str, ...] = ()
     waves: tuple[Wave, ...] = ()
     dependencies: tuple[Dependency, ...] = ()
+    values: tuple[ValueAction, ...] = ()
 
     @property
     def verdict(self) -> Verdict:
@@ -138,6 +148,10 @@ def plan(document: Document) -> Plan:
         tuple(
             Dependency(str(e.resource), str(e.needs), e.order.value, e.reason)
             for e in document.edges
+        ),
+        tuple(
+            ValueAction(key_name(v.key), v.action, key_name(v.to) if v.to else None, v.proven)
+            for v in made.values
         ),
     )
 

@@ -37,17 +37,19 @@ def wrapped(message: str, first: str, rest: int) -> list[str]:
     return [(" " * rest if number else first) + line for number, line in enumerate(lines)]
 
 
-def text(document: Document, verbose: bool = False) -> str:
-    plan, most = document.plan, _ALL if verbose else _MOST
+def headline(document: Document) -> str:
+    plan = document.plan
     verdict = style(plan.verdict, fg=COLOURS[plan.verdict], bold=True)
     name = style(plain(plan.name), bold=True)
-    head = [
-        f"{name} {plain(document.versions)}: {verdict}{document.tally}",
-        plain(document.overview),
-    ]
+    return f"{name} {plain(document.versions)}: {verdict}{document.tally}"
+
+
+def text(document: Document, verbose: bool = False) -> str:
+    plan, most = document.plan, _ALL if verbose else _MOST
+    head = [headline(document), plain(document.overview)]
     if plan.hops:
         head.append(plain(f"Hops: {', '.join(plan.hops)}"))
-    findings = [_cause(cause, most) for cause in document.causes()]
+    findings = [cause_lines(cause, most) for cause in document.causes()]
     if document.is_routine and not verbose:
         return joined([[*head, *_limits_in_short(plan.not_checked)], *findings])
     shown = plan.changes if verbose else ()
@@ -56,6 +58,7 @@ def text(document: Document, verbose: bool = False) -> str:
             head,
             *findings,
             section("Steps", _steps(document.steps)),
+            section("Values", _indented(document.values_lines)),
             section("Patches", _patches(document.patches, most)),
             section("Application", _indented(document.application_lines)),
             section("Changes", _indented(line for c in shown for line in changes.lines(c, most))),
@@ -78,7 +81,7 @@ def applied(
             head or ["Nothing to change."],
             [line for note in notes for line in wrapped(note, "", 0)],
             section("Edit the Application by hand, or give --application", _indented(entries)),
-            *(_cause(cause, _MOST) for cause in left),
+            *(cause_lines(cause, _MOST) for cause in left),
             section("Still to do by hand", _steps([s for s in document.steps if s.step.manual])),
         ]
     )
@@ -112,7 +115,7 @@ def _limits_in_short(notes: Sequence[NotChecked]) -> Iterator[str]:
     yield from (plain(note.message) for note in (*unusual, *stale))
 
 
-def _cause(cause: Cause, most: int) -> list[str]:
+def cause_lines(cause: Cause, most: int = _MOST) -> list[str]:
     severity, indent = cause.first.severity, " " * 9
     lines = wrapped(cause.headline, style(f"{severity:<9}", fg=COLOURS[severity], bold=True), 9)
     lines[-1] += "  " + style(plain(f"[{', '.join([cause.first.rule, *cause.tags])}]"), dim=True)

@@ -192,3 +192,10 @@ def _blobs(repository: Path, wanted: list[tuple[str, int]]) -> Iterator[bytes]:
             yield data[at : at + size]
             at += size + 1
         start = end
+
+
+def is_committed(root: Path, path: Path) -> bool:
+    """Whether the last commit has a file at that path."""
+    if not path.is_relative_to(root) or not commit_of(root, "HEAD"):
+        return False
+    return bool(ask(root, "ls-tree", "HEAD", "--", str(path)))

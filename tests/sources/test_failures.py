@@ -140,12 +140,12 @@ def test_an_emoji_in_an_umbrella_chart_hides_no_lost_value(cli, tmp_path):
 
 
 @pytest.mark.needs("helm")
-def test_a_trial_that_fails_is_not_read_as_no_difference(cli):
+def test_a_schema_that_refuses_a_trial_does_not_hide_a_lost_value(cli):
     strict = json.dumps({"properties": {"mode": {"enum": ["a", "b"]}}})
     chart("old", "1.0.0", NAMED + "data: {m: '{{ .Values.mode }}' }", "name: a\nmode: a")
     write(f"{chart('new', '2.0.0', NAMED, 'name: a')}/values.schema.json", strict)
     plan = cli.json("--from=old", "--to=new", f"--values={write('v.yaml', 'mode: b')}")
-    assert "Whether the new chart reads `mode` is not known" in str(plan["not_checked"])
+    assert plan.finding("values-ignored")["subject"] == "mode"
 
 
 @pytest.mark.needs("helm", "kustomize")

@@ -205,22 +205,14 @@ def test_random_values_are_found_by_rendering_twice(cli):
     assert cli.json("--from=chart", "--to=chart") == plan
 
 
-def test_values_ignored_names_the_likely_key(cli):
+def test_values_ignored_names_the_new_key(cli):
     words = (f"--source={MAILROOM}", "--from=1.0.0", "--to=2.0.0")
     for given in (f"--values={MAILROOM}/values.yaml", "--set=replicaCount=4"):
         assert (
-            "probably `server.replicas`"
+            "belongs in `server.replicas`"
             in cli.json(*words, given).finding("values-ignored")["message"]
         )
     assert cli.json(*words, "--set=replicaCount=1", "--set=typo=1").alarms == BUMP
-
-
-def test_a_value_is_judged_by_renders_and_not_by_values_yaml(cli):
-    chart("old", "1.0.0", SHOWS % ".Values.mode", "mode: slow\n")
-    chart("undocumented", "2.0.0", SHOWS % '(.Values.mode | default "fast")', "other: 1\n")
-    chart("unused", "2.0.0", SHOWS % '"slow"', "mode: slow\n")
-    assert not cli.json("--from=old", "--to=undocumented", "--set=mode=fast").alarms
-    assert cli.json("--from=old", "--to=unused", "--set=mode=fast").finding("values-ignored")
 
 
 @pytest.mark.needs("kustomize")
@@ -240,7 +232,7 @@ def test_values_ignored_inside_an_umbrella_chart_or_a_kustomization(cli, mailroo
         )
     for source, key in (("umbrella", "mailroom.server.replicas"), ("overlay", "server.replicas")):
         plan = cli.json(f"--source={source}", "--from=1.0.0", "--to=2.0.0")
-        assert f"probably `{key}`" in plan.finding("values-ignored")["message"]
+        assert f"belongs in `{key}`" in plan.finding("values-ignored")["message"]
 
 
 def test_a_range_as_the_current_version_is_named(cli, mailroom):
@@ -260,11 +252,3 @@ def test_a_plugin_is_named_and_not_run(cli):
     write("app.yaml", o.application(source=o.folder_source("folder", plugin={"name": "vault"})))
     commit()
     assert "plugin (vault)" in cli.error("plan", "--application=app.yaml", "--to=HEAD")
-
-
-def test_a_key_that_only_looks_alike_is_not_guessed(cli):
-    chart("old", "1.0.0", SHOWS % ".Values.app.username", "app: {username: a}\n")
-    for key, guessed in (("className", False), ("adminUser", True)):
-        chart("new", "2.0.0", SHOWS % f".Values.app.{key}", f"app: {{{key}: a}}\n")
-        plan = cli.json("--from=old", "--to=new", "--set=app.username=b")
-        assert ("probably" in plan.finding("values-ignored")["message"]) == guessed

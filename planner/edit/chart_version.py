@@ -1,0 +1,101 @@
+"""Sets a chart's version where it is written."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+
+from planner.edit.application_file import ApplicationFile
+from planner.edit.changeset import Changeset
+from planner.errors import PlannerError
+from planner.load import kustomize
+from planner.load.locating import revision_of
+from planner.sources import files
+from planner.text import code
+from planner.yamlio import editing
+from planner.yamlio.fields import Body, FieldPath, Json, leaves, mappings, put
+from planner.yamlio.writing import as_text
+
+#: A dependency's fields, in the order in which Helm writes them for the lock's digest.
+_DEPENDENCY = "name version repository condition tags enabled import-values alias".split()
+
+
+def set_revision(
+    file: ApplicationFile,
+    index: int,
+    version: str,
+    changes: Changeset,
+) -> list[str]:
+    """In an ApplicationSet, the template's own version or the element that it comes from."""
+    application = file.application
+    current, document = revision_of(application.sources[index]), application.document.value
+    own: FieldPath = (*application.source_path(index), "targetRevision")
+    places = [own]
+    if application.is_generated:
+        places = [at for at, value in leaves(document) if as_text(value) == current]
+    for place in places:
+        before = dict(changes.after)
+        file.edit_document(partial(_with, place, version))
+        if file.reread().body == put(application.body, own, version):
+            return []
+        changes.after = before
+    return [
+        f"The version is not written in {code(application.document.file)} itself: "
+        f"set it to {code(version)} where the generator reads it."
+    ]
+
+
+def _with(place: FieldPath, version: str, body: Body) -> Json:
+    return put(body, place, version)
+
+
+def set_pins(folder: Path, pins: Mapping[str, str], changes: Changeset) -> list[str]:
+    """In a kustomization's `helmCharts`, or in an umbrella chart and its lock."""
+
+    def pinned(key: str, body: Body) -> Body:
+        entries = mappings(body, key)
+        now = [{**e, "version": pins[e["name"]]} if e.get("name") in pins else e for e in entries]
+        return {**body, key: now} if now != entries else body
+
+    def edit(path: Path, change: Callable[[Body], Body]) -> None:
+        changes.edit(path, lambda text: editing.edit_map(text, change, files.shown(path)))
+
+    if path := kustomize.file_in(folder):
+        edit(path, partial(pinned, "helmCharts"))
+        return []
+    stem = "requirements" if (folder / "requirements.yaml").is_file() else "Chart"
+    chart, lock = folder / f"{stem}.yaml", folder / f"{stem}.lock"
+    edit(chart, partial(pinned, "dependencies"))
+    if lock.is_file():
+        wanted = editing.value_of(changes.text(chart), files.shown(chart))
+
+        def locked(body: Body) -> Body:
+            body = pinned("dependencies", body)
+            return {**body, "digest": _digest(wanted, body)}
+
+        edit(lock, locked)
+    if any(folder.glob("charts/*.tgz")):
+        return [f"Run {code(f'helm dependency build {files.shown(folder)}')} to renew `charts/`."]
+    return []
+
+
+def _digest(chart: Body, lock: Body) -> str:
+    """Helm refuses a lock whose digest is not that of both lists, as Go writes them in JSON."""
+    if not isinstance(lock.get("dependencies"), list):
+        raise PlannerError("the chart's lock file has no `dependencies`")
+    lists = [
+        [
+            {
+                key: entry.get(key) or ""
+                for key in _DEPENDENCY
+                if entry.get(key) or key == "repository"
+            }
+            for entry in mappings(body, "dependencies")
+        ]
+        for body in (chart, lock)
+    ]
+    text = json.dumps(lists, separators=(",", ":"), ensure_ascii=False)
+    escaped = re.sub("[<>&]", lambda sign: f"\\u{ord(sign[0]):04x}", text)
+    return f"sha256:{hashlib.sha256(escaped.encode()).hexdigest()}"

@@ -1,0 +1,112 @@
+"""The keys that a chart knows, from its defaults, its schema and its templates. No render."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from planner.errors import PlannerError
+from planner.helm import charts
+from planner.helm.values import all_paths
+from planner.sources import files
+from planner.sources.workspace import Workspace
+from planner.text import decode
+from planner.yamlio.fields import Body, FieldPath, Json, get, has, mapping, put, string
+
+_READ = re.compile(r"\.Values((?:\.[A-Za-z_]\w*)+)")
+_COMPARED = re.compile(r"""\b(?:eq|ne) +\$?\.Values((?:\.\w+)+) +"([^"]+)\"""")
+_JSON_TYPES = {"object": dict, "array": list, "string": str, "boolean": bool, "integer": int}
+
+
+class ChartKeys:
+    """Subcharts count, under their names or aliases."""
+
+    def __init__(self, chart: Path, workspace: Workspace) -> None:
+        self.chart, self._workspace = chart, workspace
+        self.family = list(charts.family(chart, workspace))
+
+    @cached_property
+    def defaults(self) -> Body:
+        return charts.defaults(self.chart, self._workspace)
+
+    @cached_property
+    def _actions(self) -> list[tuple[FieldPath, str]]:
+        """The code of each chart's templates, without the text around it."""
+        found = []
+        for prefix, folder in self.family:
+            paths = [p for p in folder.glob("templates/**/*") if p.is_file()]
+            text = "".join(decode(path.read_bytes()) for path in sorted(paths))
+            conditions = (string(entry, "condition") for entry in charts.dependencies(folder))
+            code = re.findall(r"(?s)\{\{(?!-? */\*).*?\}\}", text)
+            code += [f".Values.{key.strip()}" for keys in conditions for key in keys.split(",")]
+            found.append((() if charts.is_library(folder) else prefix, " ".join(code)))
+        return found
+
+    @cached_property
+    def words(self) -> set[str]:
+        return {word for _, code in self._actions for word in re.findall(r"\w+", code)}
+
+    @cached_property
+    def read(self) -> set[FieldPath]:
+        """The paths that the templates spell out, and those above them."""
+        found = set()
+        for prefix, code in self._actions:
+            for written in set(_READ.findall(code)):
+                steps = tuple(written[1:].split("."))
+                path = steps if steps[0] == "global" else (*prefix, *steps)
+                found |= {path[:size] for size in range(1, len(path) + 1)}
+        return found
+
+    @cached_property
+    def schema_types(self) -> Body:
+        """The schemas' keys as nested maps, with the name of a type at each end."""
+        tree: Body = {}
+        for prefix, folder in self.family:
+            with suppress(PlannerError):
+                if (path := folder / "values.schema.json").is_file():
+                    own = _types(files.read_yaml(path))
+                    tree = put(tree, prefix, mapping(own) | mapping(tree, *prefix))
+        return tree
+
+    @cached_property
+    def known(self) -> set[FieldPath]:
+        return all_paths(self.defaults) | self.read | all_paths(self.schema_types)
+
+    def choices(self, key: FieldPath) -> list[str]:
+        """The texts that the templates compare it with."""
+        return sorted(
+            {
+                text
+                for prefix, code in self._actions
+                for written, text in _COMPARED.findall(code)
+                if (*prefix, *written[1:].split(".")) == key
+            }
+        )
+
+    def default_like(self, key: FieldPath) -> Json:
+        """Its default or, in an entry that the user adds to a map, that of the chart's entries."""
+        return next((get(self.defaults, *path) for path in self._like(key)), None)
+
+    def type_of(self, key: FieldPath) -> type | None:
+        if (default := self.default_like(key)) is not None:
+            return type(default)
+        declared = get(self.schema_types, *key)
+        return dict if isinstance(declared, dict) else _JSON_TYPES.get(declared)
+
+    def _like(self, key: FieldPath) -> Iterator[FieldPath]:
+        if has(self.defaults, key):
+            yield key
+            return
+        depth = next(n for n in range(len(key)) if not has(self.defaults, key[: n + 1]))
+        if 0 < depth < len(key) - 1 and key[: depth + 1] not in self.read:
+            entries = mapping(self.defaults, *key[:depth])
+            if all(isinstance(entry, dict) for entry in entries.values()):
+                siblings = ((*key[:depth], name, *key[depth + 1 :]) for name in entries)
+                yield from (path for path in siblings if has(self.defaults, path))
+
+
+def _types(schema: Json) -> Json:
+    if properties := mapping(schema, "properties"):
+        return {key: _types(inner) for key, inner in properties.items()}
+    return string(schema, "type")

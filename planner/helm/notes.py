@@ -1,0 +1,140 @@
+"""What a chart itself says about the versions that an upgrade crosses."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from planner import versions
+from planner.helm.refusals import named_in
+from planner.helm.shapes import parsed
+from planner.model.values import UpstreamNote
+from planner.sources.chart_archives import metadata
+from planner.text import decode
+from planner.yamlio.fields import Body, FieldPath, sequence, string
+
+_FILES = re.compile(r"(?i)(readme|upgrad\w*|change_?log|changes|migrat\w*|breaking\w*)\.md")
+_HEADING = re.compile(r"(#{1,6}) +(.*)")
+_ABOUT_UPGRADES = re.compile(r"(?i)upgrad|migrat|change|breaking|release notes")
+_VERSION = re.compile(r"(?<![\w.])v?([0-9]+)\.([0-9]+|[xX])(?:\.([0-9]+|[xX]))?(?![\w.])")
+_BREAKING = re.compile(
+    r"(?i)(?<!no )(?<!non-)(?<!not )(?<!any )breaking|^\W*\w+(\([^)]*\))?!:|:boom:"
+)
+_MANUAL = re.compile(r"(?i)manual(ly)?\b|kubectl (delete|apply|patch)|must be (deleted|recreated)")
+_REMOVAL = re.compile(r"(?i)remov|renam|replac|\bmoved\b|no longer|\bdrop")
+_LINK = re.compile(r"!\[[^\]]*\]\([^)]*\)|\[([^\]]*)\]\([^)]*\)")
+_MOST_QUOTES, _LARGEST_FILE = 4, 4 * 2**20
+
+
+class Section(NamedTuple):
+    version: str
+    place: str
+    #: Paragraphs and items of lists.
+    passages: list[str]
+    #: Written for those who upgrade, where a changelog lists every commit.
+    is_guide: bool
+
+
+def sections(old: Path, new: Path) -> list[Section]:
+    was, now = (versions.parse(str(metadata(chart).get("version"))) for chart in (old, new))
+    if was is None or now is None or was >= now:
+        return []
+    paths = [p for p in sorted(new.iterdir()) if _FILES.fullmatch(p.name)]
+    paths += sorted(p for p in new.glob("[Cc]hangelog*/*.md") if _VERSION.search(p.stem))
+    found = [
+        section
+        for path in paths
+        if path.is_file() and path.stat().st_size <= _LARGEST_FILE
+        for section in _of_file(decode(path.read_bytes()), path.relative_to(new).as_posix())
+        if (version := versions.parse(section.version)) and was < version <= now.truncate()
+    ]
+    listed = parsed(string(metadata(new), "annotations", "artifacthub.io/changes"))
+    entries = [string(entry) or _entry(entry) for entry in sequence(listed)]
+    return [*found, Section(str(now), "Chart.yaml", entries, False)] if entries else found
+
+
+def _entry(entry: Body) -> str:
+    return f"{string(entry, 'kind').capitalize()}: {string(entry, 'description')}"
+
+
+def _of_file(text: str, name: str) -> Iterator[Section]:
+    """A section is headed by a version, and stands below a heading or in a file about upgrades."""
+    is_log, is_readme = "change" in name.lower(), name.lower().startswith("readme")
+    section, depth, fenced, is_open, in_context = None, 0, False, False, not is_readme
+    for number, line in enumerate(text.splitlines(), 1):
+        if line.lstrip().startswith(("```", "~~~")):
+            fenced, is_open = not fenced, False
+        elif fenced:
+            if section and _MANUAL.search(line):
+                section.passages.append(line.strip())
+        elif heading := _HEADING.fullmatch(line):
+            title, is_open = _LINK.sub(r"\1", heading[2]), False
+            in_context = in_context or bool(_ABOUT_UPGRADES.search(title))
+            if section and len(heading[1]) > depth:
+                continue
+            if section:
+                yield section
+            named = _VERSION.findall(re.sub(r"\(.*", "", title)) if in_context else []
+            version = ".".join(p if p.isdigit() else "0" for last in named[-1:] for p in last)
+            section = Section(version, f"{name}:{number}", [], not is_log) if named else None
+            depth = len(heading[1])
+        elif section and (words := " ".join(_LINK.sub(r"\1", line).split()).lstrip("> ")):
+            item = re.match(r"([-*+]|[0-9]+\.) ", words)
+            if is_open and not item:
+                section.passages[-1] += f" {words}"
+            else:
+                section.passages.append(words[item.end() :] if item else words)
+            is_open = True
+        else:
+            is_open = False
+    if section:
+        yield section
+
+
+def notes(
+    old: Path, new: Path, found: list[Section], prefix: FieldPath, values: Body
+) -> Iterator[UpstreamNote]:
+    """`values` are those for this chart, which are below `prefix` in the user's files."""
+    was, now = metadata(old), metadata(new)
+    name, quoted = string(now, "name"), set[str]()
+    if now.get("deprecated") is True:
+        quote, is_new = ("deprecated: true",), was.get("deprecated") is not True
+        yield UpstreamNote(name, str(now.get("version")), "Chart.yaml", quote, is_new)
+    for section in sorted(found, key=lambda section: not section.is_guide):
+        passages = [text for text in section.passages if _essence(text) not in quoted]
+        quoted.update(map(_essence, passages))
+        keys = {text: named_in(text, values) for text in passages}
+        is_major = _is_major(str(was.get("version")), section.version)
+        alarming = [
+            text
+            for text in passages
+            if _BREAKING.search(text)
+            or (_REMOVAL.search(text) and (is_major or section.is_guide) and keys[text])
+            or (is_major and text.startswith("Removed: "))
+            or (section.is_guide and _MANUAL.search(text))
+        ]
+        is_breaking = bool(alarming) or (section.is_guide and is_major)
+        ranked = sorted(
+            passages if section.is_guide or not alarming else alarming,
+            key=lambda text: (not keys[text], text not in alarming and text != passages[0]),
+        )
+        if quotes := ranked[:_MOST_QUOTES]:
+            named = dict.fromkeys((*prefix, *key) for text in quotes for key in keys[text])
+            yield UpstreamNote(
+                name, section.version, section.place, tuple(quotes), is_breaking, tuple(named)
+            )
+
+
+def _essence(text: str) -> str:
+    """A changelog and `artifacthub.io/changes` often have the same lines."""
+    return re.sub(r"\W", "", text).lower()
+
+
+def _is_major(old: str, version: str) -> bool:
+    """Below 1.0, a minor version may break."""
+    was, now = versions.parse(old), versions.parse(version)
+    if was is None or now is None:
+        return False
+    return bool(
+        now.minor > was.minor if now.major == 0 else now.major > was.major and not now.minor
+    )

@@ -1,0 +1,66 @@
+"""A copy of a chart that does not refuse values, so that trials can see past its first `fail`."""
+
+import base64
+import re
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from planner import process
+from planner.helm import charts, running
+from planner.helm.running import HelmRun
+from planner.sources.workspace import Workspace
+from planner.text import decode, edited_bytes
+
+_ACTION = re.compile(r"(?s)\{\{.*?\}\}")
+_CALL = re.compile(r"""("(?:\\.|[^"\\])*"|`[^`]*`)|(?<![\w.$])(fail|required)(?![\w.])""")
+#: `and MESSAGE VALUE` gives the value.
+_STAND_INS = {"fail": 'include "planner.fail"', "required": "and"}
+_PRINTED = re.compile(r"planner-fail:([A-Za-z0-9+/=]*):")
+
+
+def without_checks(chart: Path, workspace: Workspace, printing: bool = False) -> Path:
+    """With `printing`, each `fail` prints its message where it stands."""
+
+    def make() -> Path:
+        copy = workspace.folder() / "chart"
+        _copy(chart, copy, workspace, printing)
+        body = "planner-fail:{{ toString . | b64enc }}:" if printing else ""
+        (copy / "templates").mkdir(exist_ok=True)
+        (copy / "templates/_planner.tpl").write_text(
+            '{{- define "planner.fail" -}}' + body + "{{- end -}}"
+        )
+        return copy
+
+    return workspace.once(("without checks", chart, printing), make)
+
+
+def _copy(chart: Path, copy: Path, workspace: Workspace, printing: bool) -> None:
+    def left_out(folder: str, names: list[str]) -> list[str]:
+        return [".git", "charts", "values.schema.json"] if Path(folder) == chart else []
+
+    shutil.copytree(
+        chart, copy, ignore=left_out, ignore_dangling_symlinks=True, copy_function=shutil.copyfile
+    )
+    for path in [path for path in copy.glob("templates/**/*") if path.is_file()]:
+        if b"fail" in (data := path.read_bytes()) or b"required" in data:
+            path.write_bytes(edited_bytes(data, _with_stand_ins))
+        if path.name == "NOTES.txt":  # `helm template` runs it, and does not print it.
+            path.rename(path.with_name("planner-notes.yaml")) if printing else path.unlink()
+    for number, subchart in enumerate(charts.subcharts(chart, workspace)):
+        _copy(subchart, copy / "charts" / str(number), workspace, printing)
+
+
+def _with_stand_ins(text: str) -> str:
+    def in_action(action: re.Match[str]) -> str:
+        return _CALL.sub(lambda call: call[1] or _STAND_INS[call[2]], action[0])
+
+    return _ACTION.sub(in_action, text)
+
+
+def fail_messages(run: HelmRun, workspace: Workspace) -> list[str]:
+    """Every `fail` that these values reach, without any value."""
+    printing = replace(run, chart=without_checks(run.chart, workspace, printing=True))
+    done = process.run([*running.command(printing, workspace), "--debug"], cwd=printing.chart)
+    said = (decode(base64.b64decode(text)) for text in _PRINTED.findall(decode(done.stdout)))
+    return [running.public(" ".join(text.split()), run) for text in dict.fromkeys(said)]

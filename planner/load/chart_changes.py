@@ -1,0 +1,97 @@
+"""Compares the charts of two sides, and stands in for a render that the new chart refuses."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from planner.errors import PlannerError
+from planner.helm import comparing, running
+from planner.helm.comparing import Comparison
+from planner.helm.running import HelmRun
+from planner.kube import manifests
+from planner.load.chart_runs import chart_runs
+from planner.load.context import RenderContext
+from planner.load.locating import revision_of
+from planner.load.render import Part
+from planner.load.sides import Renders
+from planner.model.guide import MoveFact
+from planner.model.release import Release
+from planner.sources.workspace import Workspace
+from planner.yamlio.fields import Body, string
+
+
+class ComparedChart(NamedTuple):
+    #: Which of the new side's sources has it.
+    part: int
+    comparison: Comparison
+
+
+def compare_charts(
+    context: RenderContext, renders: Renders, old: Release, new: Release
+) -> list[ComparedChart]:
+    to, workspace = context.destination([]), context.workspace
+    earlier = list(chart_runs(renders.old, to, workspace))
+    runs = {
+        run: number
+        for number, part in enumerate(renders.new)
+        for run in chart_runs([part], to, workspace)
+    }
+    moves = [
+        fact
+        for fact in new.facts
+        if isinstance(fact, MoveFact) and fact.holds_from(old.components.get(fact.component))
+    ]
+
+    def is_own(part: Part) -> bool:
+        source = part.located.source if part.helm and part.located else {}
+        url = string(source, "repoURL")
+        return context.repositories.follows_checkout(url, revision_of(source))
+
+    found = [
+        ComparedChart(
+            runs[now],
+            comparing.compare(
+                was, now, old.objects, moves, is_own(renders.new[runs[now]]), workspace
+            ),
+        )
+        for was, now in comparing.paired(earlier, list(runs))
+        if (was.chart != now.chart or renders.new[runs[now]].failure)
+        and comparing.renders(was, workspace)
+    ]
+    refusing = {chart.part for chart in found if chart.comparison.change.refusal}
+    for number, part in enumerate(renders.new):
+        if part.failure and number not in refusing:
+            raise PlannerError(part.failure)
+    return found
+
+
+def with_values(part: Part, run: HelmRun, values: Body, workspace: Workspace, attempt: int) -> Part:
+    """The source as it renders with these values in place of the user's."""
+    run = run.with_only(values)
+    text = running.template(run, workspace, attempt)
+    return replace(part, documents=manifests.rendered(text, run.chart.name))
+
+
+def standing_in(
+    renders: Renders, compared: Sequence[ComparedChart], workspace: Workspace
+) -> Renders:
+    """With the nearest values that each chart takes. If there are none, nothing is judged."""
+    if not any(part.failure for part in renders.new):
+        return renders
+    refused = {
+        chart.part: chart.comparison for chart in compared if chart.comparison.change.refusal
+    }
+    if any(one.accepted is None or not renders.new[n].helm for n, one in refused.items()):
+        blank = [replace(part, documents=[]) for part in renders.new]
+        blank[0] = replace(blank[0], documents=[d for part in renders.old for d in part.documents])
+        return Renders(renders.old, blank, blank)
+
+    def side(parts: list[Part], attempt: int) -> list[Part]:
+        return [
+            with_values(part, refused[n].run, refused[n].accepted or {}, workspace, attempt)
+            if n in refused
+            else part
+            for n, part in enumerate(parts)
+        ]
+
+    return Renders(renders.old, side(renders.new, 0), renders.again and side(renders.again, 1))

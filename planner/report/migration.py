@@ -1,0 +1,56 @@
+"""What `migrate` did, what it leaves to the user, and what comes next."""
+
+import shlex
+from typing import NamedTuple
+
+from planner.model.values import BrokenValue, Setting, key_name
+from planner.report import terminal
+from planner.report.document import Document
+from planner.report.terminal import plain, section, wrapped
+
+_ABOUT_VALUES = ("render-fails", "values-ignored", "values-changed", "default-changed")
+
+
+class Summary(NamedTuple):
+    files: list[str]
+    version: str | None
+    written: list[BrokenValue]
+    kept_defaults: list[Setting]
+    notes: list[str]
+    #: With these, a command sees the upgrade once the files are written. None if none can.
+    arguments: tuple[str, ...] | None
+    dry_run: bool
+
+
+def text(summary: Summary, document: Document) -> str:
+    verb = "Would write" if summary.dry_run else "Wrote"
+    done = [f"version: {summary.version}"] if summary.version else []
+    for value in summary.written:
+        for key in value.targets:
+            after = ": a new shape" if key == value.key else f" → {key_name(key)}"
+            done.append(key_name(value.key) + after)
+    done += [f"{key_name(key)}: the old default" for key, _ in summary.kept_defaults]
+    left = document.causes(lambda f: f.rule in _ABOUT_VALUES and f.severity != "note")
+    return terminal.joined(
+        [
+            [f"{verb} {plain(name)}" for name in summary.files] or ["Nothing to change."],
+            [f"  {plain(line)}" for line in done],
+            [line for note in summary.notes for line in wrapped(note, "", 0)],
+            section("Left for you", (line for one in left for line in terminal.cause_lines(one))),
+            [terminal.headline(document), _next(summary, document, bool(left))],
+        ]
+    )
+
+
+def _next(summary: Summary, document: Document, has_work: bool) -> str:
+    plan = document.plan
+    if summary.dry_run and summary.files:
+        return "Next: the same command without --dry-run"
+    verb = "apply" if (plan.patches or plan.application_patch) and not has_work else "plan"
+    if summary.arguments is None:
+        if summary.files:
+            return plain(
+                f"Next: {shlex.join(['git', 'add', *summary.files])}, with the new version"
+            )
+        return f"Next: planner {verb}, with the same options"
+    return plain(f"Next: {shlex.join(['planner', verb, *summary.arguments])}")

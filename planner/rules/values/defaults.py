@@ -1,0 +1,77 @@
+"""The rule on the chart's defaults."""
+
+from collections.abc import Iterator
+
+from planner.analysis.analysis import Analysis
+from planner.model.findings import Hazard
+from planner.model.values import ChangedDefault, Reliance, Trouble, key_name
+from planner.rules.registry import rule
+from planner.rules.values.wording import answer, key_at
+from planner.text import code, count, is_secret_key, listing, verbatim
+from planner.yamlio.writing import as_text
+
+_KEEP = "To keep the old one, set it, or run `planner migrate --keep-defaults`."
+
+
+@rule("default-changed", rank=222)
+def default_changed(analysis: Analysis) -> Iterator[Hazard]:
+    """A default of the chart changes, and you rely on it.
+
+    You do if your own values merge with it or refer to it, if a feature that you run goes off, or
+    if the chart no longer renders without it. It counts only if setting the old default brings back
+    a part of the old render. Other changed defaults are one note; image tags are left out. Any
+    other finding that a changed default causes names that key too.
+
+    Fix: set the old value, as `planner migrate --keep-defaults` does, or accept the new one.
+    """
+    for chart in analysis.upgrade.charts:
+        for value in (v for v in chart.broken if v.trouble is Trouble.DEFAULTS_RETURN):
+            told = "used to replace the chart's defaults, which now come in addition."
+            yield Hazard(
+                "warning",
+                value.resource or chart.resource,
+                "will get the chart's defaults beside your own value",
+                f"{key_at(value.key, value.location)} {told}{answer(value)}",
+                "`planner migrate` rewrites it.",
+                subjects=(key_name(value.key),),
+                location=value.location,
+            )
+        for default in (d for d in chart.defaults if d.reliance is not Reliance.NONE):
+            was = default.resource or chart.resource
+            yield Hazard(
+                "warning",
+                analysis.successor(was) or was,
+                "will change with a default that you rely on",
+                f"{_change(default)}. {_why(default)}",
+                _KEEP,
+                subjects=(key_name(default.key),),
+                location=default.location,
+            )
+        if rest := [d for d in chart.defaults if d.reliance is Reliance.NONE]:
+            keys = listing((verbatim(key_name(default.key)) for default in rest), 8)
+            yield Hazard(
+                "note",
+                chart.resource,
+                "will get the new chart's defaults",
+                f"{count(len(rest), 'default')} that you do not set changed: {keys}.",
+                "Nothing, unless you want one as it was.",
+            )
+
+
+def _change(default: ChangedDefault) -> str:
+    name = verbatim(key_name(default.key))
+    sides = (default.old, default.new)
+    if is_secret_key(default.key[-1]) or any(isinstance(v, dict | list) for v in sides):
+        return f"The default of {name} changes"
+    was, now = (code(as_text(v)) if as_text(v) else "nothing" for v in sides)
+    return f"The default of {name} goes from {was} to {now}"
+
+
+def _why(default: ChangedDefault) -> str:
+    own = key_at(default.because, default.location)
+    return {
+        Reliance.MERGES: f"Your {own} merges with it.",
+        Reliance.REFERRED_TO: f"Your {own} has the old value.",
+        Reliance.TURNS_OFF: "What it turned on is running now.",
+        Reliance.REQUIRED: "The chart does not render without it.",
+    }[default.reliance]

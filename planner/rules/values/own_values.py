@@ -1,0 +1,111 @@
+"""The rules on values that the user sets."""
+
+from collections.abc import Iterator
+
+from planner.analysis.analysis import Analysis
+from planner.kube.resource import ResourceId
+from planner.model.findings import Hazard
+from planner.model.values import BrokenValue, ChartChange, Trouble, key_name
+from planner.rules.registry import rule
+from planner.rules.values.wording import answer, key_at
+from planner.text import code, listing, shorten, verbatim
+
+_MIGRATE = "`planner migrate` rewrites it."
+_MOST_MESSAGES = 4
+
+
+@rule("render-fails", rank=5)
+def render_fails(analysis: Analysis) -> Iterator[Hazard]:
+    """The new chart refuses your values, so Argo CD cannot render the Application.
+
+    The finding has the chart's own messages and each key that it refuses, not only the first. The
+    rest of the plan is made with the values migrated, and the exit code is 2.
+
+    Fix: run `planner migrate`, and mend by hand what it lists.
+    """
+    for chart in analysis.upgrade.charts:
+        if refusal := chart.refusal:
+            said = (code(shorten(text, 399)) for text in refusal.messages[:_MOST_MESSAGES])
+            keys = listing((key_at(*key) for key in refusal.keys), 12)
+            yield Hazard(
+                "blocker",
+                chart.resource,
+                "cannot be synced: the new chart refuses the values",
+                f"{f'It refuses {keys}. ' if keys else ''}It says {listing(said)}.",
+                "Mend the values; `planner migrate` writes the moves that it can prove.",
+                subjects=tuple(key_name(key) for key, _ in refusal.keys),
+                location=next((place for _, place in refusal.keys if place), None),
+            )
+
+
+@rule("values-ignored", rank=220)
+def values_ignored(analysis: Analysis) -> Iterator[Hazard]:
+    """The new chart no longer reads a Helm value that you set.
+
+    Helm does not complain of an unknown value, so a moved key falls back to its default in silence.
+    A value is a finding if it changed the old render, the new render lacks that change, and leaving
+    the value out makes no difference to it. The finding is on an object that the value used to
+    change. It names the new key only if a render proves it, or a guide states it.
+
+    Fix: run `planner migrate`. What it cannot move, move by hand or remove.
+    """
+    for chart, value in _broken(analysis, Trouble.IGNORED):
+        consequence = "will lose a setting: the new chart no longer reads a value"
+        if _object(analysis, chart, value) in analysis.pruned:
+            consequence = "will be deleted, and the new chart no longer reads a value for it"
+        told = "changed the old render, and does nothing in the new one."
+        if value.parts:
+            told += f" It holds {listing((verbatim(key_name(k)) for k in value.parts), 8)}."
+        if value.guide:
+            told = "has a new key."
+        fix = _MIGRATE if value.edit else "Move the value to its new key, or remove it."
+        yield _hazard(analysis, chart, value, consequence, told, fix)
+
+
+@rule("values-changed", rank=221)
+def values_changed(analysis: Analysis) -> Iterator[Hazard]:
+    """The new chart still reads a key that you set, and takes it for something else.
+
+    It expects another shape, such as a map where you have a list, or it puts the value into another
+    field, or only into a part of the field. A flag that the chart merely renames is no finding.
+
+    Fix: run `planner migrate`. What it cannot rewrite, rewrite by hand.
+    """
+    for chart, value in _broken(analysis, Trouble.OTHER_SHAPE, Trouble.OTHER_MEANING):
+        told = "means something else in the new chart."
+        if value.trouble is Trouble.OTHER_SHAPE:
+            told = f"must be {value.expected or 'of another shape'} in the new chart."
+        elif value.field:
+            told = f"used to set {verbatim(value.field)}, and means something else now."
+        fix = _MIGRATE if value.edit else "Rewrite it as the new chart's values.yaml shows."
+        consequence = "will get a value wrong: its key changes its shape or meaning"
+        yield _hazard(analysis, chart, value, consequence, told, fix)
+
+
+def _broken(analysis: Analysis, *troubles: Trouble) -> Iterator[tuple[ChartChange, BrokenValue]]:
+    for chart in analysis.upgrade.charts:
+        yield from ((chart, value) for value in chart.broken if value.trouble in troubles)
+
+
+def _object(analysis: Analysis, chart: ChartChange, value: BrokenValue) -> ResourceId:
+    was = value.resource or chart.resource
+    return analysis.successor(was) or was
+
+
+def _hazard(
+    analysis: Analysis,
+    chart: ChartChange,
+    value: BrokenValue,
+    consequence: str,
+    told: str,
+    fix: str,
+) -> Hazard:
+    return Hazard(
+        "warning",
+        _object(analysis, chart, value),
+        consequence,
+        f"{key_at(value.key, value.location)} {told}{answer(value)}",
+        fix,
+        subjects=(key_name(value.key),),
+        location=value.location,
+    )

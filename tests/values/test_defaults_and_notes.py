@@ -1,0 +1,132 @@
+import pytest
+import yaml
+
+from tests.support.cli import read, write
+from tests.support.servers import chart
+from tests.values.charts import BASE, SIDES, only_if, pair, shows
+
+pytestmark = pytest.mark.needs("helm")
+PORTS = shows(port=".Values.admin.port", open=".Values.admin.open", url=".Values.url")
+
+
+def found(plan, rule):
+    return [(f["severity"], f["subject"]) for f in plan["findings"] if f["rule"] == rule]
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ({"admin": {"open": True}}, [("warning", "admin.port")]),
+        ({"url": "http://shop:9000"}, [("warning", "admin.port")]),
+        ({"url": "http://shop:19000"}, [("note", "")]),
+        ({"admin": {"port": 1}}, []),
+    ],
+)
+def test_a_default_counts_if_the_users_values_rely_on_it(cli, values, expected):
+    pair(*((PORTS, {"admin": {"port": n, "open": False}, "url": ""}) for n in (9000, 8080)), values)
+    assert found(cli.json(*SIDES), "default-changed") == expected
+
+
+@pytest.mark.parametrize(("runs_it", "severity"), [(True, "warning"), (False, "note")])
+def test_a_feature_that_goes_off(cli, runs_it, severity):
+    template = BASE + only_if("and .Values.metrics .Values.alerts.enabled", shows(v="1"))
+    pair(*((template, {"alerts": {"enabled": on}}) for on in (True, False)), {"metrics": runs_it})
+    assert [level for level, _ in found(cli.json(*SIDES), "default-changed")] == [severity]
+    assert cli.run("migrate", *SIDES).stdout.startswith("Nothing to change.")
+    cli.run("migrate", *SIDES, "--keep-defaults")
+    assert read("values.yaml")[0].get("alerts") == ({"enabled": True} if runs_it else None)
+
+
+def test_a_default_that_is_now_required(cli):
+    new = (shows(v='required "Set image.name." .Values.image.name'), {"image": {"name": ""}})
+    pair((shows(v=".Values.image.name"), {"image": {"name": "shop"}}), new, "")
+    assert found(cli.json(*SIDES, code=2), "default-changed") == [("warning", "image.name")]
+    assert cli.json(*SIDES, verb="migrate")["verdict"] == "blocked"
+    assert cli.json(*SIDES, "--keep-defaults", verb="migrate")["verdict"] == "safe"
+
+
+def test_another_finding_names_the_default_that_causes_it(cli):
+    template = shows("a", v=".Values.other") + shows(v=".Values.size") + "immutable: true\n"
+    pair(*((template, {"size": n, "other": n}) for n in (1, 2)), {})
+    told = cli.json(*SIDES).finding("immutable-field")["evidence"]
+    assert told.endswith("The old default of `size` restores the old behaviour.")
+
+
+README = """# Shop
+
+## Kubernetes 1.5.0 is needed
+
+## Upgrading
+
+### To 3.0.0
+
+Not yet.
+
+### From 1.x to 2.x
+
+The chart is rewritten.
+
+- Icons are new.
+- `ui.theme` is removed.
+
+```sh
+# To 9.0.0
+```
+
+### To 1.5.0
+
+Adds a dashboard. There are no breaking changes.
+
+### To 1.0.0
+
+Long ago.
+"""
+
+
+def test_the_sections_that_are_crossed_with_the_users_keys_first(cli):
+    pair((BASE, {}), (BASE, {}), {"ui": {"theme": "dark"}})
+    write("new/README.md", README)
+    plan = cli.json(*SIDES)
+    assert found(plan, "upstream-note") == [("warning", "shop 2.0.0"), ("note", "")]
+    assert plan.finding("upstream-note")["evidence"] == (
+        "`shop 2.0.0` in `README.md:11`, on your `ui.theme`: `'ui.theme' is removed.` "
+        "`The chart is rewritten.` `Icons are new.`"
+    )
+    assert plan.finding("upstream-note")["location"] == {"file": "values.yaml", "line": 2}
+
+
+@pytest.mark.parametrize(
+    ("changes", "severity"),
+    [
+        (["feat(api)!: drop v1"], "warning"),
+        ([{"kind": "changed", "description": "Breaking: new ports"}], "warning"),
+        ([{"kind": "removed", "description": "An unused helper"}], "note"),
+        (["fix: a non-breaking change"], "note"),
+    ],
+)
+def test_artifact_hub_changes(cli, changes, severity):
+    chart("old", "1.0.0", BASE)
+    chart("new", "1.1.0", BASE, annotations={"artifacthub.io/changes": yaml.dump(changes)})
+    plan = cli.json("--from=old", "--to=new")
+    assert [level for level, _ in found(plan, "upstream-note")] == [severity]
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+def test_a_subchart_counts_if_it_is_in_use(cli, enabled):
+    for side, version in (("old", "1.0.0"), ("new", "1.0.1")):
+        needs = [{"name": "db", "version": version, "condition": "db.enabled"}]
+        chart(side, version, BASE, dependencies=needs)
+        chart(f"{side}/charts/db", version, shows(v="1"), name="db", deprecated=side == "new")
+    write("values.yaml", {"db": {"enabled": enabled}})
+    assert found(cli.json(*SIDES), "upstream-note") == (
+        [("warning", "db 1.0.1")] if enabled else []
+    )
+
+
+def test_a_note_stays_text(cli):
+    pair((BASE, {}), (BASE, {}), {})
+    write(
+        "new/CHANGELOG.md", "## 2.0.0\n\n- Breaking ` <img src=x> @everyone \x1b[31m" + "a" * 9000
+    )
+    said = cli.run("plan", *SIDES, "--format=markdown").stdout
+    assert "`Breaking ' <img src=x> @everyone" in said and "\x1b" not in said and len(said) < 3000
