@@ -20,6 +20,7 @@ from planner.report import published
 from planner.report.document import Document
 from planner.sources import git
 from planner.sources.workspace import Workspace
+from planner.text import code
 
 if TYPE_CHECKING:
     from planner.edit.migrating import Migrated
@@ -113,14 +114,17 @@ def migrated(
     from planner.edit.migrating import prepare
 
     target = target_for(options, workspace)
+    notes = []
     try:
         loaded = load(target)
-    except Refused:
+    except Refused as refused:
         # After a first run, the values may suit only the new chart.
-        loaded = load(replace(target, old=target.new))
         if options.application and target.current != options.to:
             raise
+        loaded = load(replace(target, old=target.new))
+        notes.append(f"Nothing was compared, since only the new chart renders: {code(refused)}")
     result = prepare(loaded, keep_defaults, Readers(loaded.context).of)
+    result.notes += notes
     plan = plan_upgrade(result.after, partial(owners_in_checkout, loaded.context)).plan
     if not result.changes.after or options.base:
         return result, plan, options.as_arguments()

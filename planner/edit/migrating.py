@@ -141,8 +141,7 @@ class _Migrator:
         change = replace(
             change, broken=tuple(left), defaults=tuple(defaults), refusal=refusal, diff=()
         )
-        not_checked = chart.comparison.not_checked if refusal or not self._loaded.failure else ()
-        after = replace(chart.comparison, change=change, run=run, not_checked=not_checked)
+        after = replace(chart.comparison, change=change, run=run)
         return chart._replace(comparison=after)
 
     def _write(self, home: ChartValues, edit: Edit) -> bool:

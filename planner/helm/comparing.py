@@ -42,6 +42,9 @@ from planner.text import listing, verbatim
 from planner.yamlio.fields import Body, FieldPath, get, has, mapping, put, string, within
 from planner.yamlio.reader import Document
 
+#: For the defaults and for a render to judge, even if the values have used up the rest.
+_LAST_TRIALS = 20
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -51,6 +54,7 @@ class Comparison:
     old: HelmRun
     #: If the chart refuses those, the nearest that it renders: migrated, and without what is left.
     accepted: Body | None
+    left_out: tuple[FieldPath, ...]
     not_checked: tuple[NotChecked, ...]
 
 
@@ -106,6 +110,7 @@ class _Comparer:
         self._old_trials, self._trials = (ValueTrials(r, budget, workspace) for r in (old, new))
         self._old_keys, self._keys = (ChartKeys(run.chart, workspace) for run in (old, new))
         self._values = self._trials.values
+        self._budget, self._left_out = budget, list[FieldPath]()
         self._not_checked: list[str] = []
 
     def run(self, moves: Sequence[MoveFact], is_own: bool) -> Comparison:
@@ -132,6 +137,7 @@ class _Comparer:
             defaults = [d for d in defaults if not any(has(own, d.key) for own in written)]
         refused, accepted = self._refused(likely, messages), None
         migration.run([*likely, *(k for k in refused if has(shared, k) and _is_apart(k, likely))])
+        self._budget.extend(_LAST_TRIALS)
         with suppress(OutOfTrials):
             if said:
                 defaults, accepted = self._nearest_accepted(migration, defaults, messages)
@@ -155,7 +161,14 @@ class _Comparer:
             tuple(_diff(self._values, migration.values)),
         )
         limits_met = (NotChecked(Reason.VALUES_NOT_TRIED, text) for text in self._not_checked)
-        return Comparison(change, self._run, self._old_trials.run, accepted, tuple(limits_met))
+        return Comparison(
+            change,
+            self._run,
+            self._old_trials.run,
+            accepted,
+            tuple(self._left_out),
+            tuple(limits_met),
+        )
 
     def _old_side(self) -> tuple[Body, Fields]:
         """A value that changes with the version is followed as it is now."""
@@ -209,16 +222,8 @@ class _Comparer:
         if left_out:
             left_out = refused_keys(values, left_out, self._trials, checked=True)
         if left_out is None:
-            self._not_checked.append(
-                "The new chart does not render even with the values migrated, so its objects "
-                "were not judged. Plan again when the values are mended."
-            )
             return defaults, None
-        names = listing(verbatim(key_name(key)) for key in left_out)
-        self._not_checked.append(
-            "The new chart refuses the values, so its objects were judged with the values migrated"
-            + (f", and without {names}." if left_out else ".")
-        )
+        self._left_out = left_out
         marked = [replace(d, reliance=Reliance.REQUIRED) if d in required else d for d in defaults]
         return marked, without_keys(values, left_out)
 

@@ -1,9 +1,4 @@
-"""Finds the values that break, and for each an edit that a render proves.
-
-An edit is proven if the new render then has the user's value where the old one had it, and still
-has all else that it shared with the old one. Trials leave out the new chart's checks, since one
-value that it refuses would hide what all the others do.
-"""
+"""Finds the values that break, and for each an edit that a render proves."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -12,10 +7,11 @@ from itertools import islice
 
 from planner import progress
 from planner.helm import landings, shapes
-from planner.helm.candidates import Candidates, is_free, keeps_name, words
+from planner.helm.candidates import Candidates, is_free, words
 from planner.helm.chart_keys import ChartKeys
-from planner.helm.effects import Effect, altered, effect_of
+from planner.helm.effects import Effect, effect_of
 from planner.helm.markers import Markers
+from planner.helm.proof import Proof
 from planner.helm.refusals import refused_keys, without_keys
 from planner.helm.rendered_fields import Fields, Owner
 from planner.helm.suspects import expected_shape
@@ -24,7 +20,7 @@ from planner.helm.values import leaf_paths
 from planner.kube.resource import ResourceId
 from planner.model.values import BrokenValue, Edit, Move, Trouble, key_name
 from planner.sources.workspace import side_by_side
-from planner.yamlio.fields import Body, FieldPath, get, has, mapping, put, within
+from planner.yamlio.fields import Body, FieldPath, get, has, mapping, within
 
 #: The guesses that are tried for one value, and for a block before its parts are.
 _MOST_GUESSES, _MOST_FOR_A_BLOCK = 8, 6
@@ -44,16 +40,18 @@ class Migration:
         (self._old_trials, self._trials), (self._old_keys, self._keys) = trials, keys
         self._old_values, self._old = old
         self._identify, self._candidates = identify, Candidates(*keys, hints)
-        #: The user's values with the edits so far.
-        self.values = self._trials.values
+        self._proof = Proof(self._trials, self._keys, self._old)
         self.broken: list[BrokenValue] = []
         self.untried: list[FieldPath] = []
-        #: Values on which the templates crash. Each trial leaves them out until they are edited.
-        self._crashing: list[FieldPath] = []
+
+    @property
+    def values(self) -> Body:
+        """The user's, with the edits so far."""
+        return self._proof.values
 
     def take(self, key: FieldPath, edit: Edit, guide: str) -> None:
         """An edit that a guide states."""
-        self.values = shapes.edited(self.values, edit)
+        self._proof.adopt(key, edit)
         self.broken.append(BrokenValue(key, Trouble.IGNORED, None, "", edit=edit, guide=guide))
 
     def run(self, suspects: list[FieldPath]) -> None:
@@ -64,9 +62,9 @@ class Migration:
                 if crashing is None:
                     self.untried = pending
                     return
-                self._crashing = crashing
+                self._proof.crashing = crashing
                 pending = [*crashing, *(key for key in pending if key not in crashing)]
-            if pending and self._now():
+            if pending and self._proof.now():
                 _ = self._old_random
                 side_by_side(self._effect, pending[:8])
             while pending:
@@ -75,67 +73,45 @@ class Migration:
         except OutOfTrials:
             self.untried += pending
 
-    def _render(self, values: Body, mended: FieldPath = ()) -> Fields | None:
-        crashing = [key for key in self._crashing if key != mended]
-        if values == self._trials.values and self._trials.as_given:
-            return self._trials.as_given
-        return self._trials.render(without_keys(values, crashing), checked=False)
-
-    def _now(self) -> Fields | None:
-        return self._render(self.values)
-
     @cached_property
     def _old_random(self) -> Randomness:
         return Randomness(self._old, self._old_trials.render(self._old_values, attempt=1))
 
     @cached_property
-    def _random(self) -> Randomness:
-        if first := self._trials.as_given:
-            return Randomness(first, self._trials.render(self._trials.values, attempt=1))
-        values = without_keys(self.values, self._crashing)
-        again = self._trials.render(values, checked=False, attempt=1)
-        return Randomness(self._now() or self._old, again)
-
-    @cached_property
     def _markers(self) -> Markers:
-        values = without_keys(self.values, self._crashing)
+        values = without_keys(self.values, self._proof.crashing)
         return Markers(self._candidates.added, self._keys, values, self._trials)
 
     def _effect(self, key: FieldPath) -> Effect | None:
         return effect_of(key, self._old_values, self._old_trials, self._old, self._old_random)
 
-    def _is_read(self, key: FieldPath, now: Fields) -> bool:
-        if key in self._crashing:
-            return True
-        value = get(self.values, *key)
-        # The new chart's default may merely equal the value.
-        for values in (shapes.pruned(self.values, key), put(self.values, key, altered(value))):
-            other = self._render(values)
-            if other is None or self._random.steady(other.all ^ now.all):
-                return True
-            if key not in self._keys.known and key[-1] not in self._keys.words:
-                break
-        return False
-
     def _examine(self, key: FieldPath, depth: int) -> None:
         progress.say(f"Trying the value {key_name(key)}")
-        now, value = self._now(), get(self.values, *key)
+        now, value = self._proof.now(), get(self.values, *key)
         if not has(self.values, key) or any(value.key == key for value in self.broken):
             return
         if now is None or (effect := self._effect(key)) is None:
             self.untried.append(key)
             return
         expected = expected_shape(key, value, self._old_keys, self._keys)
-        if key not in self._crashing and effect.is_kept(now) and not self._has_dead_switch(key):
+        if (
+            key not in self._proof.crashing
+            and effect.is_kept(now)
+            and not self._has_dead_switch(key)
+        ):
             if effect.landed and effect.defaults_return(now):
-                if edit := self._first_proven(key, effect, self._nulls(key, effect), returned=True):
+                if edit := self._proof.first_proven(
+                    key, effect, self._nulls(key, effect), returned=True
+                ):
                     self._record(key, Trouble.DEFAULTS_RETURN, effect, edit)
-            elif expected and not (effect.added or effect.removed) and self._is_read(key, now):
+            elif (
+                expected and not (effect.added or effect.removed) and self._proof.is_read(key, now)
+            ):
                 self._record(key, Trouble.OTHER_SHAPE, effect, None)
             return
-        is_read = self._is_read(key, now)
+        is_read = self._proof.is_read(key, now)
         trouble = Trouble.OTHER_MEANING if is_read else Trouble.IGNORED
-        if expected or key in self._crashing:
+        if expected or key in self._proof.crashing:
             trouble = Trouble.OTHER_SHAPE
         if edit := self._find_edit(key, effect, is_read, now):
             self._record(key, trouble, effect, edit)
@@ -182,13 +158,13 @@ class Migration:
             return None
         if not is_read and key in self._keys.known:
             switches = list(islice(self._candidates.switches(key, self.values), _MOST_GUESSES))
-            if edit := self._first_proven(key, effect, switches, at_once=_MOST_GUESSES):
+            if edit := self._proof.first_proven(key, effect, switches, at_once=_MOST_GUESSES):
                 return edit
         guesses = self._candidates.edits(
             key, self.values, effect, is_read, self._like_before(key, effect, now)
         )
         is_same_shape = not expected_shape(key, value, self._old_keys, self._keys)
-        if is_read and is_same_shape and key not in self._crashing:
+        if is_read and is_same_shape and key not in self._proof.crashing:
             # As a rule the chart has only rearranged its output, so few guesses are worth a render.
             near = (e for e in guesses if all(within(k, key[:-1]) for k in e.targets))
             fresh = (e for e in near if not self._old_keys.known.issuperset(e.targets))
@@ -197,7 +173,7 @@ class Migration:
         tried = list(islice(whole, _MOST_FOR_A_BLOCK if mapping(value) else _MOST_GUESSES))
         if not effect.landed and not effect.added and not is_read:
             tried[2:2] = self._nulls(key, effect)
-        edit = self._trade_places(key, effect) or self._first_proven(key, effect, tried[:4])
+        edit = self._trade_places(key, effect) or self._proof.first_proven(key, effect, tried[:4])
         tried = tried[4:]
         if not edit and effect.landed and not isinstance(value, dict) and not is_read:
             marked = self._markers.keys_for(key, effect)
@@ -207,7 +183,7 @@ class Migration:
                 if is_free(target, key, self.values)
                 for edit in self._candidates.to_key(key, value, target, effect)
             ]
-        return edit or self._first_proven(key, effect, tried)
+        return edit or self._proof.first_proven(key, effect, tried)
 
     def _like_before(self, key: FieldPath, effect: Effect, now: Fields) -> list[FieldPath]:
         """Where the value's neighbours went, and where the new render looks for its setting."""
@@ -230,49 +206,9 @@ class Migration:
             for leaf in leaf_paths(get(moved, *target), target)
         )
 
-    def _first_proven(
-        self,
-        key: FieldPath,
-        effect: Effect,
-        edits: Iterable[Edit],
-        returned: bool = False,
-        at_once: int = 2,
-    ) -> Edit | None:
-        """Of those that are tried at once, the one that adds least to the old render."""
-        now, waiting = self._now(), list(edits)
-
-        def extra(edit: Edit) -> int | None:
-            after = self._render(shapes.edited(self.values, edit), mended=key)
-            if now is None or after is None or self._loses(effect, now, after):
-                return None
-            if returned:
-                proven = effect.is_kept(after) and not effect.defaults_return(after)
-            elif effect.landed:
-                proven = effect.has_landed(now, after)
-            elif key in self._crashing and not effect.undone(now):
-                proven = effect.is_kept(after)
-            else:
-                changed = self._random.steady(now.all ^ after.all)
-                proven = effect.is_switched(now, after, changed, keeps_name(key, edit))
-            if not proven:
-                return None
-            return len(effect.missing(after)) * 1000 + len(after.all - self._old.all)
-
-        for start in range(0, len(waiting), at_once):
-            batch = waiting[start : start + at_once]
-            found = [(n, at) for at, n in enumerate(side_by_side(extra, batch)) if n is not None]
-            if found:
-                return batch[min(found)[1]]
-        return None
-
-    def _loses(self, effect: Effect, now: Fields, after: Fields) -> bool:
-        """A variable that the old flag overrode may now have the flag's value."""
-        lost = self._random.steady((now.all & self._old.all) - after.all)
-        return any(not any(landings.is_named_like(f, at) for at in effect.landed) for f in lost)
-
     def _trade_places(self, key: FieldPath, effect: Effect) -> Edit | None:
         """The value takes a key that the user sets too, whose own value gets a new one."""
-        value, now = get(self.values, *key), self._now()
+        value, now = get(self.values, *key), self._proof.now()
         taken = [
             target
             for target in self._candidates.ranked(key, value, effect)[:3]
@@ -283,7 +219,7 @@ class Migration:
             displaced = self._effect(target) if homes else None
             for home in homes[:2] if displaced and now else ():
                 edit = Edit((Move(target, home), Move(key, target)))
-                after = self._render(shapes.edited(self.values, edit))
+                after = self._proof.render(shapes.edited(self.values, edit))
                 if after and now and displaced and _both_arrive((effect, displaced), now, after):
                     self._record(target, Trouble.OTHER_MEANING, displaced, edit, apply=False)
                     return edit
@@ -307,8 +243,7 @@ class Migration:
             expected=expected_shape(key, value, self._old_keys, self._keys),
         )
         if edit and apply:
-            self.values = shapes.edited(self.values, edit)
-            self._crashing = [other for other in self._crashing if other != key]
+            self._proof.adopt(key, edit)
         if not edit and trouble is Trouble.IGNORED:
             best = self._candidates.ranked(key, value, effect)[:1]
             fresh = [k for k in best if k in self._candidates.added and k[:1] != ("global",)]

@@ -22,7 +22,7 @@ _BREAKING = re.compile(
 )
 _MANUAL = re.compile(r"(?i)manual(ly)?\b|kubectl (delete|apply|patch)|must be (deleted|recreated)")
 _REMOVAL = re.compile(r"(?i)remov|renam|replac|\bmoved\b|no longer|\bdrop")
-_LINK = re.compile(r"!\[[^\]]*\]\([^)]*\)|\[([^\]]*)\]\([^)]*\)")
+_LINK = re.compile(r"!\[[^\][]*\]\([^()]*\)|\[([^\][]*)\]\([^()]*\)")
 _MOST_QUOTES, _LARGEST_FILE = 4, 4 * 2**20
 
 

@@ -25,6 +25,9 @@ class Budget:
         self._left, self._lock = limits.VALUE_TRIALS, threading.Lock()
         self.reader = FieldReader()
 
+    def extend(self, renders: int) -> None:
+        self._left += renders
+
     def spend(self) -> None:
         with self._lock:
             if self._left == 0:

@@ -1,6 +1,6 @@
 """Compares the charts of two sides, and stands in for a render that the new chart refuses."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,8 +15,11 @@ from planner.load.locating import revision_of
 from planner.load.render import Part
 from planner.load.sides import Renders
 from planner.model.guide import MoveFact
+from planner.model.not_checked import NotChecked, Reason
 from planner.model.release import Release
+from planner.model.values import key_name
 from planner.sources.workspace import Workspace
+from planner.text import listing, verbatim
 from planner.yamlio.fields import Body, string
 
 
@@ -58,9 +61,8 @@ def compare_charts(
         if (was.chart != now.chart or renders.new[runs[now]].failure)
         and comparing.renders(was, workspace)
     ]
-    refusing = {chart.part for chart in found if chart.comparison.change.refusal}
     for number, part in enumerate(renders.new):
-        if part.failure and number not in refusing:
+        if part.failure and number not in _refused(found):
             raise PlannerError(part.failure)
     return found
 
@@ -78,10 +80,8 @@ def standing_in(
     """With the nearest values that each chart takes. If there are none, nothing is judged."""
     if not any(part.failure for part in renders.new):
         return renders
-    refused = {
-        chart.part: chart.comparison for chart in compared if chart.comparison.change.refusal
-    }
-    if any(one.accepted is None or not renders.new[n].helm for n, one in refused.items()):
+    refused = _refused(compared)
+    if not _can_stand_in(renders, refused):
         blank = [replace(part, documents=[]) for part in renders.new]
         blank[0] = replace(blank[0], documents=[d for part in renders.old for d in part.documents])
         return Renders(renders.old, blank, blank)
@@ -95,3 +95,27 @@ def standing_in(
         ]
 
     return Renders(renders.old, side(renders.new, 0), renders.again and side(renders.again, 1))
+
+
+def stand_in_notes(renders: Renders, compared: Sequence[ComparedChart]) -> Iterator[NotChecked]:
+    if not (refused := _refused(compared)):
+        return
+    message = (
+        "The new chart does not render with these values, so its objects were not judged. "
+        "Plan again when the values are mended."
+    )
+    if _can_stand_in(renders, refused):
+        names = listing(verbatim(key_name(k)) for one in refused.values() for k in one.left_out)
+        message = (
+            "The new chart refuses the values, so its objects were judged with the values migrated"
+            + (f", and without {names}." if names else ".")
+        )
+    yield NotChecked(Reason.VALUES_REFUSED, message)
+
+
+def _refused(compared: Sequence[ComparedChart]) -> dict[int, Comparison]:
+    return {chart.part: chart.comparison for chart in compared if chart.comparison.change.refusal}
+
+
+def _can_stand_in(renders: Renders, refused: dict[int, Comparison]) -> bool:
+    return all(one.accepted is not None and renders.new[n].helm for n, one in refused.items())

@@ -14,7 +14,7 @@ from planner.kube import kinds
 from planner.kube.inventory import Inventory
 from planner.kube.redaction import Redactor
 from planner.load import guides, render
-from planner.load.chart_changes import ComparedChart, compare_charts, standing_in
+from planner.load.chart_changes import ComparedChart, compare_charts, stand_in_notes, standing_in
 from planner.load.cluster import Snapshot
 from planner.load.context import RenderContext, plain_documents
 from planner.load.releases import in_cluster, objects_of, release_of
@@ -55,7 +55,7 @@ class LoadedUpgrade:
             value
             for values in given
             for path, value in leaves(values)
-            if is_secret_key(path[-1:]) and isinstance(value, str)
+            if is_secret_key(path[-2:]) and isinstance(value, str)
         ]
         sides = (self.upgrade.old.objects, self.upgrade.new.objects)
         return Redactor.of((r for side in sides for r in side.copies()), True, hidden)
@@ -121,6 +121,7 @@ def _loaded(
     if any(part.helm for part in renders.new):
         notes += running.version_note(options.argocd, context.workspace)
     notes += [*(n for chart in charts for n in chart.comparison.not_checked), *target.not_checked]
+    notes += stand_in_notes(renders, charts)
     upgrade = Upgrade(old, new, cluster, charts=tuple(c.comparison.change for c in charts))
     return LoadedUpgrade(
         upgrade, target, renders, scopes, tuple(dict.fromkeys(notes)), tuple(charts)

@@ -15,6 +15,7 @@ class Reason(Enum):
     SCHEMA_NOT_USED = auto()
     OTHER_HELM_VERSION = auto()
     VALUES_NOT_TRIED = auto()
+    VALUES_REFUSED = auto()
     NO_SECOND_RENDER = auto()
     VERSION_RANGE = auto()
     RELEASES_IN_BETWEEN = auto()

@@ -52,7 +52,7 @@ def values_diff(loaded: LoadedUpgrade) -> Iterator[DiffLine]:
     for line in lines:
         value = redactor.value(line.value) if redactor else HIDDEN
         for path, item in leaves(value):
-            if is_secret_key((*line.key, *path)[-1]) and not isinstance(item, bool | None):
+            if is_secret_key((*line.key, *path)[-2:]) and not isinstance(item, bool | None):
                 value = put(value, path, HIDDEN)
         yield line._replace(value=value)
 

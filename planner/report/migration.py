@@ -30,7 +30,9 @@ def text(summary: Summary, document: Document) -> str:
             after = ": a new shape" if key == value.key else f" → {key_name(key)}"
             done.append(key_name(value.key) + after)
     done += [f"{key_name(key)}: the old default" for key, _ in summary.kept_defaults]
-    left = document.causes(lambda f: f.rule in _ABOUT_VALUES and f.severity != "note")
+    alarms = document.causes(lambda finding: finding.severity != "note")
+    # Where no later command can see the old values, the other findings are told here too.
+    left = [one for one in alarms if one.first.rule in _ABOUT_VALUES or summary.arguments is None]
     return terminal.joined(
         [
             [f"{verb} {plain(name)}" for name in summary.files] or ["Nothing to change."],
@@ -49,8 +51,7 @@ def _next(summary: Summary, document: Document, has_work: bool) -> str:
     verb = "apply" if (plan.patches or plan.application_patch) and not has_work else "plan"
     if summary.arguments is None:
         if summary.files:
-            return plain(
-                f"Next: {shlex.join(['git', 'add', *summary.files])}, with the new version"
-            )
+            when = "once that is mended" if has_work else "with the new version"
+            return plain(f"Next: {shlex.join(['git', 'add', *summary.files])}, {when}")
         return f"Next: planner {verb}, with the same options"
     return plain(f"Next: {shlex.join(['planner', verb, *summary.arguments])}")

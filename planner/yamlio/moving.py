@@ -13,6 +13,7 @@ from planner.yamlio.nodes import Node, column, line_end, line_start
 from planner.yamlio.style import Style
 
 _PLACEHOLDER = "planner-placeholder"
+_MASK = re.compile(r"\{planner-alias: ([^}]*)\}")
 
 
 class _Entry(NamedTuple):
@@ -28,7 +29,8 @@ def move(text: str, old: FieldPath, new: FieldPath, file: str) -> str:
     wanted = put(without(before, old), new, get(before, *old))
     for attempt in (_renamed, _lines_moved):
         try:
-            for moved in attempt(text, old, new, file):
+            for masked in attempt(_aliases_masked(text, old), old, new, file):
+                moved = _MASK.sub(r"*\1", masked)
                 if editing.value_of(moved, file) == wanted:
                     return moved
         except (PlannerError, yaml.YAMLError):
@@ -48,6 +50,16 @@ def _entry(text: str, path: FieldPath) -> _Entry | None:
         else:
             return None
     return found
+
+
+def _aliases_masked(text: str, path: FieldPath) -> str:
+    """Those of the entry's anchors, so that the rest can be read while the entry is taken out."""
+    entry, root = _entry(text, path), nodes.parse(text)
+    anchors = {node.anchor for _, node in entry.value.walk()} if entry else set()
+    aliases = [n for _, n in root.walk() if n.form == "alias" and n.text in anchors] if root else []
+    for alias in reversed(aliases):
+        text = f"{text[: alias.start]}{{planner-alias: {alias.text}}}{text[alias.end :]}"
+    return text
 
 
 def _written(text: str, key: str | int) -> str:

@@ -2,8 +2,9 @@
 
 import pytest
 
-from planner.yamlio.editing import edit, edit_map
+from planner.yamlio.editing import edit, edit_map, value_of
 from planner.yamlio.fields import put, without
+from planner.yamlio.moving import move
 
 
 def setting(path, value):
@@ -65,3 +66,38 @@ def test_other_documents_stay():
 
 def test_a_file_of_comments_gains_a_map():
     assert edit_map("# none yet", setting("a.b", 1), "file") == "# none yet\na:\n  b: 1\n"
+
+
+MOVES = {
+    "an anchor moves with its key": (
+        "a: &s\n  x: 1 # one\nb: *s\n",
+        "a>c.a",
+        "c:\n  a: &s\n    x: 1 # one\nb: *s\n",
+    ),
+    "an alias moves as it is": (
+        "s: &s 1\na: *s\nc:\n  k: 1\n",
+        "a>c.a",
+        "s: &s 1\nc:\n  k: 1\n  a: *s\n",
+    ),
+    "a block of text keeps its lines": (
+        "p:\n  a: |\n    x\n\n      y\n  k: 1\n",
+        "p.a>b",
+        "p:\n  k: 1\nb: |\n  x\n\n    y\n",
+    ),
+    "a key moves below itself": (
+        "a: # why\n  x: 1\nz: 1\n",
+        "a>a.b",
+        "a:\n  b: # why\n    x: 1\nz: 1\n",
+    ),
+}
+
+
+@pytest.mark.parametrize(("before", "way", "after"), MOVES.values(), ids=MOVES)
+def test_one_move(before, way, after):
+    old, new = (tuple(path.split(".")) for path in way.split(">"))
+    assert move(before, old, new, "file") == after
+
+
+def test_an_anchor_that_would_come_after_its_alias_is_left_with_that():
+    moved = move("a: &s {x: 1}\nb: *s\nc:\n  k: 1\n", ("a",), ("c", "a"), "file")
+    assert value_of(moved, "file") == {"b": {"x": 1}, "c": {"k": 1, "a": {"x": 1}}}

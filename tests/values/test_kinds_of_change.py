@@ -191,3 +191,11 @@ def test_a_secret_that_moves_is_never_shown(cli, form):
     said += cli.run("migrate", *SIDES, "--dry-run", f"--format={form}").output
     assert "db.url" in said and "hunter22" not in said
     assert Path("values.yaml").read_text() == "url: hunter22\n"
+
+
+def test_a_second_run_with_values_that_the_old_chart_refuses(cli):
+    old = (shows(v='required "Set a." .Values.a'), {"a": ""})
+    pair(old, (shows(v=".Values.b"), {"b": ""}), {"a": "shop"})
+    assert cli.run("migrate", *SIDES).stdout.startswith("Wrote values.yaml")
+    said = cli.run("migrate", *SIDES).stdout
+    assert said.startswith("Nothing to change.") and "only the new chart renders" in said
