@@ -84,7 +84,10 @@ def applications(draw):
 @given(objects=applications(), data=st.data())
 def test_patches_cure_the_order_once_and_for_all(cli, objects, data):
     plan = cli.plan([], objects)
-    assert cli.plan([], data.draw(st.permutations(objects))) == plan
+    shuffled = cli.plan([], data.draw(st.permutations(objects)))
+    for finding in (*plan["findings"], *shuffled["findings"]):
+        finding["location"].pop("line")
+    assert shuffled == plan
     patched = [
         o.noted(body, plan.patches.get(f"{body['kind']}/{body['metadata']['name']}", {}))
         for body in objects
