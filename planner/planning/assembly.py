@@ -85,11 +85,14 @@ def _plan(
     listed = changes(analysis, redactor)
     chain, unfollowed = _bundles(loaded, between)
     is_chart = any(part.helm for part in loaded.renders.new)
+    arguments = loaded.target.apply_arguments
+    migrates = any(chart.edits for chart in analysis.upgrade.charts)
+    old_side_changes = migrates and "--base" not in (arguments or ())
     ordered = steps.in_order(
         [
             *sync_steps.of_findings(patched.results),
-            *values.migrate_step(analysis.upgrade.charts, loaded.target.apply_arguments),
-            *sync_steps.commit(patched, loaded.target.apply_arguments, is_chart),
+            *values.migrate_step(analysis.upgrade.charts, arguments),
+            *sync_steps.commit(patched, arguments, is_chart, old_side_changes),
             *(
                 olm_route.steps(chain, new.namespace)
                 if chain

@@ -25,7 +25,10 @@ def of_findings(results: Results) -> list[Step]:
     return [step for finding in (*results.alarms, *notes) for step in finding.hazard.steps]
 
 
-def commit(patched: Patched, arguments: tuple[str, ...] | None, is_chart: bool) -> Iterator[Step]:
+def commit(
+    patched: Patched, arguments: tuple[str, ...] | None, is_chart: bool, old_side_changes: bool
+) -> Iterator[Step]:
+    """If `migrate` rewrites what the old side is read from, `arguments` no longer fit."""
     what = []
     if patched.patches:
         what.append(count(len(patched.patches), "annotation patch", "annotation patches"))
@@ -34,7 +37,10 @@ def commit(patched: Patched, arguments: tuple[str, ...] | None, is_chart: bool) 
     if not what:
         return
     title = f"Commit {listing(what)} with the new version"
-    if not arguments:
+    if old_side_changes:
+        title += "; go on with the command that `planner migrate` prints"
+        arguments = None
+    elif not arguments:
         title += "; `planner apply` writes them, given the same inputs"
     if is_chart and patched.patches:
         title += ". If the chart has no value for one, add `--wrap DIR`"

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import objects as o
 from tests.support.cli import read, shell, write
-from tests.support.servers import REPOSITORY, chart, commit, helm_repository, init
+from tests.support.servers import MAILROOM, REPOSITORY, chart, commit, helm_repository, init
 from tests.values.charts import CHANGES, SIDES, pair, refusing, shows
 
 pytestmark = pytest.mark.needs("helm")
@@ -215,3 +215,10 @@ def test_with_paths_the_charts_own_values_stay(cli, url):
         chart(side, "0.1.0", "", {"shop": {"replicaCount": 3}}, name="all", dependencies=needs)
     said = " ".join(cli.run("migrate", *SIDES[:2]).stdout.split())
     assert said.startswith("Nothing to change.") and "there is no --application" in said
+
+
+def test_no_apply_is_printed_that_would_read_the_migrated_values_as_the_old(cli):
+    words = (f"--source={MAILROOM}", "--from=1.0.0", "--to=2.0.0")
+    for given, verb in (([f"--values={MAILROOM}/values.yaml"], "migrate"), ([], "apply")):
+        commands = cli.json(*words, *given).commands
+        assert [line.split()[1] for line in commands if line.startswith("planner")] == [verb]
