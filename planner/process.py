@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     import psutil
 
 TOKEN_VARIABLES = ("PLANNER_TOKEN", "GITHUB_TOKEN", "GH_TOKEN", "GITLAB_TOKEN")
+#: A render is over in a moment, and Go would spend a fifth of that on collecting garbage.
+_FEWER_COLLECTIONS = {"GOGC": "800", "GOMEMLIMIT": "256MiB"}
 _CONDA_PACKAGES = {
     "helm": "kubernetes-helm",
     "kubectl": "kubernetes-client",
@@ -57,6 +59,7 @@ def run(
     program = str(command[0])
     require(program)
     waiting.raise_if_stopped()
+    tuning = _FEWER_COLLECTIONS if program in ("helm", "kustomize") else {}
     try:
         with tempfile.TemporaryFile() if stdin else open(os.devnull, "rb") as given:  # noqa: PTH123
             if stdin:
@@ -65,7 +68,7 @@ def run(
             child = subprocess.Popen(
                 command,
                 cwd=cwd,
-                env={**environment(), **(env or {})},
+                env={**tuning, **environment(), **(env or {})},
                 stdin=given,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,

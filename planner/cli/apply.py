@@ -35,13 +35,13 @@ def command(
     With --to -, the patched stream goes to standard output, and the report to standard error.
     Formats other than text report the plan.
     """
-    from planner.api import planned
     from planner.edit.applying import prepare
     from planner.load.options import Options
     from planner.report import terminal
     from planner.report.document import Document
     from planner.sources import files
     from planner.sources.workspace import Workspace
+    from planner.workflows import planned
 
     with showing_progress(), Workspace() as workspace:
         made = planned(Options(**given), workspace)

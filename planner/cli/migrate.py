@@ -32,12 +32,12 @@ def command(
     It writes only what a render proves, and lists the rest. Formats other than text report the plan
     with the values migrated.
     """
-    from planner.api import migrated
     from planner.load.options import Options
     from planner.report import migration
     from planner.report.document import Document
     from planner.sources import files
     from planner.sources.workspace import Workspace
+    from planner.workflows import migrated
 
     with showing_progress(), Workspace() as workspace:
         result, plan, arguments = migrated(Options(**given), keep_defaults, workspace)

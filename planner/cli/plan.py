@@ -24,9 +24,9 @@ def command(
     form: str, output: str | None, fail_on: "Severity | None", verbose: bool, **given: Any
 ) -> None:
     """Plan an upgrade: what breaks, the steps in order, and the patches."""
-    from planner.api import planned
     from planner.load.options import Options
     from planner.sources.workspace import Workspace
+    from planner.workflows import planned
 
     with showing_progress(), Workspace() as workspace:
         made = planned(Options(**given), workspace, despite_failure=True)
@@ -37,19 +37,22 @@ def command(
 
 
 def formatted(plan: "Plan", form: str, verbose: bool = False) -> str:
-    from planner.report import as_json, graphs, markdown, terminal
     from planner.report.document import Document
 
     with trace.timed("report"):
         document = Document(plan)
+        if form == "text":
+            from planner.report import terminal
+
+            return terminal.text(document, verbose)
+        from planner.report import as_json, graphs, markdown
+
         if form == "json":
             return as_json.dumps(as_json.plan_data(document))
         if form == "html":
             from planner.report import as_html
 
             return as_html.of_plan(document)
-        if form == "text":
-            return terminal.text(document, verbose)
         return markdown.markdown(document) if form == "markdown" else graphs.dot(document)
 
 

@@ -30,12 +30,12 @@ def command(
     Needs etcd, kube-apiserver, kube-controller-manager and kubectl on PATH. For --fail-on,
     whatever it observes, or a command that fails, is a blocker.
     """
-    from planner.api import planned
     from planner.load.options import Options
     from planner.rehearsal import views
     from planner.rehearsal.outcome import rehearse
     from planner.report.as_json import dumps
     from planner.sources.workspace import Workspace
+    from planner.workflows import planned
 
     with showing_progress(), Workspace() as workspace:
         made = planned(Options(**given), workspace)

@@ -41,7 +41,7 @@ def changed_defaults(old: ChartKeys, new: ChartKeys, values: Body) -> list[Chang
 
 
 def _differing(old: Body, new: Body) -> list[FieldPath]:
-    old, new = _unequal(old, new), _unequal(new, old)
+    old, new = _unequal(old, new)
     if not old:
         return []
     from deepdiff import DeepDiff
@@ -59,13 +59,21 @@ def _differing(old: Body, new: Body) -> list[FieldPath]:
     return sorted(found)
 
 
-def _unequal(one: Body, other: Body) -> Body:
-    """DeepDiff is slow on what is equal, which is nearly all."""
-    return {
-        key: _unequal(value, other[key]) if mapping(value) and mapping(other, key) else value
-        for key, value in one.items()
-        if key not in other or value != other[key]
-    } | {key: one[key] for key in list(one)[:1] if one != other and one[key] == other.get(key)}
+def _unequal(old: Body, new: Body) -> tuple[Body, Body]:
+    """Without new keys and versions. DeepDiff is slow on what is equal, which is nearly all."""
+    was, now = {}, {}
+    for key, value in old.items():
+        if _VERSION.fullmatch(key) and not mapping(value):
+            continue
+        if key not in new:
+            was[key] = value
+        elif mapping(value) and mapping(new, key):
+            inner, other = _unequal(value, new[key])
+            if inner:
+                was[key], now[key] = inner, other
+        elif value != new[key]:
+            was[key], now[key] = value, new[key]
+    return was, now
 
 
 def with_reliance(

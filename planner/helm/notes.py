@@ -1,7 +1,7 @@
 """What a chart itself says about the versions that an upgrade crosses."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,14 +38,20 @@ def sections(old: Path, new: Path) -> list[Section]:
     was, now = (versions.parse(str(metadata(chart).get("version"))) for chart in (old, new))
     if was is None or now is None or was >= now:
         return []
+
+    def is_crossed(text: str) -> bool:
+        version = versions.parse(text)
+        return bool(version and was < version <= now.truncate())
+
     paths = [p for p in sorted(new.iterdir()) if _FILES.fullmatch(p.name)]
     paths += sorted(p for p in new.glob("[Cc]hangelog*/*.md") if _VERSION.search(p.stem))
     found = [
         section
         for path in paths
         if path.is_file() and path.stat().st_size <= _LARGEST_FILE
-        for section in _of_file(decode(path.read_bytes()), path.relative_to(new).as_posix())
-        if (version := versions.parse(section.version)) and was < version <= now.truncate()
+        for section in _of_file(
+            decode(path.read_bytes()), path.relative_to(new).as_posix(), is_crossed
+        )
     ]
     listed = parsed(string(metadata(new), "annotations", "artifacthub.io/changes"))
     entries = [string(entry) or _entry(entry) for entry in sequence(listed)]
@@ -56,7 +62,7 @@ def _entry(entry: Body) -> str:
     return f"{string(entry, 'kind').capitalize()}: {string(entry, 'description')}"
 
 
-def _of_file(text: str, name: str) -> Iterator[Section]:
+def _of_file(text: str, name: str, is_crossed: Callable[[str], bool]) -> Iterator[Section]:
     """A section is headed by a version, and stands below a heading or in a file about upgrades."""
     is_log, is_readme = "change" in name.lower(), name.lower().startswith("readme")
     section, depth, fenced, is_open, in_context = None, 0, False, False, not is_readme
@@ -69,14 +75,15 @@ def _of_file(text: str, name: str) -> Iterator[Section]:
         elif heading := _HEADING.fullmatch(line):
             title, is_open = _LINK.sub(r"\1", heading[2]), False
             in_context = in_context or bool(_ABOUT_UPGRADES.search(title))
-            if section and len(heading[1]) > depth:
+            if depth and len(heading[1]) > depth:
                 continue
             if section:
                 yield section
             named = _VERSION.findall(re.sub(r"\(.*", "", title)) if in_context else []
             version = ".".join(p if p.isdigit() else "0" for last in named[-1:] for p in last)
-            section = Section(version, f"{name}:{number}", [], not is_log) if named else None
-            depth = len(heading[1])
+            depth, section = len(heading[1]) if named else 0, None
+            if is_crossed(version):
+                section = Section(version, f"{name}:{number}", [], not is_log)
         elif section and (words := " ".join(_LINK.sub(r"\1", line).split()).lstrip("> ")):
             item = re.match(r"([-*+]|[0-9]+\.) ", words)
             if is_open and not item:

@@ -15,7 +15,7 @@ from planner.yamlio.writing import as_text
 _CONTAINERS = ("containers", "initContainers")
 #: What changes with every release, or with any value.
 _VOLATILE = re.compile(r"(?i)(helm\.sh/)?chart|(app\.kubernetes\.io/)?version|.*(checksum|hash).*")
-_CRD = re.compile(r"(?m)^kind: *\"?CustomResourceDefinition")
+_CRD = re.compile(r"\nkind: *\"?CustomResourceDefinition")
 _NAME = re.compile(r"(?m)^ {1,4}name: *\"?([\w.-]+)")
 
 
@@ -75,7 +75,7 @@ class FieldReader:
 
     def read(self, text: str) -> Fields | None:
         """None if it is not YAML."""
-        documents = re.split(r"(?m)^---[ \t]*$", text)
+        documents = re.split(r"\n---[ \t]*(?=\n|\Z)", f"\n{text}")
         try:
             for document in (d for d in documents if d not in self._known):
                 self._known[document] = list(_of_document(document))

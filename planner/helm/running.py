@@ -11,6 +11,7 @@ from pathlib import Path
 
 from planner import process
 from planner.errors import PlannerError
+from planner.helm import randomness
 from planner.helm.errors import without_values
 from planner.helm.values import Parameter, ValuesFile
 from planner.kube import secrets
@@ -78,11 +79,21 @@ class HelmRun:
 
 
 def template(run: HelmRun, workspace: Workspace, attempt: int = 0) -> str:
-    """Identical inputs are rendered once in a run. Another `attempt` is a render of its own."""
+    """Identical inputs are rendered once. Another `attempt` is rendered anew, if it may differ."""
+    if attempt and not _may_vary(run, workspace):
+        attempt = 0
     layers = tuple(ValuesFile("", layer.text) for layer in run.layers)
     parameters = tuple(parameter._replace(place=None) for parameter in run.parameters)
     inputs = replace(run, layers=layers, parameters=parameters)
     return workspace.once((inputs, attempt), lambda: _template(run, workspace))
+
+
+def _may_vary(run: HelmRun, workspace: Workspace) -> bool:
+    given = [leaf for layer in run.layers for leaf in leaves(layer.values)]
+    texts = [value for _, value in (*given, *_parameter_values(run)) if isinstance(value, str)]
+    if any(randomness.makes_things_up(text.encode(errors="replace")) for text in texts):
+        return True
+    return randomness.chart_makes_things_up(run.chart, workspace)
 
 
 def command(run: HelmRun, workspace: Workspace) -> list[str]:

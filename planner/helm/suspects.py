@@ -45,13 +45,15 @@ def _has_changed(key: FieldPath, values: Body, old: ChartKeys, new: ChartKeys) -
     value = get(values, *key)
     if expected_shape(key, value, old, new):
         return True
-    if key in old.known and key not in new.known:
-        return True
-    if has(old.defaults, key) and not has(new.defaults, key):
-        return True  # The templates may name it only to refuse it.
-    if key in old.read and key not in new.read and not has(new.defaults, key):
-        return True
-    if key[-1] in old.words and key[-1] not in new.words:
+    # The new chart is asked first, so that the old one's templates are seldom read.
+    if not has(new.defaults, key):
+        if has(old.defaults, key):
+            return True  # The templates may name it only to refuse it.
+        if key not in new.read and key in old.read:
+            return True
+        if key not in new.known and key in old.known:
+            return True
+    if key[-1] not in new.words and key[-1] in old.words:
         return True
     # A map that took any keys, and now has keys of its own that are not the user's.
     is_closed_now = mapping(new.defaults, *key) and not mapping(old.defaults, *key)
