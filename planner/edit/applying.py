@@ -12,7 +12,8 @@ from planner.argocd.comparison import differences, unintended
 from planner.argocd.policy import ApplicationEdits, policy_of
 from planner.edit import in_place, preview, transformers, wrapper
 from planner.edit.application_file import ApplicationFile
-from planner.edit.changeset import Changeset, unified_diff
+from planner.edit.changeset import Changeset
+from planner.edit.diffs import unified_diff
 from planner.edit.values_home import ValuesHome
 from planner.errors import PlannerError
 from planner.helm import annotation_values

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from planner.analysis.analysis import Analysis
 from planner.argocd import annotations
+from planner.argocd.diff import deltas
 from planner.argocd.pruning import Removal
 from planner.grouping import grouped
 from planner.kube import kinds, pods, webhooks
@@ -15,7 +16,7 @@ from planner.model.findings import Hazard
 from planner.model.steps import before, paused
 from planner.rules.registry import rule
 from planner.text import code, listing
-from planner.yamlio.fields import get, mapping, mappings, select, string
+from planner.yamlio.fields import dotted, get, mapping, mappings, select, string
 
 
 @rule("webhook-deadlock", rank=130, standing=True)
@@ -181,3 +182,31 @@ def _claims(resource: Resource) -> set[str]:
             for number, protocol in pods.host_ports(resource)
         }
     return set()
+
+
+@rule("duplicate-resource", rank=310, standing=True)
+def duplicate_resource(analysis: Analysis) -> Iterator[Hazard]:
+    """One object is rendered twice.
+
+    Argo CD keeps the last copy whole, merges nothing, and shows `RepeatedResourceWarning`. Two
+    copies may collide only once the destination namespace is filled in.
+
+    Fix: turn one copy off, often a subchart's CRDs.
+    """
+    for key, copies in analysis.new.repeated.items():
+        if not string(copies[-1].body, "metadata", "name") or not annotations.phases(copies[-1]):
+            continue
+        differing = [dotted(d.path) for copy in copies[:-1] for d in deltas(copy, copies[-1])]
+        places = listing(dict.fromkeys(code(copy.origin) for copy in copies))
+        yield Hazard(
+            "warning",
+            key,
+            "will be applied from the last of several copies",
+            f"It is at {places}. "
+            + (
+                f"The copies differ in {listing(map(code, differing), 3)}."
+                if differing
+                else "The copies are equal."
+            ),
+            "Render it once.",
+        )

@@ -1,21 +1,21 @@
-"""Rules on syncs that do not do what the manifests say."""
+"""The rule on syncs that do not do what the manifests say."""
 
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
 from planner.argocd import annotations, ignore
 from planner.argocd.diff import deltas
-from planner.kube import crds, kinds, pods
+from planner.kube import kinds, pods
 from planner.kube.resource import Resource
 from planner.kube.server import custom
 from planner.kube.server.merge import Mode, item_key
 from planner.kube.server.structure import repeated_keys, structure
 from planner.model import actions
 from planner.model.findings import Hazard, Outcome
-from planner.model.steps import after, before, earlier_sync
+from planner.model.steps import after, before
 from planner.rules.registry import rule
 from planner.text import code, listing, verbatim
-from planner.yamlio.fields import dotted, get, mapping, sequence, string
+from planner.yamlio.fields import dotted, get, mapping, sequence
 
 
 @rule("apply-diverges", rank=280, argocd_only=True)
@@ -192,79 +192,4 @@ def _frozen_changes(old: Resource, new: Resource, analysis: Analysis) -> Iterato
             "but is ignored and respected.",
             "Narrow the `ignoreDifferences` entry, or remove it for this one sync.",
             subjects=tuple(dotted(path, new.body) for path in frozen),
-        )
-
-
-@rule("needs-two-syncs", rank=120)
-def needs_two_syncs(analysis: Analysis) -> Iterator[Hazard]:
-    """The upgrade cannot go in one sync, whatever the waves.
-
-    With server-side apply or server-side diff, Argo CD compares an existing custom resource by the
-    schema that the cluster has now. A field or a version that only the new CRD has fails that
-    comparison, which blocks the very sync that would update the CRD.
-
-    Fix: sync the CRD in an earlier commit, or from an Application of its own.
-    """
-    policy = analysis.policy
-    for kind, crd in analysis.desired.crds.items():
-        current = analysis.before.get(crd.id)
-        for resource in analysis.desired.of_kind(kind) if current else ():
-            typed = policy.server_side(resource) or policy.server_side_diff
-            if (
-                not current
-                or not typed
-                or resource.id not in analysis.before
-                or annotations.is_hook(resource)
-            ):
-                continue
-            if resource.version in crds.served(crd) and resource.version not in crds.served(
-                current
-            ):
-                novelty = f"version {code(resource.version)}"
-            else:
-                never = custom.unknown_fields(resource, crd)
-                added = [p for p in custom.unknown_fields(resource, current) if p not in never]
-                novelty = listing(verbatim(dotted(path, resource.body)) for path in added)
-            if novelty:
-                yield Hazard(
-                    "blocker",
-                    resource.id,
-                    "cannot be compared until the CRD is updated, so the sync will not start",
-                    f"It uses {novelty}, which the cluster's {crd.id.shown} does not have yet.",
-                    "Update the CRD in an earlier sync. Waves do not help.",
-                    (
-                        earlier_sync(
-                            "Ship the new CRDs by themselves, in an earlier commit",
-                            crd.id,
-                            actions.SyncFirst((crd,)),
-                        ),
-                    ),
-                )
-
-
-@rule("duplicate-resource", rank=310, standing=True)
-def duplicate_resource(analysis: Analysis) -> Iterator[Hazard]:
-    """One object is rendered twice.
-
-    Argo CD keeps the last copy whole, merges nothing, and shows `RepeatedResourceWarning`. Two
-    copies may collide only once the destination namespace is filled in.
-
-    Fix: turn one copy off, often a subchart's CRDs.
-    """
-    for key, copies in analysis.new.repeated.items():
-        if not string(copies[-1].body, "metadata", "name") or not annotations.phases(copies[-1]):
-            continue
-        differing = [dotted(d.path) for copy in copies[:-1] for d in deltas(copy, copies[-1])]
-        places = listing(dict.fromkeys(code(copy.origin) for copy in copies))
-        yield Hazard(
-            "warning",
-            key,
-            "will be applied from the last of several copies",
-            f"It is at {places}. "
-            + (
-                f"The copies differ in {listing(map(code, differing), 3)}."
-                if differing
-                else "The copies are equal."
-            ),
-            "Render it once.",
         )

@@ -6,11 +6,16 @@ from planner.analysis.analysis import Analysis
 from planner.analysis.replay import SKIP_DRY_RUN, Violation
 from planner.argocd import annotations
 from planner.grouping import grouped
-from planner.kube import pods
+from planner.kube import crds, pods
 from planner.kube.references import Effect
+from planner.kube.server import custom
+from planner.model import actions
 from planner.model.dependency import Dependency
 from planner.model.findings import Hazard, Outcome
+from planner.model.steps import earlier_sync
 from planner.rules.registry import rule
+from planner.text import code, listing, verbatim
+from planner.yamlio.fields import dotted
 
 _CONSEQUENCES = {
     Effect.WAITS: "never become healthy, and hang the sync",
@@ -127,3 +132,50 @@ def dependency_cycle(analysis: Analysis) -> Iterator[Hazard]:
             " ".join(f"{dependency.dependent.shown} {dependency.reason}." for dependency in cycle),
             "Break the cycle: make one of these by hand first, or remove one of the needs.",
         )
+
+
+@rule("needs-two-syncs", rank=120)
+def needs_two_syncs(analysis: Analysis) -> Iterator[Hazard]:
+    """The upgrade cannot go in one sync, whatever the waves.
+
+    With server-side apply or server-side diff, Argo CD compares an existing custom resource by the
+    schema that the cluster has now. A field or a version that only the new CRD has fails that
+    comparison, which blocks the very sync that would update the CRD.
+
+    Fix: sync the CRD in an earlier commit, or from an Application of its own.
+    """
+    policy = analysis.policy
+    for kind, crd in analysis.desired.crds.items():
+        current = analysis.before.get(crd.id)
+        for resource in analysis.desired.of_kind(kind) if current else ():
+            typed = policy.server_side(resource) or policy.server_side_diff
+            if (
+                not current
+                or not typed
+                or resource.id not in analysis.before
+                or annotations.is_hook(resource)
+            ):
+                continue
+            if resource.version in crds.served(crd) and resource.version not in crds.served(
+                current
+            ):
+                novelty = f"version {code(resource.version)}"
+            else:
+                never = custom.unknown_fields(resource, crd)
+                added = [p for p in custom.unknown_fields(resource, current) if p not in never]
+                novelty = listing(verbatim(dotted(path, resource.body)) for path in added)
+            if novelty:
+                yield Hazard(
+                    "blocker",
+                    resource.id,
+                    "cannot be compared until the CRD is updated, so the sync will not start",
+                    f"It uses {novelty}, which the cluster's {crd.id.shown} does not have yet.",
+                    "Update the CRD in an earlier sync. Waves do not help.",
+                    (
+                        earlier_sync(
+                            "Ship the new CRDs by themselves, in an earlier commit",
+                            crd.id,
+                            actions.SyncFirst((crd,)),
+                        ),
+                    ),
+                )

@@ -1,0 +1,40 @@
+"""The diff of a file, with no Secret's value in it."""
+
+import difflib
+
+from planner.kube.redaction import Redactor
+from planner.yamlio import reader
+
+
+def unified_diff(name: str, before: bytes | None, after: bytes | None, redactor: Redactor) -> str:
+    """Without context where the neighbouring lines could hold a Secret's value."""
+    old, new = (
+        reader.checked_text(data or b"", name).splitlines(keepends=True) for data in (before, after)
+    )
+    risky = any("secret" in line.lower() or redactor.field(line) != line for line in old)
+    names = (
+        "/dev/null" if before is None else f"a/{name}",
+        "/dev/null" if after is None else f"b/{name}",
+    )
+    lines = list(difflib.unified_diff(old, new, *names, n=0 if risky else 3))
+    shown = [
+        *lines[:2],
+        *(
+            line if line.startswith("@@") else line[0] + _hidden(line[1:], redactor)
+            for line in lines[2:]
+        ),
+    ]
+    return "".join(
+        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in shown
+    )
+
+
+def _hidden(line: str, redactor: Redactor) -> str:
+    """A line that is only one of the planner's annotations has nothing to hide."""
+    own = (
+        line.strip().strip('"').startswith(("argocd.argoproj.io/", "helm.sh/hook"))
+        and "}" not in line
+    )
+    if own:
+        return line
+    return redactor.message(line.rstrip("\r\n")) + ("\n" if line.endswith("\n") else "")

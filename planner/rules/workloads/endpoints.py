@@ -1,0 +1,128 @@
+"""The part of `dangling-reference` that is about selectors and ports, which name no object."""
+
+from typing import NamedTuple
+
+from planner.analysis.analysis import Analysis
+from planner.kube import kinds, pods, selections, services
+from planner.kube.containers import ports_of
+from planner.kube.inventory import Inventory
+from planner.kube.references import Reference
+from planner.kube.resource import Resource
+from planner.text import code
+from planner.yamlio.fields import mapping, mappings, select, string
+
+
+class Fault(NamedTuple):
+    certain: bool
+    #: Completes "It …".
+    told: str
+    ref: Reference | None = None
+    #: The pods start, and fail only when they call.
+    is_call: bool = False
+    #: The target was never rendered.
+    is_prerequisite: bool = False
+
+
+def has_port(service: Resource, wanted: str | int) -> bool:
+    return any(
+        wanted in (port.get("port"), port.get("name")) for port in mappings(service.spec, "ports")
+    )
+
+
+def empty_selectors(referrer: Resource, analysis: Analysis) -> list[Fault]:
+    """What resolved before the upgrade, and will not after it."""
+    earlier = analysis.before.get(referrer.id)
+    if earlier is None or referrer.type not in (kinds.SERVICE, selections.SERVICE_MONITOR):
+        return []
+    resolve = _service_ends if referrer.type == kinds.SERVICE else _monitor_ends
+    was, now = resolve(earlier, analysis.before), resolve(referrer, analysis.after)
+    broken = [
+        end
+        for end, works in now.items()
+        if not works and was.get(end, any(was.values()) and all(was.values()))
+    ]
+    # Pods that an operator makes are not rendered, so a selector without a match may yet find some.
+    operated = any(
+        kind[0] not in kinds.BUILTIN_GROUPS and kind in analysis.after.crds
+        for kind in analysis.desired.by_kind
+    )
+    certain = referrer.type == kinds.SERVICE and not operated
+    certain = certain and not (broken and _only_drops_ports(referrer, analysis))
+    return [Fault(certain, f"selects {end}, and will find none.") for end in broken[:1]]
+
+
+def _only_drops_ports(service: Resource, analysis: Analysis) -> bool:
+    """Its pods stop declaring some ports, as when a feature goes off, and the others still work."""
+    had, has = (
+        {port for backend in side.backends(service.id) for port in ports_of(backend)}
+        for side in (analysis.before, analysis.after)
+    )
+    entries, backends = mappings(service.spec, "ports"), analysis.after.backends(service.id)
+    return bool(had - has) and any(services.target(e, b) in has for e in entries for b in backends)
+
+
+def moved_ports(service: Resource, analysis: Analysis) -> list[Fault]:
+    """A `targetPort` that is a number stays behind when the container's port moves."""
+    earlier = analysis.forerunner(service.id) if service.type == kinds.SERVICE else None
+    backends = analysis.after.backends(service.id) if earlier else []
+    pairs = [analysis.successions.get(backend.id) for backend in backends]
+    if not earlier or len(pairs) != 1 or not (pair := pairs[0]):
+        return []
+    had, has, found = ports_of(pair.old), ports_of(pair.new), []
+    for entry in mappings(service.spec, "ports"):
+        port, old = services.target(entry, pair.new), services.same_entry(entry, service, earlier)
+        was = services.target(old, pair.old) if old else None
+        if port and was and was in had and port not in has:
+            come = [other for other in has if other not in had or other == was]
+            moved = [other for other in come if has[other] == had[was]] or come
+            if len(moved) == 1:
+                told = (
+                    f"sends to port {port} of {pair.new.id.shown}, which will listen on {moved[0]}."
+                )
+                found.append(Fault(False, f"{told} Set its `targetPort` to {moved[0].number}."))
+    return found
+
+
+def unknown_probe_ports(referrer: Resource, analysis: Analysis) -> list[Fault]:
+    """The API server accepts a probe of a port name that its container lacks."""
+
+    def unresolved(workload: Resource | None) -> set[str]:
+        return {
+            port
+            for container in (pods.containers(pods.pod_spec(workload)) if workload else ())
+            for probe in ("readinessProbe", "startupProbe")
+            for _, port in select(container, f"{probe}.*.port")
+            if isinstance(port, str)
+            and not port.isdecimal()
+            and all(port != p.get("name") for p in mappings(container, "ports"))
+        }
+
+    found = unresolved(referrer)
+    fresh = found - unresolved(analysis.before.get(referrer.id)) if found else found
+    return [
+        Fault(True, f"probes a port named {code(port)}, which its container lacks.")
+        for port in sorted(fresh)
+    ]
+
+
+def _service_ends(service: Resource, objects: Inventory) -> dict[str, bool]:
+    selector = mapping(service.spec, "selector")
+    if not selector:
+        return {}
+    backends = objects.selected(service.id.namespace, selector)
+    names = [
+        port.get("name")
+        for backend in backends
+        for container in pods.containers(pods.pod_spec(backend))
+        for port in mappings(container, "ports")
+    ]
+    wanted = [string(port, "targetPort") for port in mappings(service.spec, "ports")]
+    ends = {f"pods with a port named {code(name)}": name in names for name in wanted if name}
+    return {"pods by their labels": bool(backends), **ends}
+
+
+def _monitor_ends(monitor: Resource, objects: Inventory) -> dict[str, bool]:
+    chosen = selections.selected(monitor, objects)
+    wanted = [string(endpoint, "port") for endpoint in mappings(monitor.spec, "endpoints")]
+    found = [any(has_port(service, name) for service in chosen) for name in wanted if name]
+    return {"Services by their labels and port names": bool(chosen) and (any(found) or not found)}
