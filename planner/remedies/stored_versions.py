@@ -8,8 +8,10 @@ from planner.model.steps import Step, before, paused
 
 def migration(crd: Resource, version: str) -> Step:
     """Self-heal would undo a switch of the storage version, but nothing else in it."""
-    what = "rewrite the stored objects and trim `storedVersions`"
+    what = "the stored objects and trim `storedVersions`"
     switch = version != crds.storage_version(crd)
     among = tuple(crds.versions(crd)) if switch else ()
     action = actions.MigrateStoredObjects(crd.id, crds.defined_kind(crd.body), version, among)
-    return paused(what, crd.id, action) if switch else before(f"R{what[1:]}", crd.id, action)
+    if switch:
+        return paused(f"rewrite {what}", crd.id, action)
+    return before(f"Rewrite {what}", crd.id, action)

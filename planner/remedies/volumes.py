@@ -59,9 +59,14 @@ def claims_of(workload: Resource, at_least: int) -> Claims:
     }
 
 
+def running_replicas(workload: Resource, analysis: Analysis) -> int:
+    """At least one. The live object knows better than the manifest."""
+    return integer((analysis.live.get(workload.id) or workload).spec, "replicas") or 1
+
+
 def growing(old: Resource, new: Resource, analysis: Analysis) -> tuple[Step, ...]:
     """A larger claim template reaches only the claims that are made from now on."""
-    running = integer((analysis.live.get(old.id) or old).spec, "replicas") or 1
+    running = running_replicas(old, analysis)
     wanted, patches = claims_of(new, running), []
     for slot, claim in claims_of(old, running).items():
         size = get(wanted[slot].spec, *_SIZE) if slot in wanted else None
@@ -138,7 +143,7 @@ def _restart(user: Resource, analysis: Analysis) -> Iterator[Action]:
     )
     if new.id in analysis.desired and "replicas" in new.spec and not (frozen and scaled_down):
         return
-    running = integer((analysis.live.get(user.id) or user).spec, "replicas") or 1
+    running = running_replicas(user, analysis)
     if scaled_down or running > 1:
         yield actions.Scale(new.id, running)
 

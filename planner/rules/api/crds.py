@@ -59,15 +59,17 @@ def crd_version_removed(analysis: Analysis) -> Iterator[Hazard]:
             )
             backup = actions.BackUp(actions.every(crds.defined_kind(old.body)))
             steps = (protecting("Save the objects of each CRD", new.id, backup),)
+        if certain:
+            told = f"{listing(map(code, certain))} is in `status.storedVersions`, "
+            told += "and the new CRD lacks it."
+        else:
+            told = f"It drops {listing(map(code, older))}, "
+            told += "which a cluster of long standing still lists as stored."
         yield Hazard(
             "blocker" if certain else "warning",
             new.id,
             f"{'will' if certain else 'may'} be refused for dropping a stored version",
-            f"{listing(map(code, certain))} is in `status.storedVersions`, "
-            "and the new CRD lacks it."
-            if certain
-            else f"It drops {listing(map(code, older))}, "
-            "which a cluster of long standing still lists as stored.",
+            told,
             fix,
             steps,
         )
@@ -144,14 +146,13 @@ def _spares(
 def _summary(found: list[Tightening]) -> str:
     """One change made in many places is told once."""
     alike = list(grouped(found, lambda t: (t.at.rpartition(".")[2], t.what)).values())
-    sentences = [
-        f"{code(first.at or 'the object')}{f' (and {len(rest)} like it)' if rest else ''} "
-        f"{first.what}."
-        for first, *rest in alike[:3]
-    ]
-    return " ".join(sentences) + (
-        f" And {count(len(alike) - 3, 'more change')}." if len(alike) > 3 else ""
-    )
+    sentences = []
+    for first, *rest in alike[:3]:
+        others = f" (and {len(rest)} like it)" if rest else ""
+        sentences.append(f"{code(first.at or 'the object')}{others} {first.what}.")
+    if len(alike) > 3:
+        sentences.append(f"And {count(len(alike) - 3, 'more change')}.")
+    return " ".join(sentences)
 
 
 @rule("crd-dropped", rank=290)

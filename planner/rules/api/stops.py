@@ -31,7 +31,7 @@ def required_stop(analysis: Analysis) -> Iterator[Hazard]:
                 f"cannot skip version {code(fact.version)}",
                 f"{fact.why} Source: {code(fact.source)}.",
                 "Upgrade to that version first.",
-                (stop_at(fact.version),),
+                (_stop_at(fact.version),),
                 subjects=(fact.version,),
             )
     for crd, release, version in analysis.upgrade.bridges:
@@ -45,13 +45,13 @@ def required_stop(analysis: Analysis) -> Iterator[Hazard]:
             "so the objects can be migrated there.",
             "Upgrade to that version first, and migrate.",
             (
-                stop_at(release, actions.SyncFirst((crd,))),
+                _stop_at(release, actions.SyncFirst((crd,))),
                 replace(step, title=title, stop=release),
             ),
             subjects=(release,),
         )
 
 
-def stop_at(version: str, *known: Action) -> Step:
+def _stop_at(version: str, *known: Action) -> Step:
     title = f"Upgrade to {code(version)}, and wait until it is healthy"
     return Step(Stage.EARLIER_SYNC, title, (), known, stop=version)

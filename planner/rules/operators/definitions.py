@@ -47,7 +47,8 @@ def _against_objects(old: Resource, new: Resource, analysis: Analysis) -> Iterat
         for version in both
         if (refusals := custom.violations(_as(live, f"{group}/{version}"), new, None, minor))
     }
-    for first in list(failing.values())[:1]:
+    if failing:
+        first = next(iter(failing.values()))
         yield Hazard(
             "blocker",
             new.id,

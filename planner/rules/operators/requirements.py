@@ -39,11 +39,8 @@ def olm_requirement(analysis: Analysis) -> Iterator[Hazard]:
 
     Fix: meet the requirement first. The upgrade stops at that bundle until then.
     """
-    operator, new, old = (
-        analysis.upgrade.operator,
-        analysis.upgrade.new.bundle,
-        analysis.upgrade.old.bundle,
-    )
+    operator = analysis.upgrade.operator
+    old, new = analysis.upgrade.old.bundle, analysis.upgrade.new.bundle
     if operator is None or new is None or (old and old.entry.name == new.entry.name):
         return
     found = [*_modes(new, old, operator, analysis.namespace), *_webhooks(new.csv)]
@@ -136,24 +133,22 @@ def _needs(bundle: Bundle, operator: Operator) -> list[Need]:
     for wanted in mappings(bundle.csv, "spec", "customresourcedefinitions", "required"):
         group = string(wanted, "name").partition(".")[2]
         api = (group, string(wanted, "version"), string(wanted, "kind"))
-        found += [] if any(need.api == api for need in found) else [Need(api)]
+        if all(need.api != api for need in found):
+            found.append(Need(api))
     return found
 
 
 def _unmet(need: Need, operator: Operator, analysis: Analysis) -> Iterator[_Unmet]:
+    is_known = analysis.cluster.served_kinds is not None
     if need.api:
         group, version, kind = need.api
         what, crd = code(f"{group}/{version} {kind}"), analysis.after.crds.get((group, kind))
-        is_known = analysis.cluster.served_kinds is not None
         is_served = is_known and not analysis.cluster.lacks((group, kind))
         if version in crds.served(crd) if crd else is_served:
             return
     else:
-        what, has = (
-            code(f"{need.package} {need.version_range}"),
-            operator.installed.get(need.package),
-        )
-        is_known = analysis.cluster.served_kinds is not None
+        what = code(f"{need.package} {need.version_range}")
+        has = operator.installed.get(need.package)
         if has and skip_ranges.includes(need.version_range, has):
             return
         what += f", of which {code(has)} is installed" if has else ""

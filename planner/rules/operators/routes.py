@@ -93,7 +93,7 @@ def subscription_changed(analysis: Analysis) -> Iterator[Hazard]:
     for new in analysis.desired.of_kind(SUBSCRIPTION, EXTENSION):
         old = analysis.old.get(new.id)
         was, now = (subscription_of(r.body, new.id.namespace) if r else None for r in (old, new))
-        if was and now and (changes := list(differences(was, now))):
+        if was and now and (changes := list(_differences(was, now))):
             yield Hazard(
                 "warning",
                 new.id,
@@ -104,7 +104,7 @@ def subscription_changed(analysis: Analysis) -> Iterator[Hazard]:
             )
 
 
-def differences(was: Subscription, now: Subscription) -> Iterator[str]:
+def _differences(was: Subscription, now: Subscription) -> Iterator[str]:
     """Those that bear on the version. `startingCSV` does only where someone approves by it."""
     told = {
         "channel": (", ".join(was.channels), ", ".join(now.channels)),

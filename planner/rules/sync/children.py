@@ -105,7 +105,8 @@ def _needs(children: Mapping[ResourceId, Child]) -> Needs:
                 holder = holders.get((child.cluster, target))
                 if holder and target not in objects and target not in objects.makers:
                     own.setdefault(holder, reason)
-        found |= {key: own} if own else {}
+        if own:
+            found[key] = own
     return found
 
 

@@ -103,16 +103,16 @@ def name_conflict(analysis: Analysis) -> Iterator[Hazard]:
     Fix: delete the old object just before the sync, or let the new one take another value.
     """
     schedule = analysis.schedule
-    referrers = {
+    holders = {
         claim: old
         for old in analysis.before
         for claim in _claims(old)
         if not old.owners or not pods.is_workload(old)
     }
-    for new in analysis.desired if referrers else ():
+    for new in analysis.desired if holders else ():
         earlier = analysis.before.get(new.id)
         fresh = _claims(new) - (_claims(earlier) if earlier else set())
-        taken = {claim: referrers[claim] for claim in sorted(fresh) if claim in referrers}
+        taken = {claim: holders[claim] for claim in sorted(fresh) if claim in holders}
         for old, claims in grouped(taken, taken.__getitem__).items():
             if old.id in analysis.desired:
                 frees = not _claims(analysis.desired[old.id]) & set(claims)
@@ -148,9 +148,8 @@ def _share_nodes(old: Resource, new: Resource, analysis: Analysis) -> bool:
     if analysis.successor(old.id) == new.id:
         return True
     one, other = (pods.pod_spec(side) for side in (old, new))
-    same_place = mapping(one, "nodeSelector") == mapping(other, "nodeSelector") and one.get(
-        "affinity"
-    ) == other.get("affinity")
+    same_nodes = mapping(one, "nodeSelector") == mapping(other, "nodeSelector")
+    same_place = same_nodes and one.get("affinity") == other.get("affinity")
     return same_place and "DaemonSet" in (old.id.kind, new.id.kind)
 
 

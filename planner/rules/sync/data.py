@@ -20,10 +20,11 @@ from planner.remedies.volumes import (
     hand_over,
     protect,
     retain,
+    running_replicas,
 )
 from planner.rules.registry import rule
 from planner.text import count, listing
-from planner.yamlio.fields import integer, string
+from planner.yamlio.fields import string
 
 _LOSSES = {
     kinds.NAMESPACE: "everything inside",
@@ -153,12 +154,10 @@ def _along(lost: list[ResourceId]) -> str:
 
 
 def _moving(old: Resource, successor: ResourceId, analysis: Analysis) -> tuple[Step, ...]:
+    if successor not in analysis.desired:
+        return ()
     pair = (Claim(old.id, old.spec), Claim(successor, analysis.after[successor].spec))
-    return (
-        hand_over([pair], claim_users(old.id, analysis), analysis)
-        if successor in analysis.desired
-        else ()
-    )
+    return hand_over([pair], claim_users(old.id, analysis), analysis)
 
 
 def _unmounted(claim: Resource, analysis: Analysis) -> Iterator[Hazard]:
@@ -177,18 +176,15 @@ def _unmounted(claim: Resource, analysis: Analysis) -> Iterator[Hazard]:
 
 
 def _stateful_claims(old: Resource, new: Resource | None, analysis: Analysis) -> Iterator[Hazard]:
-    running = integer((analysis.live.get(old.id) or old).spec, "replicas") or 1
+    running = running_replicas(old, analysis)
     successor = new or analysis.desired.get(analysis.successor(old.id) or old.id)
     shrinks = bool(
         new and string(new.spec, RETENTION, "whenScaled") == "Delete" and "replicas" in new.spec
     )
-    had, has = (
-        claims_of(old, running),
-        claims_of(successor, 0 if shrinks else running) if successor else {},
-    )
-    going = analysis.pruned.get(old.id) is Removal.PRUNED or bool(
-        new and _is_recreated(old, new, analysis)
-    )
+    had = claims_of(old, running)
+    has = claims_of(successor, 0 if shrinks else running) if successor else {}
+    is_recreated = new is not None and _is_recreated(old, new, analysis)
+    going = is_recreated or analysis.pruned.get(old.id) is Removal.PRUNED
     deleted = going and string(old.spec, RETENTION, "whenDeleted") == "Delete"
     used = {claim.id for claim in has.values()}
     lost = {
@@ -206,10 +202,8 @@ def _stateful_claims(old: Resource, new: Resource | None, analysis: Analysis) ->
     ]
     names = listing((claim.id.shown for claim in lost.values()), 3)
     if deleted or (shrinks and not pairs):
-        consequence, told = (
-            "will have claims deleted, with their data",
-            f"Its retention policy deletes {names}.",
-        )
+        consequence = "will have claims deleted, with their data"
+        told = f"Its retention policy deletes {names}."
     elif pairs:
         consequence = "will start on new, empty claims"
         told = (
@@ -217,10 +211,8 @@ def _stateful_claims(old: Resource, new: Resource | None, analysis: Analysis) ->
             f"the pods ask for {listing((new_claim.id.shown for _, new_claim in pairs), 3)}."
         )
     else:
-        consequence, told = (
-            "will leave claims behind that nothing mounts",
-            f"The data stays in {names}.",
-        )
+        consequence = "will leave claims behind that nothing mounts"
+        told = f"The data stays in {names}."
     moving = hand_over(pairs, [old], analysis) if pairs else ()
     keeping = [retain([claim.id for claim in lost.values()])] if deleted or shrinks else []
     fix = _HAND_OVER if moving else _COPY if pairs else "Copy out what you need first."
@@ -228,7 +220,8 @@ def _stateful_claims(old: Resource, new: Resource | None, analysis: Analysis) ->
         fix = "Remove `Force=true`: with `Replace=true`, every sync deletes the StatefulSet."
     elif deleted:
         what = "delete the StatefulSet and its pods, but keep its claims"
-        keeping += [] if new else [protect(old, analysis)]
+        if new is None:
+            keeping.append(protect(old, analysis))
         keeping.append(paused(what, old.id, actions.Delete(old.id)))
     if pairs:
         keeping.append(_copying([(claim.id, new_claim.id) for claim, new_claim in pairs]))
@@ -245,8 +238,7 @@ def _stateful_claims(old: Resource, new: Resource | None, analysis: Analysis) ->
 
 def _new_claim(slot: tuple[str, int], had: Claims, has: Claims) -> Claim | None:
     """The new claim of the same template or, if just one template was renamed, of that one."""
-    gone, come = (
-        [s for s in one if s[1] == slot[1] and s not in other]
-        for one, other in ((had, has), (has, had))
-    )
+    ordinal = slot[1]
+    gone = [other for other in had if other[1] == ordinal and other not in has]
+    come = [other for other in has if other[1] == ordinal and other not in had]
     return has.get(slot) or (has[come[0]] if len(gone) == len(come) == 1 else None)

@@ -20,10 +20,8 @@ from planner.yamlio.fields import FieldPath, has, string, within
 _NEVER_WRITTEN = (("spec", "preserveUnknownFields"), ("spec", "volumeClaimTemplates"))
 
 
-def _outcome(resource: Resource, refused: bool, analysis: Analysis) -> Outcome | None:
+def _outcome(resource: Resource, analysis: Analysis) -> Outcome | None:
     """A rehearsal has what a controller wrote only where the live object gives it."""
-    if refused:
-        return Outcome.REFUSED
     is_filled = resource.id in analysis.live and resource.type in (kinds.SECRET, kinds.CONFIG_MAP)
     return Outcome.DIVERGED if is_filled else None
 
@@ -70,32 +68,32 @@ def _fight(resource: Resource, paths: list[FieldPath], writer: str, analysis: An
         consequence = "will be emptied of what a controller wrote"
     elif path == REPLICAS:
         consequence = "will be scaled against the autoscaler"
+    elif path[-1] == "caBundle":
+        consequence = "will lose the injected CA"
     else:
-        consequence = (
-            "will lose the injected CA"
-            if path[-1] == "caBundle"
-            else "will lose what a controller wrote"
-        )
+        consequence = "will lose what a controller wrote"
     replaced = policy.mode(resource) is Mode.REPLACE and not policy.forces(resource)
     own = replaced and "Replace=true" in annotations.sync_options(resource)
     dropping = ApplicationEdits(
         remove_options=("Replace=true",) if "Replace=true" in policy.options else ()
     )
+    if replaced:
+        fix = "Stop replacing; an object that is too large can use server-side apply instead."
+    elif has(resource.body, path):
+        fix = f"Have the chart leave the field out. Until then, ignore these fields. {COST}"
+    else:
+        fix = f"Ignore these fields, at least for this sync. {COST}"
     return Hazard(
         "blocker" if refused or (path == DATA and live and not is_blank(live)) else "warning",
         resource.id,
         consequence,
         f"{writer} A sync overwrites {field_listing(paths, resource)}: {how}.",
-        "Stop replacing; an object that is too large can use server-side apply instead."
-        if replaced
-        else f"Ignore these fields, at least for this sync. {COST}"
-        if not has(resource.body, path)
-        else f"Have the chart leave the field out. Until then, ignore these fields. {COST}",
+        fix,
         annotations=annotations.with_options(resource, remove=("Replace=true",)) if own else {},
         application=dropping if replaced else ignoring(resource, paths),
         recurring=path != REPLICAS,
         subjects=field_names(paths, resource),
-        outcome=_outcome(resource, bool(refused), analysis),
+        outcome=Outcome.REFUSED if refused else _outcome(resource, analysis),
     )
 
 
@@ -114,11 +112,12 @@ def ignore_not_respected(analysis: Analysis) -> Iterator[Hazard]:
         if resource.id in analysis.skipped:
             continue
         covered = [] if annotations.is_hook(resource) else analysis.ignored(resource)
-        if not covered and not ignore.defers_to_managers(resource, analysis.policy):
+        defers = ignore.defers_to_managers(resource, analysis.policy)
+        if not covered and not defers:
             continue
         # An entry of argocd-cm covers every Application, so it counts only where harm is known.
         known = [p for written in analysis.written_fields(resource) for p in written.paths]
-        if not ignore.defers_to_managers(resource, analysis.policy):
+        if not defers:
             known = [path for path in known if not unignored(resource, [path], analysis)]
         known += [path for path in analysis.random_fields(resource) if ignore.covers(covered, path)]
         own = ignore.ignored_paths(
@@ -141,7 +140,7 @@ def ignore_not_respected(analysis: Analysis) -> Iterator[Hazard]:
                 application=ApplicationEdits((RESPECT,)),
                 recurring=resource.type == kinds.SECRET or any(p[-1] == "caBundle" for p in paths),
                 subjects=field_names(paths, resource),
-                outcome=_outcome(resource, False, analysis),
+                outcome=_outcome(resource, analysis),
             )
 
 

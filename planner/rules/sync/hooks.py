@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from planner.analysis.analysis import Analysis
 from planner.argocd import annotations
 from planner.kube import kinds, pods
+from planner.kube.inventory import Inventory
 from planner.kube.rbac import accounts_of
 from planner.kube.references import made_secrets
 from planner.kube.resource import Resource, ResourceId
@@ -113,16 +114,20 @@ def _direct_users(used: Resource, analysis: Analysis) -> list[ResourceId]:
     objects = analysis.after
     if used.type == kinds.NAMESPACE:
         return [resource.id for resource in objects if resource.id.namespace == used.id.name]
-    targets = accounts_of(used) if used.type in kinds.BINDINGS else [used.id, *made_secrets(used)]
-    referrers = [h for target in targets for h, _ in objects.referrers.get(target, ())]
-    if used.type not in kinds.BINDINGS:
-        is_role = used.id.group == kinds.RBAC
-        referrers = [
-            referrer for referrer in referrers if is_role or referrer.type not in kinds.BINDINGS
-        ]
-        users = [referrer.id for referrer in referrers]
-        bindings = [h for h in referrers if h.type in kinds.BINDINGS and not annotations.is_hook(h)]
-        return users + [user for binding in bindings for user in _direct_users(binding, analysis)]
-    # Rights that a hook lends to an account are for the hook Job that runs as it, if there is one.
-    workloads = [referrer for referrer in referrers if pods.is_workload(referrer)]
-    return [w.id for w in [w for w in workloads if annotations.is_hook(w)] or workloads]
+    if used.type in kinds.BINDINGS:
+        # Rights that a hook lends to an account are for the hook Job that runs as it, if any does.
+        workloads = list(filter(pods.is_workload, _referrers(accounts_of(used), objects)))
+        hooks = list(filter(annotations.is_hook, workloads))
+        return [workload.id for workload in hooks or workloads]
+    referrers = _referrers([used.id, *made_secrets(used)], objects)
+    if used.id.group != kinds.RBAC:
+        return [referrer.id for referrer in referrers if referrer.type not in kinds.BINDINGS]
+    users = [referrer.id for referrer in referrers]
+    for referrer in referrers:
+        if referrer.type in kinds.BINDINGS and not annotations.is_hook(referrer):
+            users += _direct_users(referrer, analysis)
+    return users
+
+
+def _referrers(targets: list[ResourceId], objects: Inventory) -> list[Resource]:
+    return [referrer for target in targets for referrer, _ in objects.referrers.get(target, ())]

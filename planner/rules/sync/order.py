@@ -146,19 +146,14 @@ def needs_two_syncs(analysis: Analysis) -> Iterator[Hazard]:
     """
     policy = analysis.policy
     for kind, crd in analysis.desired.crds.items():
-        current = analysis.before.get(crd.id)
-        for resource in analysis.desired.of_kind(kind) if current else ():
+        if (current := analysis.before.get(crd.id)) is None:
+            continue
+        new_versions = set(crds.served(crd)) - set(crds.served(current))
+        for resource in analysis.desired.of_kind(kind):
             typed = policy.server_side(resource) or policy.server_side_diff
-            if (
-                not current
-                or not typed
-                or resource.id not in analysis.before
-                or annotations.is_hook(resource)
-            ):
+            if not typed or resource.id not in analysis.before or annotations.is_hook(resource):
                 continue
-            if resource.version in crds.served(crd) and resource.version not in crds.served(
-                current
-            ):
+            if resource.version in new_versions:
                 novelty = f"version {code(resource.version)}"
             else:
                 never = custom.unknown_fields(resource, crd)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from planner.analysis.analysis import Analysis
 from planner.analysis.controllers import Controllers
 from planner.argocd import annotations
+from planner.argocd.owners import DEFAULT_HOME
 from planner.argocd.policy import ApplicationEdits
 from planner.argocd.pruning import Removal, waits_for_approval
 from planner.kube import kinds, pods, webhooks
@@ -58,7 +59,7 @@ def prune_order(analysis: Analysis) -> Iterator[Hazard]:
             waits_for_approval(analysis.as_live(analysis.old[key]), analysis.policy)
             and not analysis.departure
         ):
-            app = analysis.application._replace(namespace=analysis.policy.home or "argocd")
+            app = analysis.application._replace(namespace=analysis.policy.home or DEFAULT_HOME)
             approve = (actions.ApprovePrunes(app),) if analysis.policy.application else ()
             yield Hazard(
                 "warning",

@@ -30,8 +30,13 @@ def shared_resource(analysis: Analysis) -> Iterator[Hazard]:
         holders = (name for name, objects in others.items() if resource.id in objects)
         keeper = analysis.new_owner(resource.id) or next(holders, "")
         leaver = next((o.name for o in analysis.cluster.neighbours if resource.id in o.old), "")
-        tracker = _tracker(resource, analysis)
-        if other := keeper or (leaver if fails else "") or ("" if leaver else tracker):
+        if keeper:
+            other = keeper
+        elif leaver:
+            other = leaver if fails else ""
+        else:
+            other = _tracker(resource, analysis)
+        if other:
             yield Hazard(
                 "blocker" if fails and (keeper or not leaver) else "warning",
                 resource.id,

@@ -7,7 +7,7 @@ from planner.model.findings import Hazard
 from planner.model.values import ChangedDefault, Reliance, Trouble, key_name
 from planner.rules.registry import rule
 from planner.rules.values.crd_defaults import crd_defaults
-from planner.rules.values.wording import answer, key_at
+from planner.rules.values.wording import MIGRATE, answer, key_at
 from planner.text import code, count, is_secret_key, listing, verbatim
 from planner.yamlio.writing import as_text
 
@@ -36,7 +36,7 @@ def default_changed(analysis: Analysis) -> Iterator[Hazard]:
                 value.resource or chart.resource,
                 "will get the chart's defaults beside your own value",
                 f"{key_at(value.key, value.location)} {told}{answer(value)}",
-                "`planner migrate` rewrites it.",
+                MIGRATE,
                 subjects=(key_name(value.key),),
                 location=value.location,
             )

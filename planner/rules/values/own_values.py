@@ -7,10 +7,9 @@ from planner.kube.resource import ResourceId
 from planner.model.findings import Hazard
 from planner.model.values import BrokenValue, ChartChange, Trouble, key_name
 from planner.rules.registry import rule
-from planner.rules.values.wording import answer, key_at
+from planner.rules.values.wording import MIGRATE, answer, key_at
 from planner.text import code, listing, shorten, verbatim
 
-_MIGRATE = "`planner migrate` rewrites it."
 _MOST_MESSAGES = 4
 
 
@@ -72,7 +71,7 @@ def values_ignored(analysis: Analysis) -> Iterator[Hazard]:
             told += f" It holds {listing((verbatim(key_name(k)) for k in value.parts), 8)}."
         if value.guide:
             told = "has a new key."
-        fix = _MIGRATE if value.edit else "Move the value to its new key, or remove it."
+        fix = MIGRATE if value.edit else "Move the value to its new key, or remove it."
         yield _hazard(analysis, chart, value, consequence, told, fix)
 
 
@@ -91,7 +90,7 @@ def values_changed(analysis: Analysis) -> Iterator[Hazard]:
             told = f"must be {value.expected or 'of another shape'} in the new chart."
         elif value.field:
             told = f"used to set {verbatim(value.field)}, and means something else now."
-        fix = _MIGRATE if value.edit else "Rewrite it as the new chart's values.yaml shows."
+        fix = MIGRATE if value.edit else "Rewrite it as the new chart's values.yaml shows."
         consequence = "will get a value wrong: its key changes its shape or meaning"
         yield _hazard(analysis, chart, value, consequence, told, fix)
 

@@ -2,10 +2,11 @@
 
 from planner.model.values import BrokenValue, Edit, Shape, key_name
 from planner.text import code, listing, verbatim
-from planner.yamlio.fields import FieldPath
+from planner.yamlio.fields import FieldPath, within
 from planner.yamlio.places import Location
 from planner.yamlio.writing import as_text
 
+MIGRATE = "`planner migrate` rewrites it."
 _SHAPES = {
     Shape.NEGATED: "with the opposite value",
     Shape.ONLY_ITEM: "as a single value",
@@ -39,6 +40,6 @@ def _of_edit(value: BrokenValue, edit: Edit) -> str:
             verbatim(f"{key_name(key)}: {as_text(item) or 'null'}") for key, item in edit.settings
         )
         return f"now takes {listing(settings)}"
-    own = [move for move in edit.moves if move.old[: len(value.key)] == value.key]
+    own = [move for move in edit.moves if within(move.old, value.key)]
     keys = listing(verbatim(key_name(move.new)) for move in own)
     return " ".join(filter(None, [f"belongs in {keys} now", _SHAPES.get(own[0].shape)]))

@@ -13,6 +13,7 @@ from planner.rules.registry import rule
 from planner.text import code, listing
 from planner.yamlio.fields import mapping, mappings
 
+#: The evidence and the fix.
 _Gap = tuple[str, str]
 
 
@@ -35,18 +36,9 @@ def downtime(analysis: Analysis) -> Iterator[Hazard]:
         coming = analysis.after.backends(new.id)
         if not old or not serving or not coming:
             continue
-        gap = _unmatched(old, new, serving, coming, analysis)
-        gaps = (
-            [gap]
-            if gap
-            else [
-                _stops_serving(workload, analysis)
-                for workload in serving
-                if not pods.is_made_by_workload(workload)
-            ]
-        )
-        if gaps and all(gaps) and (first := gaps[0]):
-            yield Hazard("warning", new.id, "will have no ready pod for a time", *first)
+        gap = _unmatched(old, new, serving, coming, analysis) or _all_stop(serving, analysis)
+        if gap:
+            yield Hazard("warning", new.id, "will have no ready pod for a time", *gap)
 
 
 def _unmatched(
@@ -83,6 +75,12 @@ def _unmatched(
 
 def _listens(entry: dict[str, object], workload: Resource) -> bool:
     return services.target(entry, workload) in ports_of(workload)
+
+
+def _all_stop(serving: list[Resource], analysis: Analysis) -> _Gap | None:
+    """The gap of the first workload, if each has one."""
+    gaps = [_stops_serving(w, analysis) for w in serving if not pods.is_made_by_workload(w)]
+    return gaps[0] if gaps and all(gaps) else None
 
 
 def _stops_serving(old: Resource, analysis: Analysis) -> _Gap | None:

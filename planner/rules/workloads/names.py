@@ -25,16 +25,19 @@ _CLASSES = {
     "ClusterIssuer",
     "ClusterSecretStore",
 }
+_ACCOUNT_RENAMED = "will be renamed; references to the old ServiceAccount from outside may break"
+_UPDATE_TRUSTS = (
+    "Update whatever names the old account: cloud identities, Vault roles, bindings, workloads."
+)
 _SERVER_CALLS = (*kinds.WEBHOOK_CONFIGURATIONS, kinds.API_SERVICE, kinds.CRD)
 
 
 def _renamed(analysis: Analysis) -> Iterator[tuple[Resource, ResourceId, str]]:
     """Renames of things that stay in the cluster between syncs, each with a sentence on it."""
     for old, new, signs in analysis.renames.values():
-        if old in analysis.removed and old[2:] != new[2:]:
-            was, now = (
-                k.name if old.namespace == new.namespace else "/".join(k[2:]) for k in (old, new)
-            )
+        moves = old.namespace != new.namespace
+        if old in analysis.removed and (moves or old.name != new.name):
+            was, now = (f"{key.namespace}/{key.name}" if moves else key.name for key in (old, new))
             yield analysis.old[old], new, f"{code(was)} → {code(now)} ({signs})."
 
 
@@ -74,10 +77,9 @@ def serviceaccount_renamed(analysis: Analysis) -> Iterator[Hazard]:
             yield Hazard(
                 "warning",
                 new,
-                "will be renamed; references to the old ServiceAccount from outside may break",
+                _ACCOUNT_RENAMED,
                 renamed,
-                "Update whatever names the old account: cloud identities, Vault roles, "
-                "bindings, workloads.",
+                _UPDATE_TRUSTS,
             )
     for fact in analysis.facts:
         if (
@@ -92,9 +94,8 @@ def _from_guide(fact: RenameFact, analysis: Analysis) -> Iterator[Hazard]:
     instances = [r.id for r in analysis.after.of_kind(fact.instance)] if fact.instance else []
     if not instances and fact.instance in analysis.cluster.complete:
         return
-    for namespace, instance in [key[2:] for key in instances] or [
-        (analysis.namespace, "<instance>")
-    ]:
+    places = [(key.namespace, key.name) for key in instances]
+    for namespace, instance in places or [(analysis.namespace, "<instance>")]:
         new = ResourceId(*fact.kind, namespace, fact.new.replace("{instance}", instance))
         referrers = [
             ResourceId("apps", kind, namespace, name.replace("{instance}", instance))
@@ -118,10 +119,9 @@ def _from_guide(fact: RenameFact, analysis: Analysis) -> Iterator[Hazard]:
         yield Hazard(
             "warning",
             new,
-            "will be renamed; references to the old ServiceAccount from outside may break",
+            _ACCOUNT_RENAMED,
             f"{code(fact.old)} → {code(new.name)}. {fact.why} Source: {code(fact.source)}.",
-            "Update whatever names the old account: cloud identities, Vault roles, "
-            "bindings, workloads.",
+            _UPDATE_TRUSTS,
             steps,
         )
 
@@ -187,7 +187,7 @@ def breaking_rename(analysis: Analysis) -> Iterator[Hazard]:
                 " ".join(changes),
                 "Update whatever uses the old port.",
             )
-        elif was.spec.get("type") == "LoadBalancer" != now.spec.get("type"):
+        elif was.spec.get("type") == "LoadBalancer" and now.spec.get("type") != "LoadBalancer":
             told = f"Its type changes to {code(now.spec.get('type') or 'ClusterIP')}."
             yield Hazard(
                 "warning",

@@ -235,18 +235,17 @@ class _Judge:
             if any(not peer.is_local for peer in was) and all(peer.is_local for peer in now):
                 yield _Cut(subject, told)
         if self._old and self._before.policies.isolating(self._old, "egress"):
-            for entry in had:
-                for port in _numbers(entry):
-                    kept = [
-                        p
-                        for r in has
-                        if (r.opens(port, None) if port else not r.ports)
-                        for p in r.peers
-                    ]
-                    lost = [peer for peer in entry.peers if not self._named_by(peer, self._before)]
-                    for peer in self._dropped(lost, kept):
-                        where = f"port {port}" if port else "every port"
-                        yield _Cut(str(port or "all"), f"It can no longer reach {where} of {peer}.")
+            yield from self._lost_destinations(had, has)
+
+    def _lost_destinations(self, had: list[Rule], has: list[Rule]) -> Iterator[_Cut]:
+        """Those that the old rules name, and that are no workloads at hand."""
+        for entry in had:
+            unseen = [peer for peer in entry.peers if not self._named_by(peer, self._before)]
+            for port in _numbers(entry):
+                opening = [r for r in has if (r.opens(port, None) if port else not r.ports)]
+                where = f"port {port}" if port else "every port"
+                for peer in self._dropped(unseen, [p for r in opening for p in r.peers]):
+                    yield _Cut(str(port or "all"), f"It can no longer reach {where} of {peer}.")
 
     def _needs(self) -> Iterator[tuple[str, tuple[Port, ...], str]]:
         """What it must reach outside its namespace."""
@@ -287,18 +286,16 @@ def _is_visitor(workload: Resource, use: Use) -> bool:
 
 def _numbers(entry: Rule) -> list[Port | None]:
     """None stands for all. Ports that are given by name are left out."""
+    if not entry.ports:
+        return [None]
     numbered = [port for port in entry.ports if integer(port, "port")]
-    return (
-        [Port(e["port"], string(e, "protocol") or "TCP") for e in numbered]
-        if entry.ports
-        else [None]
-    )
+    return [Port(port["port"], string(port, "protocol") or "TCP") for port in numbered]
 
 
 def _ports(entry: Rule) -> str:
-    names = [
-        ("-".join(str(port[key]) for key in ("port", "endPort") if port.get(key)) or "any")
-        + f"/{string(port, 'protocol')}".removesuffix("/").removesuffix("/TCP")
-        for port in entry.ports
-    ]
+    names = []
+    for port in entry.ports:
+        span = "-".join(str(port[key]) for key in ("port", "endPort") if port.get(key)) or "any"
+        protocol = string(port, "protocol")
+        names.append(span if protocol in ("", "TCP") else f"{span}/{protocol}")
     return f"port {listing(map(code, dict.fromkeys(names)), 6)}" if names else "every port"

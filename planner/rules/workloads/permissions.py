@@ -1,8 +1,9 @@
-"""Rules on what workloads may do at the API server, and on their nodes."""
+"""The rule on what workloads may no longer do at the API server."""
 
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import product
+from typing import NamedTuple
 
 from planner.analysis.analysis import Analysis
 from planner.analysis.successions import Succession
@@ -23,7 +24,11 @@ _NOT_CALLED = {"podsecuritypolicies", "securitycontextconstraints"}
 _GONE_GROUP = "extensions"
 _MOST_RIGHTS = 20_000
 
-Right = tuple[str, str, str]
+
+class _Right(NamedTuple):
+    group: str
+    resource: str
+    verb: str
 
 
 @rule("permission-lost", rank=190)
@@ -64,7 +69,7 @@ def permission_lost(analysis: Analysis) -> Iterator[Hazard]:
 class _Rights:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
-        self._lost: dict[tuple[ResourceId, ResourceId], list[tuple[Right, Grant]]] = {}
+        self._lost: dict[tuple[ResourceId, ResourceId], list[tuple[_Right, Grant]]] = {}
 
     @cached_property
     def may_differ(self) -> bool:
@@ -88,7 +93,7 @@ class _Rights:
         if was == now and not self.may_differ and accounts.has_token(new, analysis.after):
             return
         had_token = accounts.has_token(old, analysis.in_use)
-        if now.name == "default" != was.name and not self._uses(self._after, now):
+        if now.name == "default" and was.name != "default" and not self._uses(self._after, now):
             why = self._uses(self._before, was) if had_token else ""
             if why := why or _identity(analysis.in_use.get(was)):
                 yield "account", f"It falls back to `default` from {was.shown}, which {why}."
@@ -137,7 +142,7 @@ class _Rights:
         lost = [
             (right, grant)
             for right, grant in self._lost[was, now]
-            if right[1].partition("/")[0].removesuffix("s") not in changed
+            if right.resource.partition("/")[0].removesuffix("s") not in changed
             and (grant.namespace or "namespace" not in changed)
         ]
         return f"can no longer {_worded(lost, self._after.grants(now))}" if lost else ""
@@ -146,7 +151,7 @@ class _Rights:
         bound = ((role_of(b), b.id.namespace) for b in side.bindings.get(account, ()))
         return {(role, at) for role, at in bound if role and _is_unseen(role, side.objects)}
 
-    def _lost_rights(self, was: ResourceId, now: ResourceId) -> Iterator[tuple[Right, Grant]]:
+    def _lost_rights(self, was: ResourceId, now: ResourceId) -> Iterator[tuple[_Right, Grant]]:
         analysis, kept = self._analysis, self._after.grants(now)
         gone = {analysis.old.plural(kind) for kind in analysis.old.crds.keys() - analysis.new.crds}
         for grant in (grant for grant in self._before.grants(was) if grant not in kept):
@@ -154,8 +159,7 @@ class _Rights:
             if len(grant.groups) * len(grant.resources) * len(verbs) > _MOST_RIGHTS:
                 continue
             names = [self._new_name(name, grant) for name in grant.names]
-            for right in product(grant.groups, grant.resources, verbs):
-                group, resource, _ = right
+            for group, resource, verb in product(grant.groups, grant.resources, verbs):
                 plural = resource.partition("/")[0]
                 if (
                     group == _GONE_GROUP
@@ -164,16 +168,15 @@ class _Rights:
                 ):
                     continue
                 # A rule with several groups names each resource under all of them.
-                groups = grant.groups if len(grant.groups) > 1 else [group]
                 if not all(
                     any(
-                        other.allows(one, *right[1:], grant.namespace, name)
+                        other.allows(one, resource, verb, grant.namespace, name)
                         for other in kept
-                        for one in groups
+                        for one in grant.groups
                     )
                     for name in names or [""]
                 ):
-                    yield right, grant
+                    yield _Right(group, resource, verb), grant
 
     def _new_name(self, name: str, grant: Grant) -> str:
         return self._new_names.get((grant.namespace, name), name)
@@ -223,16 +226,17 @@ def _changed_words(pair: Succession) -> str:
     return " ".join(old ^ new).lower()
 
 
-def _worded(lost: list[tuple[Right, Grant]], kept: list[Grant]) -> str:
-    def where(right: Right, grant: Grant) -> str:
+def _worded(lost: list[tuple[_Right, Grant]], kept: list[Grant]) -> str:
+    def where(right: _Right, grant: Grant) -> str:
         if not any(other.allows(*right, other.namespace, "") for other in kept):
             return ""
         return f" in {code(grant.namespace)}" if grant.namespace else " in every namespace"
 
-    by_resource = grouped(lost, lambda one: (".".join(filter(None, one[0][1::-1])), where(*one)))
-    verbs = {
-        key: tuple(dict.fromkeys(r[2] for r, _ in found)) for key, found in by_resource.items()
-    }
+    by_resource: dict[tuple[str, str], list[str]] = {}
+    for right, grant in lost:
+        name = ".".join(filter(None, (right.resource, right.group)))
+        by_resource.setdefault((name, where(right, grant)), []).append(right.verb)
+    verbs = {key: tuple(dict.fromkeys(found)) for key, found in by_resource.items()}
     parts = [
         f"{code(', '.join(own))} {listing((code(name) for name, _ in keys), 3)}{place}"
         for (own, place), keys in grouped(verbs, lambda key: (verbs[key], key[1])).items()

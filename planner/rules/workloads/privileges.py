@@ -62,7 +62,9 @@ def _dangers(grant: Grant) -> Iterator[str]:
             for group in groups:
                 named = "any API group" if group == "*" else f"group {code(group or 'core')}"
                 yield f"change any object of {named}{place}"
-    for what, (group, resources, verbs) in () if place else _DANGERS.items():
+    if place:
+        return
+    for what, (group, resources, verbs) in _DANGERS.items():
         if any(grant.allows(group, r, verb, "", "") for r in resources for verb in verbs):
             yield what
 
@@ -72,12 +74,14 @@ def _held(permissions: Permissions) -> dict[ResourceId, dict[str, Resource]]:
     found: dict[ResourceId, dict[str, Resource]] = defaultdict(dict)
     for binding in permissions.objects.of_kind(*kinds.BINDINGS):
         dangers = [what for grant in permissions.grants_of(binding) for what in _dangers(grant)]
+        if not dangers:
+            continue
         others = [
             ResourceId(kinds.RBAC, string(subject, "kind"), "", string(subject, "name"))
-            for subject in (mappings(binding.body, "subjects") if dangers else ())
+            for subject in mappings(binding.body, "subjects")
             if subject.get("kind") in ("User", "Group")
         ]
-        for subject in (*accounts_of(binding), *others) if dangers else ():
+        for subject in (*accounts_of(binding), *others):
             found[subject] = dict.fromkeys(dangers, binding) | found[subject]
     return found
 
@@ -96,7 +100,9 @@ def _of_roles(analysis: Analysis) -> Iterator[Hazard]:
         ]
         is_new = not known and subject.type == kinds.SERVICE_ACCOUNT
         old = ours if is_new else {what for key in (subject, *known) for what in had.get(key, ())}
-        for what, binding in () if _EVERYTHING in old else held.items():
+        if _EVERYTHING in old:
+            continue
+        for what, binding in held.items():
             role = role_of(binding)
             blamed = role if role and role in analysis.desired else binding.id
             if what not in old and blamed in analysis.desired:

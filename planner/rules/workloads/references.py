@@ -95,13 +95,10 @@ def _check(referrer: Resource, ref: Reference, analysis: Analysis) -> Fault | No
         return None
     named, maker = f"{ref.verb} {target.shown}", analysis.old.makers.get(target)
     if removal := analysis.pruned.get(target):
-        made = target.type in (
-            kinds.SECRET,
-            kinds.CONFIG_MAP,
-        ) and analysis.controllers.creators(target)
-        if made or (
-            ref.verb == "grants rights to" and not _loses_rights(referrer, target, analysis)
-        ):
+        may_be_made = target.type in (kinds.SECRET, kinds.CONFIG_MAP)
+        if may_be_made and analysis.controllers.creators(target):
+            return None
+        if ref.verb == "grants rights to" and not _loses_rights(referrer, target, analysis):
             return None
         when = "this upgrade removes" if removal is Removal.PRUNED else "the next prune removes"
         return Fault(
@@ -109,12 +106,10 @@ def _check(referrer: Resource, ref: Reference, analysis: Analysis) -> Fault | No
             f"{named}, which {when}.{_successor(target, analysis)}",
             ref,
         )
-    if (maker and (removal := analysis.pruned.get(maker.id))) or (
-        maker and maker.id in analysis.desired
-    ):
+    if maker and (maker.id in analysis.pruned or maker.id in analysis.desired):
         deleted = takes_its_secret_along(maker)
         outcome = "goes with it" if deleted else "is no longer renewed"
-        certain = deleted and removal is Removal.PRUNED and ref.certain
+        certain = deleted and analysis.pruned.get(maker.id) is Removal.PRUNED and ref.certain
         return Fault(
             certain, f"{named}, which {maker.id.shown} made. That stops, and the Secret {outcome}."
         )
@@ -193,20 +188,21 @@ def _hazard(referrer: Resource, found: list[Fault], analysis: Analysis) -> Hazar
         "need something that does not exist" if is_needed else "point at something that is gone"
     )
     outcome = "not be able to start pods" if stops else absent
-    rendered = referrer.id in analysis.desired
-    steps = (
-        [] if rendered else [repoint(referrer, fault.ref, analysis) for fault in found if fault.ref]
-    )
+    steps = []
+    if referrer.id not in analysis.desired:
+        steps = [repoint(referrer, fault.ref, analysis) for fault in found if fault.ref]
+    if is_needed:
+        fix = "Create it before the sync, or name one that you have."
+    elif any(steps):
+        fix = "Repoint it."
+    else:
+        fix = "Point it at what replaces the target, or keep the target."
     return Hazard(
         "blocker" if certain else "warning",
         referrer.id,
         f"{'will' if certain else 'may'} {outcome}",
         " ".join(list(dict.fromkeys(f"It {fault.told}" for fault in found))[:3]),
-        "Create it before the sync, or name one that you have."
-        if is_needed
-        else "Point it at what replaces the target, or keep the target."
-        if rendered or not any(steps)
-        else "Repoint it.",
+        fix,
         tuple(filter(None, steps)),
         subjects=tuple(dotted(fault.ref.path, referrer.body) for fault in found if fault.ref),
         outcome=Outcome.NO_PODS if stops and not is_needed else None,

@@ -27,7 +27,9 @@ def resources_changed(analysis: Analysis) -> Iterator[Hazard]:
 
     Fix: compare with what the pods use today (`kubectl top pods`), and set the amounts yourself.
     """
-    for new in analysis.fresh_workloads if analysis.old else ():
+    if not analysis.old:
+        return
+    for new in analysis.fresh_workloads:
         pair = analysis.successions.get(new.id)
         if pair and (lower := dict(_lower_limits(pair, analysis))):
             yield Hazard(
@@ -66,8 +68,10 @@ def _lower_limits(pair: Succession, analysis: Analysis) -> Iterator[tuple[str, s
 
 
 def _larger_requests(old: Resource | None, new: Resource) -> Iterator[tuple[str, str]]:
+    if new.spec.get("replicas") == 0:
+        return
     has = quotas.of_pod_spec(pods.pod_spec(new), [])
-    for name, large in _LARGE.items() if new.spec.get("replicas") != 0 else ():
+    for name, large in _LARGE.items():
         if (now := has.get(name, Decimal(0))) < large:
             continue
         was = quotas.of_pod_spec(pods.pod_spec(old), []).get(name, Decimal(0)) if old else large

@@ -5,9 +5,11 @@ from itertools import chain
 
 from planner.analysis.analysis import Analysis
 from planner.analysis.node_obstacles import node_obstacles
+from planner.analysis.obstacles import Obstacle
 from planner.analysis.quota_obstacles import quota_obstacles
 from planner.grouping import grouped
 from planner.kube import pods
+from planner.kube.resource import Resource
 from planner.model.findings import Hazard, Outcome, Severity
 from planner.rules.registry import rule
 
@@ -28,7 +30,7 @@ def rollout_stuck(analysis: Analysis) -> Iterator[Hazard]:
     Fix: as the finding says. For a held volume, that is the `Recreate` strategy.
     """
     found = chain(quota_obstacles(analysis), node_obstacles(analysis))
-    for (workload, *_), alike in grouped(found, lambda one: (one[0], *one[1][2:])).items():
+    for (workload, _), alike in grouped(found, _told_together).items():
         obstacles = [obstacle for _, obstacle in alike]
         first = obstacles[0]
         certain = first.certain and workload.spec.get("replicas") != 0
@@ -45,3 +47,9 @@ def rollout_stuck(analysis: Analysis) -> Iterator[Hazard]:
             new=first.is_new,
             outcome=Outcome.NO_PODS if is_shown else None,
         )
+
+
+def _told_together(found: tuple[Resource, Obstacle]) -> tuple[Resource, Obstacle]:
+    """Obstacles of one workload that differ in nothing but their subject and evidence."""
+    workload, obstacle = found
+    return workload, obstacle._replace(subject="", told="")

@@ -10,7 +10,7 @@ from planner.kube.pod_security import BASELINE_CAPABILITIES
 from planner.model.findings import Hazard
 from planner.rules.registry import rule
 from planner.text import code, listing
-from planner.yamlio.fields import get, strings
+from planner.yamlio.fields import Json, get, strings
 
 _OF_ROOT = BASELINE_CAPABILITIES | {"NET_RAW"}
 _INSTALLS = re.compile(r"\b(?:apk add|apt(?:-get)? install|(?:yum|dnf) install|update-ca-\w+)")
@@ -74,10 +74,12 @@ def _capabilities(container: Container, as_root: bool) -> set[str]:
     return {*given, *container.capabilities("add")}
 
 
+def _contexts(container: Container) -> tuple[Json, Json]:
+    return container.pod.get("securityContext"), container.body.get("securityContext")
+
+
 def _losses(old: Container, new: Container) -> Iterator[tuple[_Loss, str]]:
-    if old.pod.get("securityContext") == new.pod.get("securityContext") and old.body.get(
-        "securityContext"
-    ) == new.body.get("securityContext"):
+    if _contexts(old) == _contexts(new):
         return
     if _is_read_only(new) and not _is_read_only(old):
         yield _Loss.WRITABLE_ROOT, "gets a read-only root file system"
@@ -98,13 +100,17 @@ def _not_made_for_it(old: Container, new: Container, losses: set[_Loss], analysi
     if shown := _shown_by_its_command(old, new, losses):
         return shown
     own, image = analysis.upgrade.new.own_words, new.image
-    is_same = (old.image.name, old.image.tag, old.image.digest) == (image.name, *image[1:])
+    is_same = (old.image.name, old.image.tag, old.image.digest) == (
+        image.name,
+        image.tag,
+        image.digest,
+    )
     if own is None:
         had = {mount.path for mount in old.mounts}
         is_prepared = any(not m.read_only and m.path not in had for m in new.mounts)
         is_open = losses - {_Loss.WRITABLE_ROOT} or not is_prepared
         return "its image stays as it is" if is_same and is_open else ""
-    if not own.isdisjoint(filter(None, (*image[1:], image.shown()))):
+    if not own.isdisjoint(filter(None, (image.tag, image.digest, image.shown()))):
         return "your values choose its image"
     if any(word in own for word in new.words if " " in word or "/" in word):
         return "your values give its command"

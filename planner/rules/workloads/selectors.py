@@ -26,8 +26,10 @@ def selector_lost(analysis: Analysis) -> Iterator[Hazard]:
 
     Fix: give the objects the labels that the selector wants, or keep the old selector.
     """
+    if not analysis.old:
+        return
     for kind, listed in SELECTIONS.items():
-        for by in listed if analysis.old else ():
+        for by in listed:
             owners = analysis.after.of_kind(kind)
             lost = {new: gone for new in owners if (gone := _lost(new, by, analysis))}
             taken_over = _newly_selected(owners, by, analysis) if lost else set()
