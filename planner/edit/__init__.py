@@ -1,1 +1,1 @@
-"""A plan's patches, written into the user's files."""
+"""What `apply` and `migrate` write into the user's files: patches, versions and values."""

@@ -24,6 +24,7 @@ from planner.yamlio.fields import (
     sequence,
     string,
     strings,
+    within,
     without,
 )
 
@@ -77,7 +78,7 @@ class ApplicationFile:
             at[len(prefix) :]
             for text in own
             for at in editing.marked_paths(text)
-            if at[: len(prefix)] == prefix
+            if within(at, prefix)
         ]
 
     def apply(self, edits: ApplicationEdits, objects: Inventory) -> None:
@@ -117,3 +118,8 @@ class ApplicationFile:
         name = string(self.application.body, "metadata", "name")
         found = [app for app in self.siblings() if app.name == name]
         return found[0] if found else self.application
+
+
+def is_same_source(one: Body, other: Body) -> bool:
+    """At whichever version, and with whichever options."""
+    return all(one.get(key) == other.get(key) for key in ("repoURL", "chart", "path"))

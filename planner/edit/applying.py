@@ -11,7 +11,7 @@ from planner.argocd import objects
 from planner.argocd.comparison import differences, unintended
 from planner.argocd.policy import ApplicationEdits, policy_of
 from planner.edit import in_place, preview, transformers, wrapper
-from planner.edit.application_file import ApplicationFile
+from planner.edit.application_file import ApplicationFile, is_same_source
 from planner.edit.changeset import Changeset
 from planner.edit.diffs import unified_diff
 from planner.edit.values_home import ValuesHome
@@ -96,22 +96,22 @@ class _Editor:
         result.diff = self._changes.diff(redactor)
         if result.stream is not None:
             result.diff += unified_diff(files.STDIN, parts[0].data, result.stream, redactor)
+        if self._changes.after:
+            self._remind_of_version()
+        return result
+
+    def _remind_of_version(self) -> None:
         current, wanted = self._loaded.target.current, self._new.version
+        asked = self._context.options.to
         bumped = self._wrapped or any(
-            part.form == "kustomize" and part.located and part.located.pins for part in parts
+            part.form == "kustomize" and part.located and part.located.pins
+            for part in self._loaded.renders.new
         )
-        if (
-            self._changes.after
-            and current
-            and current not in (wanted, self._context.options.to)
-            and not bumped
-            and self._context.options.to != "HEAD"
-        ):
-            result.notes.append(
+        if current and current not in (wanted, asked) and not bumped and asked != "HEAD":
+            self._result.notes.append(
                 f"The version is still {code(current)}: "
                 f"set it to {code(wanted)} in the same commit."
             )
-        return result
 
     def _edits_for_the_old_version(self) -> ApplicationEdits:
         """The old chart may read the new values too, and give what is pruned an earlier wave."""
@@ -152,8 +152,7 @@ class _Editor:
         if patches and not at.tree.editable:
             raise PlannerError(
                 f"{at.label} is not in your work tree, so it cannot be patched. Copy it, "
-                "or list it in a "
-                "kustomization of your own, and give that as --to"
+                "or list it in a kustomization of your own, and give that as --to"
             )
         if part.form == "files":
             self._edit_files(part, at, patches)
@@ -163,12 +162,12 @@ class _Editor:
             if (earlier := at.path / transformers.FILE_NAME).is_file():
                 blank.put(earlier, b"")
                 unpatched = self._loaded.objects_of(
-                    preview.of_kustomization(at, set(), self._to, self._context, blank).documents
+                    preview.of_kustomization(at, self._to, self._context, blank).documents
                 )
             self._rewritten |= transformers.write(
                 at.path, patches, own, unpatched, at.pins, self._changes
             )
-        return lambda: preview.of_kustomization(at, set(), self._to, self._context, self._changes)
+        return lambda: preview.of_kustomization(at, self._to, self._context, self._changes)
 
     def _edit_files(self, part: Part, at: Located, patches: Patches) -> None:
         patched = [d for d in part.documents if self._identify(d.value) in patches]
@@ -187,12 +186,8 @@ class _Editor:
     def _source_index(self, at: Located) -> int:
         if at is self._located[0] or not self._file:
             return self._loaded.target.source_index or 0
-        keys = ("repoURL", "chart", "path")
-        return next(
-            n
-            for n, s in enumerate(self._file.application.sources)
-            if all(s.get(k) == at.source.get(k) for k in keys)
-        )
+        sources = self._file.application.sources
+        return next(n for n, source in enumerate(sources) if is_same_source(source, at.source))
 
     def _edit_chart(self, at: Located, run: HelmRun, own: Inventory, patches: Patches) -> Preview:
         workspace, index = self._context.workspace, self._source_index(at)
@@ -208,13 +203,13 @@ class _Editor:
                 f"{at.label}: give --application or --values, to say where its values are written"
             )
         for path in home.marked():
-            if trials.changed_by(
-                run.with_values(pruned(run.values, path))
-            ) == [] and path not in set(leaf_paths(values)):
+            is_idle = trials.changed_by(run.with_values(pruned(run.values, path))) == []
+            if is_idle and path not in set(leaf_paths(values)):
                 home.edit(partial(pruned, path=path))
         if values:
             home.edit(lambda present: mapping(overlay(present, values)))
-            self._values = values if at is self._located[0] else self._values
+            if at is self._located[0]:
+                self._values = values
 
         def rendered() -> Part:
             sources = self._file.reread().sources if self._file else []
@@ -236,10 +231,9 @@ class _Editor:
             raise PlannerError(
                 f"nothing was written: {at.label} has no value that annotates only "
                 f"{listing(key.label for key in unreached)}. With --wrap DIR, "
-                "the planner would write a Kustomize "
-                "wrapper there, with the same release name, "
-                "namespace and values and with the patches, and point "
-                "the Application at it. Argo CD then needs --enable-helm"
+                "the planner would write a Kustomize wrapper there, with the same release name, "
+                "namespace and values and with the patches, and point the Application at it. "
+                "Argo CD then needs --enable-helm"
             )
         folder, self._wrapped = Path(self._wrap).resolve(), True
         self._result.notes += wrapper.write(
@@ -263,11 +257,10 @@ class _Editor:
         else:
             self._result.notes.append(f"Point the Application at {code(files.shown(folder))}.")
         wrapped = Located({}, home_of(folder), folder, files.shown(folder))
-        local = (
-            {at.path} if at.tree.editable and at.path.is_relative_to(wrapped.tree.root) else set()
-        )
+        is_local = at.tree.editable and at.path.is_relative_to(wrapped.tree.root)
+        local = [at.path] if is_local else []
         return lambda: preview.of_kustomization(
-            wrapped, local, self._to, self._context, self._changes
+            wrapped, self._to, self._context, self._changes, local
         )
 
     def _verify(self, previews: list[Preview]) -> None:

@@ -7,6 +7,7 @@ import secrets
 import stat
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from planner import waiting
 from planner.edit.diffs import unified_diff
@@ -18,6 +19,15 @@ from planner.sources import files
 from planner.sources.repositories import Checkout
 from planner.text import edited_bytes
 from planner.yamlio import reader
+
+
+class _Staged(NamedTuple):
+    """Files beside the target."""
+
+    #: None if the target is to be deleted.
+    new: Path | None
+    #: A copy of the target. None if there is none yet.
+    old: Path | None
 
 
 class Changeset:
@@ -68,7 +78,7 @@ class Changeset:
     def write(self) -> None:
         """Everything that can fail for want of room happens before any file is replaced."""
         made: list[Path] = []
-        staged: dict[Path, tuple[Path | None, Path | None]] = {}
+        staged: dict[Path, _Staged] = {}
         with waiting.uninterrupted():
             try:
                 for path, data in self.after.items():
@@ -83,10 +93,8 @@ class Changeset:
                     with contextlib.suppress(OSError):
                         leftover.rmdir() if leftover.is_dir() else leftover.unlink()
 
-    def _stage(
-        self, path: Path, data: bytes | None, made: list[Path]
-    ) -> tuple[Path | None, Path | None]:
-        """The new content and a copy of the old, each in a file beside the target."""
+    def _stage(self, path: Path, data: bytes | None, made: list[Path]) -> _Staged:
+        """Adds the files and folders that it makes to `made`."""
         if (files.read_bytes(path) if path.is_file() else None) != self._before[path]:
             raise PlannerError(f"{files.shown(path)}: changed in the meantime. Nothing was written")
         for folder in (folder for folder in reversed(path.parents) if not folder.exists()):
@@ -110,18 +118,24 @@ class Changeset:
             return spare
 
         packed = gzip.compress(data, mtime=0) if data and path.suffix == ".gz" else data
-        return None if packed is None else beside(packed), beside(
-            path.read_bytes()
-        ) if status else None
+        new = None if packed is None else beside(packed)
+        return _Staged(new, beside(path.read_bytes()) if status else None)
 
 
-def _swap(staged: dict[Path, tuple[Path | None, Path | None]]) -> None:
+def _swap(staged: dict[Path, _Staged]) -> None:
     done = []
     try:
         for path, (new, _) in staged.items():
-            new.replace(path) if new else path.unlink()
+            _replace(path, new)
             done.append(path)
     except OSError:
         for path in done:
-            old.replace(path) if (old := staged[path][1]) else path.unlink()
+            _replace(path, staged[path].old)
         raise
+
+
+def _replace(path: Path, by: Path | None) -> None:
+    if by:
+        by.replace(path)
+    else:
+        path.unlink()

@@ -17,12 +17,7 @@ from planner.yamlio.fields import Body, FieldPath, Json, leaves, mappings, put
 from planner.yamlio.writing import as_text
 
 
-def set_revision(
-    file: ApplicationFile,
-    index: int,
-    version: str,
-    changes: Changeset,
-) -> list[str]:
+def set_revision(file: ApplicationFile, index: int, version: str, changes: Changeset) -> list[str]:
     """In an ApplicationSet, the template's own version or the element that it comes from."""
     application = file.application
     current, document = revision_of(application.sources[index]), application.document.value
@@ -46,30 +41,32 @@ def _with(place: FieldPath, version: str, body: Body) -> Json:
     return put(body, place, version)
 
 
+def pinned(pins: Mapping[str, str], key: str, body: Body) -> Body:
+    """With those versions for the charts that it lists under `key`."""
+    entries = mappings(body, key)
+    now = [{**e, "version": pins[e["name"]]} if e.get("name") in pins else e for e in entries]
+    return {**body, key: now} if now != entries else body
+
+
 def set_pins(folder: Path, pins: Mapping[str, str], changes: Changeset) -> list[str]:
     """In a kustomization's `helmCharts`, or in an umbrella chart and its lock."""
-
-    def pinned(key: str, body: Body) -> Body:
-        entries = mappings(body, key)
-        now = [{**e, "version": pins[e["name"]]} if e.get("name") in pins else e for e in entries]
-        return {**body, key: now} if now != entries else body
 
     def edit(path: Path, change: Callable[[Body], Body]) -> None:
         changes.edit(path, lambda text: editing.edit_map(text, change, files.shown(path)))
 
     if path := kustomize.file_in(folder):
-        edit(path, partial(pinned, "helmCharts"))
+        edit(path, partial(pinned, pins, "helmCharts"))
         return []
     stem = "requirements" if (folder / "requirements.yaml").is_file() else "Chart"
     chart, lock = folder / f"{stem}.yaml", folder / f"{stem}.lock"
-    edit(chart, partial(pinned, "dependencies"))
+    edit(chart, partial(pinned, pins, "dependencies"))
     if lock.is_file():
         wanted = editing.value_of(changes.text(chart), files.shown(chart))
 
         def locked(body: Body) -> Body:
             if not isinstance(body.get("dependencies"), list):
                 raise PlannerError("the chart's lock file has no `dependencies`")
-            body = pinned("dependencies", body)
+            body = pinned(pins, "dependencies", body)
             lists = (mappings(side, "dependencies") for side in (wanted, body))
             return {**body, "digest": lock_files.digest(*lists)}
 

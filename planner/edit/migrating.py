@@ -6,7 +6,7 @@ from pathlib import Path
 
 from planner.argocd.application import Application
 from planner.edit import chart_version, preview
-from planner.edit.application_file import ApplicationFile
+from planner.edit.application_file import ApplicationFile, is_same_source
 from planner.edit.changeset import Changeset
 from planner.edit.chart_values import ChartValues
 from planner.errors import PlannerError
@@ -21,7 +21,7 @@ from planner.load.sides import Renders
 from planner.load.upgrade import LoadedUpgrade, loaded_from
 from planner.model.values import BrokenValue, Edit, Refusal, Setting, key_name
 from planner.text import code, listing, verbatim
-from planner.yamlio.fields import mapping
+from planner.yamlio.fields import mapping, within
 
 #: The Applications of the checkout that read a file.
 FindReaders = Callable[[Path], list[Application]]
@@ -111,8 +111,7 @@ class _Migrator:
 
         def comes_along(app: Application) -> bool:
             return any(
-                all(other.get(key) == source.get(key) for key in ("repoURL", "chart", "path"))
-                and revision_of(other) == revision_of(source)
+                is_same_source(other, source) and revision_of(other) == revision_of(source)
                 for other in app.sources
             )
 
@@ -126,17 +125,17 @@ class _Migrator:
             if self._write(home, edit):
                 self._result.written += [value for value in left if value.edit is edit]
                 left = [value for value in left if value.edit is not edit]
-        for default in (
-            worth_keeping(defaults, chart.comparison.old, home.run, workspace) if keep else ()
-        ):
-            if self._write(home, Edit(settings=(setting := Setting(default.key, default.old),))):
+        kept = worth_keeping(defaults, chart.comparison.old, home.run, workspace) if keep else []
+        for default in kept:
+            setting = Setting(default.key, default.old)
+            if self._write(home, Edit(settings=(setting,))):
                 self._result.kept_defaults.append(setting)
                 defaults.remove(default)
         run, refusal = home.run, None
         if said := comparing.refusal_of(run, workspace):
             keys = change.refusal.keys if change.refusal else ()
             done = [value.key for value in self._result.written]
-            unmended = (k for k in keys if not any(k[0][: len(key)] == key for key in done))
+            unmended = ((key, at) for key, at in keys if not any(within(key, d) for d in done))
             refusal = Refusal((said,), tuple(unmended))
         change = replace(
             change, broken=tuple(left), defaults=tuple(defaults), refusal=refusal, diff=()
@@ -173,7 +172,7 @@ class _Migrator:
                 return replace(part, failure="")
             to = context.destination(self._loaded.target.new.sources)
             if number in runs:
-                return preview.of_kustomization(at, set(), to, context, self._changes)
+                return preview.of_kustomization(at, to, context, self._changes)
             return render.render(at, to, context.repositories, attempt)
 
         new, again = ([rendered(n, p, k) for n, p in enumerate(renders.new)] for k in (0, 1))

@@ -1,5 +1,6 @@
 """Renders a source as it would be once a Changeset is written."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -37,17 +38,25 @@ def of_files(part: Part, at: Located, changes: Changeset) -> Part:
 
 
 def of_kustomization(
-    at: Located, more: set[Path], to: Destination, context: RenderContext, changes: Changeset
+    at: Located,
+    to: Destination,
+    context: RenderContext,
+    changes: Changeset,
+    more: Iterable[Path] = (),
 ) -> Part:
     """In a copy. `more` are paths that only the changed files refer to."""
     root = at.tree.root
     used = kustomize.inputs(at.path, at.tree, mapping(at.source, "kustomize"))
-    used.paths |= more
+    used.paths.update(more)
     copy = kustomize_build.stage(used, root, context.workspace)
     for path, data in changes.after.items():
         if path.is_relative_to(root):
-            (target := copy / path.relative_to(root)).parent.mkdir(parents=True, exist_ok=True)
-            target.unlink(missing_ok=True) if data is None else target.write_bytes(data)
+            target = copy / path.relative_to(root)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if data is None:
+                target.unlink(missing_ok=True)
+            else:
+                target.write_bytes(data)
     staged = replace(at, tree=Tree(copy), path=copy / at.path.relative_to(root))
     return render.render(staged, to, context.repositories)
 

@@ -11,6 +11,7 @@ from planner.analysis.likeness import has_generated_name
 from planner.analysis.replay import SKIP_DRY_RUN
 from planner.argocd.annotations import SYNC_OPTIONS, with_options
 from planner.edit.changeset import Changeset
+from planner.edit.chart_version import pinned
 from planner.errors import PlannerError
 from planner.kube import kinds
 from planner.kube.inventory import Inventory
@@ -21,10 +22,10 @@ from planner.sources import files
 from planner.yamlio import editing, reader
 from planner.yamlio.fields import (
     Body,
-    Json,
     from_pointer,
     mapping,
     mappings,
+    merge_patch,
     pointer,
     sequence,
     string,
@@ -53,13 +54,12 @@ def write(
     earlier, written, entries = _read(path, changes), {}, []
     for resource in objects:
         target = _target(resource, objects)
-        notes = earlier.get(_identity(target), {}) | dict(
-            patches[resource.id].annotations if resource.id in patches else {}
-        )
+        notes = dict(earlier.get(_identity(target), {}))
+        if resource.id in patches:
+            notes |= patches[resource.id].annotations
         own = unpatched.get(resource.id) or resource
-        if (
-            SYNC_OPTIONS in notes
-        ):  # One annotation holds the chart's options too, which may have changed.
+        if SYNC_OPTIONS in notes:
+            # One annotation holds the chart's options too, which may have changed.
             had = str(notes[SYNC_OPTIONS]).split(",")
             notes |= with_options(
                 own,
@@ -67,35 +67,31 @@ def write(
                 tuple(o for o in _REMOVED if o not in had),
             )
         written[resource.id] = notes
-        if notes := {
-            key: value for key, value in notes.items() if own.annotations.get(key) != value
-        }:
-            entries.append(_transformer(target, notes))
+        needed = {key: value for key, value in notes.items() if own.annotations.get(key) != value}
+        if needed:
+            entries.append(_transformer(target, needed))
     text = _HEADER + "---\n".join(Style().block(entry, 0) + "\n" for entry in entries)
     if entries != [d.value for d in reader.documents(changes.text(path), FILE_NAME)]:
         changes.put(path, text.encode() if entries else None)
 
-    def refer(body: Json) -> Json:
-        listed = sequence(body, "transformers")
-        others = [entry for entry in listed if entry not in (FILE_NAME, f"./{FILE_NAME}")]
-        wanted = others if not entries else listed if others != listed else [*listed, FILE_NAME]
-        if wanted != listed:
-            body = {
-                key: v
-                for key, v in {**body, "transformers": wanted}.items()
-                if v or key != "transformers"
-            }
-        charts = [
-            {**c, "version": pins[c["name"]]} if c.get("name") in pins else c
-            for c in mappings(body, "helmCharts")
-        ]
-        return {**body, "helmCharts": charts} if pins else body
+    def refer(body: Body) -> Body:
+        return pinned(pins, "helmCharts", _listing_own_file(body, bool(entries)))
 
     kustomization = kustomize.file_in(folder) or folder / kustomize.FILE_NAMES[0]
     changes.edit(
         kustomization, lambda old: editing.edit_map(old, refer, files.shown(kustomization))
     )
     return written
+
+
+def _listing_own_file(kustomization: Body, is_wanted: bool) -> Body:
+    listed = sequence(kustomization, "transformers")
+    others = [entry for entry in listed if entry not in (FILE_NAME, f"./{FILE_NAME}")]
+    is_listed = others != listed
+    if is_listed == is_wanted:
+        return kustomization
+    wanted = [*listed, FILE_NAME] if is_wanted else others
+    return mapping(merge_patch(kustomization, {"transformers": wanted or None}))
 
 
 def _read(path: Path, changes: Changeset) -> dict[tuple[str, ...], Body]:

@@ -34,9 +34,7 @@ class Spot:
     def edit(self, changes: Changeset, change: Callable[[str], str]) -> None:
         def in_file(text: str) -> str:
             chunk = reader.chunks(text, files.shown(self.file))[self.document]
-            return (
-                text[: chunk.offset] + change(chunk.text) + text[chunk.offset + len(chunk.text) :]
-            )
+            return _spliced(text, chunk, change(chunk.text))
 
         changes.edit(self.file, in_file)
 
@@ -49,6 +47,10 @@ class Spot:
         self.edit(changes, lambda text: editing.edit_map(text, in_document, name))
 
 
+def _spliced(text: str, chunk: reader.Chunk, new: str) -> str:
+    return text[: chunk.offset] + new + text[chunk.offset + len(chunk.text) :]
+
+
 Writer = Callable[[Edit], None]
 
 
@@ -56,14 +58,14 @@ def file_writer(path: Path, changes: Changeset) -> Writer:
     name = files.shown(path)
 
     def write(edit: Edit) -> None:
-        def in_file(text: str, edit: Edit = edit) -> str:
+        def in_file(text: str) -> str:
             chunks = [c for c in reader.chunks(text, name) if editing.value_of(c.text, name)]
             if not chunks:
                 return rewritten(text, (), edit, name)
             for chunk in reversed(chunks):
-                own = rewritten(chunk.text, (), edit, name)
-                edit = Edit(edit.moves)  # Settings go into the last document alone.
-                text = text[: chunk.offset] + own + text[chunk.offset + len(chunk.text) :]
+                # Settings go into the last document alone.
+                own = edit if chunk is chunks[-1] else Edit(edit.moves)
+                text = _spliced(text, chunk, rewritten(chunk.text, (), own, name))
             return text
 
         changes.edit(path, in_file)

@@ -19,7 +19,7 @@ from planner.text import code, listing
 from planner.yamlio.fields import Body, get, mapping, put, string, strings
 from planner.yamlio.style import Style
 
-ENABLE_HELM = (
+_ENABLE_HELM = (
     "Argo CD needs `kustomize.buildOptions: --enable-helm` in `argocd-cm` for the wrapper. "
     "Its Helm credentials are not used for it."
 )
@@ -49,7 +49,7 @@ def write(
     about, options = chart_archives.metadata(at.path), mapping(at.source, "helm")
     entry: Body = {"name": string(about, "name")}
     body: Body = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"}
-    notes = [ENABLE_HELM]
+    notes = [_ENABLE_HELM]
     url, chart = public(string(at.source, "repoURL")), string(at.source, "chart")
     if chart or url.startswith("oci://"):
         repository, _, name = f"{url.rstrip('/')}/{chart}".rstrip("/").rpartition("/")
@@ -59,10 +59,8 @@ def write(
             "version": at.revision,
         }
     elif at.tree.editable and run.chart == at.path:
-        entry["name"], body["helmGlobals"] = (
-            at.path.name,
-            {"chartHome": os.path.relpath(at.path.parent, folder)},
-        )
+        entry["name"] = at.path.name
+        body["helmGlobals"] = {"chartHome": os.path.relpath(at.path.parent, folder)}
     else:
         home = folder / "charts" / entry["name"]
         for stale in (path for path in home.rglob("*") if path.is_file()):
@@ -120,10 +118,9 @@ def _values(run: HelmRun, workspace: Workspace) -> list[str]:
     ]
     if run.parameters:
         merged, own = running.merged_values(run, workspace), dict[str, object]()
-        for path in (
-            path for path in leaf_paths(merged) if get(merged, *path) != get(run.values, *path)
-        ):
-            own = put(own, path, get(merged, *path))
+        for path in leaf_paths(merged):
+            if get(merged, *path) != get(run.values, *path):
+                own = put(own, path, get(merged, *path))
         texts.append(Style().block(own, 0) + "\n")
     return texts or ["{}\n"]
 

@@ -10,12 +10,12 @@ from planner.errors import PlannerError
 from planner.grouping import grouped
 from planner.kube import kinds
 from planner.kube.inventory import Inventory
-from planner.model.operators import Bundle, Entry
+from planner.model.operators import CSV, Bundle, Entry
 from planner.olm.subscriptions import configured
 from planner.yamlio.fields import Body, get, mapping, mappings, string, strings, without
 from planner.yamlio.reader import Document
 
-CSV = "ClusterServiceVersion"
+_CSV_KIND = CSV[1]
 _WEBHOOK_FIELDS = (
     "admissionReviewVersions",
     "failurePolicy",
@@ -28,7 +28,7 @@ _WEBHOOK_FIELDS = (
 
 
 def bundle_of(documents: list[Document]) -> Bundle | None:
-    for csv in (document.value for document in documents if document.value["kind"] == CSV):
+    for csv in (document.value for document in documents if document.value["kind"] == _CSV_KIND):
         entry = Entry(
             string(csv, "metadata", "name"),
             str(get(csv, "spec", "version") or ""),
@@ -43,14 +43,14 @@ def bundle_of(documents: list[Document]) -> Bundle | None:
 def with_config(documents: list[Document], config: Body) -> list[Document]:
     """That of a Subscription."""
     return [
-        d._replace(value=configured(d.value, config)) if d.value["kind"] == CSV else d
+        d._replace(value=configured(d.value, config)) if d.value["kind"] == _CSV_KIND else d
         for d in documents
     ]
 
 
 def without_metadata(documents: list[Document], label: str) -> list[Document]:
     """Beside its manifests/, a bundle's folder has metadata and tests, which OLM does not apply."""
-    homes = {Path(d.file).parent for d in documents if d.value["kind"] == CSV}
+    homes = {Path(d.file).parent for d in documents if d.value["kind"] == _CSV_KIND}
     if len(homes) > 1:
         raise PlannerError(
             f"{label} holds several OLM bundles. Give it as --source, with two versions"
@@ -64,7 +64,7 @@ def unpacked(documents: list[Document], namespace: str) -> list[Document]:
         return []
     found = []
     for document in documents:
-        if document.value["kind"] == CSV:
+        if document.value["kind"] == _CSV_KIND:
             found += [document._replace(value=body) for body in _made(document.value, namespace)]
         else:
             found.append(document._replace(value=_as_olm_reads_it(document.value)))
@@ -87,7 +87,9 @@ def sync_policy(base: SyncPolicy) -> SyncPolicy:
 
 def without_its_own(live: Inventory, old: Inventory) -> Inventory:
     """OLM replaces whatever it made for the old version, under any name."""
-    return Inventory(r for r in live if r.id in old or all(kind != CSV for kind, _ in r.owners))
+    return Inventory(
+        r for r in live if r.id in old or all(kind != _CSV_KIND for kind, _ in r.owners)
+    )
 
 
 def _as_olm_reads_it(body: Body) -> Body:
@@ -105,14 +107,10 @@ def _object(api_version: str, kind: str, name: str, **rest: object) -> Body:
 def _made(csv: Body, namespace: str) -> Iterator[Body]:
     install = mapping(csv, "spec", "install", "spec")
     for field, role in (("permissions", "Role"), ("clusterPermissions", "ClusterRole")):
-        rules: dict[str, list[Body]] = {}
-        for entry in mappings(install, field):
-            rules.setdefault(string(entry, "serviceAccountName"), []).extend(
-                mappings(entry, "rules")
-            )
-        yield from (
-            body for account in rules for body in _rights(account, role, rules[account], namespace)
-        )
+        by_account = grouped(mappings(install, field), lambda e: string(e, "serviceAccountName"))
+        for account, entries in by_account.items():
+            rules = [rule for entry in entries for rule in mappings(entry, "rules")]
+            yield from _rights(account, role, rules, namespace)
     selectors = {}
     for entry in mappings(install, "deployments"):
         name = string(entry, "name")
@@ -127,7 +125,8 @@ def _made(csv: Body, namespace: str) -> Iterator[Body]:
         for entry in entries:
             port = entry.get("containerPort") or 443
             own = {"name": str(port), "port": port, "targetPort": entry.get("targetPort") or port}
-            ports += [] if own in ports else [own]
+            if own not in ports:
+                ports.append(own)
             yield from _served(entry, {"name": name, "namespace": namespace, "port": port})
         spec = {"selector": selectors.get(deployment), "ports": ports}
         yield _object("v1", "Service", name, spec=spec)

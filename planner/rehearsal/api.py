@@ -71,20 +71,14 @@ class Api:
         answer = self.call("GET", self.path(key, version)) if key.type in self.served else None
         return mapping(answer.json()) if answer and answer.is_success else None
 
-    def all(self, kind: Kind, namespace: str = "") -> list[Body]:
-        answer = (
-            self.call("GET", self.path(ResourceId(*kind, namespace, "")))
-            if kind in self.served
-            else None
-        )
-        return mappings(answer.json(), "items") if answer and answer.is_success else []
+    def all(self, kind: Kind) -> list[Body]:
+        if kind not in self.served:
+            return []
+        answer = self.call("GET", self.path(ResourceId(*kind, "", "")))
+        return mappings(answer.json(), "items") if answer.is_success else []
 
     def create(self, key: ResourceId, body: Body) -> httpx.Response:
-        return self.call(
-            "POST",
-            self.path(key._replace(name=""), string(body, "apiVersion").rpartition("/")[2]),
-            body,
-        )
+        return self.call("POST", self.path(key._replace(name=""), version_of(body)), body)
 
     def patch(self, key: ResourceId, change: Body, subresource: str = "") -> httpx.Response:
         return self.call(
@@ -103,6 +97,10 @@ def id_of(kind: Kind, body: Body) -> ResourceId:
     return ResourceId(
         *kind, string(body, "metadata", "namespace"), string(body, "metadata", "name")
     )
+
+
+def version_of(body: Body) -> str:
+    return string(body, "apiVersion").rpartition("/")[2]
 
 
 def _root(group: str, version: str) -> str:

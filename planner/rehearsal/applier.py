@@ -12,7 +12,7 @@ from planner.kube import kinds
 from planner.kube.redaction import Redactor
 from planner.kube.resource import Resource, ResourceId
 from planner.kube.server.merge import Mode
-from planner.rehearsal.api import Api
+from planner.rehearsal.api import Api, version_of
 from planner.sources.workspace import side_by_side
 from planner.text import decode
 from planner.yamlio.fields import Body, get, put, string, without
@@ -36,18 +36,12 @@ class Request(NamedTuple):
 
 def sendable(resource: Resource) -> Body:
     """With the name and namespace that Argo CD would fill in."""
-    body: Body = put(
-        without(resource.body, ("metadata", "namespace")),
-        ("metadata", "name"),
-        resource.id.name.rstrip("-"),
-    )
-    if string(resource.body, "metadata", "name"):
-        body = put(body, ("metadata", "name"), resource.id.name)
-    return (
-        put(body, ("metadata", "namespace"), resource.id.namespace)
-        if resource.id.namespace
-        else body
-    )
+    key = resource.id
+    name = key.name if string(resource.body, "metadata", "name") else key.name.rstrip("-")
+    body: Body = put(without(resource.body, ("metadata", "namespace")), ("metadata", "name"), name)
+    if key.namespace:
+        body = put(body, ("metadata", "namespace"), key.namespace)
+    return body
 
 
 class Applier:
@@ -79,7 +73,7 @@ class Applier:
         refused: Refusals = {
             key: f'no matches for kind "{key.kind}" in version "{body["apiVersion"]}"'
             for key, body, _ in requests
-            if not self._api.serves(key.type, body["apiVersion"].rpartition("/")[2])
+            if not self._api.serves(key.type, version_of(body))
         }
         batches = grouped(
             (r for r in requests if r.key not in refused), lambda r: (r.words, _needs_schema(r.key))

@@ -10,13 +10,12 @@ from planner.yamlio.fields import Body, get, integer, mapping, mappings, string
 #: Long enough ago for any `minReadySeconds`.
 _SINCE = "2000-01-01T00:00:00Z"
 _MOUNTED = (kinds.SECRET, kinds.CONFIG_MAP, kinds.CLAIM)
-_ROLLING = (("apps", "Deployment"), kinds.STATEFUL_SET)
+_ROLLING = (kinds.DEPLOYMENT, kinds.STATEFUL_SET)
 
 
 class Kubelet:
     def __init__(self, api: Api, states: States) -> None:
         self._api, self._states = api, states
-        self._controllers = states.controllers
         self._makers = {
             secret: r.id
             for side in (states.old, states.new)
@@ -95,7 +94,7 @@ class Kubelet:
             return self._api.get(maker) is not None
         if key in states.old or key in states.new:
             return False
-        creators = [] if key in states.old.referrers else self._controllers.creators(key)
+        creators = [] if key in states.old.referrers else states.controllers.creators(key)
         return not creators or any(creator.id in self.ran for creator in creators)
 
     def _provision(self, claim: Body) -> None:
@@ -120,23 +119,19 @@ class Kubelet:
         self._api.create(ResourceId(*kinds.VOLUME, "", f"pvc-{uid}"), volume)
         self._api.patch(key, {"spec": {"volumeName": f"pvc-{uid}"}})
 
-    def unsettled(self) -> list[ResourceId]:
-        """The workloads that are still rolling out or running."""
-        rolling = [
-            id_of(k, body) for k in _ROLLING for body in self._api.all(k) if not _rolled_out(body)
-        ]
+    def is_rolling_out(self) -> bool:
+        """Whether a workload is still on its way, or a Job still runs."""
+        if not all(_rolled_out(body) for kind in _ROLLING for body in self._api.all(kind)):
+            return True
         jobs = [body for body in self._api.all(kinds.JOB) if not get(body, "spec", "suspend")]
-        return rolling + [
-            id_of(kinds.JOB, job) for job in jobs if not mappings(job, "status", "conditions")
-        ]
+        return any(not mappings(job, "status", "conditions") for job in jobs)
 
 
 def _rolled_out(body: Body) -> bool:
     """Ready pods count, so that nobody waits out a `minReadySeconds`."""
     status, wanted = mapping(body, "status"), integer(body, "spec", "replicas") or 0
-    current = (integer(status, "observedGeneration") or 0) >= (
-        integer(body, "metadata", "generation") or 0
-    )
+    generation = integer(body, "metadata", "generation") or 0
+    current = (integer(status, "observedGeneration") or 0) >= generation
     strategy = mapping(body, "spec", "updateStrategy")
     held = (
         strategy.get("type") == "OnDelete"

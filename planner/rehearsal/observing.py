@@ -78,17 +78,12 @@ def why_no_pods(workload: Resource, sandbox: Sandbox) -> str:
 
 def no_pods(sandbox: Sandbox, states: States) -> dict[ResourceId, str]:
     found = {}
-    for key in (
-        workload.id for side in (states.before, states.desired) for workload in side.workloads
-    ):
-        body = sandbox.api.get(key)
-        hook = key in states.desired and annotations.is_hook(states.desired[key])
-        if (
-            body
-            and not hook
-            and key.type != kinds.POD
-            and (why := why_no_pods(Resource(key, body), sandbox))
-        ):
+    for workload in (*states.before.workloads, *states.desired.workloads):
+        key = workload.id
+        is_hook = key in states.desired and annotations.is_hook(states.desired[key])
+        if is_hook or key.type == kinds.POD or not (body := sandbox.api.get(key)):
+            continue
+        if why := why_no_pods(Resource(key, body), sandbox):
             found[key] = why
     return found
 
@@ -101,12 +96,9 @@ def diverged(
     ignored: dict[ResourceId, list[FieldPath]],
 ) -> Iterator[Seen]:
     for wanted in applied:
-        body = (
-            None
-            if stand_ins.calls_out(wanted) or states.by_olm
-            else sandbox.api.get(wanted.id, wanted.version)
-        )
-        if body is None:
+        if stand_ins.calls_out(wanted) or states.by_olm:
+            continue
+        if (body := sandbox.api.get(wanted.id, wanted.version)) is None:
             continue
         live, old = Resource(wanted.id, as_manifest(body)), states.old.get(wanted.id)
         faults = list(_emptied(wanted, live, had.get(wanted.id), old))
@@ -157,19 +149,16 @@ def _unlike(wanted: Resource, live: Resource, old: Resource | None) -> Iterator[
         {delta.path: delta.old for delta in deltas(old, wanted) if delta.new is None} if old else {}
     )
     for path, stored, rendered in deltas(live, wanted):
-        if (
-            rendered is None
-            and stored is not None
-            and dropped.get(path) == stored
-            and path[-1] not in ("nodePort", "volumeName")
-            and (path[-1] != "clusterIP" or stored == "None")
-        ) or (
-            _has_content(rendered)
-            and _has_content(get(wanted.body, *path))
-            and path[0] != "metadata"
-            and not _is_filled_in(rendered, stored)
-        ):
+        is_kept = rendered is None and stored is not None and dropped.get(path) == stored
+        is_set = _has_content(rendered) and _has_content(get(wanted.body, *path))
+        is_lacking = is_set and path[0] != "metadata" and not _is_filled_in(rendered, stored)
+        if is_lacking or (is_kept and not _is_assigned(path, stored)):
             yield path
+
+
+def _is_assigned(path: FieldPath, stored: Json) -> bool:
+    """The cluster gives it a value where the manifest has none."""
+    return path[-1] in ("nodePort", "volumeName") or (path[-1] == "clusterIP" and stored != "None")
 
 
 def _has_content(value: Json) -> bool:

@@ -61,8 +61,8 @@ class Replayer:
                     seen.append(Seen(resource.id, Outcome.NO_PODS, message))
         ending = "HookFailed" if seen else "HookSucceeded"
         sandbox.delete([r.id for r in self._states.desired if _deleted_on(ending, r)])
-        earlier = {one[:2] for one in self._seen}
-        self._seen += [one for one in seen if one[:2] not in earlier]
+        earlier = {(one.resource, one.outcome) for one in self._seen}
+        self._seen += [one for one in seen if (one.resource, one.outcome) not in earlier]
 
     def _prunes(self, key: ResourceId) -> bool:
         """By the annotations that the object has now, which a step may have set."""

@@ -109,7 +109,8 @@ class Runbook:
 
     def _act(self, action: Action, text: str | None) -> tuple[Status, str]:
         if isinstance(action, actions.SyncFirst):
-            for key, message in self._automation.ship(action.objects).items():
+            if refused := self._automation.ship(action.objects):
+                key, message = next(iter(refused.items()))
                 return "failed", f"{key.shown} was refused: {self._shown(message)}"
             return "ran", ""
         if not isinstance(action, actions.KubectlAction) or text is None:

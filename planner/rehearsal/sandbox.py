@@ -17,7 +17,7 @@ from planner.kube.redaction import Redactor
 from planner.kube.resource import Resource, ResourceId
 from planner.model.operators import CSV
 from planner.rehearsal import stand_ins
-from planner.rehearsal.api import Api, id_of
+from planner.rehearsal.api import Api, id_of, version_of
 from planner.rehearsal.applier import SERVER_SIDE, Applier, Refusals, Request, sendable
 from planner.rehearsal.control_plane import wait_for
 from planner.rehearsal.kubelet import Kubelet
@@ -66,10 +66,10 @@ class Sandbox:
             # It runs today, so it got in somehow: too large, say, it was applied server-side.
             again = [r for r in own if r.id in refused] + [_unowned(r) for r in others]
             refused = self._store(again)
-            self._add_stand_ins(
-                [stand_ins.for_refused(r) for r in again if is_crd and r.id in refused]
-            )
-            failed |= {} if is_crd else refused
+            if is_crd:
+                self._add_stand_ins([stand_ins.for_refused(r) for r in again if r.id in refused])
+            else:
+                failed = refused
         for live in states.live:
             self._overlay(live)
         self.label_namespace(policy)
@@ -104,11 +104,12 @@ class Sandbox:
     def play(self, key: ResourceId, body: Body) -> None:
         """Stores an object of Argo CD's or OLM's own, with a CRD for it if there is none."""
         if key.type not in self.api.served:
-            version = string(body, "apiVersion").rpartition("/")[2]
+            version = version_of(body)
             crd = stand_ins.stand_in(
                 key.type, kinds.plural(key.type), bool(key.namespace), [version]
             )
-            short = put(crd.body, ("spec", "names", "shortNames"), ["csv"] * (key.type == CSV))
+            short_names = ["csv"] if key.type == CSV else []
+            short = put(crd.body, ("spec", "names", "shortNames"), short_names)
             self._store([Resource(crd.id, short)])
             # kubectl looks for a short name in its cache alone.
             shutil.rmtree(self.api.plane.environment["KUBECACHEDIR"], ignore_errors=True)
@@ -203,15 +204,16 @@ class Sandbox:
         if keys:
             wait_for(are_gone, _DELETE_SECONDS)
 
-    def settle(self) -> list[ResourceId]:
-        """Runs until nothing more happens. Returns the workloads that are stuck."""
+    def settle(self) -> None:
+        """Runs until nothing more happens."""
         start = last = time.monotonic()
         while True:
-            busy, stuck = self.kubelet.tick(), self.kubelet.unsettled()
+            busy, rolling = self.kubelet.tick(), self.kubelet.is_rolling_out()
             now = time.monotonic()
             last = now if busy else last
-            if not (busy or stuck) or now - last > _QUIET_SECONDS or now - start > _SETTLE_SECONDS:
-                return stuck
+            is_stuck = now - last > _QUIET_SECONDS or now - start > _SETTLE_SECONDS
+            if is_stuck or not (busy or rolling):
+                return
             time.sleep(0.1)
 
     def census(self, of: Iterable[Inventory]) -> dict[ResourceId, str]:

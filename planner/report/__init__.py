@@ -1,1 +1,1 @@
-"""One document of a plan, as text, Markdown, JSON and graphs."""
+"""One document of a plan, as text, Markdown, HTML, JSON and graphs."""

@@ -4,7 +4,6 @@ import base64
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,11 +53,7 @@ def _sides(field: FieldChange) -> Iterator[tuple[str, str]]:
         yield _text(field.old), _text(field.new)
         return
     for gone, come in changes.changed_lines(field):
-        rows = list(zip_longest(gone, come, fillvalue=""))
-        yield (
-            "\n".join(row[0] for row in rows).rstrip("\n"),
-            "\n".join(row[1] for row in rows).rstrip("\n"),
-        )
+        yield "\n".join(gone).rstrip("\n"), "\n".join(come).rstrip("\n")
 
 
 def _needs(document: Document) -> dict[object, list[Edge]]:
@@ -67,6 +62,7 @@ def _needs(document: Document) -> dict[object, list[Edge]]:
 
 
 def _allowed(text: str) -> str:
+    """What allows this inline text in a Content-Security-Policy."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 

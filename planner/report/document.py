@@ -74,7 +74,8 @@ class Cause:
     @property
     def tags(self) -> list[str]:
         tags = [] if self.first.new else ["not new"]
-        tags += ["on an empty cluster"] * self.first.only_at_install
+        if self.first.only_at_install:
+            tags.append("on an empty cluster")
         return [*tags, f"from {code(self.first.since)}"] if self.first.since else tags
 
 
@@ -186,14 +187,12 @@ class Document:
     @cached_property
     def shown_steps(self) -> list[NumberedStep]:
         """For people. The checks of rollouts share one line."""
-        return [
-            one._replace(commands=(all_rollouts([a.target for a in waits]),))
-            if len(waits := [a for a in one.step.actions if isinstance(a, WaitForRollout)])
-            == len(one.commands)
-            > 1
-            else one
-            for one in self.steps
-        ]
+        shown = []
+        for one in self.steps:
+            waits = [a.target for a in one.step.actions if isinstance(a, WaitForRollout)]
+            only_waits = len(waits) > 1 and len(waits) == len(one.commands)
+            shown.append(one._replace(commands=(all_rollouts(waits),)) if only_waits else one)
+        return shown
 
     @property
     def patch_lines(self) -> list[str]:
@@ -264,11 +263,10 @@ def _application_lines(edits: ApplicationEdits) -> list[str]:
         spec["syncPolicy"] = {"syncOptions": list(edits.add_options)}
     if edits.add_ignores:
         spec["ignoreDifferences"] = [dict(entry) for entry in edits.add_ignores]
-    lines = (
-        ["# add these entries", *yaml.safe_dump({"spec": spec}, sort_keys=False).splitlines()]
-        if spec
-        else []
-    )
+    lines = []
+    if spec:
+        text = yaml.safe_dump({"spec": spec}, sort_keys=False)
+        lines = ["# add these entries", *text.splitlines()]
     return lines + [
         f"# remove from spec.syncPolicy.syncOptions: {option}" for option in edits.remove_options
     ]

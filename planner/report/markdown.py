@@ -115,11 +115,12 @@ def _steps(document: Document, detail: Detail) -> Iterator[str]:
     in_sync = (Stage.WAVE, Stage.PRUNE)
     for is_sync, run in groupby(document.shown_steps, lambda one: one.step.stage in in_sync):
         steps = list(run)
-        if is_sync and len(steps) > 1:
+        is_folded = is_sync and len(steps) > 1
+        if is_folded:
             lines.append(f"- **{steps[0].number} to {steps[-1].number}. sync:** Argo CD does these")
         for number, step, commands in steps:
             box = "[ ] " if step.manual or step.stage is Stage.COMMIT else ""
-            own = waves if is_sync and len(steps) > 1 else lines
+            own = waves if is_folded else lines
             own.append(f"- {box}**{number}. {step.label}:** {inline(step.title)}")
             if commands:
                 own.append(fenced(commands, "sh", 2))

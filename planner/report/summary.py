@@ -47,14 +47,14 @@ def topics(plan: Plan, most: int) -> dict[str, str]:
     return {topic: told for topic, told in found.items() if told}
 
 
-def on_merge(plan: Plan) -> str:
+def _on_merge(plan: Plan) -> str:
     syncs = plan.summary.syncs_by_itself
     if syncs is None or not plan.changes:
         return ""
     return "syncs on merge" if syncs else "synced by hand"
 
 
-def on_revert(plan: Plan) -> str:
+def _on_revert(plan: Plan) -> str:
     if plan.rollback is None or not plan.changes:
         return ""
     told = {"safe": "is safe", "review": "needs care", "blocked": "is not safe"}
@@ -66,10 +66,10 @@ def in_one_line(plan: Plan) -> str:
         text if topic == "images" else f"{topic} {text}" for topic, text in topics(plan, 2).items()
     )
     return "; ".join(
-        filter(None, [changes.tally(plan.changes), *told, on_merge(plan), on_revert(plan)])
+        filter(None, [changes.tally(plan.changes), *told, _on_merge(plan), _on_revert(plan)])
     )
 
 
 def headline(plan: Plan) -> str:
     """What goes above the topics."""
-    return "; ".join(filter(None, [changes.tally(plan.changes), on_merge(plan), on_revert(plan)]))
+    return "; ".join(filter(None, [changes.tally(plan.changes), _on_merge(plan), _on_revert(plan)]))

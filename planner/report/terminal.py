@@ -46,9 +46,9 @@ def headline(document: Document) -> str:
 
 def text(document: Document, verbose: bool = False) -> str:
     plan, most = document.plan, _ALL if verbose else _MOST
-    head = [headline(document), plain(document.overview)]
-    if not document.is_routine or verbose:
-        head[1:] = [plain(summary.headline(plan))]
+    is_short = document.is_routine and not verbose
+    head = [headline(document), plain(document.overview if is_short else summary.headline(plan))]
+    if not is_short:
         for topic, told in summary.topics(plan, most).items():
             head += wrapped(told, f"  {topic:<14}", 16)
     if plan.hops:
@@ -57,7 +57,7 @@ def text(document: Document, verbose: bool = False) -> str:
     back = section(
         "If you revert", (line for c in document.rollback for line in cause_lines(c, most))
     )
-    if document.is_routine and not verbose:
+    if is_short:
         return joined([[*head, *_limits_in_short(plan.not_checked)], *findings, back])
     shown = plan.changes if verbose else ()
     return joined(
@@ -89,7 +89,7 @@ def applied(
             head or ["Nothing to change."],
             [line for note in notes for line in wrapped(note, "", 0)],
             section("Edit the Application by hand, or give --application", _indented(entries)),
-            *(cause_lines(cause, _MOST) for cause in left),
+            *(cause_lines(cause) for cause in left),
             section("Still to do by hand", _steps([s for s in document.steps if s.step.manual])),
         ]
     )
@@ -116,10 +116,10 @@ def _limits_in_short(notes: Sequence[NotChecked]) -> Iterator[str]:
     stale = [note for note in notes if note.reason is Reason.UNUSED_ACCEPTANCE]
     limits = [note for note in notes if note not in stale]
     unusual = [note for note in limits[1:] if note.reason not in _USUAL]
-    for first in limits[:1]:
+    if limits:
         left_out = len(limits) - 1 - len(unusual)
         more = f" See --verbose for {count(left_out, 'more limit')}." if left_out else ""
-        yield style(plain(first.message) + more, dim=True)
+        yield style(plain(limits[0].message) + more, dim=True)
     yield from (plain(note.message) for note in (*unusual, *stale))
 
 
