@@ -185,6 +185,16 @@ def test_apply_diverges(cli, old, diverging, fine):
     assert not cli.plan([old], [fine]).alarms
 
 
+def test_of_many_shared_list_keys_the_first_is_named_on_every_run(cli):
+    ports = [
+        {"name": f"{protocol.lower()}-{port}", "port": port, "protocol": protocol}
+        for port in range(100, 160)
+        for protocol in ("TCP", "UDP")
+    ]
+    plan = cli.plan([o.service(ports=ports[::2])], [o.service(ports=ports)])
+    assert "several have `100`" in plan.finding("apply-diverges")["message"]
+
+
 def test_a_dropped_account_name_still_points_at_the_pruned_account(cli):
     old = [o.account(), o.deployment(serviceAccountName="web")]
     assert ("blocker", "dangling-reference", "Deployment/web") in cli.plan(old, [WEB]).alarms

@@ -108,10 +108,11 @@ def _kept_keys(old: Resource, new: Resource) -> Iterator[Hazard]:
 def _merged_items(old: Resource, new: Resource) -> Iterator[Hazard]:
     for at, listed in dict(structure(old).clashing + structure(new).clashing).items():
         had, has = sequence(old.body, *at), sequence(new.body, *at)
-        for key in {
+        repeated = [
             *repeated_keys(had, listed, Mode.CLIENT),
             *repeated_keys(has, listed, Mode.CLIENT),
-        }:
+        ]
+        for key in dict.fromkeys(repeated):
             was, now = (
                 [i for i in items if item_key(i, listed, Mode.CLIENT) == key]
                 for items in (had, has)
