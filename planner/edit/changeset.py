@@ -85,9 +85,7 @@ class Changeset:
                     staged[path] = self._stage(path, data, made)
                 _swap(staged)
             except OSError as error:
-                raise PlannerError(
-                    f"{files.shown(path)}: {error.strerror}. Nothing was written"
-                ) from None
+                raise _unwritten(path, error) from None
             finally:
                 for leftover in reversed(made):
                     with contextlib.suppress(OSError):
@@ -128,10 +126,10 @@ def _swap(staged: dict[Path, _Staged]) -> None:
         for path, (new, _) in staged.items():
             _replace(path, new)
             done.append(path)
-    except OSError:
-        for path in done:
-            _replace(path, staged[path].old)
-        raise
+    except OSError as error:
+        for replaced in done:
+            _replace(replaced, staged[replaced].old)
+        raise _unwritten(path, error) from None
 
 
 def _replace(path: Path, by: Path | None) -> None:
@@ -139,3 +137,7 @@ def _replace(path: Path, by: Path | None) -> None:
         by.replace(path)
     else:
         path.unlink()
+
+
+def _unwritten(path: Path, error: OSError) -> PlannerError:
+    return PlannerError(f"{files.shown(path)}: {error.strerror}. Nothing was written")

@@ -250,6 +250,19 @@ def test_a_full_disk_leaves_every_file_as_it_was(cli, two_files, monkeypatch, ow
     assert snapshot() == two_files
 
 
+def test_the_error_names_the_file_that_could_not_be_replaced(cli, two_files, monkeypatch):
+    real = Path.replace
+
+    def replace(spare, target):
+        if target.name == "a.yaml":
+            raise OSError(errno.EPERM, os.strerror(errno.EPERM))
+        return real(spare, target)
+
+    monkeypatch.setattr(Path, "replace", replace)
+    assert "a.yaml: Operation not permitted" in cli.error("apply", "--to=new")
+    assert snapshot() == two_files
+
+
 def test_an_interrupt_waits_until_all_files_are_written(cli, two_files, monkeypatch):
     second_call(monkeypatch, Path, "replace", lambda: signal.raise_signal(signal.SIGINT))
     cli.run("apply", "--to=new", code=130)
