@@ -1,26 +1,54 @@
-"""The rules' explanations: one for `planner explain`, and all of them for docs/rules.md."""
+"""The rules' pages, for `planner explain` and for docs/rules/."""
+
+from importlib.resources import files
 
 from planner.rules.registry import Rule, all_rules
 
 _INTRODUCTION = """\
 # Rules
 
-`planner explain RULE` prints one of these. The text stands beside each rule in `planner/rules/`;
-`make docs` writes this page from it.
+Each page says what a rule finds and how to fix it, with a bad and a good example that the tests
+run. `planner explain RULE` prints the same. `make docs` writes the pages from the rules' docstrings
+and from `planner/rules/examples/`.
+
+| rule | finds |
+| --- | --- |
 """
+
+#: How to read an example. Each sentence is shown if the example has the text before it.
+_LEGEND = (
+    ("```diff", "The diffs show whole files: `-` marks the old version, and `+` the new."),
+    ("--from old --to new", "The folders `old` and `new` hold the two versions."),
+    ("# file: ", "The good example shows only the files that differ from the bad one."),
+    ("--base main", "The branch `main` has the files as they were, and yours has the change."),
+    ("gitops.git", "The repository's remote is `https://git.example.com/gitops.git`."),
+)
+
+
+def example(rule: Rule) -> str:
+    """Markdown, which `tests/support/examples.py` describes and runs."""
+    return (files("planner.rules") / "examples" / f"{rule.id}.md").read_text(encoding="utf-8")
 
 
 def page(rule: Rule) -> str:
-    return f"## {rule.id}\n\n{rule.explanation}\n"
+    shown = example(rule)
+    legend = "".join(f"{sentence}\n" for sign, sentence in _LEGEND if sign in shown)
+    return f"# {rule.id}\n\n{rule.explanation}\n\n## Example\n\n{legend}\n{shown}"
 
 
 def index() -> str:
     width = max(len(rule.id) for rule in _sorted()) + 2
-    return "".join(f"{rule.id:<{width}}{rule.explanation.splitlines()[0]}\n" for rule in _sorted())
+    return "".join(f"{rule.id:<{width}}{_summary(rule)}\n" for rule in _sorted())
 
 
-def manual() -> str:
-    return "\n".join([_INTRODUCTION, *map(page, _sorted())])
+def contents() -> str:
+    """docs/rules.md"""
+    rows = (f"| [`{rule.id}`](rules/{rule.id}.md) | {_summary(rule)} |\n" for rule in _sorted())
+    return _INTRODUCTION + "".join(rows)
+
+
+def _summary(rule: Rule) -> str:
+    return rule.explanation.splitlines()[0]
 
 
 def _sorted() -> list[Rule]:

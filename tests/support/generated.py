@@ -3,10 +3,12 @@
 import re
 import shutil
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from planner.report.manual import manual
-from tests.support.cli import PROGRAM, ROOT, shell
+from planner.report import manual
+from planner.rules.registry import all_rules
+from tests.support.cli import PROGRAM, ROOT, shell, write
 from tests.support.servers import commit, init
 
 
@@ -32,8 +34,16 @@ def comment():
         return shell(*PROGRAM, "pr", "--base", "main", cwd=folder)
 
 
-GENERATED = {"README.md": readme, "docs/rules.md": manual, "examples/gitops/comment.md": comment}
+GENERATED = {
+    "README.md": readme,
+    "examples/gitops/comment.md": comment,
+    "docs/rules.md": manual.contents,
+    **{f"docs/rules/{name}.md": partial(manual.page, rule) for name, rule in all_rules().items()},
+}
 
 if __name__ == "__main__":
-    for name, make in GENERATED.items():
-        (ROOT / name).write_text(make())
+    texts = {name: make() for name, make in GENERATED.items()}
+    for page in ROOT.glob("docs/rules/*.md"):
+        page.unlink()
+    for name, text in texts.items():
+        write(ROOT / name, text)
