@@ -95,10 +95,21 @@ class Candidates:
                 - 0.03 * len(target)
             )
 
+        def is_related(target: FieldPath) -> bool:
+            """A key that the old chart had too is in use, so a word in common is not enough."""
+            own_last, children = words(target[-1:]), mapping(self._new.defaults, *target).keys()
+            if ".".join(map(str, target)) in told or inner & children or within(target, key):
+                return True
+            if target in self._old.known:
+                is_part = any(own_last <= name for name in (last, *map(_words, around)))
+                fits_as_it_is = _is_a(value, self._new.type_of(target) or type(value))
+                return last <= words(target) or (is_part and fits_as_it_is)
+            return bool(words(target) & (whole | words(around) | owners))
+
         # A chart that now prints the whole map wants the name that it used to give the value.
         siblings = {(*key[:-1], name) for name in around if is_read and not mapping(value)}
         scored = sorted((-score(k), k) for k in self._new.known | siblings if k != key)
-        return [target for points, target in scored if -points >= 0.55]
+        return [target for points, target in scored if -points >= 0.55 and is_related(target)]
 
     def in_config_maps(self, effect: Effect, now: Fields) -> Iterator[FieldPath]:
         """A flag may have become a variable, read from a ConfigMap that a map of values fills."""
@@ -123,6 +134,8 @@ class Candidates:
             yield Edit((Move(key, target, shape),))
         if wanted and not _is_a(value, wanted):
             shapes = _SHAPES_INTO.get(wanted, ())
+            if "existing" in str(target[-1]).lower():  # It takes a name, and no document.
+                shapes = tuple(shape for shape in shapes if shape is not Shape.AS_TEXT)
             yield from (Edit((Move(key, target, s),)) for s in shapes if fits(value, s))
         if wanted is list and not isinstance(value, dict | list):
             fields = self._fields_of_an_item(target, effect)

@@ -15,6 +15,7 @@ from planner.text import decode
 from planner.yamlio.fields import Body, FieldPath, Json, get, has, mapping, put, string
 
 _READ = re.compile(r"\.Values((?:\.[A-Za-z_]\w*)+)")
+_ONLY_TESTED = re.compile(r"\bif +(?:not +)?\$?\.Values[\w.]+ *-?\}\}")
 _COMPARED = re.compile(r"""\b(?:eq|ne) +\$?\.Values((?:\.\w+)+) +"([^"]+)\"""")
 _JSON_TYPES = {"object": dict, "array": list, "string": str, "boolean": bool, "integer": int}
 
@@ -50,13 +51,25 @@ class ChartKeys:
     @cached_property
     def read(self) -> set[FieldPath]:
         """The paths that the templates spell out, and those above them."""
-        found = set()
-        for prefix, code in self._actions:
-            for written in set(_READ.findall(code)):
-                steps = tuple(written[1:].split("."))
-                path = steps if steps[0] == "global" else (*prefix, *steps)
-                found |= {path[:size] for size in range(1, len(path) + 1)}
-        return found
+        spelled = (path for prefix, code in self._actions for path in _paths_in(code, prefix))
+        return {path[:size] for path in spelled for size in range(1, len(path) + 1)}
+
+    @cached_property
+    def _read_whole(self) -> set[FieldPath]:
+        """A template takes these as they are, and may print them or look inside."""
+        return {
+            path
+            for prefix, code in self._actions
+            for path in _paths_in(_ONLY_TESTED.sub("", code), prefix)
+        }
+
+    def is_closed_to(self, key: FieldPath) -> bool:
+        """It is in a map whose keys the templates name one by one, and is none of them."""
+        above = [key[:size] for size in range(len(key))]
+        if key in self.known or not self._read_whole.isdisjoint(above):
+            return False
+        home = next(path for path in reversed(above) if not path or path in self.known)
+        return bool(mapping(self.defaults, *home)) and (not home or home in self.read)
 
     @cached_property
     def schema_types(self) -> Body:
@@ -104,6 +117,12 @@ class ChartKeys:
             if all(isinstance(entry, dict) for entry in entries.values()):
                 siblings = ((*key[:depth], name, *key[depth + 1 :]) for name in entries)
                 yield from (path for path in siblings if has(self.defaults, path))
+
+
+def _paths_in(code: str, prefix: FieldPath) -> Iterator[FieldPath]:
+    for written in set(_READ.findall(code)):
+        steps = tuple(written[1:].split("."))
+        yield steps if steps[0] == "global" else (*prefix, *steps)
 
 
 def _types(schema: Json) -> Json:

@@ -205,6 +205,10 @@ class _Comparer:
         named = named_in(" ".join(messages), self._values)
         first = [*likely, *(k for k in named if _is_apart(k, likely))]
         with suppress(OutOfTrials):
+            # A chart that refuses a key as a rule names it.
+            few = [key for key in named if not mapping(self._values, *key)]
+            if few and self._trials.render(without_keys(self._values, few)):
+                first = few
             return refused_keys(self._values, first, self._trials, checked=True) or named
         return named
 

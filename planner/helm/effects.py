@@ -55,6 +55,12 @@ class Effect:
             and (any_name or len(missing) < len(self.missing(before)))
         )
 
+    def comes_closer(self, before: Fields, after: Fields) -> bool:
+        """Anything at all of it has come back."""
+        if self.landed:
+            return not set(self.missing(before)) <= set(self.missing(after))
+        return not self.undone(before) <= self.undone(after)
+
     def is_switched(
         self, before: Fields, after: Fields, changed: set[Field], keeps_name: bool
     ) -> bool:
@@ -93,11 +99,8 @@ def effect_of(
 ) -> Effect | None:
     """None if the old chart renders neither without the value nor with another."""
     value = get(values, *key)
-    other = (
-        trials.render(pruned(values, key))
-        or trials.render(pruned(values, key), checked=False)
-        or trials.render(put(values, key, altered(value)), checked=False)
-    )
+    other = trials.render(pruned(values, key), checked=False)
+    other = other or trials.render(put(values, key, altered(value)), checked=False)
     if other is None:
         return None
     if not random.steady(old.all ^ other.all) and landings.texts_of(value):

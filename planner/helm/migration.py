@@ -64,7 +64,8 @@ class Migration:
                     return
                 self._proof.crashing = crashing
                 pending = [*crashing, *(key for key in pending if key not in crashing)]
-            if pending and self._proof.now():
+            if pending and (now := self._proof.now()):
+                self._proof.leave_out_together(pending, now)
                 _ = self._old_random
                 side_by_side(self._effect, pending[:8])
             while pending:
@@ -158,7 +159,7 @@ class Migration:
             return None
         if not is_read and key in self._keys.known:
             switches = list(islice(self._candidates.switches(key, self.values), _MOST_GUESSES))
-            if edit := self._proof.first_proven(key, effect, switches, at_once=_MOST_GUESSES):
+            if edit := self._proof.first_proven(key, effect, switches, rivals=_MOST_GUESSES):
                 return edit
         guesses = self._candidates.edits(
             key, self.values, effect, is_read, self._like_before(key, effect, now)
@@ -169,21 +170,20 @@ class Migration:
             near = (e for e in guesses if all(within(k, key[:-1]) for k in e.targets))
             fresh = (e for e in near if not self._old_keys.known.issuperset(e.targets))
             guesses = islice(fresh, 3)
-        whole = (edit for edit in guesses if self._reads_all_of(edit))
+        whole = (edit for edit in guesses if self._can_be_read(edit))
         tried = list(islice(whole, _MOST_FOR_A_BLOCK if mapping(value) else _MOST_GUESSES))
         if not effect.landed and not effect.added and not is_read:
             tried[2:2] = self._nulls(key, effect)
-        edit = self._trade_places(key, effect) or self._proof.first_proven(key, effect, tried[:4])
-        tried = tried[4:]
-        if not edit and effect.landed and not isinstance(value, dict) and not is_read:
-            marked = self._markers.keys_for(key, effect)
-            tried[:0] = [
-                edit
-                for target in marked[:2]
-                if is_free(target, key, self.values)
-                for edit in self._candidates.to_key(key, value, target, effect)
-            ]
-        return edit or self._proof.first_proven(key, effect, tried)
+        edit = self._trade_places(key, effect) or self._proof.first_proven(key, effect, tried)
+        if edit or not effect.landed or isinstance(value, dict) or is_read:
+            return edit
+        marked = [
+            edit
+            for target in self._markers.keys_for(key, effect)[:2]
+            if is_free(target, key, self.values)
+            for edit in self._candidates.to_key(key, value, target, effect)
+        ]
+        return self._proof.first_proven(key, effect, marked)
 
     def _like_before(self, key: FieldPath, effect: Effect, now: Fields) -> list[FieldPath]:
         """Where the value's neighbours went, and where the new render looks for its setting."""
@@ -195,15 +195,14 @@ class Migration:
         ]
         return [*beside[-1:], *self._candidates.in_config_maps(effect, now)]
 
-    def _reads_all_of(self, edit: Edit) -> bool:
+    def _can_be_read(self, edit: Edit) -> bool:
         """A boolean leaves no trace of its own, so its new key must be one that the chart has."""
-        moved = shapes.edited(self.values, edit)
-        return all(
+        moved, arriving = shapes.edited(self.values, edit), shapes.new_leaves(self.values, edit)
+        return not all(map(self._keys.is_closed_to, arriving)) and all(
             leaf in self._keys.known
             or not isinstance(get(moved, *leaf), bool)
             or not mapping(self._keys.defaults, *leaf[:-1])
-            for target in edit.targets
-            for leaf in leaf_paths(get(moved, *target), target)
+            for leaf in arriving
         )
 
     def _trade_places(self, key: FieldPath, effect: Effect) -> Edit | None:

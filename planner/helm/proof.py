@@ -5,19 +5,28 @@ has all else that it shared with the old one. Trials leave out the new chart's c
 value that it refuses would hide what all the others do.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
 
 from planner.helm import landings, shapes
 from planner.helm.candidates import keeps_name
 from planner.helm.chart_keys import ChartKeys
 from planner.helm.effects import Effect, altered
 from planner.helm.refusals import without_keys
-from planner.helm.rendered_fields import Fields
+from planner.helm.rendered_fields import Field, Fields
 from planner.helm.value_trials import Randomness, ValueTrials
 from planner.model.values import Edit
 from planner.sources.workspace import side_by_side
-from planner.yamlio.fields import Body, FieldPath, get, put
+from planner.yamlio.fields import Body, FieldPath, get, put, within
+
+
+class _Distance(NamedTuple):
+    """From the old render."""
+
+    missing_places: int
+    added_fields: int
 
 
 class Proof:
@@ -27,6 +36,7 @@ class Proof:
         self.values = trials.values
         #: Values on which the templates crash. Each trial leaves them out until they are edited.
         self.crashing: list[FieldPath] = []
+        self._unread: list[FieldPath] = []
 
     def adopt(self, key: FieldPath, edit: Edit) -> None:
         self.values = shapes.edited(self.values, edit)
@@ -49,14 +59,23 @@ class Proof:
         again = self._trials.render(values, checked=False, attempt=1)
         return Randomness(self.now() or self._old, again)
 
+    def leave_out_together(self, keys: list[FieldPath], now: Fields) -> None:
+        """One render shows that none of the keys is read, where each would need two."""
+        closed = [key for key in keys if self._keys.is_closed_to(key) and key not in self.crashing]
+        other = self.render(without_keys(self.values, closed)) if closed else None
+        if other and not self._steady(other.all ^ now.all):
+            self._unread = closed
+
     def is_read(self, key: FieldPath, now: Fields) -> bool:
         if key in self.crashing:
             return True
+        if any(within(key, unread) for unread in self._unread):
+            return False
         value = get(self.values, *key)
         # The new chart's default may merely equal the value.
         for values in (shapes.pruned(self.values, key), put(self.values, key, altered(value))):
             other = self.render(values)
-            if other is None or self._random.steady(other.all ^ now.all):
+            if other is None or self._steady(other.all ^ now.all):
                 return True
             if key not in self._keys.known and key[-1] not in self._keys.words:
                 break
@@ -68,36 +87,96 @@ class Proof:
         effect: Effect,
         edits: Iterable[Edit],
         returned: bool = False,
-        at_once: int = 2,
+        rivals: int = 1,
     ) -> Edit | None:
-        """Of those that are tried at once, the one that adds least to the old render."""
+        """One of the next `rivals` wins over it, if that comes closer to the old render."""
         now, waiting = self.now(), list(edits)
+        if now is None:
+            return None
 
-        def extra(edit: Edit) -> int | None:
+        def distance(edit: Edit) -> _Distance | None:
             after = self.render(shapes.edited(self.values, edit), mended=key)
-            if now is None or after is None or self._loses(effect, now, after):
+            if after is None or not self._proves(key, effect, edit, (now, after), returned):
                 return None
-            if returned:
-                proven = effect.is_kept(after) and not effect.defaults_return(after)
-            elif effect.landed:
-                proven = effect.has_landed(now, after)
-            elif key in self.crashing and not effect.undone(now):
-                proven = effect.is_kept(after)
-            else:
-                changed = self._random.steady(now.all ^ after.all)
-                proven = effect.is_switched(now, after, changed, keeps_name(key, edit))
-            if not proven:
-                return None
-            return len(effect.missing(after)) * 1000 + len(after.all - self._old.all)
+            return _Distance(
+                len(effect.missing(after)), len(self._steady(after.all - self._old.all))
+            )
 
-        for start in range(0, len(waiting), at_once):
-            batch = waiting[start : start + at_once]
-            found = [(n, at) for at, n in enumerate(side_by_side(extra, batch)) if n is not None]
-            if found:
-                return batch[min(found)[1]]
+        # The first guess is the right one more often than all the others together.
+        can_sift = not returned and key not in self.crashing
+        others = self._worth_trying(key, effect, waiting[1:], now) if can_sift else waiting[1:]
+        for edit in chain(waiting[:1], others):
+            if (own := distance(edit)) is None:
+                continue
+            is_plain = edit is waiting[0] and edit.is_plain_move and keeps_name(key, edit)
+            adds_nothing = own.added_fields <= len(self._steady(now.all - self._old.all))
+            if not own.missing_places and (is_plain or adds_nothing):
+                return edit
+            next_ones = waiting[waiting.index(edit) + 1 :][:rivals]
+            for rival, other in zip(next_ones, side_by_side(distance, next_ones), strict=True):
+                if other is not None and other < own:
+                    edit, own = rival, other
+            return edit
         return None
+
+    def _worth_trying(
+        self, key: FieldPath, effect: Effect, edits: list[Edit], now: Fields
+    ) -> Iterator[Edit]:
+        """Far-fetched guesses that bring nothing back when made all at once get no render each."""
+        together: list[Edit] = []
+        for edit in edits:
+            if _is_far(edit, key) and not any(self._may_clash(edit, e) for e in together):
+                together.append(edit)
+        is_hopeless: bool | None = None if len(together) > 1 else False
+        for edit in edits:
+            if edit in together and is_hopeless is None:
+                is_hopeless = self._brings_nothing_back(effect, together, now)
+            if edit not in together or not is_hopeless:
+                yield edit
+
+    def _may_clash(self, one: Edit, other: Edit) -> bool:
+        mine, theirs = (shapes.new_leaves(self.values, edit) for edit in (one, other))
+        return any(within(a, b) or within(b, a) for a in mine for b in theirs)
+
+    def _brings_nothing_back(self, effect: Effect, edits: list[Edit], now: Fields) -> bool:
+        moves = tuple(move for edit in edits for move in edit.moves)
+        settings = tuple(setting for edit in edits for setting in edit.settings)
+        after = self.render(shapes.edited(self.values, Edit(moves, settings)))
+        if after is None or not now.by_owner.keys() <= after.by_owner.keys():
+            return False  # One of them may have hidden what another does.
+        return not effect.comes_closer(now, after)
+
+    def _proves(
+        self,
+        key: FieldPath,
+        effect: Effect,
+        edit: Edit,
+        renders: tuple[Fields, Fields],
+        returned: bool,
+    ) -> bool:
+        now, after = renders
+        if returned:
+            arrives = effect.is_kept(after) and not effect.defaults_return(after)
+        elif effect.landed:
+            arrives = effect.has_landed(now, after)
+        elif key in self.crashing and not effect.undone(now):
+            arrives = effect.is_kept(after)
+        else:
+            changed = self._steady(now.all ^ after.all)
+            arrives = effect.is_switched(now, after, changed, keeps_name(key, edit))
+        return arrives and not self._loses(effect, now, after)
 
     def _loses(self, effect: Effect, now: Fields, after: Fields) -> bool:
         """A variable that the old flag overrode may now have the flag's value."""
-        lost = self._random.steady((now.all & self._old.all) - after.all)
+        lost = self._steady((now.all & self._old.all) - after.all)
         return any(not any(landings.is_named_like(f, at) for at in effect.landed) for f in lost)
+
+    def _steady(self, fields: frozenset[Field]) -> set[Field]:
+        return self._random.steady(fields) if fields else set()
+
+
+def _is_far(edit: Edit, key: FieldPath) -> bool:
+    """The keys of one feature exclude each other, as `secret` and `existingSecret` do."""
+    return not any(
+        within(target, key) or "existing" in str(target[-1]).lower() for target in edit.targets
+    )

@@ -5,9 +5,20 @@ from collections.abc import Callable
 import yaml
 
 from planner.errors import PlannerError
+from planner.helm.values import leaf_paths
 from planner.model.values import Edit, Shape
 from planner.yamlio import reader
-from planner.yamlio.fields import Body, FieldPath, Json, get, has, overlay, put, string, without
+from planner.yamlio.fields import (
+    Body,
+    FieldPath,
+    Json,
+    get,
+    has,
+    overlay,
+    put,
+    string,
+    without,
+)
 
 
 class DoesNotFit(Exception):
@@ -32,6 +43,12 @@ def edited(values: Body, edit: Edit) -> Body:
     for key, value in [*arriving, *edit.settings]:
         values = put(values, key, overlay(get(values, *key), value))
     return values
+
+
+def new_leaves(values: Body, edit: Edit) -> list[FieldPath]:
+    """The values that are at the edit's new keys afterwards."""
+    after = edited(values, edit)
+    return [leaf for key in edit.targets for leaf in leaf_paths(get(after, *key), key)]
 
 
 def fits(value: Json, shape: Shape) -> bool:

@@ -1,4 +1,7 @@
-"""A copy of a chart that does not refuse values, so that trials can see past its first `fail`."""
+"""A copy of a chart that does not refuse values, so that trials can see past its first `fail`.
+
+It also lacks the schemas of its CRDs, on which Helm spends most of a render and no value bears.
+"""
 
 import base64
 import re
@@ -16,6 +19,7 @@ _ACTION = re.compile(r"(?s)\{\{.*?\}\}")
 _CALL = re.compile(r"""("(?:\\.|[^"\\])*"|`[^`]*`)|(?<![\w.$])(fail|required)(?![\w.])""")
 #: `and MESSAGE VALUE` gives the value.
 _STAND_INS = {"fail": 'include "planner.fail"', "required": "and"}
+_CRD_SCHEMA = re.compile(r"(?m)^( +)openAPIV3Schema:\r?\n(?:\1 .*\n|\r?\n)++")
 _PRINTED = re.compile(r"planner-fail:([A-Za-z0-9+/=]*):")
 
 
@@ -42,13 +46,27 @@ def _copy(chart: Path, copy: Path, workspace: Workspace, printing: bool) -> None
     shutil.copytree(
         chart, copy, ignore=left_out, ignore_dangling_symlinks=True, copy_function=shutil.copyfile
     )
+    reads_crds = False
     for path in [path for path in copy.glob("templates/**/*") if path.is_file()]:
+        if not path.name.startswith("_"):
+            _drop_crd_schemas(path)
         if b"fail" in (data := path.read_bytes()) or b"required" in data:
             path.write_bytes(edited_bytes(data, _with_stand_ins))
         if path.name == "NOTES.txt":  # `helm template` runs it, and does not print it.
             path.rename(path.with_name("planner-notes.yaml")) if printing else path.unlink()
+        reads_crds = reads_crds or b'"crds/' in data
+    for path in [path for path in copy.glob("crds/**/*") if path.is_file() and not reads_crds]:
+        _drop_crd_schemas(path)
     for number, subchart in enumerate(charts.subcharts(chart, workspace)):
         _copy(subchart, copy / "charts" / str(number), workspace, printing)
+
+
+def _drop_crd_schemas(path: Path) -> None:
+    def emptied(schema: re.Match[str]) -> str:
+        return schema[0] if "{{" in schema[0] else f"{schema[1]}openAPIV3Schema: {{}}\n"
+
+    if b"\nkind: CustomResourceDefinition" in (data := path.read_bytes()):
+        path.write_bytes(edited_bytes(data, lambda text: _CRD_SCHEMA.sub(emptied, text)))
 
 
 def _with_stand_ins(text: str) -> str:
