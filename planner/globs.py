@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable
-from functools import cache
+from fnmatch import fnmatchcase
+from functools import cache, partial
 from pathlib import Path
 
 from planner.errors import PlannerError
@@ -50,8 +51,8 @@ def files_below(root: Path, pattern: str) -> list[Path]:
 def _matcher(pattern: str, paths: bool, braces: bool) -> Callable[[str], bool]:
     if not _SPECIAL.search(pattern):
         return pattern.__eq__
-    if pattern == "*" and not paths:
-        return lambda _: True
+    if not paths and not _SPECIAL.search(pattern.replace("*", "")):
+        return partial(fnmatchcase, pat=pattern)  # The usual case needs no more than this.
     from wcmatch import fnmatch, glob
 
     flags = glob.CASE | glob.DOTGLOB | glob.FORCEUNIX | (glob.BRACE if braces else 0)

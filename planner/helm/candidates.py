@@ -35,6 +35,11 @@ def _words(name: str) -> frozenset[str]:
 
 
 def words(names: Iterable[object]) -> frozenset[str]:
+    return _words_of_all(tuple(names))
+
+
+@cache
+def _words_of_all(names: tuple[object, ...]) -> frozenset[str]:
     return frozenset().union(*(_words(str(name)) for name in names))
 
 
@@ -78,6 +83,8 @@ class Candidates:
             for word in re.findall(r"\w[\w.-]*\w", hint)
         }
 
+        nearby, own_names = whole | words(around) | owners, (last, *map(_words, around))
+
         def score(target: FieldPath) -> float:
             children = frozenset(mapping(self._new.defaults, *target))
             own_last = words(target[-1:])
@@ -97,19 +104,22 @@ class Candidates:
 
         def is_related(target: FieldPath) -> bool:
             """A key that the old chart had too is in use, so a word in common is not enough."""
-            own_last, children = words(target[-1:]), mapping(self._new.defaults, *target).keys()
-            if ".".join(map(str, target)) in told or inner & children or within(target, key):
+            if ".".join(map(str, target)) in told or within(target, key):
                 return True
-            if target in self._old.known:
-                is_part = any(own_last <= name for name in (last, *map(_words, around)))
-                fits_as_it_is = _is_a(value, self._new.type_of(target) or type(value))
-                return last <= words(target) or (is_part and fits_as_it_is)
-            return bool(words(target) & (whole | words(around) | owners))
+            if inner and not inner.isdisjoint(mapping(self._new.defaults, *target)):
+                return True
+            if target not in self._old.known:
+                return not nearby.isdisjoint(words(target))
+            if last <= words(target):
+                return True
+            is_part = any(words(target[-1:]) <= name for name in own_names)
+            return is_part and _is_a(value, self._new.type_of(target) or type(value))
 
         # A chart that now prints the whole map wants the name that it used to give the value.
         siblings = {(*key[:-1], name) for name in around if is_read and not mapping(value)}
-        scored = sorted((-score(k), k) for k in self._new.known | siblings if k != key)
-        return [target for points, target in scored if -points >= 0.55 and is_related(target)]
+        targets = (k for k in self._new.known | siblings if k != key and is_related(k))
+        scored = sorted((-score(target), target) for target in targets)
+        return [target for points, target in scored if -points >= 0.55]
 
     def in_config_maps(self, effect: Effect, now: Fields) -> Iterator[FieldPath]:
         """A flag may have become a variable, read from a ConfigMap that a map of values fills."""

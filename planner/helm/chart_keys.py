@@ -44,9 +44,12 @@ class ChartKeys:
             found.append((() if charts.is_library(folder) else prefix, " ".join(code)))
         return found
 
-    @cached_property
-    def words(self) -> set[str]:
-        return {word for _, code in self._actions for word in re.findall(r"\w+", code)}
+    def mentions(self, word: object) -> bool:
+        """Anywhere in the templates' code."""
+        # The word comes first, since a pattern that starts with plain text is much quicker.
+        text = re.escape(str(word))
+        whole = re.compile(rf"{text}(?!\w)(?<!\w{text})")
+        return any(whole.search(code) for _, code in self._actions)
 
     @cached_property
     def read(self) -> set[FieldPath]:
@@ -88,14 +91,15 @@ class ChartKeys:
 
     def choices(self, key: FieldPath) -> list[str]:
         """The texts that the templates compare it with."""
-        return sorted(
-            {
-                text
-                for prefix, code in self._actions
-                for written, text in _COMPARED.findall(code)
-                if (*prefix, *written[1:].split(".")) == key
-            }
-        )
+        return sorted(self._compared.get(key, ()))
+
+    @cached_property
+    def _compared(self) -> dict[FieldPath, set[str]]:
+        found: dict[FieldPath, set[str]] = {}
+        for prefix, code in self._actions:
+            for written, text in _COMPARED.findall(code):
+                found.setdefault((*prefix, *written[1:].split(".")), set()).add(text)
+        return found
 
     def default_like(self, key: FieldPath) -> Json:
         """Its default or, in an entry that the user adds to a map, that of the chart's entries."""

@@ -208,18 +208,20 @@ class Migration:
     def _trade_places(self, key: FieldPath, effect: Effect) -> Edit | None:
         """The value takes a key that the user sets too, whose own value gets a new one."""
         value, now = get(self.values, *key), self._proof.now()
+        if not effect.landed or now is None:
+            return None
         taken = [
             target
             for target in self._candidates.ranked(key, value, effect)[:3]
             if has(self._old_values, target) and not is_free(target, key, self.values)
         ]
-        for target in taken[:1] if effect.landed and now else ():
+        for target in taken[:1]:
             homes = [k for k in self._candidates.added if k[-1] == target[-1]]
             displaced = self._effect(target) if homes else None
-            for home in homes[:2] if displaced and now else ():
+            for home in homes[:2] if displaced else ():
                 edit = Edit((Move(target, home), Move(key, target)))
                 after = self._proof.render(shapes.edited(self.values, edit))
-                if after and now and displaced and _both_arrive((effect, displaced), now, after):
+                if after and displaced and _both_arrive((effect, displaced), now, after):
                     self._record(target, Trouble.OTHER_MEANING, displaced, edit, apply=False)
                     return edit
         return None

@@ -77,7 +77,7 @@ class Proof:
             other = self.render(values)
             if other is None or self._steady(other.all ^ now.all):
                 return True
-            if key not in self._keys.known and key[-1] not in self._keys.words:
+            if key not in self._keys.known and not self._keys.mentions(key[-1]):
                 break
         return False
 

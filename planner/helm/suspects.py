@@ -53,7 +53,7 @@ def _has_changed(key: FieldPath, values: Body, old: ChartKeys, new: ChartKeys) -
             return True
         if key not in new.known and key in old.known:
             return True
-    if key[-1] not in new.words and key[-1] in old.words:
+    if not new.mentions(key[-1]) and old.mentions(key[-1]):
         return True
     # A map that took any keys, and now has keys of its own that are not the user's.
     is_closed_now = mapping(new.defaults, *key) and not mapping(old.defaults, *key)

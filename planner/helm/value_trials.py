@@ -43,7 +43,10 @@ class ValueTrials:
 
     def render(self, values: Body, checked: bool = True, attempt: int = 0) -> Fields | None:
         """None if the chart cannot render them. Unless `checked`, its own checks are left out."""
-        key = (json.dumps(values, sort_keys=True), checked, attempt)
+        text = json.dumps(values, sort_keys=True)
+        if passed := self._results.get((text, True, attempt)):
+            return passed
+        key = (text, checked, attempt)
         if key not in self._results:
             self._results[key] = self._render(values, checked, attempt)
         return self._results[key]

@@ -71,6 +71,8 @@ def _drop_crd_schemas(path: Path) -> None:
 
 def _with_stand_ins(text: str) -> str:
     def in_action(action: re.Match[str]) -> str:
+        if "fail" not in action[0] and "required" not in action[0]:
+            return action[0]
         return _CALL.sub(lambda call: call[1] or _STAND_INS[call[2]], action[0])
 
     return _ACTION.sub(in_action, text)
@@ -78,6 +80,10 @@ def _with_stand_ins(text: str) -> str:
 
 def fail_messages(run: HelmRun, workspace: Workspace) -> list[str]:
     """Every `fail` that these values reach, without any value."""
+    family = (folder for _, folder in charts.family(run.chart, workspace))
+    templates = (path for folder in family for path in folder.glob("templates/**/*"))
+    if not any(path.is_file() and b"fail" in path.read_bytes() for path in templates):
+        return []
     printing = replace(run, chart=without_checks(run.chart, workspace, printing=True))
     done = process.run([*running.command(printing, workspace), "--debug"], cwd=printing.chart)
     said = (decode(base64.b64decode(text)) for text in _PRINTED.findall(decode(done.stdout)))

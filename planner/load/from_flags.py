@@ -10,7 +10,7 @@ from planner import versions
 from planner.argocd.application import Application
 from planner.errors import PlannerError
 from planner.helm.values import ValuesFile
-from planner.load import config, operator_flags
+from planner.load import config
 from planner.load.applications import read_applications, read_clusters
 from planner.load.context import RenderContext, context_for, on_its_cluster
 from planner.load.locating import (
@@ -28,6 +28,7 @@ from planner.load.options import LATEST, Options
 from planner.load.target import Side, UpgradeTarget, VersionedSource, with_the_rest
 from planner.model.not_checked import NotChecked, Reason
 from planner.sources import files, git
+from planner.sources.catalog_files import is_catalog
 from planner.sources.chart_repositories import chart_source
 from planner.sources.folders import PLACEHOLDER, FolderOfVersions, at_path
 from planner.sources.repositories import Checkout, GitFolder, Repositories
@@ -47,12 +48,24 @@ def target_for(given: Options, workspace: Workspace) -> UpgradeTarget:
     near = Path(options.application).parent if options.application else Path.cwd()
     repositories = Repositories(workspace, Checkout.around(near) or Checkout.around(Path.cwd()))
     context = context_for(options, repositories)
-    if operator_flags.is_asked_for(context):
+    if _is_for_an_operator(options):
+        from planner.load import operator_flags
+
         return operator_flags.target_for(context)
     context = replace(context, application=_chosen_application(options, context.repositories))
     if options.clusters and not given.kube_version and not options.context:
         context = on_its_cluster(context, read_clusters(Path(options.clusters)))
     return _Flags(context).target(given.as_arguments())
+
+
+def _is_for_an_operator(options: Options) -> bool:
+    if options.source and not options.path and is_catalog(Path(options.source)):
+        return True
+    if options.source and (options.subscription or options.package or options.channel):
+        raise PlannerError(
+            f"--source {options.source}: not a file-based catalog. `opm render` prints one"
+        )
+    return bool(options.subscription or options.package or options.channel)
 
 
 def _chosen_application(options: Options, repositories: Repositories) -> Application | None:

@@ -16,21 +16,9 @@ from planner.load.options import LATEST
 from planner.load.target import UpgradeTarget
 from planner.model.operators import Subscription
 from planner.olm.subscriptions import subscriptions_in
-from planner.sources.catalog_files import is_catalog
 from planner.sources.catalogs import Catalog, catalog_at
 from planner.text import listing
 from planner.yamlio.fields import Body
-
-
-def is_asked_for(context: RenderContext) -> bool:
-    options = context.options
-    if options.source and not options.path and is_catalog(Path(options.source)):
-        return True
-    if options.source and (options.subscription or options.package or options.channel):
-        raise PlannerError(
-            f"--source {options.source}: not a file-based catalog. `opm render` prints one"
-        )
-    return bool(options.subscription or options.package or options.channel)
 
 
 def target_for(context: RenderContext) -> UpgradeTarget:

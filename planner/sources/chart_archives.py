@@ -19,8 +19,9 @@ def is_chart(folder: Path) -> bool:
 def metadata(folder: Path, file: str = "Chart.yaml") -> Body:
     if not (folder / file).is_file():
         return {}
-    text = reader.quote_versions(files.read_text(folder / file), "version")
-    return mapping(reader.single(text, f"{folder.name}/{file}"))
+    name = f"{folder.name}/{file}"
+    text = reader.quote_versions(files.read_text(folder / file, name), "version")
+    return mapping(reader.single(text, name))
 
 
 def unpack(archive: Path, workspace: Workspace) -> Path:
