@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -69,6 +70,7 @@ def with_dependents(
         if other.application.name != member.application.name
         and fleet.share_a_cluster(member, other)
     ]
+    _take_inputs(others, side)
     chosen = [app for app in others if _may_rely(app, concerns, side)]
     rendered = side_by_side(partial(objects_in, context=context, scopes=loaded.scopes), chosen)
     both = list(zip(chosen, rendered, strict=True))
@@ -95,8 +97,17 @@ def objects_in(
 
 def mentions(application: Application, side: Repositories, *words: str) -> bool:
     """Whether its own files in the repository have one of the words."""
+    _take_inputs([application], side)
     text = _outline(application, side).text
     return any(word in text for word in words)
+
+
+def _take_inputs(applications: list[Application], side: Repositories) -> None:
+    paths: list[str] = []
+    for application in applications:
+        with suppress(PlannerError):
+            paths += inputs(application, side)
+    side.own_tree.take(*(root_of(side) / path for path in paths))
 
 
 def _may_rely(application: Application, concerns: list[_Concern], side: Repositories) -> bool:

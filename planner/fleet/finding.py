@@ -38,7 +38,7 @@ class _Finder:
     def __init__(self, context: RenderContext, clusters: list[Body] | None) -> None:
         self._context, self._side, self._clusters = context, context.repositories, clusters
         self._fleet, self._root = Fleet(), root_of(self._side)
-        self._signs = scan(self._root)
+        self._signs = scan(self._side.own_tree, self._side.workspace)
         self._near = Changed(frozenset({*self._signs.mentioning, *self._signs.hinting}), self._side)
         self._mentioning = Changed(frozenset(self._signs.mentioning), self._side)
         #: Those that have not been asked yet whether they have children.
@@ -49,6 +49,7 @@ class _Finder:
     def find(self) -> Fleet:
         for name, text in self._signs.mentioning.items():
             self._read(name, text)
+        self._side.own_tree.take(*(self._root / root.path for root in self._context.options.roots))
         declared = [r for r in self._context.options.roots if (self._root / r.path).is_dir()]
         self._fleet.absent_roots = {
             r.path for r in self._context.options.roots if r not in declared

@@ -41,7 +41,10 @@ def inputs(application: Application, side: Repositories) -> list[str]:
 
 
 def exact_inputs(application: Application, side: Repositories) -> list[str]:
-    """As `inputs`, but for a plain folder only the files that Argo CD takes from it."""
+    """As `inputs`, but for a plain folder only the files that Argo CD reads in it.
+
+    Of a commit, those are the ones that have been taken from it.
+    """
     found, root = inputs(application, side), root_of(side)
     for source, folder in local_folders(application, side):
         if (
@@ -77,6 +80,7 @@ def _inputs(application: Application, side: Repositories) -> list[str]:
         plugin, source = plugin_for(source, side.argocd.plugins), _mapped(source, side)
         if plugin and plugin.command and folder:
             named = (plugin.command[0], *(f"{folder}/{word}" for word in plugin.command[1:]))
+            side.own_tree.take(*(root_of(side) / name for name in named))
             found += (name for name in named if os.path.isfile(root_of(side) / name))  # noqa: PTH113
             found += plugin.reads or [""]
         helm = mapping(source, "helm")
@@ -102,22 +106,20 @@ def _of_folder(tree: Tree, written: str, source: Body) -> Iterator[str]:
         overrides = {folder / ".argocd-source*"}
         paths = kustomize.inputs(folder, tree, mapping(source, "kustomize")).paths | overrides
     else:
-        paths = set(_of_chart(root, folder, set())) | _imports(root, folder, source)
+        paths = set(_of_chart(root, folder, set())) | _imports(tree, folder, source)
     if (root / written).is_symlink():
         yield written
     yield from (os.path.relpath(path, root) for path in paths)
 
 
-def _imports(root: Path, folder: Path, source: Body) -> set[Path]:
+def _imports(tree: Tree, folder: Path, source: Body) -> set[Path]:
     if chart_archives.is_chart(folder):
         return set()
     listed = directory.folder_files(folder, mapping(source, "directory"))
     programs = [path for path in listed if path.suffix == jsonnet.SUFFIX]
-    return (
-        jsonnet.imported(programs, jsonnet.search_path(folder, root, source), root)
-        if programs
-        else set()
-    )
+    if not programs:
+        return set()
+    return jsonnet.imported(programs, jsonnet.search_path(folder, tree.root, source), tree)
 
 
 def _of_chart(root: Path, folder: Path, seen: set[Path]) -> Iterator[Path]:

@@ -62,6 +62,7 @@ def for_each_environment(folder: str, side: Repositories) -> Iterator[DeclaredRo
     """A chart with each of its other values files."""
     path = root_of(side) / folder
     if chart_archives.is_chart(path) and not kustomize.file_in(path):
+        side.own_tree.take(path)
         names = sorted(file.relative_to(path).as_posix() for file in path.rglob("*.y*ml"))
         for name in filter(_FOR_AN_ENVIRONMENT.fullmatch, names):
             if not name.startswith(("templates/", "charts/", "ci/", "tests/")):

@@ -13,7 +13,7 @@ from planner.sources import files
 from planner.sources.chart_archives import is_chart, metadata, unpack
 from planner.sources.chart_repositories import chart_source
 from planner.sources.helm_settings import known_repositories
-from planner.sources.source import Source
+from planner.sources.source import Source, Tree
 from planner.sources.workspace import Workspace, side_by_side
 from planner.yamlio.fields import Body, FieldPath, get, mapping, mappings, overlay, string
 from planner.yamlio.writing import as_yaml
@@ -28,11 +28,12 @@ def dependencies(folder: Path) -> list[Body]:
 
 
 def with_dependencies(
-    folder: Path, root: Path, pins: Mapping[str, str], workspace: Workspace, depth: int = 0
+    folder: Path, tree: Tree, pins: Mapping[str, str], workspace: Workspace, depth: int = 0
 ) -> Path:
     """The chart itself if it has all that it needs; otherwise a complete copy of it."""
     if depth > _DEEPEST:
         raise PlannerError(f"{folder.name}: its `file://` dependencies form a loop")
+    tree.take(folder)
     wanted = [
         {**d, "version": pins.get(string(d, "name"), d.get("version"))}
         for d in dependencies(folder)
@@ -57,7 +58,7 @@ def with_dependencies(
             if string(metadata(chart), "name") in pins:
                 stale = copy / "charts" / entry.name
                 shutil.rmtree(stale) if stale.is_dir() else stale.unlink()
-        fetched = side_by_side(lambda d: _fetch(d, folder, root, workspace, depth), missing)
+        fetched = side_by_side(lambda d: _fetch(d, folder, tree, workspace, depth), missing)
         for number, chart in enumerate(dict.fromkeys(fetched)):
             shutil.copytree(
                 chart, copy / "charts" / f"dependency-{number}", ignore_dangling_symlinks=True
@@ -118,13 +119,13 @@ def dependency_repository(dependency: Body, workspace: Workspace) -> Source:
     return chart_source(url, string(dependency, "name"), workspace)
 
 
-def _fetch(dependency: Body, folder: Path, root: Path, workspace: Workspace, depth: int) -> Path:
+def _fetch(dependency: Body, folder: Path, tree: Tree, workspace: Workspace, depth: int) -> Path:
     url, wanted = string(dependency, "repository"), str(dependency.get("version") or "*")
     if url.startswith("file://"):
-        local = files.inside(root, folder, url.removeprefix("file://"), "the dependency")
+        local = files.inside(tree.root, folder, url.removeprefix("file://"), "the dependency")
         if not is_chart(local):
             raise PlannerError(f"{folder.name}: the dependency {url} is not a chart")
-        return with_dependencies(local, root, {}, workspace, depth + 1)
+        return with_dependencies(local, tree, {}, workspace, depth + 1)
     lock = lock_files.lock_of(folder)
     locked = [
         str(get(d, "version"))

@@ -136,6 +136,7 @@ class SourceOptions:
                 self._resolve(string(entry, "path")),
             )
             path = files.inside(tree.root, base, relative, "the file parameter")
+            tree.take(path)
             # A comma or `=` would start another assignment, whose file Helm would read unchecked.
             if re.search(r"[,={\\]", name + relative):
                 raise PlannerError(
@@ -147,6 +148,7 @@ class SourceOptions:
 def _matching(tree: Tree, base: Path, relative: str, is_glob: bool) -> list[Path]:
     path = files.inside(tree.root, base, relative, "the values file")
     tree.require(path)
+    tree.take(path)
     if path in tree.refused:
         raise PlannerError(f"the values file {relative!r} leads outside the repository")
     if not is_glob:

@@ -1,7 +1,6 @@
 """Reads Applications from files, and expands ApplicationSets."""
 
 import json
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from planner.kube import secrets
 from planner.load.options import kube_minor_of
 from planner.sources import files
 from planner.sources.repositories import Repositories
+from planner.sources.source import Tree
 from planner.yamlio import reader
 from planner.yamlio.fields import Body, Json, get, mapping, sequence, string
 from planner.yamlio.reader import Document
@@ -86,30 +86,22 @@ class _Surroundings:
         return self.repositories.argocd
 
     def paths(self, url: str, revision: str) -> tuple[list[str], list[str]]:
-        root = self.repositories.tree(url, revision)[0].root
-        return self.repositories.workspace.once(("walk", root), lambda: _walk(root))
+        tree = self._tree(url, revision)
+        folders, names = self.repositories.workspace.once(("listing", tree.root), tree.listing)
+        return [folder for folder in folders if "/." not in f"/{folder}"], names
 
     def read(self, url: str, revision: str, path: str) -> Json:
-        workspace, tree = self.repositories.workspace, self.repositories.tree
-        root = workspace.once(
-            (self.repositories, url, revision), lambda: tree(url, revision)[0].root
-        )
-        return files.read_yaml(files.inside(root, root, path, "the file"), path)
+        tree = self._tree(url, revision)
+        tree.take(file := files.inside(tree.root, tree.root, path, "the file"))
+        return files.read_yaml(file, path)
+
+    def _tree(self, url: str, revision: str) -> Tree:
+        repositories = self.repositories
+        key = (repositories, url, revision)
+        return repositories.workspace.once(key, lambda: repositories.tree(url, revision)[0])
 
     def run_go_templates(
         self, texts: list[str], rows: list[Body], missing: MissingKey
     ) -> list[list[str]]:
         workspace, key = self.repositories.workspace, ("go", json.dumps([texts, rows]), missing)
         return workspace.once(key, lambda: go_templates.run(texts, rows, missing, workspace))
-
-
-def _walk(root: Path) -> tuple[list[str], list[str]]:
-    """Every folder that is not hidden, and every file."""
-    folders, names = [], []
-    for parent, below, present in os.walk(root):
-        below[:] = [name for name in below if name != ".git"]
-        here = parent[len(str(root)) + 1 :]
-        prefix = f"{here}/" if here else ""
-        names += [prefix + name for name in present]
-        folders += [prefix + name for name in below if "/." not in f"/{prefix}{name}"]
-    return sorted(folders), sorted(names)

@@ -12,6 +12,7 @@ from planner.errors import PlannerError
 from planner.kube import manifests
 from planner.load import jsonnet
 from planner.sources import files
+from planner.sources.source import Tree
 from planner.text import code
 from planner.yamlio.fields import Body, mapping, string
 from planner.yamlio.reader import Document, LimitError
@@ -44,14 +45,16 @@ def folder_files(folder: Path, options: Body) -> list[Path]:
     return sorted(found)
 
 
-def read(folder: Path, label: str, root: Path, source: Body, to: Destination) -> Contents:
+def read(folder: Path, label: str, tree: Tree, source: Body, to: Destination) -> Contents:
+    tree.take(folder)
+    root = tree.root
     paths = folder_files(folder, mapping(source, "directory"))
     names = {path: (Path(label) / path.relative_to(folder)).as_posix() for path in paths}
     texts = {path: files.read_text(path, name) for path, name in names.items()}
     if to.argocd.version >= (3, 1):
         names = {path: name for path, name in names.items() if SKIP_MARK not in texts[path]}
     programs = {path: name for path, name in names.items() if path.suffix == jsonnet.SUFFIX}
-    made = jsonnet.evaluated(programs, folder, root, source, to) if programs else {}
+    made = jsonnet.evaluated(programs, folder, tree, source, to) if programs else {}
     contents = Contents()
     for path, name in names.items():
         if (root / ".git").exists() and not path.resolve().is_relative_to(root.resolve()):

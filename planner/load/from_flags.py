@@ -280,6 +280,7 @@ def _at_base(context: RenderContext) -> Side:
     tree = now.at_commit(git.branch_points(root, str(options.base), "HEAD")[0])
     then = replace(now, side=tree)
     file = tree.root / path.relative_to(root) if path.is_relative_to(root) else path
+    tree.take(file)
     found = read_applications(file, options.clusters, then) if file.is_file() else []
     earlier = next((app for app in found if app.name == application.name), None)
     if earlier is None and len(found) == 1 and not found[0].is_generated:
@@ -300,6 +301,8 @@ def _with_values_of_base(side: Side) -> Side:
     for layer in at.layers:
         if not layer.path or not layer.path.is_relative_to(root):
             layers.append(layer)
-        elif (then := tree.root / layer.path.relative_to(root)).is_file():
+            continue
+        tree.take(then := tree.root / layer.path.relative_to(root))
+        if then.is_file():
             layers.append(ValuesFile.of_file(layer.name, files.read_text(then, layer.name)))
     return replace(side, sources=[replace(at, layers=tuple(layers)), *rest])

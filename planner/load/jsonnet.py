@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from planner import process
@@ -11,6 +12,7 @@ from planner.argocd.destination import Destination
 from planner.errors import PlannerError
 from planner.kube import manifests
 from planner.sources import files
+from planner.sources.source import Tree
 from planner.text import decode
 from planner.yamlio.fields import Body, mapping, mappings, string, strings
 from planner.yamlio.reader import Document
@@ -29,9 +31,12 @@ def search_path(folder: Path, root: Path, source: Body) -> list[Path]:
 
 
 def evaluated(
-    names: dict[Path, str], folder: Path, root: Path, source: Body, to: Destination
+    names: dict[Path, str], folder: Path, tree: Tree, source: Body, to: Destination
 ) -> dict[Path, list[Document]]:
     """In a process of its own, which is stopped if it does not end."""
+    root, search = tree.root, search_path(folder, tree.root, source)
+    if tree.stored:
+        imported(list(names), search, tree)
     options, variables = mapping(source, "directory", "jsonnet"), dict[str, Body]()
     for key, prefix in (("extVars", "ext"), ("tlas", "tla")):
         for entry in mappings(options, key):
@@ -40,7 +45,7 @@ def evaluated(
     request = {
         "files": list(map(str, names)),
         "root": str(root),
-        "search": list(map(str, search_path(folder, root, source))),
+        "search": list(map(str, search)),
         "variables": variables,
     }
     done = process.run([sys.executable, "-P", _EVALUATOR], stdin=json.dumps(request).encode())
@@ -58,15 +63,22 @@ def evaluated(
     return found
 
 
-def imported(paths: list[Path], search: list[Path], root: Path) -> set[Path]:
-    """Every place where an import of these files is looked for. Jsonnet's imports are literals."""
-    found, queue = set[Path](), list(paths)
-    while queue:
-        path = queue.pop()
-        text = decode(files.read_bytes(path)) if path.is_file() else ""
-        for name in {double or single for double, single in _IMPORT.findall(text)}:
-            places = {Path(os.path.normpath(folder / name)) for folder in (path.parent, *search)}
-            fresh = {place for place in places - found if place.is_relative_to(root)}
-            found |= fresh
-            queue += fresh
+def imported(paths: list[Path], search: list[Path], tree: Tree) -> set[Path]:
+    """Every place where an import of these files is looked for. Jsonnet's imports are literals.
+
+    What is at those places is taken from the tree.
+    """
+    found: set[Path] = set()
+    while paths:
+        tree.take(*paths)
+        places = {place for path in paths for place in _import_places(path, search)}
+        paths = [place for place in places - found if place.is_relative_to(tree.root)]
+        found.update(paths)
     return found
+
+
+def _import_places(path: Path, search: list[Path]) -> Iterator[Path]:
+    text = decode(files.read_bytes(path)) if path.is_file() else ""
+    for double, single in _IMPORT.findall(text):
+        for folder in (path.parent, *search):
+            yield Path(os.path.normpath(folder / (double or single)))

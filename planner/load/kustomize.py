@@ -19,7 +19,7 @@ from planner.yamlio.fields import (
     strings,
 )
 
-FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+FILE_NAMES = files.KUSTOMIZATIONS
 BASES = ("resources", "bases", "components")
 _PLUGINS = ("generators", "transformers", "validators")
 _PATH_KEYS = {
@@ -104,7 +104,7 @@ def _follow(body: Body, folder: Path, tree: Tree, found: Inputs) -> None:
         ):
             continue
         written = value.rpartition("=")[2] if key == "files" else value
-        if _REMOTE.match(written) and not os.path.lexists(folder / written):
+        if _REMOTE.match(written) and not _is_here(folder / written, tree):
             own = _own_path(written, tree) if key in BASES else None
             if own is None:
                 found.remotes.append(written)
@@ -124,7 +124,7 @@ def _follow(body: Body, folder: Path, tree: Tree, found: Inputs) -> None:
             _visit(path, tree, found)
         elif path not in found.paths:
             found.paths.add(path)
-            for plugin in _plugin_settings(path) if key in _PLUGINS else ():
+            for plugin in _plugin_settings(path, tree) if key in _PLUGINS else ():
                 found.hides_helm |= "Helm" in string(plugin, "kind")
                 _follow(plugin, folder, tree, found)
         found.paths |= {link for link in [Path(os.path.normpath(folder / written))] if link != path}
@@ -143,6 +143,12 @@ def _own_path(url: str, tree: Tree) -> str | None:
     return next(("/".join(filter(None, parts[end:])) for end in ends), None)
 
 
-def _plugin_settings(path: Path) -> Iterator[Body]:
+def _is_here(path: Path, tree: Tree) -> bool:
+    tree.take(path)
+    return os.path.lexists(path)
+
+
+def _plugin_settings(path: Path, tree: Tree) -> Iterator[Body]:
+    tree.take(path)
     for document in reader.documents(files.read_text(path), path.name) if path.is_file() else ():
         yield mapping(document.value)

@@ -63,6 +63,9 @@ def build(
     """The output, and what was not checked. Edits and downloads are done in a copy."""
     options = mapping(source, "kustomize")
     used = inputs(folder, tree, options)
+    tree.take(*used.paths)
+    if used.hides_helm:  # What an inline plugin reads is not known.
+        tree.take(tree.root)
     for path in used.paths if tree.absent else ():
         tree.require(path)
     if not trusted:

@@ -153,6 +153,8 @@ def mapped_catalog(subscription: Subscription, context: RenderContext) -> Catalo
     homes = [tree.root for tree in (side.side, side.checkout) if tree] or [Path.cwd()]
     for name in [subscription.catalog] if subscription.catalog else named:
         if name in named:
+            if side.side:
+                side.side.take(side.side.root / named[name])
             path = next((p for home in homes if (p := home / named[name]).exists()), None)
             if path is None:
                 raise PlannerError(f"planner.yaml: the catalog {named[name]} does not exist")

@@ -21,6 +21,7 @@ def run(plugin: Plugin, at: Located, to: Destination, workspace: Workspace) -> l
     root = at.tree.root
     if root == Path(root.anchor):
         raise PlannerError(f"{at.label}: a plugin's command needs the folder in a Git checkout")
+    at.tree.take(root)
     copy = workspace.once(("plugin copy", root), partial(_copied, root, workspace))
     folder = copy / at.path.relative_to(root)
     env = {

@@ -71,6 +71,7 @@ def with_overrides(at: Located, application: str) -> Located:
     """`.argocd-source.yaml` and its per-Application twin win over the Application."""
     source = at.source
     for name in (".argocd-source.yaml", f".argocd-source-{application.replace('/', '_')}.yaml"):
+        at.tree.take(at.path / name)
         if (at.path / name).is_file():
             given = mapping(files.read_yaml(at.path / name, f"{at.label}/{name}"))
             source = merge_patch(
@@ -149,7 +150,7 @@ def _built_in(
             text, notes = workspace.once(inputs, build)
             built = manifests.rendered(text, at.label)
             return Part("kustomize", built, at, notes=notes)
-        chart = charts.with_dependencies(at.path, at.tree.root, at.pins, workspace)
+        chart = charts.with_dependencies(at.path, at.tree, at.pins, workspace)
         run = helm_options(at, to, workspace).run(chart)
         run = replace(run, layers=run.layers + at.layers, parameters=run.parameters + at.parameters)
         notes = ()
@@ -185,6 +186,6 @@ def helm_options(at: Located, to: Destination, workspace: Workspace) -> SourceOp
 
 def _directory(at: Located, to: Destination) -> Part:
     at.tree.require(at.path, bool(get(at.source, "directory", "recurse")))
-    found = directory.read(at.path, at.label, at.tree.root, at.source, to)
+    found = directory.read(at.path, at.label, at.tree, at.source, to)
     faults = () if at.stands_in else tuple(found.faults.items())
     return Part("files", bundles.without_metadata(found.documents, at.label), at, faults=faults)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from planner.argocd.installation import Installation
 from planner.errors import PlannerError
-from planner.sources import git
+from planner.sources import files, git
 from planner.sources.repositories import Checkout, Repositories
 from planner.sources.source import Tree
 from planner.sources.workspace import Workspace
@@ -19,7 +19,7 @@ class Branch:
     base_name: str
     base: Repositories
     head: Repositories
-    #: Relative to the root of the repository.
+    #: Relative to the root of the repository. The manifests among them are taken on both sides.
     changed: frozenset[str]
     #: Where the command was run, relative to that root.
     here: Path
@@ -42,6 +42,9 @@ def read(base: str, head: str, repo_urls: tuple[str, ...], workspace: Workspace)
     nothing = Repositories(workspace, checkout, Tree(root), target, likely_targets=likely)
     sides = [replace(nothing, side=nothing.at_commit(commit)) for commit in (start, last)]
     changed = frozenset(os.fsdecode(names).split("\0")[:-1])
+    suffixes = (*files.MANIFEST_SUFFIXES, *files.JSONNET_SUFFIXES)
+    for tree in (side.own_tree for side in sides):
+        tree.take(*(tree.root / name for name in changed if name.endswith(suffixes)))
     return Branch(base, sides[0], sides[1], changed, Path.cwd().resolve().relative_to(root))
 
 

@@ -15,7 +15,6 @@ from planner.model.findings import Acceptance
 from planner.model.not_checked import NotChecked, Reason
 from planner.pr.branch import Branch
 from planner.sources import files
-from planner.sources.repositories import root_of
 from planner.yamlio.fields import Body
 
 
@@ -33,19 +32,22 @@ class Settings:
 
 
 def read_settings(branch: Branch, given: Options) -> Settings:
-    roots = [root_of(side) for side in (branch.base, branch.head)]
-    base, _ = _config(roots[0], branch.here)
-    head, error = _config(roots[1], branch.here)
+    trees = [side.own_tree for side in (branch.base, branch.head)]
+    base, _ = _config(trees[0].root, branch.here)
+    head, error = _config(trees[1].root, branch.here)
     head = base if error else head
     clusters: list[list[Body] | None] = []
     exempt = list(base.ignore)
-    for root, own in zip(roots, (base, head), strict=True):
+    for tree, own in zip(trees, (base, head), strict=True):
+        root = tree.root
         if given.clusters:
             # A file of the repository is read from each side, so that a new cluster is a change.
             inner = (root / branch.here / given.clusters).resolve()
+            tree.take(inner)
             path = inner if inner.is_relative_to(root) and inner.is_file() else Path(given.clusters)
         elif written := own.options.get("clusters"):
             path = files.inside(root, own.folder, written, "planner.yaml: the file of clusters")
+            tree.take(path)
         else:
             path = None
         if path and path.is_relative_to(root):

@@ -35,10 +35,12 @@ def unread_files(base: Fleet, head: Fleet, branch: Branch, ignore: Iterable[str]
     names = [
         name
         for name in sorted(branch.changed)
-        if not _NEVER_DEPLOYED.fullmatch(name)
-        and not is_exempt(name, ignore)
-        and any(_may_be_deployed(name, side) for side in sides)
+        if not _NEVER_DEPLOYED.fullmatch(name) and not is_exempt(name, ignore)
     ]
+    for side in sides:
+        root = root_of(side)
+        side.own_tree.take(*(root / name for name in names if _is_in_a_build(name, root)))
+    names = [name for name in names if any(_may_be_deployed(name, side) for side in sides)]
     if not names:
         return []
     # No plan covers what a root or a file of Applications has beside those.
@@ -77,7 +79,7 @@ def _beside(name: str, side: Repositories) -> list[Body]:
 def _may_be_deployed(name: str, side: Repositories) -> bool:
     root = root_of(side)
     path = root / name
-    if path.is_dir() or _VALUES.fullmatch(name) or name.endswith((".jsonnet", ".libsonnet")):
+    if path.is_dir() or _VALUES.fullmatch(name) or name.endswith(files.JSONNET_SUFFIXES):
         return path.exists()  # A changed folder is a submodule, or a link.
     if not path.is_file():
         return False
@@ -85,9 +87,14 @@ def _may_be_deployed(name: str, side: Repositories) -> bool:
         return True
     if name.endswith(files.MANIFEST_SUFFIXES) and _MANIFEST.match(decode(path.read_bytes())):
         return True
+    return _is_in_a_build(name, root)
+
+
+def _is_in_a_build(name: str, root: Path) -> bool:
+    """It lies in a chart, or a kustomization above it names it."""
     for folder in (root / parent for parent in Path(name).parents):
         listing_file = kustomize.file_in(folder)
-        if listing_file and path.name in decode(listing_file.read_bytes()):
+        if listing_file and Path(name).name in decode(listing_file.read_bytes()):
             return True
         if chart_archives.is_chart(folder):
             return True

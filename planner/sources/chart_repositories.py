@@ -1,5 +1,6 @@
 """Helm repositories and OCI registries as sources, through `helm pull` and its credentials."""
 
+import hashlib
 import json
 import re
 from abc import ABC, abstractmethod
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from planner import process, progress, versions
 from planner.errors import PlannerError
-from planner.sources import files
+from planner.sources import chart_indexes, files
 from planner.sources.chart_archives import metadata, unpack
 from planner.sources.git import not_an_option, public
 from planner.sources.helm_settings import is_on_loopback, known_repositories
@@ -20,6 +21,7 @@ from planner.yamlio.fields import string
 from planner.yamlio.writing import as_yaml
 
 _ALIAS = "source"
+_INDEX = f"{_ALIAS}-index.yaml"
 
 
 def chart_source(url: str, chart: str, workspace: Workspace) -> Source:
@@ -111,20 +113,31 @@ class _HelmRepository(_ChartSource):
         raise PlannerError(f"{public(self._url)} has no chart {self._chart}")
 
     def _index_flags(self) -> list[str]:
-        return self._workspace.once(("index", self._url), self._fetch_index)
+        """For a private copy of Helm's settings, which has the index."""
+        folder = self._workspace.filled(("index", self._url), self._fetch_index)
+        own = folder / _folder_name(self._chart)
+        return _flags(folder, own if own.is_dir() else folder)
 
-    def _fetch_index(self) -> list[str]:
-        """Returns the flags for a private copy of Helm's settings, which has the index."""
+    def _fetch_index(self, folder: Path) -> None:
         progress.say(f"Reading the index of {public(self._url)}")
-        folder, known = self._workspace.folder(), known_repositories(self._workspace)
+        known = known_repositories(self._workspace)
         own = next((e for e in known if string(e, "url").rstrip("/") == self._url), {})
         settings = {"repositories": [{**own, "name": _ALIAS, "url": self._url}]}
         (folder / "repositories.yaml").write_text(as_yaml(settings), encoding="utf-8")
-        flags = [f"--repository-config={folder}/repositories.yaml", f"--repository-cache={folder}"]
-        said = self._helm("repo", "update", *flags)
-        if not (folder / f"{_ALIAS}-index.yaml").exists():
+        said = self._helm("repo", "update", *_flags(folder, folder))
+        if not (folder / _INDEX).exists():
             raise PlannerError(f"{public(self._url)}: {public(' '.join(said.split()))}")
-        return flags
+        for chart, text in chart_indexes.by_chart(decode((folder / _INDEX).read_bytes())).items():
+            (folder / _folder_name(chart)).mkdir(exist_ok=True)
+            (folder / _folder_name(chart) / _INDEX).write_text(text, encoding="utf-8")
+
+
+def _flags(settings: Path, cache: Path) -> list[str]:
+    return [f"--repository-config={settings}/repositories.yaml", f"--repository-cache={cache}"]
+
+
+def _folder_name(chart: str) -> str:
+    return hashlib.sha256(chart.encode(errors="replace")).hexdigest()
 
 
 class _Registry(_ChartSource):

@@ -13,6 +13,8 @@ from planner.yamlio.fields import Json
 
 STDIN = "<stdin>"
 MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
+JSONNET_SUFFIXES = (".jsonnet", ".libsonnet")
+KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 
 def shown(path: Path) -> str:

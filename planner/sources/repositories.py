@@ -195,6 +195,9 @@ class GitFolder:
         tree, name = repositories.tree(self.url, version, not work_tree, prefix)
         folder = files.inside(tree.root, tree.root, self.path, "the source's path")
         tree.require(folder)
+        # A kustomization names what it reads, and may lie beside a program's source code.
+        if not any((folder / name).is_file() for name in files.KUSTOMIZATIONS):
+            tree.take(folder)
         for refused in tree.refused:
             if refused.is_relative_to(folder) or folder.is_relative_to(refused):
                 link = refused.relative_to(tree.root)

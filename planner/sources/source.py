@@ -4,10 +4,13 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from planner.errors import PlannerError
 from planner.sources import files
+
+if TYPE_CHECKING:
+    from planner.sources.stored import StoredFiles
 
 
 @dataclass(frozen=True)
@@ -15,8 +18,8 @@ class Tree:
     root: Path
     #: The user's own files, which `apply` may write and a render must leave as they are.
     editable: bool = False
-    #: Links that lead outside it, and files over the limit, which were left out.
-    refused: tuple[Path, ...] = ()
+    #: Of a commit. Its files are on the disk only once they are taken.
+    stored: "StoredFiles | None" = None
     links: tuple[Path, ...] = ()
     #: The commit or the digest that it was made from.
     commit: str = ""
@@ -25,6 +28,29 @@ class Tree:
     #: The spellings of its repository's URL, and the branches, that mean these very files.
     urls: frozenset[str] = frozenset()
     branches: frozenset[str] = frozenset()
+
+    @property
+    def refused(self) -> list[Path]:
+        """Links that lead outside it, and files over the limit, which were left out."""
+        return self.stored.refused if self.stored else []
+
+    def take(self, *paths: Path) -> None:
+        """Call it before reading these files, or any in these folders or globs."""
+        if self.stored:
+            self.stored.take(paths)
+
+    def listing(self) -> tuple[list[str], list[str]]:
+        """The names of all folders and of all files, taken or not, in order."""
+        if self.stored:
+            return self.stored.listing()
+        folders, names = [], []
+        for parent, below, present in os.walk(self.root):
+            below[:] = [name for name in below if name != ".git"]
+            here = parent[len(str(self.root)) + 1 :]
+            prefix = f"{here}/" if here else ""
+            names += [prefix + name for name in present]
+            folders += [prefix + name for name in below]
+        return sorted(folders), sorted(names)
 
     def require(self, path: Path, with_subfolders: bool = False) -> None:
         """Raises if the path is in a submodule that could not be read."""

@@ -1,19 +1,26 @@
-"""A commit's files, written to a folder with those of its submodules."""
+"""A commit as a folder, with its submodules.
+
+At first the folder has only the links, the folders of manifests, and the files that say what a
+folder is. Whoever reads anything else asks the Tree for it.
+"""
 
 import os
-from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from planner import limits
 from planner.errors import PlannerError
-from planner.sources import git, submodules
+from planner.sources import blobs, files, submodules
+from planner.sources.blobs import Blob
 from planner.sources.source import Tree
+from planner.sources.stored import StoredFiles
 from planner.sources.workspace import Workspace
 
-_BATCH_BYTES = 64 * 2**20
 _DEEPEST = 5
+_WRITTEN_AT_ONCE = (
+    *(f"/{name}" for name in (*files.KUSTOMIZATIONS, "Chart.yaml", "requirements.yaml")),
+    "/planner.yaml",
+    ".jsonnet",
+)
 
 
 class Origin(NamedTuple):
@@ -24,17 +31,6 @@ class Origin(NamedTuple):
     is_trusted: bool
 
 
-class _Entry(NamedTuple):
-    path: str
-    mode: str
-    blob: str
-    size: int
-
-    @property
-    def is_link(self) -> bool:
-        return self.mode == "120000"
-
-
 def export(repository: Path, commit: str, origin: Origin | None, workspace: Workspace) -> Tree:
     """The files as they are stored, with no filter. Without `origin`, with no submodule."""
     key = ("tree", repository, commit, origin)
@@ -43,57 +39,65 @@ def export(repository: Path, commit: str, origin: Origin | None, workspace: Work
 
 class _Export:
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._root = workspace, workspace.folder()
-        #: Most files are as in another tree, and nothing changes them, so they share its copy.
-        self._written: dict[str, str] = workspace.once("exported blobs", dict)
-        self._refused: list[Path] = []
-        self._links: dict[Path, str] = {}
+        self._workspace, self._stored = workspace, StoredFiles(workspace)
+        self._root = self._stored.root
+        self._links: dict[str, Blob] = {}
         self._absent: dict[Path, str] = {}
 
     def run(self, repository: Path, commit: str, origin: Origin | None) -> Tree:
-        self._add(repository, commit, self._root, origin, 0)
-        # Links come last, so that nothing is written through one; each is judged with all in place.
-        made = [path for path in self._links if not os.path.lexists(path)]
-        for path in made:
-            path.symlink_to(self._links[path] or "/")
+        stored = self._stored
+        self._add(repository, commit, "", origin, 0)
+        names = [*stored.files, *self._links]
+        manifests = (name for name in names if name.endswith(files.MANIFEST_SUFFIXES))
+        stored.make_folders(name.rpartition("/")[0] for name in manifests)
+        stored.make_folders(stored.submodules)
+        self._make_links()
+        stored.take(self._root / name for name in names if f"/{name}".endswith(_WRITTEN_AT_ONCE))
+        links = tuple(self._root / name for name in stored.links)
+        return Tree(self._root, False, stored, links, commit, tuple(self._absent.items()))
+
+    def _make_links(self) -> None:
+        """Each is judged with all in place, and none stands where a file or a folder belongs."""
+        stored = self._stored
+        stored.make_folders(name.rpartition("/")[0] for name in self._links)
+        taken = {*stored.files, *stored.listing()[0]} if self._links else set()
+        targets, made = dict(blobs.contents(self._links.values())), []
+        for name, blob in self._links.items():
+            if name not in taken and not os.path.lexists(path := self._root / name):
+                path.symlink_to(os.fsdecode(targets.get(blob, b"")).replace("\0", "") or "/")
+                made.append(path)
         while escaping := [path for path in made if path.is_symlink() and self._escapes(path)]:
             for path in escaping:
                 path.unlink()
-            self._refused += escaping
-        links = tuple(path for path in made if path not in self._refused)
-        absent = tuple(self._absent.items())
-        return Tree(self._root, False, tuple(self._refused), links, commit, absent)
+            stored.refused += escaping
+        for path in filter(Path.is_symlink, made):
+            stored.links[stored.name_of(path)] = stored.name_of(Path(os.path.realpath(path)))
 
     def _escapes(self, link: Path) -> bool:
         return not Path(os.path.realpath(link)).is_relative_to(self._root)
 
     def _add(
-        self, repository: Path, commit: str, top: Path, origin: Origin | None, depth: int
+        self, repository: Path, commit: str, top: str, origin: Origin | None, depth: int
     ) -> None:
-        entries, modules = [], {}
-        listing = git.output(repository, "ls-tree", "-rlz", "--full-tree", commit)
-        for line in listing.split(b"\0")[:-1]:
-            head, _, name = os.fsdecode(line).partition("\t")
-            mode, form, blob, size = head.split()
-            if {"", "..", ".git"} & set(name.split("/")):
-                continue
-            if form != "blob":
-                modules[name] = blob
-            elif int(size) > limits.INPUT_BYTES:
-                self._refused.append(top / name)
+        """`top` is empty, or ends in a slash."""
+        modules = {}
+        for name, blob in blobs.listed(repository, commit).items():
+            if blob.is_submodule:
+                modules[name] = blob.id
+            elif blob.is_link:
+                self._links[top + name] = blob
             else:
-                entries.append(_Entry(f"{top}/{name}", mode, blob, int(size)))
-        self._write(repository, entries)
-        for name in modules:
-            (top / name).mkdir(parents=True, exist_ok=True)
+                self._stored.files[top + name] = blob
+        self._stored.submodules += (top + name for name in modules)
         if modules and origin:
             self._add_submodules(repository, modules, top, origin, depth)
 
     def _add_submodules(
-        self, repository: Path, commits: dict[str, str], top: Path, origin: Origin, depth: int
+        self, repository: Path, commits: dict[str, str], top: str, origin: Origin, depth: int
     ) -> None:
         """One that cannot be had is an error only for what reads it."""
-        known = submodules.declared(top, origin.url)
+        self._stored.take([self._root / top / ".gitmodules"])
+        known = submodules.declared(self._root / top, origin.url)
         for name, commit in commits.items():
             try:
                 if name not in known or depth >= _DEEPEST:
@@ -102,43 +106,6 @@ class _Export:
                 holder = submodules.holder(
                     own, commit, repository, origin.is_trusted, self._workspace
                 )
-                self._add(holder, commit, top / name, origin._replace(url=own.url), depth + 1)
+                self._add(holder, commit, f"{top}{name}/", origin._replace(url=own.url), depth + 1)
             except PlannerError as error:
-                self._absent[top / name] = str(error)
-
-    def _write(self, repository: Path, entries: list[_Entry]) -> None:
-        for folder in {entry.path.rpartition("/")[0] for entry in entries}:
-            Path(folder).mkdir(parents=True, exist_ok=True)
-        entries = [entry for entry in entries if entry.is_link or not self._shares(entry)]
-        for entry, content in zip(entries, _blobs(repository, entries), strict=True):
-            if entry.is_link:
-                self._links[Path(entry.path)] = os.fsdecode(content).replace("\0", "")
-                continue
-            # A disk may not tell two names apart; the second must not overwrite a shared copy.
-            with suppress(FileExistsError), Path(entry.path).open("xb") as file:
-                file.write(content)
-                if entry.mode == "100755":  # A plugin's command may be a script of the repository.
-                    os.fchmod(file.fileno(), 0o700)
-                self._written[entry.mode + entry.blob] = entry.path
-
-    def _shares(self, entry: _Entry) -> bool:
-        try:
-            os.link(self._written[entry.mode + entry.blob], entry.path)
-        except (KeyError, OSError):
-            return False
-        return True
-
-
-def _blobs(repository: Path, wanted: list[_Entry]) -> Iterator[bytes]:
-    start = 0
-    while start < len(wanted):
-        end, total = start, 0
-        while end < len(wanted) and total < _BATCH_BYTES:
-            end, total = end + 1, total + wanted[end].size
-        request = "".join(f"{entry.blob}\n" for entry in wanted[start:end]).encode()
-        data, at = git.output(repository, "cat-file", "--batch", stdin=request), 0
-        for entry in wanted[start:end]:
-            at = data.index(b"\n", at) + 1
-            yield data[at : at + entry.size]
-            at += entry.size + 1
-        start = end
+                self._absent[self._root / top / name] = str(error)

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import shutil
+import sys
 import tempfile
 import threading
 from collections.abc import Callable, Hashable, Iterable
@@ -68,6 +69,23 @@ class Workspace:
                 future.set_exception(error)
         return future.result()
 
+    def filled(self, key: tuple[str, ...], fill: Callable[[Path], None]) -> Path:
+        """A private folder that is filled once, even if the run has several processes."""
+        return self.once(key, lambda: self._filled(key, fill))
+
+    def _filled(self, key: tuple[str, ...], fill: Callable[[Path], None]) -> Path:
+        with self._lock:
+            final = self._scratch / _name_for(key)
+        with final.with_suffix(".lock").open("w") as lock:
+            if sys.platform == "linux":  # Elsewhere a run has one process.
+                import fcntl
+
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            if not final.exists():
+                fill(fresh := self.folder())
+                fresh.rename(final)
+        return final
+
     def asking(self, url: str, request: Callable[[], T]) -> T:
         """A server that has stalled once in this run is not waited for again."""
         server = re.sub(r"^(\w+://)?([^/@]*@)?|/.*", "", url) or url
@@ -91,7 +109,7 @@ class Workspace:
         from platformdirs import user_cache_path
 
         home = user_cache_path("planner").resolve()
-        final = home / hashlib.sha256("\0".join((_CACHE_FORMAT, *key)).encode()).hexdigest()[:32]
+        final = home / _name_for((_CACHE_FORMAT, *key))
         if os.path.isdir(final):  # noqa: PTH112 - Path.is_dir raises on an unreadable parent
             return final
         fresh = self.folder()
@@ -104,3 +122,7 @@ class Workspace:
         except OSError:
             return fresh  # Another run was first, or there is no room.
         return final
+
+
+def _name_for(key: tuple[str, ...]) -> str:
+    return hashlib.sha256("\0".join(key).encode()).hexdigest()[:32]

@@ -66,3 +66,28 @@ def fleet(count, url):
     shell("git", "switch", "--quiet", "--create", "bump")
     application(0, "1.0.1")
     commit()
+
+
+def estate(count, url):
+    """Applications of 25 objects each, as remote charts, overlays and plain folders."""
+    init()
+    write("base/all.yaml", services(25))
+    write("base/kustomization.yaml", {"resources": ["all.yaml"]})
+    for number in range(count):
+        name = f"shop{number}"
+        source = o.folder_source(f"deploy/{name}")
+        if number % 3 == 0:
+            source = {"repoURL": url, "chart": "shop", "targetRevision": "1.0.0"}
+        elif number % 3 == 1:
+            overlay = {"resources": ["../../base"], "namePrefix": f"{name}-"}
+            write(f"deploy/{name}/kustomization.yaml", overlay)
+        else:
+            write(f"deploy/{name}/all.yaml", services(25, f"{name}-"))
+        write(f"apps/{name}.yaml", o.application(name, source=source))
+    write("root.yaml", o.application("root", source=o.folder_source("apps")))
+    commit()
+
+
+def chart_of_services():
+    objects = services(25, "{{ .Release.Name }}-")
+    return chart("shop", "1.0.0", "\n---\n".join(map(json.dumps, objects)))

@@ -186,7 +186,7 @@ def test_identical_inputs_are_rendered_and_shown_once(
     monkeypatch.setenv("PATH", f"{spy}:{os.environ['PATH']}")
     report = repo.run().stdout
     assert (report.count("###"), report.count("planner apply")) == (1, 4)
-    assert (spy / "calls").read_text().split().count("template") == 3
+    assert (spy / "calls").read_text().split().count("template") == 2
     shards = [set(repo.entries(f"--shard={k}/3")) for k in (1, 2, 3)]
     assert sorted(name for shard in shards for name in shard) == [
         "db-a",
