@@ -18,3 +18,8 @@ def listening(listener: Callable[[str], None]) -> Iterator[None]:
         yield
     finally:
         _listeners.remove(listener)
+
+
+def stop_listening() -> None:
+    """For a forked process, whose listeners are those of its parent."""
+    _listeners.clear()

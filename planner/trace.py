@@ -50,3 +50,11 @@ def timed(stage: str) -> Iterator[None]:
 def ran(command: Sequence[str | Path], seconds: float, exit_code: int | None) -> None:
     for trace in _traces:
         trace.programs.append(Program([str(word) for word in command], seconds, exit_code))
+
+
+def add(other: Trace) -> None:
+    """What another process of this run has recorded."""
+    for trace in _traces:
+        trace.programs += other.programs
+        for stage, seconds in other.seconds.items():
+            trace.seconds[stage] = trace.seconds.get(stage, 0) + seconds

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import count
 
-from planner import progress
+from planner import cores, progress
 from planner.analysis.analysis import Analysis
 from planner.argocd.application import Application
 from planner.errors import PlannerError
@@ -34,11 +34,11 @@ _ORDER = "child-order"
 def check(tree: WorkTree, from_kube: str | None, shard: tuple[int, int] | None) -> Review:
     number, total = shard or (1, 1)
     members = tree.members[number - 1 :: total]
-    checker = _Checker(tree, from_kube, len(members))
+    checker = _Checker(tree, from_kube)
     names = Counter(member.application.name for member in tree.members)
     entries = [
         replace(entry, has_namesake=names[entry.application] > 1)
-        for entry in side_by_side(checker.entry, members)
+        for entry in checker.entries(members)
     ]
     if number == 1 and not from_kube:
         roots = (root.application for root in tree.fleet.roots.values())
@@ -49,12 +49,29 @@ def check(tree: WorkTree, from_kube: str | None, shard: tuple[int, int] | None) 
 
 
 class _Checker:
-    def __init__(self, tree: WorkTree, from_kube: str | None, total: int) -> None:
-        self._tree, self._from_kube, self._total, self._started = tree, from_kube, total, count(1)
+    def __init__(self, tree: WorkTree, from_kube: str | None) -> None:
+        self._tree, self._from_kube = tree, from_kube
+        self._parents = {member.parent.name for member in tree.fleet.members if member.parent}
 
-    def entry(self, member: Member) -> Entry:
+    def entries(self, members: list[Member]) -> list[Entry]:
+        if not cores.can_spread(len(members)):
+            return side_by_side(self._entry, members)
+        # The workers inherit what is downloaded, and the code that the first plan loads.
+        self._tree.context.workspace.folder()
+        side_by_side(self._download, members)
+        done = {-1: self._entry(members[0])}
+        for index, entry in cores.spread(self._entry, members[1:]):
+            done[index] = entry
+            progress.say(f"Checked {len(done)} of {len(members)} Applications")
+        return [done[index] for index in sorted(done)]
+
+    def _download(self, member: Member) -> None:
+        with suppress(PlannerError):  # Its entry will have the error.
+            locate_all(member.application, self._tree.context.repositories)
+
+    def _entry(self, member: Member) -> Entry:
         app = member.application
-        progress.say(f"Checking {app.name} ({next(self._started)} of {self._total})")
+        progress.say(f"Checking {app.name}")
         entry = Entry(app.name, member.home, "present")
         try:
             if self._from_kube:
@@ -132,8 +149,9 @@ class _Checker:
         ]
         for key in ("chart", "path") if len(sources) > 1 else ():
             words += [f"--{key}", sources[0][key]] if string(sources[0], key) else []
-        has_children = any(m.parent and m.parent.name == app.name for m in fleet.members)
-        return (*words, *["--children"] * has_children, *self._flags)
+        if app.name in self._parents:
+            words.append("--children")
+        return (*words, *self._flags)
 
 
 def _load(

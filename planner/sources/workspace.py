@@ -36,7 +36,6 @@ class Workspace:
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._results: dict[Hashable, Future[Any]] = {}
-        self._stalled: dict[str, TimedOut] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -57,6 +56,11 @@ class Workspace:
         with self._lock:
             return Path(tempfile.mkdtemp(dir=self._scratch))
 
+    def _place_of(self, key: tuple[str, ...]) -> Path:
+        """The same in every process of this run."""
+        with self._lock:
+            return self._scratch / _name_for(key)
+
     def once(self, key: Hashable, make: Callable[[], T]) -> T:
         """The same result, or error, for every thread of this run that asks with the same key."""
         with self._lock:
@@ -74,8 +78,7 @@ class Workspace:
         return self.once(key, lambda: self._filled(key, fill))
 
     def _filled(self, key: tuple[str, ...], fill: Callable[[Path], None]) -> Path:
-        with self._lock:
-            final = self._scratch / _name_for(key)
+        final = self._place_of(key)
         with final.with_suffix(".lock").open("w") as lock:
             if sys.platform == "linux":  # Elsewhere a run has one process.
                 import fcntl
@@ -89,12 +92,14 @@ class Workspace:
     def asking(self, url: str, request: Callable[[], T]) -> T:
         """A server that has stalled once in this run is not waited for again."""
         server = re.sub(r"^(\w+://)?([^/@]*@)?|/.*", "", url) or url
-        if server in self._stalled:
-            raise self._stalled[server]
+        mark = self._place_of(("stalled", server))
+        if mark.exists():
+            raise TimedOut(mark.read_text(encoding="utf-8"))
         try:
             return request()
         except TimedOut as error:
-            self._stalled[server] = error
+            (written := self.folder() / "error").write_text(str(error), "utf-8", "replace")
+            written.replace(mark)
             raise
 
     def cached(self, key: tuple[str, ...], fill: Callable[[Path], bool | None]) -> Path:
