@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from planner.analysis.analysis import Analysis
 from planner.argocd import annotations, ignore
+from planner.errors import PlannerError
 from planner.kube import kinds
 from planner.kube.quantity import quantity
 from planner.kube.resource import Resource, ResourceId
@@ -25,7 +26,8 @@ from planner.yamlio.fields import (
 
 RETENTION = "persistentVolumeClaimRetentionPolicy"
 _SIZE = ("resources", "requests", "storage")
-_MOST_CLAIMS = 50
+#: Each claim gets its own commands, so a larger StatefulSet is refused rather than half protected.
+_MOST_REPLICAS = 10_000
 _STORAGE_FIELDS = {
     "storage",
     "volumeClaimTemplate",
@@ -47,13 +49,18 @@ Claims = dict[tuple[str, int], Claim]
 def claims_of(workload: Resource, at_least: int) -> Claims:
     """A StatefulSet's claim is named TEMPLATE-STATEFULSET-ORDINAL."""
     first = integer(workload.spec, "ordinals", "start") or 0
-    replicas = min(max(integer(workload.spec, "replicas") or 1, at_least), _MOST_CLAIMS)
+    replicas = max(integer(workload.spec, "replicas") or 1, at_least)
+    templates = mappings(workload.spec, "volumeClaimTemplates")
+    if templates and replicas > _MOST_REPLICAS:
+        raise PlannerError(
+            f"{workload.id.label}: more than the limit of {_MOST_REPLICAS:,} replicas with claims"
+        )
     return {
         (name, ordinal): Claim(
             ResourceId(*kinds.CLAIM, workload.id.namespace, f"{name}-{workload.id.name}-{ordinal}"),
             mapping(template, "spec"),
         )
-        for template in mappings(workload.spec, "volumeClaimTemplates")
+        for template in templates
         if (name := string(template, "metadata", "name"))
         for ordinal in range(first, first + replicas)
     }
