@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from planner.argocd.pruning import Removal
 from planner.grouping import grouped
 from planner.kube.resource import named
+from planner.model.not_checked import Reason
 from planner.model.plan import Plan
 from planner.model.summary import ImageChange
 from planner.report import changes
@@ -47,6 +48,13 @@ def topics(plan: Plan, most: int) -> dict[str, str]:
     return {topic: told for topic, told in found.items() if told}
 
 
+def _tally(plan: Plan) -> str:
+    is_refused = any(note.reason is Reason.VALUES_REFUSED for note in plan.not_checked)
+    if is_refused and not plan.changes:
+        return "changes not known, since the new chart does not render"
+    return changes.tally(plan.changes)
+
+
 def _on_merge(plan: Plan) -> str:
     syncs = plan.summary.syncs_by_itself
     if syncs is None or not plan.changes:
@@ -66,10 +74,10 @@ def in_one_line(plan: Plan) -> str:
         text if topic == "images" else f"{topic} {text}" for topic, text in topics(plan, 2).items()
     )
     return "; ".join(
-        filter(None, [changes.tally(plan.changes), *told, _on_merge(plan), _on_revert(plan)])
+        filter(None, [_tally(plan), *told, _on_merge(plan), _on_revert(plan)])
     )
 
 
 def headline(plan: Plan) -> str:
     """What goes above the topics."""
-    return "; ".join(filter(None, [changes.tally(plan.changes), _on_merge(plan), _on_revert(plan)]))
+    return "; ".join(filter(None, [_tally(plan), _on_merge(plan), _on_revert(plan)]))

@@ -174,3 +174,15 @@ def test_values_from_a_pipe_reach_both_sides(cli):
     folder = chart("chart", "1.0.0", made)
     command = shlex.join([*PROGRAM, "plan", f"--from={folder}", f"--to={folder}"])
     assert "no changes" in shell("bash", "-c", f"{command} --values <(echo 'a: b')")
+
+
+@pytest.mark.needs("helm")
+@pytest.mark.parametrize("form", ["text", "markdown", "html"])
+def test_a_chart_that_does_not_render_is_not_said_to_change_nothing(repo, form):
+    chart("shop", "1.0.0", [o.account()])
+    repo.app("shop")
+    repo.branch()
+    chart("shop", "2.0.0", '{{ fail "Ask us." }}')
+    words = ("--application=apps/shop.yaml", "--to=HEAD", "--base=main", f"--format={form}")
+    for result in (repo.cli.run("plan", *words, code=2), repo.run(f"--format={form}", code=2)):
+        assert "changes not known" in result.stdout and "no changes" not in result.stdout
