@@ -37,7 +37,7 @@ def command(
     """
     from planner.edit.applying import prepare
     from planner.load.options import Options
-    from planner.report import terminal
+    from planner.report import applied
     from planner.report.document import Document
     from planner.sources import files
     from planner.sources.workspace import Workspace
@@ -56,7 +56,7 @@ def command(
     names = [files.shown(path) for path in sorted(edits.changes.after)]
     if edits.stream is not None and made.plan.patches:
         names.append("the stream")
-    report = terminal.applied(
+    report = applied.text(
         Document(made.plan),
         names,
         edits.notes,

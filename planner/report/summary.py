@@ -73,9 +73,7 @@ def in_one_line(plan: Plan) -> str:
     told = (
         text if topic == "images" else f"{topic} {text}" for topic, text in topics(plan, 2).items()
     )
-    return "; ".join(
-        filter(None, [_tally(plan), *told, _on_merge(plan), _on_revert(plan)])
-    )
+    return "; ".join(filter(None, [_tally(plan), *told, _on_merge(plan), _on_revert(plan)]))
 
 
 def headline(plan: Plan) -> str:

@@ -64,33 +64,13 @@ def text(document: Document, verbose: bool = False) -> str:
         [
             head,
             *findings,
-            section("Steps", _steps(document.shown_steps)),
-            section("Values", _indented(document.values_lines)),
+            section("Steps", step_lines(document.shown_steps)),
+            section("Values", indented(document.values_lines)),
             section("Patches", _patches(document.patches, most)),
-            section("Application", _indented(document.application_lines)),
+            section("Application", indented(document.application_lines)),
             back,
-            section("Changes", _indented(changes.diff(shown, most, most))),
+            section("Changes", indented(changes.diff(shown, most, most))),
             section("Not checked", bullets(note.message for note in plan.not_checked)),
-        ]
-    )
-
-
-def applied(
-    document: Document, files: list[str], notes: list[str], dry_run: bool, has_application: bool
-) -> str:
-    """What `apply` did, and what it leaves to the user."""
-    head = [f"{'Would write' if dry_run else 'Wrote'} {plain(name)}" for name in files[:20]]
-    if len(files) > 20:
-        head.append(f"and {count(len(files) - 20, 'more file')}")
-    left = document.causes(lambda finding: not finding.patched and finding.severity != "note")
-    entries = [] if has_application else document.application_lines
-    return joined(
-        [
-            head or ["Nothing to change."],
-            [line for note in notes for line in wrapped(note, "", 0)],
-            section("Edit the Application by hand, or give --application", _indented(entries)),
-            *(cause_lines(cause) for cause in left),
-            section("Still to do by hand", _steps([s for s in document.steps if s.step.manual])),
         ]
     )
 
@@ -108,7 +88,7 @@ def bullets(messages: Iterable[str]) -> list[str]:
     return [line for message in messages for line in wrapped(message, "  - ", 4)]
 
 
-def _indented(lines: Iterable[str]) -> list[str]:
+def indented(lines: Iterable[str]) -> list[str]:
     return [f"  {one_line(line)}" for line in lines]
 
 
@@ -132,7 +112,7 @@ def cause_lines(cause: Cause, most: int = _MOST) -> list[str]:
     return lines + wrapped(("" if cause.first.accepted else "Fix: ") + cause.remedy, indent, 9)
 
 
-def _steps(steps: list[NumberedStep]) -> Iterator[str]:
+def step_lines(steps: list[NumberedStep]) -> Iterator[str]:
     width = max((len(step.label) for _, step, _ in steps), default=0) + 2
     for number, step, commands in steps:
         yield from wrapped(step.title, f"{number:>3}  {step.label:<{width}}", width + 5)
