@@ -10,6 +10,7 @@ from planner.fleet.grouping import alike, shared_plan
 from planner.fleet.review import Review
 from planner.fleet.wording import (
     Group,
+    caveats,
     messages,
     shard_suffix,
     title_of_group,
@@ -37,6 +38,7 @@ class _Rank(IntEnum):
     NOT_PLANNED = 2
     BLOCKED = 3
     OTHER = 4
+    CAVEAT = 5
 
 
 def _line(group: Group) -> str:
@@ -49,6 +51,16 @@ def _line(group: Group) -> str:
     if entry.status == "present" and entry.plan and not entry.plan.changes:
         detail = ""
     return f"{_MARKS[entry.verdict]} {inline(f'{title_of_group(group)}. {detail}'.strip())}"
+
+
+def _caveats(group: Group) -> list[str]:
+    """Only for a safe one, whose line may be all that is read of it."""
+    told = caveats(group[0]) if group[0].verdict == "safe" else []
+    return [f"- {inline(caveat)}" for caveat in told]
+
+
+def _item(group: Group) -> str:
+    return "\n  ".join([f"- {_line(group)}", *_caveats(group)])
 
 
 def _heading(group: Group) -> str:
@@ -83,8 +95,10 @@ def _notes(review: Review) -> list[str]:
 
 
 def _blocks(review: Review, groups: list[Group], detail: Detail) -> list[str]:
-    listed = [] if _is_one_line(review, groups) else groups
-    lines = [f"- {_line(group)}" for group in listed]
+    if _is_one_line(review, groups):
+        lines = _caveats(groups[0])
+    else:
+        lines = [_item(group) for group in groups]
     blocks = [_head(review, groups), "\n".join(lines), "\n".join(_notes(review))]
     for group in groups:
         entry, plan = group[0], group[0].plan
@@ -113,11 +127,12 @@ def _blocks(review: Review, groups: list[Group], detail: Detail) -> list[str]:
 
 
 def _shortest(review: Review, groups: list[Group]) -> Iterator[tuple[_Rank, str]]:
-    """Single lines, with no fence or fold that leaving one out could break."""
+    """Lines and items, with no fence or fold that leaving one out could break."""
     yield _Rank.HEADING, f"{_head(review, groups)}\n"
     ranks = {"not planned": _Rank.NOT_PLANNED, "blocked": _Rank.BLOCKED, "review": _Rank.OTHER}
     for group in (group for group in groups if group[0].verdict in ranks):
         yield ranks[group[0].verdict], f"- {_line(group)}"
+    yield from ((_Rank.CAVEAT, _item(group)) for group in groups if _caveats(group))
     yield from ((_Rank.NOT_PLANNED, line) for line in _notes(review))
     for group in groups:
         plan, accepted = group[0].plan, group[0].newly_accepted

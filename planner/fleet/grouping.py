@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import replace
 
 from planner.fleet.review import VERDICTS, Entry
+from planner.fleet.wording import caveats
 from planner.kube import kinds
 from planner.kube.resource import ResourceId
 from planner.model.actions import Action, KubectlAction, MergePatch
@@ -34,7 +35,8 @@ def alike(entries: Iterable[Entry]) -> list[list[Entry]]:
 def _outline(entry: Entry) -> Hashable:
     if entry.plan is None:
         return entry.error
-    return entry.status, entry.plan.from_, entry.plan.to, Document(entry.plan).overview
+    plan = entry.plan
+    return entry.status, plan.from_, plan.to, Document(plan).overview, tuple(caveats(entry))
 
 
 def _content(entry: Entry) -> object:

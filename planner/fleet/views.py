@@ -5,11 +5,20 @@ from typing import Any
 
 from planner.fleet.grouping import alike, shared_plan
 from planner.fleet.review import Entry, Review
-from planner.fleet.wording import Group, messages, title_of_group, title_of_review, when_empty
+from planner.fleet.wording import (
+    Group,
+    caveats,
+    messages,
+    title_of_group,
+    title_of_review,
+    when_empty,
+)
 from planner.report import as_json, published, terminal
 from planner.report.as_json import FORMAT_VERSION
 from planner.report.document import Document
 from planner.text import count
+
+_FOR_MORE = "--format html"
 
 
 def _text_of(group: Group) -> str:
@@ -18,11 +27,14 @@ def _text_of(group: Group) -> str:
         return terminal.plain(f"{names}: not planned. {group[0].error}") + "\n"
     if group[0].status != "present":
         named = replace(shared_plan(group, plan), name=", ".join(e.application for e in group))
-        return terminal.text(Document(named, is_reviewed=True))
+        return terminal.text(Document(named, is_reviewed=True), for_more=_FOR_MORE)
     shown = tuple(f for f in plan.findings if f.counts or not f.only_at_install)
-    text = terminal.plain(f"{names}: safe") + "\n"
     if shown or plan.changes:
-        text = terminal.text(Document(replace(plan, name=names, findings=shown)))
+        document = Document(replace(plan, name=names, findings=shown))
+        text = terminal.text(document, for_more=_FOR_MORE)
+    else:
+        lines = [terminal.plain(f"{names}: safe"), *terminal.bullets(caveats(group[0]))]
+        text = terminal.joined([lines])
     if folded_away := len(plan.findings) - len(shown):
         what = count(folded_away, "warning")
         text += f"  {what} on an empty cluster only; see --format markdown\n"
@@ -32,8 +44,10 @@ def _text_of(group: Group) -> str:
 def as_text(review: Review) -> str:
     blocks = [_text_of(group) for group in alike(review.entries)]
     notes = [terminal.plain(message) + "\n" for message in messages(review)]
-    end = [f"{title_of_review(review)}\n"] if review.is_of_checkout and blocks else []
-    return "\n".join([*(blocks or [f"{when_empty(review)}\n"]), *notes, *end])
+    end = f"{title_of_review(review)}\n" if blocks else ""
+    if not review.is_of_checkout:
+        end += f"Verdict: {review.verdict}\n"
+    return "\n".join(filter(None, [*(blocks or [f"{when_empty(review)}\n"]), *notes, end]))
 
 
 def as_page(review: Review) -> str:

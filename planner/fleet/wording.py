@@ -4,10 +4,20 @@ from collections import Counter
 from collections.abc import Sequence
 
 from planner.fleet.review import VERDICTS, Entry, Review
+from planner.model.not_checked import Reason
 from planner.report.document import Document, tally
 from planner.text import code, count, listing
 
 _MOST_FILES = 30
+#: These tell of the run or of the whole fleet, so most plans have them.
+_COMMON = (
+    Reason.ASSUMED,
+    Reason.CLUSTER_NOT_READ,
+    Reason.NO_CRD,
+    Reason.NO_SECOND_RENDER,
+    Reason.OTHER_HELM_VERSION,
+    Reason.SYNCED_BY_HAND,
+)
 Group = list[Entry]
 
 
@@ -32,6 +42,12 @@ def title_of_group(group: Group) -> str:
     counted = tally(finding for finding in plan.findings if finding.counts)
     found = ", ".join(filter(None, [counted, _accepted(group[:1])]))
     return f"{title}: {entry.verdict} ({found})" if found else f"{title}: {entry.verdict}"
+
+
+def caveats(entry: Entry) -> list[str]:
+    """What was not checked of this Application in particular."""
+    notes = entry.plan.not_checked if entry.plan else ()
+    return [f"Not checked: {note.message}" for note in notes if note.reason not in _COMMON]
 
 
 def when_empty(review: Review) -> str:

@@ -44,7 +44,8 @@ def headline(document: Document) -> str:
     return f"{name} {plain(document.versions)}: {verdict}{document.tally}"
 
 
-def text(document: Document, verbose: bool = False) -> str:
+def text(document: Document, verbose: bool = False, for_more: str = "--verbose") -> str:
+    """`for_more` is the option of the running command that shows what a short text leaves out."""
     plan, most = document.plan, _ALL if verbose else _MOST
     is_short = document.is_routine and not verbose
     head = [headline(document), plain(document.overview if is_short else summary.headline(plan))]
@@ -58,7 +59,7 @@ def text(document: Document, verbose: bool = False) -> str:
         "If you revert", (line for c in document.rollback for line in cause_lines(c, most))
     )
     if is_short:
-        return joined([[*head, *_limits_in_short(plan.not_checked)], *findings, back])
+        return joined([[*head, *_limits_in_short(plan.not_checked, for_more)], *findings, back])
     shown = plan.changes if verbose else ()
     return joined(
         [
@@ -92,13 +93,13 @@ def indented(lines: Iterable[str]) -> list[str]:
     return [f"  {one_line(line)}" for line in lines]
 
 
-def _limits_in_short(notes: Sequence[NotChecked]) -> Iterator[str]:
+def _limits_in_short(notes: Sequence[NotChecked], for_more: str) -> Iterator[str]:
     stale = [note for note in notes if note.reason is Reason.UNUSED_ACCEPTANCE]
     limits = [note for note in notes if note not in stale]
     unusual = [note for note in limits[1:] if note.reason not in _USUAL]
     if limits:
         left_out = len(limits) - 1 - len(unusual)
-        more = f" See --verbose for {count(left_out, 'more limit')}." if left_out else ""
+        more = f" See {for_more} for {count(left_out, 'more limit')}." if left_out else ""
         yield style(plain(limits[0].message) + more, dim=True)
     yield from (plain(note.message) for note in (*unusual, *stale))
 
