@@ -109,3 +109,13 @@ def test_only_the_bundles_on_the_route_are_pulled_and_then_cached(cli):
         assert "shop.v1.1.0, which is on the route" in cli.error("plan", *words)
     olm.catalog(skipping, *(olm.bundle(v, [], image=image) for v, image in images.items()))
     assert ("shop:1.0.0", "shop:1.2.0") in plan.fields.values() and cli.json(*words) == plan
+
+
+def test_a_folder_of_bundles_takes_versions_and_no_subscription(cli):
+    write("bundles/1.0.0/manifests/csv.yaml", olm.csv("1.0.0"))
+    write("bundles/1.1.0/manifests/csv.yaml", olm.csv("1.1.0", replaces="shop.v1.0.0"))
+    words = ("--source=bundles", "--from=1.0.0", "--to=1.1.0")
+    assert cli.json(*words)["verdict"] == "safe"
+    file = write("subscription.yaml", olm.subscription("1.0.0"))
+    for flag in (f"--subscription={file}", "--package=shop", "--channel=stable"):
+        assert "not a file-based catalog" in cli.error("plan", *words, flag)
