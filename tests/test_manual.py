@@ -13,7 +13,7 @@ import pytest
 from tests.support import objects as o
 from tests.support.cli import ROOT, read, shell, write
 from tests.support.generated import GENERATED
-from tests.support.servers import chart, commit, init
+from tests.support.servers import MAILROOM, chart, commit, init
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
 
@@ -24,24 +24,38 @@ def test_generated_text_is_current(name):
     assert (ROOT / name).read_text() == GENERATED[name](), "run `make docs`"
 
 
+def test_the_readmes_first_screen_holds_the_whole_demo():
+    assert "<!-- /demo -->" in PAGES[0].read_text().splitlines()[:40]
+
+
+@pytest.mark.needs("helm")
+def test_the_readmes_commands_run_in_a_gitops_repository(cli):
+    shell("sh", str(ROOT / "examples/walkthrough/setup.sh"))
+    for name in ("catalog.yaml", "subscription.yaml"):
+        shutil.copy(ROOT / "examples/pantry" / name, ".")
+    commit()
+    shell("git", "switch", "--quiet", "--create", "bump")
+    blocks = re.findall("(?s)```sh\n(planner .*?)```", PAGES[0].read_text())
+    assert blocks
+    for block in blocks:
+        for command in block.splitlines():
+            assert cli.run(*shlex.split(command, comments=True)[1:]).stdout
+        commit()
+
+
 def commands():
-    blocks = re.findall("(?s)```sh\n(.*?)```", PAGES[0].read_text())
-    indented = [
+    lines = {
         line
         for page in ROOT.glob("examples/*/README.md")
         for line in re.findall("(?m)^    (planner .*)", page.read_text())
-    ]
-    lines = {line for block in blocks for line in block.splitlines() if line.startswith("planner ")}
+    }
     servers = pytest.mark.needs("etcd", "kube-apiserver", "kube-controller-manager", "kubectl")
-    return [
-        pytest.param(line, marks=[servers] * ("rehearse" in line))
-        for line in sorted(lines | set(indented))
-    ]
+    return [pytest.param(line, marks=[servers] * ("rehearse" in line)) for line in sorted(lines)]
 
 
 @pytest.mark.needs("helm")
 @pytest.mark.parametrize("command", commands())
-def test_the_readmes_commands_run(cli, command):
+def test_the_examples_commands_run_in_the_checkout(cli, command):
     shutil.copytree(ROOT / "examples", "examples")
     shutil.copy(ROOT / "planner.yaml", ".")
     assert cli.run(*shlex.split(command, comments=True)[1:]).stdout
@@ -103,8 +117,14 @@ def test_the_actions_step_plans(cli, tmp_path_factory):
     assert "affects no Application" in (runner / "plan.html").read_text()
 
 
+def shipped(folder, pattern):
+    return {path.name for path in Path(folder).glob(pattern)}
+
+
+@pytest.mark.needs("helm")
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_a_fresh_install_plans_and_finds_its_guides(cli, tmp_path, origin):
+def test_a_fresh_install_works_outside_the_checkout(cli, tmp_path, monkeypatch, origin):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     for name in ("planner", "upgrades"):
         shutil.copytree(ROOT / name, f"source/{name}", ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE"):
@@ -140,6 +160,24 @@ def test_a_fresh_install_plans_and_finds_its_guides(cli, tmp_path, origin):
         "import planner.edit.applying, planner.pr.reviewing, planner.rehearsal.outcome, "
         "planner.__main__",
         "--help",
+    )
+    assert str(tmp_path / "fresh") in shell(
+        "fresh/bin/python", "-c", "import planner; print(planner)"
+    )
+
+    shutil.copytree(MAILROOM, "chart")
+    words = ("--source=chart", "--from=1.0.0", "--to=2.0.0", "--values=chart/values.yaml")
+    assert "[hook-ordering" in shell("fresh/bin/planner", "plan", *words)
+    page = shell("fresh/bin/planner", "plan", *words, "--format=html")
+    assert page == cli.run("plan", *words, "--format=html").stdout
+    shell("fresh/bin/planner", "migrate", *words)
+    assert read("chart/values.yaml")[0]["server"] == {"replicas": 3}
+
+    explained = shell("fresh/bin/planner", "explain", "sync-order")
+    assert f"# {explained}" == (ROOT / "docs/rules/sync-order.md").read_text()
+    assert shell("fresh/bin/planner", "explain") == cli.run("explain").stdout
+    assert shipped("fresh", "**/planner/rules/examples/*") == shipped(
+        ROOT, "planner/rules/examples/*"
     )
 
 

@@ -4,6 +4,7 @@ import re
 import shutil
 import tempfile
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 from planner.report import manual
@@ -12,14 +13,26 @@ from tests.support.cli import PROGRAM, ROOT, shell, write
 from tests.support.servers import commit, init
 
 
+def demo():
+    return shell(*PROGRAM, "plan", "--from", "0.0.15", "--to", "0.4.0", cwd=ROOT)
+
+
+def with_demo(page, plan):
+    block = f"<!-- demo -->\n```text\n{plan.rstrip()}\n```\n<!-- /demo -->"
+    return re.sub("(?s)<!-- demo -->.*<!-- /demo -->", lambda _: block, (ROOT / page).read_text())
+
+
 def readme():
-    plan = shell(*PROGRAM, "plan", "--from", "0.0.15", "--to", "0.4.0", cwd=ROOT)
-    block = (
-        f"<!-- demo -->\n```text\n{plan.partition('Not checked')[0].rstrip()}\n```\n<!-- /demo -->"
-    )
-    return re.sub(
-        "(?s)<!-- demo -->.*<!-- /demo -->", lambda _: block, (ROOT / "README.md").read_text()
-    )
+    """The verdict, the first finding, and the steps up to the check. `…` marks each gap."""
+    summary, finding, *rest = demo().split("\n\n")
+    verdict = summary.splitlines()[:2]
+    steps = next(block for block in rest if block.startswith("Steps")).splitlines()
+    before_check = takewhile(lambda line: line.split()[1:2] != ["check"], steps)
+    return with_demo("README.md", "\n".join([*verdict, "…", finding, "…", *before_check, "…"]))
+
+
+def plan_page():
+    return with_demo("docs/plan.md", demo())
 
 
 def comment():
@@ -36,6 +49,7 @@ def comment():
 
 GENERATED = {
     "README.md": readme,
+    "docs/plan.md": plan_page,
     "examples/gitops/comment.md": comment,
     "docs/rules.md": manual.contents,
     **{f"docs/rules/{name}.md": partial(manual.page, rule) for name, rule in all_rules().items()},
