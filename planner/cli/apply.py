@@ -6,7 +6,7 @@ import click
 
 from planner.cli import options
 from planner.cli.output import emit, showing_progress
-from planner.cli.plan import exit_on, formatted
+from planner.cli.plans import exit_on, formatted
 
 if TYPE_CHECKING:
     from planner.model.findings import Severity
@@ -51,21 +51,15 @@ def command(
         emit(edits.diff)
     else:
         edits.changes.write()
-    if edits.stream is not None and not dry_run:
-        click.echo(edits.stream, nl=False)
-    names = [files.shown(path) for path in sorted(edits.changes.after)]
-    if edits.stream is not None and made.plan.patches:
-        names.append("the stream")
-    report = applied.text(
-        Document(made.plan),
-        names,
-        edits.notes,
-        dry_run,
-        made.loaded.context.application is not None,
-    )
-    emit(
-        report if form == "text" else formatted(made.plan, form),
-        output,
-        err=dry_run or edits.stream is not None,
-    )
+        if edits.stream is not None:
+            click.echo(edits.stream, nl=False)
+    if form == "text":
+        names = [files.shown(path) for path in sorted(edits.changes.after)]
+        if edits.stream is not None and made.plan.patches:
+            names.append("the stream")
+        has_application = made.loaded.context.application is not None
+        report = applied.text(Document(made.plan), names, edits.notes, dry_run, has_application)
+    else:
+        report = formatted(made.plan, form)
+    emit(report, output, err=dry_run or edits.stream is not None)
     exit_on(fail_on, made.plan)

@@ -45,7 +45,7 @@ def _described(program: Program) -> str:
     words = [
         _VALUE.sub(rf"\1{HIDDEN}", re.sub(r"(?<=://)[^/@\s]+@|(?<=\w)\?\w+=\S*", "", word))
         for word in program.command
-        if not word.startswith("--api-versions=") and not word.startswith("--helm-api-versions=")
+        if not word.startswith(("--api-versions=", "--helm-api-versions="))
     ]
     if words[1:2] == ["edit"]:  # Kustomize is given the Application's annotations.
         words = words[: words.index("--")]

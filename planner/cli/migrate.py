@@ -6,7 +6,7 @@ import click
 
 from planner.cli import options
 from planner.cli.output import emit, showing_progress
-from planner.cli.plan import exit_on, formatted
+from planner.cli.plans import exit_on, formatted
 
 if TYPE_CHECKING:
     from planner.model.findings import Severity

@@ -38,7 +38,9 @@ def command(
         rows, notes = outdated(tree, plans), tree.not_checked()
     if form == "json":
         emit(dumps(views.as_data(rows, notes, plans)), output)
+    elif form == "markdown":
+        emit(views.as_markdown(rows, notes, plans), output)
     else:
-        emit((views.as_text if form == "text" else views.as_markdown)(rows, notes, plans), output)
+        emit(views.as_text(rows, notes, plans), output)
     if failed := dict.fromkeys(row.application for row in rows if row.error):
         raise PlannerError(f"not listed, or not planned: {', '.join(failed)}")

@@ -40,7 +40,11 @@ def command(
     with showing_progress(), Workspace() as workspace:
         made = planned(Options(**given), workspace)
         result = rehearse(made, patched, steps or unready, unready)
-    report = {"text": views.as_text, "markdown": views.as_markdown}.get(form)
-    emit(report(result) if report else dumps(views.as_data(result)), output)
+    if form == "json":
+        emit(dumps(views.as_data(result)), output)
+    elif form == "markdown":
+        emit(views.as_markdown(result), output)
+    else:
+        emit(views.as_text(result), output)
     if fail_on and (result.observed or result.failed):
         sys.exit(1)
