@@ -10,14 +10,14 @@ from planner import cores, progress
 from planner.analysis.analysis import Analysis
 from planner.argocd.application import Application
 from planner.errors import PlannerError
-from planner.fleet.children import with_children
-from planner.fleet.members import Member
+from planner.fleet.children import with_children, with_unfound_children
+from planner.fleet.members import Member, arguments_for
 from planner.fleet.ownership import owners_of
 from planner.fleet.review import Entry, Review
 from planner.fleet.work_tree import WorkTree
 from planner.kube.inventory import Inventory
 from planner.load.context import RenderContext, on_its_cluster
-from planner.load.locating import locate_all, renders, revision_of
+from planner.load.locating import locate_all, renders
 from planner.load.target import Side, UpgradeTarget
 from planner.load.upgrade import LoadedUpgrade, load
 from planner.model.findings import SEVERITIES, Finding
@@ -26,7 +26,7 @@ from planner.model.plan import Plan
 from planner.planning.assembly import plan_upgrade
 from planner.planning.run_rules import run_rules
 from planner.sources.workspace import side_by_side
-from planner.yamlio.fields import string, strings
+from planner.yamlio.fields import strings
 
 _ORDER = "child-order"
 
@@ -118,7 +118,7 @@ class _Checker:
         context = loaded.context
         assert context.application is not None
         owners = partial(owners_of, context.application, self._tree.fleet.members, context)
-        plan = plan_upgrade(loaded, owners).plan
+        plan = plan_upgrade(with_unfound_children(loaded, self._tree.fleet), owners).plan
         findings = [*(replace(finding, new=True) for finding in plan.findings), *more]
         return replace(
             plan,
@@ -139,16 +139,7 @@ class _Checker:
         file = fleet.file_of(member)
         if not sources or not file:
             return None
-        words = [
-            "--to",
-            revision_of(sources[0]) or "HEAD",
-            "--application",
-            file,
-            "--app",
-            app.name,
-        ]
-        for key in ("chart", "path") if len(sources) > 1 else ():
-            words += [f"--{key}", sources[0][key]] if string(sources[0], key) else []
+        words = arguments_for(app, sources[0], file)
         if app.name in self._parents:
             words.append("--children")
         return (*words, *self._flags)

@@ -6,6 +6,8 @@ from functools import partial
 from planner.argocd import objects
 from planner.argocd.application import APPLICATION, Application, is_argo
 from planner.fleet.dependents import objects_in
+from planner.fleet.members import Fleet
+from planner.kube import kinds
 from planner.load import render
 from planner.load.upgrade import LoadedUpgrade
 from planner.model.not_checked import NotChecked, Reason
@@ -50,3 +52,16 @@ def with_children(loaded: LoadedUpgrade) -> LoadedUpgrade:
 def _created_namespace(application: Application) -> str:
     options = strings(application.body, "spec", "syncPolicy", "syncOptions")
     return application.namespace if "CreateNamespace=true" in options else ""
+
+
+def with_unfound_children(loaded: LoadedUpgrade, fleet: Fleet) -> LoadedUpgrade:
+    """Notes the Applications that it makes and that are not among those that were found."""
+    made = loaded.upgrade.new.objects.of_kind(kinds.APPLICATION, kinds.APPLICATION_SET)
+    if not (names := [code(r.id.name) for r in made if r.id.name not in fleet.known_names]):
+        return loaded
+    message = (
+        f"It makes {listing(names)}, whose own objects were not planned. "
+        "Run the planner in the repository that defines them."
+    )
+    note = NotChecked(Reason.OTHER_REPOSITORY, message)
+    return replace(loaded, not_checked=(*loaded.not_checked, note))

@@ -6,7 +6,8 @@ from functools import cached_property
 
 from planner.argocd.application import Application
 from planner.grouping import grouped
-from planner.yamlio.fields import Body
+from planner.load.locating import renders, revision_of
+from planner.yamlio.fields import Body, string
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,26 @@ class Fleet:
         return self._names.get(one.origin, set()).isdisjoint(self._names.get(other.origin, ()))
 
     @cached_property
+    def known_names(self) -> set[str]:
+        """Of its Applications and ApplicationSets."""
+        names = {member.application.name for member in self.members}
+        names |= {member.application.set_name for member in self.unexpanded}
+        return names | {string(body, "metadata", "name") for body in self.sets}
+
+    @cached_property
     def _names(self) -> dict[str, set[str]]:
         origins = grouped(self.members, lambda member: member.origin)
         return {origin: {m.application.name for m in found} for origin, found in origins.items()}
+
+
+def arguments_for(application: Application, source: Body, file: str) -> list[str]:
+    """Those with which a command names that source of the Application, at its own revision."""
+    words = ["--to", revision_of(source) or "HEAD"]
+    words += ["--application", file, "--app", application.name]
+    if sum(map(renders, application.sources)) > 1:
+        for key in ("chart", "path"):
+            words += [f"--{key}", source[key]] if string(source, key) else []
+    return words
 
 
 def rendered_by(parent: Application) -> str:

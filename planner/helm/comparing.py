@@ -8,7 +8,7 @@ from pathlib import Path
 from planner import limits
 from planner.argocd.objects import identify
 from planner.errors import PlannerError
-from planner.helm import notes, running
+from planner.helm import landings, notes, running
 from planner.helm.changed_defaults import changed_defaults, with_reliance
 from planner.helm.chart_keys import ChartKeys
 from planner.helm.charts import own_defaults
@@ -39,7 +39,7 @@ from planner.model.values import (
 from planner.sources.chart_archives import metadata
 from planner.sources.workspace import Workspace
 from planner.text import listing, verbatim
-from planner.yamlio.fields import Body, FieldPath, get, has, mapping, put, string, within
+from planner.yamlio.fields import Body, FieldPath, get, has, mapping, overlay, put, string, within
 from planner.yamlio.reader import Document
 
 #: For the defaults and for a render to judge, even if the values have used up the rest.
@@ -131,7 +131,8 @@ class _Comparer:
         )
         now = shared and (self._trials.as_given or self._trials.render(self._values, checked=False))
         likely = suspects(shared, *keys, old, now or None) if shared else []
-        defaults = changed_defaults(*keys, self._values)
+        likely = [key for key in likely if not (now and self._was_split(key, now))]
+        defaults = changed_defaults(*keys, overlay(self._old_trials.values, self._values))
         if is_own:  # They changed its values.yaml themselves.
             written = [own_defaults(side.chart) for side in keys]
             defaults = [d for d in defaults if not any(has(own, d.key) for own in written)]
@@ -180,6 +181,15 @@ class _Comparer:
         if render := self._old_trials.render(values):
             return values, render
         return self._old_trials.values, self._old_trials.as_given or Fields(())
+
+    def _was_split(self, key: FieldPath, now: Fields) -> bool:
+        """The user has moved a part of the text to another key, and the whole still lands."""
+        was, rest = string(self._old_trials.values, *key), string(self._values, *key)
+        before = self._old_trials.as_given
+        if not (before and rest and rest != was and rest in was):
+            return False
+        landed = landings.landings(landings.texts_of(was), before.all)
+        return bool(landed) and all(landings.is_in(at, now, before) for at in landed)
 
     def _identify(self, owner: Owner) -> ResourceId | None:
         named = (r.id for r in self._objects if (r.id.kind, r.id.name) == owner[:2])

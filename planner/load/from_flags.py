@@ -278,7 +278,7 @@ def _at_base(context: RenderContext) -> Side:
         raise PlannerError("--base needs an --application in a Git checkout, and no --from")
     root, path = now.checkout.root, Path(str(options.application)).resolve()
     tree = now.at_commit(git.branch_points(root, str(options.base), "HEAD")[0])
-    then = replace(now, side=tree)
+    then = replace(now, side=tree, is_own_history=True)
     file = tree.root / path.relative_to(root) if path.is_relative_to(root) else path
     tree.take(file)
     found = read_applications(file, options.clusters, then) if file.is_file() else []

@@ -134,6 +134,7 @@ def _loaded(
         documents = in_order(again, target.old.context.application)
         old = replace(old, second_render=objects_of(documents, old.namespace, scopes))
     notes = [*_assumptions(context, new, cluster), *(n for p in parts for n in p.notes), *unread]
+    notes += _moved(target)
     notes += _left_out(context, rendered, new, cluster)
     if any(part.helm for part in renders.new):
         notes += running.version_note(options.argocd, context.workspace)
@@ -207,6 +208,16 @@ def _assumptions(context: RenderContext, new: Release, cluster: Cluster) -> Iter
     if new.second_render is None and could_vary:
         message = "Random values were not looked for; give a second render with `--to-again`."
         yield NotChecked(Reason.NO_SECOND_RENDER, message)
+
+
+def _moved(target: UpgradeTarget) -> Iterator[NotChecked]:
+    was, now = target.old.context.application, target.new.context.application
+    if was and now and was.cluster != now.cluster:
+        yield NotChecked(
+            Reason.CLUSTER_CHANGES,
+            f"The destination changes from {code(was.cluster)} to {code(now.cluster)}; "
+            "both were taken for one cluster.",
+        )
 
 
 def _left_out(

@@ -8,6 +8,7 @@ from functools import partial
 from planner import trace
 from planner.errors import PlannerError
 from planner.fleet.blind_spots import blind_spots, exempt_homes, is_exempt, lost_children
+from planner.fleet.children import with_unfound_children
 from planner.fleet.dependents import with_dependents
 from planner.fleet.finding import find_fleet
 from planner.fleet.members import Fleet
@@ -178,6 +179,7 @@ class _Reviewer:
             loaded = with_dependents(
                 loaded, pair.member, self._head, self._context_of(pair), is_whole
             )
+            loaded = with_unfound_children(loaded, self._head)
             plan = plan_upgrade(loaded, find_owners, beside, only_new=True).plan
         except PlannerError as error:
             return replace(entry, error=self._public(str(error)))
@@ -206,4 +208,5 @@ def _only_applications(plan: Plan) -> bool:
         bool(changed)
         and changed <= {kinds.APPLICATION, kinds.APPLICATION_SET}
         and not plan.findings
+        and all(note.reason is not Reason.OTHER_REPOSITORY for note in plan.not_checked)
     )

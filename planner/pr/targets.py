@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from planner import versions
-from planner.fleet.members import Member
+from planner.fleet.members import Member, arguments_for
 from planner.load.context import RenderContext
 from planner.load.locating import (
     Located,
@@ -15,12 +15,9 @@ from planner.load.locating import (
 )
 from planner.load.options import Options
 from planner.load.target import Side, UpgradeTarget, VersionedSource
-from planner.model.not_checked import NotChecked, Reason
 from planner.pr.affected import Pair, identity
 from planner.pr.branch import Branch
 from planner.sources.repositories import Repositories
-from planner.text import code
-from planner.yamlio.fields import string
 from planner.yamlio.writing import as_text
 
 
@@ -34,17 +31,11 @@ def target_for(
     )
     was, now = _labels(old.sources, new.sources)
     index = _bumped_source(pair)
-    notes = []
-    if pair.old and pair.new and pair.old.application.cluster != pair.new.application.cluster:
-        moved = f"{code(pair.old.application.cluster)} to {code(pair.new.application.cluster)}"
-        message = f"The destination changes from {moved}; both were taken for one cluster."
-        notes.append(NotChecked(Reason.CLUSTER_CHANGES, message))
     return UpgradeTarget(
         replace(old, version=was),
         replace(new, version=now),
         _versioned(pair, index, new.context),
         _apply_arguments(pair, index, branch, given, file),
-        not_checked=tuple(notes),
     )
 
 
@@ -99,15 +90,6 @@ def _apply_arguments(
     if not (sources := [source for source in app.sources if renders(source)]):
         return None
     source = sources[0] if index is None else app.sources[index]
-    words = ["--to", revision_of(source) or "HEAD", "--base", branch.base_name]
-    for key in ("chart", "path") if len(sources) > 1 else ():
-        if string(source, key):
-            words += [f"--{key}", source[key]]
-    return (
-        *words,
-        "--application",
-        file,
-        "--app",
-        app.name,
-        *(given.as_arguments() or ()),
-    )
+    words = arguments_for(app, source, file)
+    words[2:2] = ["--base", branch.base_name]
+    return (*words, *(given.as_arguments() or ()))

@@ -75,10 +75,12 @@ class Repositories:
     argocd: Installation = field(default_factory=Installation)
     #: Where that branch is not known, those that it may be.
     likely_targets: tuple[str, ...] = ()
+    #: The side is an earlier commit of the user's own work tree.
+    is_own_history: bool = False
 
     @property
     def trusted(self) -> bool:
-        return self.side is None or self.side.editable
+        return self.side is None or self.side.editable or self.is_own_history
 
     @cached_property
     def _followed_branches(self) -> frozenset[str]:

@@ -9,7 +9,7 @@ from planner.pr.reviewing import review
 from planner.sources.workspace import Workspace
 from tests.support import objects as o
 from tests.support.cli import write
-from tests.support.servers import commit
+from tests.support.servers import chart, commit, init
 
 MOVE = "The destination changes from"
 
@@ -24,6 +24,38 @@ def test_a_move_to_another_cluster_is_told(repo, form):
     repo.branch()
     repo.app("db", destination=on("west"))
     assert repo.run(f"--format={form}").stdout.count(MOVE) == 1
+
+
+def test_a_plan_from_the_base_tells_the_move_too(repo, cli):
+    repo.app("db", [o.stateful_set()], destination=on("east"))
+    repo.branch()
+    words = ("--application=apps/db.yaml", "--to=HEAD", "--base=main")
+    assert MOVE not in str(cli.json(*words)["not_checked"])
+    repo.app("db", destination=on("west"))
+    assert MOVE in str(cli.json(*words)["not_checked"])
+
+
+@pytest.mark.needs("helm")
+def test_the_base_of_ones_own_plan_is_no_pull_request(repo, cli, tmp_path_factory):
+    outside = write(tmp_path_factory.mktemp("schemas") / "any.json", "{}")
+    chart("web", "1.0.0", [o.config_map()])
+    write("web/values.schema.json", f'{{"$ref": "file://{outside}"}}')
+    repo.app("web")
+    repo.branch()
+    plan = cli.json("--application=apps/web.yaml", "--to=HEAD", "--base=main")
+    assert "values.schema.json" not in str(plan["not_checked"])
+
+
+def test_children_in_another_repository_are_named(repo, cli, tmp_path_factory):
+    other = tmp_path_factory.mktemp("other")
+    init(other, "https://git.example.com/other.git")
+    write(other / "apps/far.yaml", o.application("far", source=o.folder_source("far")))
+    commit(other)
+    repo.app("near", [o.config_map()])
+    repo.app("local", source=o.folder_source("apps"), file="local.yaml")
+    repo.app("remote", source={"repoURL": str(other), "path": "apps"}, file="remote.yaml")
+    said = cli.run("check").stdout
+    assert said.count("It makes") == 1 and "It makes far, whose own" in said
 
 
 def test_a_note_stays_with_its_application(repo):

@@ -11,8 +11,6 @@ RULES = [
     pytest.param(rule, marks=[pytest.mark.needs("helm")] * ("Chart.yaml" in text))
     for rule, text in EXAMPLES.items()
 ]
-#: Warnings that a good example still gets. Its page says so.
-FALSE_ALARMS = {"image-misnamed": {"values-changed"}}
 
 
 def outcome(case, rule, cli):
@@ -38,7 +36,7 @@ def test_the_bad_example_is_found(cli, rule):
 @pytest.mark.parametrize("rule", RULES)
 def test_the_good_example_is_safe(cli, rule):
     _, good = cases(EXAMPLES[rule])
-    assert good.severity in (None, "note") and good.others == FALSE_ALARMS.get(rule, set())
+    assert good.severity in (None, "note") and not good.others
     assert outcome(good, rule, cli) == (good.severity, good.others)
 
 

@@ -1,0 +1,85 @@
+"""What spares a render must not change what is found."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from planner.helm.randomness import makes_things_up
+from tests.support import objects as o
+from tests.support.cli import read, shell, write
+from tests.support.servers import chart, commit, init
+from tests.values.charts import CHANGES, SIDES, pair, shows
+
+pytestmark = pytest.mark.needs("helm")
+
+
+@pytest.fixture
+def renders(monkeypatch, tmp_path_factory):
+    spy = tmp_path_factory.mktemp("spy")
+    script = f'#!/bin/sh\necho "$1" >> {spy}/calls\nexec {shutil.which("helm")} "$@"\n'
+    Path(write(spy / "helm", script)).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{spy}:{os.environ['PATH']}")
+    return lambda: (spy / "calls").read_text().split().count("template")
+
+
+@pytest.mark.parametrize(
+    ("template", "expected"),
+    [
+        ("{{ randAlphaNum 8 }}", True),
+        ('{{- $ca := genCA "}}" 365 }}', True),
+        ('{{ tpl "{{ uuidv4 }}" . }}', True),
+        ("{{ keys .Values.a | first }}", True),
+        ("{{ keys .Values.a | sortAlpha }}", False),
+        ("now: {{ .Values.now }} {{ $date }}", False),
+        ('{{ fail "set it now" }} {{/* randAlphaNum */}}', False),
+    ],
+)
+def test_which_templates_make_things_up(template, expected):
+    assert makes_things_up(template.encode()) == expected
+
+
+def test_a_routine_bump_takes_one_render_of_each_side(cli, renders):
+    side = (shows(v=".Values.size"), {"size": 1})
+    pair(side, side, {"size": 3})
+    assert cli.json(*SIDES)["verdict"] == "safe"
+    assert renders() == 2
+
+
+def test_a_random_value_is_found_when_it_comes_from_the_values(cli):
+    secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData: {a: %s}\n"
+    side = (secret % "{{ tpl .Values.password . }}", {"password": "fixed"})
+    pair(side, side, {"password": "{{ randAlphaNum 20 }}"})
+    assert cli.json(*SIDES).finding("render-nondeterministic")["resource"].endswith("/a")
+
+
+def test_the_schema_of_a_crd_is_no_part_of_a_value(cli):
+    change = CHANGES["renamed"]
+    pair(*change[:3])
+    for side in ("old", "new"):
+        write(f"{side}/templates/crd.yaml", o.crd({"properties": {"size": {"type": "integer"}}}))
+    cli.run("migrate", *SIDES)
+    assert read("values.yaml") == [change.migrated]
+
+
+def test_values_that_the_new_chart_never_names_cost_few_renders(cli, renders):
+    names = [f"gone{letter}" for letter in "ABCDEF"]
+    old = shows(**{name: f".Values.{name}" for name in names}), dict.fromkeys(names, "a")
+    pair(old, (shows(v=".Values.size"), {"size": 1}), {name: f"my-{name}" for name in names})
+    (found,) = {f["rule"] for f in cli.json(*SIDES)["findings"] if f["severity"] != "note"}
+    assert found == "values-ignored"
+    assert renders() <= 2 + len(names) + 3
+
+
+def test_only_a_default_that_was_in_effect_and_differs_is_named(cli):
+    template = shows(a=".Values.a", b=".Values.b", c=".Values.c.d")
+    init()
+    chart("old", "1.0.0", template, {"a": 1, "b": 1, "c": {"d": 1}})
+    chart("new", "2.0.0", template, {"a": 2, "b": 2, "c": {"d": 1, "e": 1}})
+    write("values.yaml", {"b": 5})
+    commit()
+    write("values.yaml", {"c": {"d": 7}})
+    shell("git", "add", "values.yaml")
+    said = cli.json(*SIDES, "--base=main").finding("default-changed")["message"]
+    assert "1 default that you do not set changed: `a`." in said
