@@ -94,13 +94,17 @@ def altered(value: Json) -> Json:
     return value + 1 if isinstance(value, int | float) else f"{value or ''}x"
 
 
+def without(values: Body, trials: ValueTrials, key: FieldPath) -> Fields | None:
+    """The render without the value or, if it needs one, with another."""
+    changed = put(values, key, altered(get(values, *key)))
+    return trials.render(pruned(values, key), False) or trials.render(changed, False)
+
+
 def effect_of(
     key: FieldPath, values: Body, trials: ValueTrials, old: Fields, random: Randomness
 ) -> Effect | None:
     """None if the old chart renders neither without the value nor with another."""
-    value = get(values, *key)
-    other = trials.render(pruned(values, key), checked=False)
-    other = other or trials.render(put(values, key, altered(value)), checked=False)
+    value, other = get(values, *key), without(values, trials, key)
     if other is None:
         return None
     if not random.steady(old.all ^ other.all) and landings.texts_of(value):

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 
 from planner import progress
 from planner.helm import landings, shapes
 from planner.helm.candidates import Candidates, is_free, words
 from planner.helm.chart_keys import ChartKeys
-from planner.helm.effects import Effect, effect_of
+from planner.helm.effects import Effect, effect_of, without
 from planner.helm.markers import Markers
 from planner.helm.proof import Proof
 from planner.helm.refusals import refused_keys, without_keys
@@ -66,8 +66,8 @@ class Migration:
                 pending = [*crashing, *(key for key in pending if key not in crashing)]
             if pending and (now := self._proof.now()):
                 self._proof.leave_out_together(pending, now)
-                _ = self._old_random
-                side_by_side(self._effect, pending[:8])
+                # These need not wait for each other, and are found again when they are needed.
+                side_by_side(partial(without, self._old_values, self._old_trials), pending[:8])
             while pending:
                 self._examine(pending[0], 0)
                 del pending[0]
@@ -76,7 +76,7 @@ class Migration:
 
     @cached_property
     def _old_random(self) -> Randomness:
-        return Randomness(self._old, self._old_trials.render(self._old_values, attempt=1))
+        return self._old_trials.randomness(self._old, self._old_values)
 
     @cached_property
     def _markers(self) -> Markers:

@@ -54,10 +54,9 @@ class Proof:
     @cached_property
     def _random(self) -> Randomness:
         if first := self._trials.as_given:
-            return Randomness(first, self._trials.render(self._trials.values, attempt=1))
+            return self._trials.randomness(first, self._trials.values)
         values = without_keys(self.values, self.crashing)
-        again = self._trials.render(values, checked=False, attempt=1)
-        return Randomness(self.now() or self._old, again)
+        return self._trials.randomness(self.now() or self._old, values, checked=False)
 
     def leave_out_together(self, keys: list[FieldPath], now: Fields) -> None:
         """One render shows that none of the keys is read, where each would need two."""

@@ -1,6 +1,7 @@
 """Whether two renders of a chart with the same values could differ. If not, one is enough."""
 
 import re
+import time
 from pathlib import Path
 
 from planner.helm import charts
@@ -51,3 +52,12 @@ def chart_makes_things_up(chart: Path, workspace: Workspace) -> bool:
 
 def _is_for_helm(file: Path, chart: Path) -> bool:
     return file.is_file() and not (file.parent == chart and file.suffix == ".md")
+
+
+def let_the_clock_tick(render: str) -> None:
+    """If it may hold the time of day, the next render must not fall into the same second."""
+    now = time.time()
+    clocks = (time.gmtime(now), time.localtime(now))
+    days = (time.strftime(form, clock) for form in ("%Y-%m-%d", "%Y%m%d") for clock in clocks)
+    if any(sign in render for sign in {str(int(now))[:7], *days}):
+        time.sleep(1 - now % 1)

@@ -45,5 +45,7 @@ def named_in(text: str, values: Body) -> list[FieldPath]:
     names = {name.removeprefix("Values.").replace("/", ".") for name in names}
     names |= set(re.findall(r"""[`'"][./]?([\w-]+)[`'"]""", text))
     names |= set(re.findall(r"(?<![\w.])[a-z]+[A-Z]\w+(?!\.?\w)", text))
-    found = [path for path in all_paths(values) if ".".join(map(str, path)) in names]
+    firsts = {name.partition(".")[0] for name in names}
+    near = {key: value for key, value in values.items() if key.partition(".")[0] in firsts}
+    found = [path for path in all_paths(near) if ".".join(map(str, path)) in names]
     return sorted(key for key in found if not any(within(k, key) and k != key for k in found))

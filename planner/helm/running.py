@@ -3,10 +3,10 @@
 import base64
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, partial, reduce
 from pathlib import Path
 
 from planner import process
@@ -14,12 +14,10 @@ from planner.errors import PlannerError
 from planner.helm import randomness
 from planner.helm.errors import without_values
 from planner.helm.values import Parameter, ValuesFile
-from planner.kube import secrets
 from planner.model.not_checked import NotChecked, Reason
 from planner.sources import files
 from planner.sources.workspace import Workspace
 from planner.text import decode
-from planner.yamlio import reader
 from planner.yamlio.fields import (
     Body,
     FieldPath,
@@ -38,9 +36,16 @@ from planner.yamlio.writing import as_yaml
 class ChartError(PlannerError):
     """The chart itself refuses to render, with these values."""
 
-    def __init__(self, said: str) -> None:
-        super().__init__(f"helm cannot render it: {said[:1000]}")
-        self.said = said
+    def __init__(self, say: Callable[[], str]) -> None:
+        """Hiding the values in its words takes time, and few trials need those."""
+        self._say = say
+
+    @cached_property
+    def said(self) -> str:
+        return self._say()
+
+    def __str__(self) -> str:
+        return f"helm cannot render it: {self.said[:1000]}"
 
 
 @dataclass(frozen=True)
@@ -85,7 +90,13 @@ def template(run: HelmRun, workspace: Workspace, attempt: int = 0) -> str:
     layers = tuple(ValuesFile("", layer.text) for layer in run.layers)
     parameters = tuple(parameter._replace(place=None) for parameter in run.parameters)
     inputs = replace(run, layers=layers, parameters=parameters)
-    return workspace.once((inputs, attempt), lambda: _template(run, workspace))
+
+    def make() -> str:
+        if attempt:
+            randomness.let_the_clock_tick(template(run, workspace))
+        return _template(run, workspace)
+
+    return workspace.once((inputs, attempt), make)
 
 
 def _may_vary(run: HelmRun, workspace: Workspace) -> bool:
@@ -116,7 +127,7 @@ def _template(run: HelmRun, workspace: Workspace) -> str:
     _ = run.values  # Our reader names the file and line of a mistake, and Helm's does not.
     done = process.run(command(run, workspace), cwd=run.chart)
     if done.returncode == 1:
-        raise ChartError(public(process.complaint(done), run))
+        raise ChartError(partial(public, process.complaint(done), run))
     if done.returncode:
         raise PlannerError(f"helm cannot render it: {public(process.complaint(done), run)[:1000]}")
     return decode(done.stdout)
@@ -128,9 +139,15 @@ def public(message: str, run: HelmRun) -> str:
 
 
 def all_values(run: HelmRun, workspace: Workspace) -> Body:
-    """With the parameters. Helm itself reads those, for a chart that only prints its values."""
+    """With the parameters, and with the nulls that take a default away."""
     if not run.parameters:
         return run.values
+    nulls = reduce(lambda values, p: put(values, p.path, None), run.parameters, run.values)
+    return mapping(overlay(nulls, merged_values(run, workspace)))
+
+
+def merged_values(run: HelmRun, workspace: Workspace) -> Body:
+    """What the layers and parameters come to. Helm works it out, in a chart that prints them."""
 
     def printer() -> Path:
         (folder := workspace.folder() / "chart" / "templates").mkdir(parents=True)
@@ -139,9 +156,7 @@ def all_values(run: HelmRun, workspace: Workspace) -> Body:
         return folder.parent
 
     text = template(replace(run, chart=workspace.once("printer", printer), flags=()), workspace)
-    printed = json.loads(base64.b64decode(text.rpartition("printed: ")[2]))
-    nulls = reduce(lambda values, p: put(values, p.path, None), run.parameters, run.values)
-    return mapping(overlay(nulls, printed))
+    return mapping(json.loads(base64.b64decode(text.rpartition("printed: ")[2])))
 
 
 def _parameter_values(run: HelmRun) -> Iterator[tuple[FieldPath, Json]]:
@@ -172,13 +187,3 @@ def version_note(argocd: tuple[int, int], workspace: Workspace) -> list[NotCheck
         "the output may differ."
     )
     return [NotChecked(Reason.OTHER_HELM_VERSION, message)]
-
-
-def merged_values(run: HelmRun, workspace: Workspace) -> Body:
-    """What the user's layers and parameters come to, as Helm itself works it out."""
-    chart = workspace.folder()
-    (chart / "templates").mkdir()
-    (chart / "Chart.yaml").write_text("apiVersion: v2\nname: values\nversion: 0.0.0\n")
-    (chart / "templates/out.yaml").write_text("values: {{ toJson .Values | b64enc }}\n")
-    printed = reader.single(template(replace(run, chart=chart), workspace), "helm")
-    return mapping(json.loads(secrets.decoded(printed["values"])))

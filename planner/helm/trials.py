@@ -31,7 +31,7 @@ class Trials:
             documents = list(manifests.in_file(text, "a trial"))
             return objects.rendered(documents, self._namespace, self._scopes)
         except PlannerError as error:
-            raise running.ChartError(str(error)) from None
+            raise running.ChartError(error.__str__) from None
 
     def baseline(self) -> tuple[Inventory, Noise]:
         """The render as it is, and what differs from one render to the next in any case."""

@@ -24,6 +24,7 @@ class Budget:
     def __init__(self) -> None:
         self._left, self._lock = limits.VALUE_TRIALS, threading.Lock()
         self.reader = FieldReader()
+        self.renders: list[Fields] = []
 
     def extend(self, renders: int) -> None:
         self._left += renders
@@ -61,11 +62,19 @@ class ValueTrials:
             found = self._budget.reader.read(running.template(run, self._workspace, attempt))
         except ChartError:
             return None
+        self._budget.renders += filter(None, [found])
         return None if checked and found and found.has_bad_names else found
 
     @cached_property
     def as_given(self) -> Fields | None:
         return self.render(self.values)
+
+    def randomness(self, first: Fields, values: Body, checked: bool = True) -> "Randomness":
+        """`first` is the render of the values. A field that another render has is not random."""
+        others = [other.all for other in self._budget.renders if other is not first]
+        if not first.all.difference(*others):
+            return Randomness(first, None)
+        return Randomness(first, self.render(values, checked, attempt=1))
 
 
 class Randomness:

@@ -24,7 +24,6 @@ class Renders(NamedTuple):
 
 def render_sides(old: Side, new: Side, twice: bool) -> Renders:
     """If the old side renders, a chart that refuses the new side's values is no error yet."""
-    repeated = [at for at in new.sources if twice and render.may_vary(at)]
     naming = new.sources or old.sources
 
     def rendered(at: Located, context: RenderContext, attempt: int, is_new: bool) -> Part:
@@ -35,23 +34,29 @@ def render_sides(old: Side, new: Side, twice: bool) -> Renders:
                 raise
             return refused.part
 
-    jobs = [
-        *(partial(rendered, at, old.context, 0, False) for at in old.sources),
-        *(partial(rendered, at, new.context, 0, True) for at in new.sources),
-        *(partial(rendered, at, new.context, 1, True) for at in repeated),
-    ]
+    def of_old(at: Located) -> list[Part]:
+        return [rendered(at, old.context, 0, False)]
+
+    def of_new(at: Located) -> list[Part]:
+        first = rendered(at, new.context, 0, True)
+        if twice and render.may_vary(at):
+            return [first, first if first.failure else rendered(at, new.context, 1, True)]
+        return [first]
+
+    jobs = [partial(of_old, at) for at in old.sources]
+    jobs += [partial(of_new, at) for at in new.sources]
     plain = all(at.path.is_file() for at in (*old.sources, *new.sources))
-    parts = iter(list(map(call, jobs)) if plain else side_by_side(call, jobs))
-    old_parts, new_parts = (
-        [next(parts) for _ in side.sources]
-        if side.stream is None
-        else [render.from_stream(side.stream)]
-        for side in (old, new)
-    )
-    if not repeated:
-        return Renders(old_parts, new_parts, None)
-    pairs = zip(new.sources, new_parts, strict=True)
-    return Renders(old_parts, new_parts, [next(parts) if at in repeated else p for at, p in pairs])
+    done = list(map(call, jobs)) if plain else side_by_side(call, jobs)
+    of_old_side, of_new_side = done[: len(old.sources)], done[len(old.sources) :]
+    is_repeated = any(len(attempts) > 1 for attempts in of_new_side)
+    again = [attempts[-1] for attempts in of_new_side] if is_repeated else None
+    return Renders(_first_attempts(old, of_old_side), _first_attempts(new, of_new_side), again)
+
+
+def _first_attempts(side: Side, attempts: list[list[Part]]) -> list[Part]:
+    if side.stream is not None:
+        return [render.from_stream(side.stream)]
+    return [parts[0] for parts in attempts]
 
 
 def render_again(old: Side, new: Side, parts: list[Part]) -> list[Part] | None:

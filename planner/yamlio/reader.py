@@ -8,6 +8,7 @@ which may be a Secret.
 import base64
 import json
 import re
+import threading
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -36,6 +37,8 @@ from planner.yamlio.writing import as_yaml
 _SEPARATOR = re.compile(r"\n---([^\n]*)")
 _TEMPLATE = re.compile(r"^(?![ \t]*#)[^\n\"']*?\{\{", re.MULTILINE)
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
+#: Two renders arrive at once. The second waits, and then finds most of its documents parsed.
+_PARSING = threading.Lock()
 _NO_KEY: Any = object()
 _MERGE_KEY: Any = object()
 
@@ -115,7 +118,8 @@ def documents(text: str, file: str) -> Iterator[Document]:
     values = aliased = 0
     for chunk in chunks(text, file):
         try:
-            parsed = _parse(chunk.text)
+            with _PARSING:
+                parsed = _parse(chunk.text)
             values, aliased = values + parsed.values, aliased + parsed.aliased
             _check_size(values, aliased, 0)
         except _Unreadable as error:

@@ -54,6 +54,13 @@ def test_a_random_value_is_found_when_it_comes_from_the_values(cli):
     assert cli.json(*SIDES).finding("render-nondeterministic")["resource"].endswith("/a")
 
 
+@pytest.mark.parametrize("form", ["unixEpoch", 'date "20060102150405"'])
+def test_the_time_of_day_is_found_however_quick_the_renders_are(cli, form):
+    side = (shows(at=f"now | {form}"), {})
+    pair(side, side, {})
+    assert cli.json(*SIDES).finding("render-nondeterministic")["resource"].endswith("/shown")
+
+
 def test_the_schema_of_a_crd_is_no_part_of_a_value(cli):
     change = CHANGES["renamed"]
     pair(*change[:3])
