@@ -83,7 +83,7 @@ class Candidates:
             for word in re.findall(r"\w[\w.-]*\w", hint)
         }
 
-        nearby, own_names = whole | words(around) | owners, (last, *map(_words, around))
+        own_names = (last, *map(_words, around))
 
         def score(target: FieldPath) -> float:
             children = frozenset(mapping(self._new.defaults, *target))
@@ -104,12 +104,12 @@ class Candidates:
 
         def is_related(target: FieldPath) -> bool:
             """A key that the old chart had too is in use, so a word in common is not enough."""
+            if target not in self._old.known:
+                return True
             if ".".join(map(str, target)) in told or within(target, key):
                 return True
             if inner and not inner.isdisjoint(mapping(self._new.defaults, *target)):
                 return True
-            if target not in self._old.known:
-                return not nearby.isdisjoint(words(target))
             if last <= words(target):
                 return True
             is_part = any(words(target[-1:]) <= name for name in own_names)

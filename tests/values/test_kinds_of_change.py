@@ -168,7 +168,7 @@ def test_a_routine_bump_makes_no_trial(cli):
     template = runs("image: {{ .Values.name }}:{{ .Chart.Version }}") + only_if(".Values.x", BASE)
     side = (template, {"name": "shop", "x": False})
     pair(side, side, {"name": "acme/shop", "x": True})
-    assert cli.run("plan", *SIDES, "--debug").stderr.count("ran helm template") == 3
+    assert cli.run("plan", *SIDES, "--debug").stderr.count("ran helm template") == 2
 
 
 def test_what_the_limit_leaves_untried_is_named(cli, monkeypatch):
