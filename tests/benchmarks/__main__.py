@@ -2,15 +2,13 @@
 
 import json
 import os
-import subprocess
 import sys
-import tempfile
-from contextlib import chdir, contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
-from tests.benchmarks import inputs
-from tests.support.cli import PROGRAM
+from tests.benchmarks import charts, inputs
+from tests.benchmarks.measuring import fastest, memory_of_all_processes, scratch
+from tests.benchmarks.shapes import SHAPES
+from tests.support.cli import write
 from tests.support.servers import helm_repository
 
 PAIR = ("--from=from.yaml", "--to=to.yaml", "--namespace=demo", "--format=json")
@@ -19,44 +17,6 @@ GIT = {
     for role in ("AUTHOR", "COMMITTER")
     for key in ("NAME", "EMAIL")
 }
-# A child inherits its parent's peak memory, so a small process starts the planner and measures it.
-METER = """
-import os, subprocess, sys, time
-start = time.monotonic()
-_, status, used = os.wait4(subprocess.Popen(sys.argv[2:]).pid, 0)
-figures = time.monotonic() - start, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024
-print(*figures, file=open(sys.argv[1], "w"))
-sys.exit(bool(status))
-"""
-
-
-class Run(NamedTuple):
-    wall: float
-    cpu: float
-    megabytes: float
-    output: str
-
-    def __str__(self):
-        return f"{self.wall:.2f} s, {self.cpu:.2f} s of CPU, {self.megabytes:.0f} MB"
-
-
-@contextmanager
-def scratch():
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        yield Path(folder)
-
-
-def fastest(*words, runs=5):
-    """Each run starts with an empty download cache."""
-    found = []
-    for _ in range(runs):
-        with tempfile.TemporaryDirectory() as cache:
-            figures = Path(cache, "figures")
-            command = [sys.executable, "-c", METER, figures, *PROGRAM, *words]
-            environment = {**os.environ, "XDG_CACHE_HOME": cache}
-            output = subprocess.check_output(command, env=environment, text=True, timeout=600)
-            found.append(Run(*map(float, figures.read_text().split()), output))
-    return min(found)
 
 
 def start_up():
@@ -92,7 +52,7 @@ def growth():
 
 def pull_request():
     runs = []
-    with scratch() as served, helm_repository(served, *inputs.charts()) as server:
+    with scratch() as served, helm_repository(served, *charts.small()) as server:
         for count in (1, 500):
             with scratch():
                 inputs.fleet(count, server.url)
@@ -103,6 +63,91 @@ def pull_request():
     ratio = runs[1].wall / runs[0].wall
     print(f"  {ratio:.2f} times as long (target: at most 2)")
     return ratio <= 2
+
+
+def chart_bumps():
+    met = True
+    for name, most in (("routine", 3.5), ("breaking", 8)):
+        with scratch():
+            charts.upgrade(is_breaking=name == "breaking")
+            run = fastest("plan", "--from=old", "--to=new", "--values=values.yaml", "--format=json")
+            render = fastest("template", "old", "--values=values.yaml", program=["helm"])
+        moved = [entry for entry in json.loads(run.output)["values"] if entry["proven"]]
+        assert len(moved) == (3 if name == "breaking" else 0)
+        ratio = run.cpu / render.cpu / 2
+        print(f"plan, a {name} release of a chart: {run}")
+        print(f"  {ratio:.1f} times the CPU of its two renders (target: at most {most})")
+        met = met and ratio <= most
+    return met
+
+
+def large_index():
+    """A blocker starts halfway, so the plan bisects the releases."""
+    runs = []
+    with scratch() as served, helm_repository(served, *charts.history(100)) as server:
+        words = (f"--source={server.url}", "--chart=shop", "--from=1.0.0", "--to=1.99.0")
+        runs.append(fastest("plan", *words, runs=3))
+        size = charts.pad_index(served / "index.yaml", 200)
+        runs.append(fastest("plan", *words, runs=3))
+        settings = (f"--repository-config={served}/own.yaml", f"--repository-cache={served}/own")
+        once = fastest(
+            "repo", "add", "own", server.url, "--force-update", *settings, program=["helm"]
+        )
+    assert "from 1.50.0" in runs[1].output
+    ratio = (runs[1].cpu - runs[0].cpu) / once.cpu
+    print(f"plan across 100 releases, in an index of {size / 10**6:.1f} MB: {runs[1]}")
+    print(f"  the index costs {ratio:.1f} times what Helm takes to read it (target: at most 4)")
+    return ratio <= 4
+
+
+def monorepo():
+    runs = []
+    for count in (0, 15_000):
+        with scratch():
+            inputs.beside_source_code(count)
+            runs.append(fastest("pr", "--base=main", "--format=json"))
+        assert len(json.loads(runs[-1].output)["applications"]) == 1
+        print(f"pr, one bump beside {count:,} other files: {runs[-1]}")
+    ratio = runs[1].cpu / runs[0].cpu
+    print(f"  {ratio:.1f} times the CPU (target: at most 3)")
+    return ratio <= 3
+
+
+def whole_fleet():
+    runs = []
+    with scratch() as served, helm_repository(served, charts.of_services()) as server:
+        for count in (50, 500):
+            with scratch():
+                inputs.estate(count, server.url)
+                runs.append(run := fastest("check", "--format=json", runs=2))
+                megabytes = memory_of_all_processes("check")
+            assert [e["verdict"] for e in json.loads(run.output)["applications"]] == [
+                "safe"
+            ] * count
+            print(f"check, {count} Applications: {run.wall:.1f} s, {megabytes:.0f} MB in all")
+    ratio, busy = runs[1].wall / runs[0].wall, runs[1].cpu / runs[1].wall
+    cores = len(os.sched_getaffinity(0))
+    print(f"  {ratio:.1f} times as long (target: at most 12, and 500 MB)")
+    print(f"  {busy:.1f} of {cores} cores were busy (target: three quarters)")
+    return ratio <= 12 and megabytes <= 500 and busy >= 0.75 * cores
+
+
+def two_counts():
+    """Four times the input would cost 16 times as much, if a plan paired all with all."""
+
+    def cost(shape, count):
+        with scratch():
+            for side, objects in zip(("from", "to"), shape(count), strict=True):
+                write(f"{side}.yaml", objects)
+            return fastest("plan", *PAIR, runs=2).cpu
+
+    ratios = []
+    for name, shape in SHAPES.items():
+        least, small, large = (cost(shape, count) for count in (2, 250, 1_000))
+        ratios.append((large - least) / (small - least))
+        print(f"plan, {name}, 250 and 1,000: {small:.1f} and {large:.1f} s, {ratios[-1]:.1f} times")
+    print(f"  at worst {max(ratios):.1f} times the CPU beyond start-up (target: at most 7)")
+    return max(ratios) <= 7
 
 
 def rehearsal():
@@ -116,6 +161,17 @@ def rehearsal():
 
 os.environ |= GIT
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-ALL = (start_up, large_files, growth, pull_request, rehearsal)
+ALL = (
+    start_up,
+    large_files,
+    growth,
+    two_counts,
+    chart_bumps,
+    large_index,
+    pull_request,
+    monorepo,
+    whole_fleet,
+    rehearsal,
+)
 met = [benchmark() for benchmark in ALL if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]]
 sys.exit(not all(met))

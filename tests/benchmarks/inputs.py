@@ -1,10 +1,8 @@
 """Writes the benchmarks' upgrades into the working directory."""
 
-import json
-
 from tests.support import objects as o
 from tests.support.cli import shell, write
-from tests.support.servers import chart, commit, init
+from tests.support.servers import commit, init
 
 
 def services(count, prefix="", image="app:1"):
@@ -43,12 +41,6 @@ def definitions(count):
         write(f"{side}.yaml", [o.crd(spec, kind=f"Widget{n}") for n in range(count)])
 
 
-def charts():
-    """A routine bump of a small chart: the less one plan costs, the more a fleet's size shows."""
-    template = json.dumps(o.deployment(container={"image": "app:{{ .Chart.Version }}"}))
-    return [chart(version, version, template) for version in ("1.0.0", "1.0.1")]
-
-
 def fleet(count, url):
     """Applications of a remote chart, each with a values file, and a branch that bumps one."""
 
@@ -69,11 +61,11 @@ def fleet(count, url):
 
 
 def estate(count, url):
-    """Applications of 25 objects each, as remote charts, overlays and plain folders."""
+    """Applications of 25 objects each, as remote charts, overlays and folders, and their parent."""
     init()
     write("base/all.yaml", services(25))
     write("base/kustomization.yaml", {"resources": ["all.yaml"]})
-    for number in range(count):
+    for number in range(count - 1):
         name = f"shop{number}"
         source = o.folder_source(f"deploy/{name}")
         if number % 3 == 0:
@@ -88,6 +80,16 @@ def estate(count, url):
     commit()
 
 
-def chart_of_services():
-    objects = services(25, "{{ .Release.Name }}-")
-    return chart("shop", "1.0.0", "\n---\n".join(map(json.dumps, objects)))
+def beside_source_code(count):
+    """One Application, that many files of code and data, and a branch that bumps an image."""
+    init()
+    shell("git", "config", "gc.auto", "0")
+    write("apps/shop.yaml", o.application("shop", source=o.folder_source("shop")))
+    write("shop/all.yaml", services(5))
+    for number in range(count):
+        suffix = "json" if number % 10 == 0 else "ts"
+        write(f"src/module{number // 20}/file{number}.{suffix}", f'["{number}", "{"text " * 600}"]')
+    commit()
+    shell("git", "switch", "--quiet", "--create", "bump")
+    write("shop/all.yaml", services(5, image="app:2"))
+    commit()

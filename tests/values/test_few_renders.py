@@ -40,8 +40,6 @@ def test_which_templates_make_things_up(template, expected):
     assert makes_things_up(template.encode()) == expected
 
 
-
-
 def test_a_random_value_is_found_when_it_comes_from_the_values(cli):
     secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData: {a: %s}\n"
     side = (secret % "{{ tpl .Values.password . }}", {"password": "fixed"})
