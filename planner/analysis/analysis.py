@@ -10,7 +10,7 @@ from planner.analysis.replay import Replay
 from planner.analysis.states import States
 from planner.analysis.successions import Succession, successions
 from planner.argocd.diff import deltas
-from planner.kube import pods, updates
+from planner.kube import kinds, pods, updates
 from planner.kube.resource import Resource, ResourceId
 from planner.model.release import Upgrade
 from planner.yamlio.fields import FieldPath, integer
@@ -47,6 +47,12 @@ class Analysis(States):
             for workload in self.desired.workloads
             if (pair := self.successions.get(workload.id)) is None or pair.replaces_pods
         ]
+
+    @cached_property
+    def has_operator(self) -> bool:
+        """The new version has an object of a kind that a known CRD defines."""
+        custom = (kind for kind in self.desired.by_kind if kind[0] not in kinds.BUILTIN_GROUPS)
+        return any(kind in self.after.crds for kind in custom)
 
     def pod_count(self, workload: Resource) -> int:
         """Where a manifest leaves it open, the live object or an autoscaler's minimum decides."""

@@ -3,12 +3,13 @@
 The evidence is what its RBAC lets it write, narrowed by what it mounts, serves and mentions.
 """
 
+from collections import defaultdict
 from functools import cached_property
 
 from planner.kube import kinds, pods, secrets, webhooks
 from planner.kube.inventory import Inventory
 from planner.kube.kinds import Kind
-from planner.kube.rbac import CREATE, READ, WRITE, Permissions
+from planner.kube.rbac import CREATE, READ, WRITE, Holders, Permissions, Scope
 from planner.kube.references import CA_SOURCES, MAKERS, SHAPES, references
 from planner.kube.resource import Resource, ResourceId
 from planner.yamlio.fields import mapping, string
@@ -34,26 +35,35 @@ class Controllers:
     def __init__(self, objects: Inventory) -> None:
         self.objects = objects
         self._reconcilers: dict[Kind, list[Resource]] = {}
+        self._installers: dict[Kind, list[Resource]] = {}
+        self._injectors: dict[Resource, list[Resource]] = {}
+        self._readers: dict[tuple[Kind, Scope], list[Resource]] = {}
+        self._possible_creators: dict[tuple[Kind, Scope], list[Resource]] = {}
         self._mentions: dict[ResourceId, frozenset[str]] = {}
+        self._mentioners: dict[Holders, dict[str, list[Resource]]] = {}
 
     @cached_property
     def permissions(self) -> Permissions:
         return Permissions(self.objects)
 
-    def mentions(self, workload: Resource, name: str) -> bool:
-        """In its command or environment, or in a ConfigMap that it reads."""
+    def _mentioned_by(self, workload: Resource) -> frozenset[str]:
+        """The names in its command or environment, or in a ConfigMap that it reads."""
         if workload.id not in self._mentions:
-            maps = [self.objects.get(ref.target) for ref in references(workload)]
-            texts = [
-                str(text)
-                for found in maps
-                if found and found.type == kinds.CONFIG_MAP
-                for text in secrets.entries(found).values()
-            ]
-            self._mentions[workload.id] = pods.mentioned_names(workload) | pods.names_in(
-                " ".join(texts)
-            )
-        return name in self._mentions[workload.id]
+            names = set(pods.mentioned_names(workload))
+            for ref in references(workload):
+                if ref.target.type == kinds.CONFIG_MAP and ref.target in self.objects:
+                    for text in secrets.entries(self.objects[ref.target]).values():
+                        names |= pods.names_in(str(text))
+            self._mentions[workload.id] = frozenset(names)
+        return self._mentions[workload.id]
+
+    def _mentioning(self, holders: Holders, name: str) -> list[Resource]:
+        if holders not in self._mentioners:
+            index = self._mentioners[holders] = defaultdict(list)
+            for workload in holders.workloads:
+                for mentioned in self._mentioned_by(workload):
+                    index[mentioned].append(workload)
+        return self._mentioners[holders].get(name, [])
 
     def reconcilers(self, kind: Kind) -> list[Resource]:
         """Writing a kind's status is the sure sign. Weaker ones count only beside its CRD."""
@@ -71,70 +81,92 @@ class Controllers:
             self._reconcilers[kind] = next(filter(None, running), []) if custom else []
         return self._reconcilers[kind]
 
-    def readers(self, resource: Resource) -> list[Resource]:
-        found = self.permissions.writers(resource.id, READ)
-        return [a.workload for a in found if a.explicit and pods.keeps_running(a.workload)]
+    def readers(self, key: ResourceId) -> list[Resource]:
+        holders = self.permissions.holders(key.type, READ)
+        place = (key.type, holders.scope(key.namespace, key.name))
+        if place not in self._readers:
+            self._readers[place] = [
+                access.workload
+                for access in holders.at(key.namespace, key.name)
+                if access.explicit and pods.keeps_running(access.workload)
+            ]
+        return self._readers[place]
 
     def creators(self, missing: ResourceId) -> list[Resource]:
         """The workloads that may create a Secret or ConfigMap, and are told its name."""
-        allowed = self.permissions.writers(missing, CREATE)
-        return [a.workload for a in allowed if a.by_name or self.mentions(a.workload, missing.name)]
+        holders = self.permissions.holders(missing.type, CREATE)
+        return holders.among(self._mentioning(holders, missing.name), missing)
 
     def possible_creators(self, missing: ResourceId) -> list[Resource]:
         """As `creators`, and those that may have the name in their code."""
-        return [access.workload for access in self.permissions.writers(missing, CREATE)]
+        holders = self.permissions.holders(missing.type, CREATE)
+        place = (missing.type, holders.scope(missing.namespace, missing.name))
+        if place not in self._possible_creators:
+            found = holders.at(missing.namespace, missing.name)
+            self._possible_creators[place] = [access.workload for access in found]
+        return self._possible_creators[place]
 
     def fillers(self, empty: Resource) -> list[Resource]:
         """Who may write a rendered Secret or ConfigMap, and shows an interest in it."""
-        return [
-            workload
-            for workload, _, by_name in self.permissions.writers(empty.id)
-            if by_name
-            or self.mentions(workload, empty.id.name)
-            or any(r.target == empty.id and r.verb == "mounts" for r in references(workload))
-        ]
+        holders = self.permissions.holders(empty.type)
+        referrers = self.objects.referrers.get(empty.id, ())
+        mounting = [referrer for referrer, ref in referrers if ref.verb == "mounts"]
+        return holders.among(mounting + self._mentioning(holders, empty.id.name), empty.id)
 
     def injectors(self, target: Resource) -> list[Resource]:
         """Who writes the `caBundle` of a webhook configuration, CRD or APIService."""
-        paths = webhooks.clients(target)
-        writers = self.permissions.writers(target.id) if paths else []
-        if not writers or asks_for_injection(target):
-            return [access.workload for access in writers if access.explicit]
+        if target not in self._injectors:
+            self._injectors[target] = self._find_injectors(target)
+        return self._injectors[target]
+
+    def _find_injectors(self, target: Resource) -> list[Resource]:
+        key, paths = target.id, webhooks.clients(target)
+        if not paths or not self.permissions.has_writer(key):
+            return []
+        holders = self.permissions.holders(key.type)
+        if asks_for_injection(target):
+            return [a.workload for a in holders.at(key.namespace, key.name) if a.explicit]
         services = {webhooks.service_at(mapping(target.body, *path)) for path in paths}
         backends = [w for service in services if service for w in self.objects.backends(service)]
         if any(map(self._serves_given_certificate, backends)):
             return []
-        names = [target.id.name, *(service.name for service in services if service)]
-        return [
-            workload
-            for workload, _, by_name in writers
-            if by_name or workload in backends or any(self.mentions(workload, n) for n in names)
-        ]
+        names = [key.name, *(service.name for service in services if service)]
+        mentioning = [workload for name in names for workload in self._mentioning(holders, name)]
+        return holders.among(backends + mentioning, key)
 
     def installers(self, kind: Kind) -> list[Resource]:
         """What may install, while it runs, a kind whose CRD is not rendered."""
-        group = kind[0]
-        if group in kinds.BUILTIN_GROUPS or kind in self.objects.crds:
+        if kind[0] in kinds.BUILTIN_GROUPS or kind in self.objects.crds:
             return []
-        can, foreign = self.permissions.who_can, group in _SHARED_GROUPS
-        may_install = {a.workload for a in can(CREATE, kinds.CRD[0], kinds.plural(kinds.CRD))}
-        users = can(WRITE | CREATE, group, kinds.plural(kind))
-        found = [a.workload for a in users if a.workload in may_install and not foreign]
+        if kind not in self._installers:
+            self._installers[kind] = sorted(self._find_installers(kind), key=lambda one: one.id)
+        return self._installers[kind]
+
+    def _find_installers(self, kind: Kind) -> list[Resource]:
+        group, plural = kind[0], kinds.plural(kind)
+        subscriptions = self.objects.of_kind((_OLM, "Subscription"))
+        if group in _SHARED_GROUPS:
+            project = group.partition(".")[0]
+            return [one for one in subscriptions if project in string(one.spec, "name")]
+        users = self.permissions.who_can(WRITE | CREATE, group, plural)
+        found = {access.workload for access in users} & self._crd_creators
         # A Job that installs CRDs is taken to install those of the application's own groups.
-        own = any(a.explicit for a in can(READ | WRITE | CREATE, group, kinds.plural(kind)))
-        found += [
-            job
-            for job in may_install - set(found)
-            if pods.runs_once(job)
-            and not foreign
-            and (own or self.mentions(job, f"{kinds.plural(kind)}.{group}"))
-        ]
-        subscriptions = [
-            subscription
-            for subscription in self.objects.of_kind((_OLM, "Subscription"))
-            if not foreign or group.partition(".")[0] in string(subscription.spec, "name")
-        ]
-        return sorted(found or subscriptions, key=lambda resource: resource.id)
+        is_own = any(
+            a.explicit for a in self.permissions.who_can(READ | WRITE | CREATE, group, plural)
+        )
+        for job in self._crd_jobs:
+            if is_own or f"{plural}.{group}" in self._mentioned_by(job):
+                found.add(job)
+        return list(found) or subscriptions
+
+    @cached_property
+    def _crd_creators(self) -> set[Resource]:
+        found = self.permissions.who_can(CREATE, kinds.CRD[0], kinds.plural(kinds.CRD))
+        return {access.workload for access in found}
+
+    @cached_property
+    def _crd_jobs(self) -> list[Resource]:
+        return list(filter(pods.runs_once, self._crd_creators))
 
     def _serves_given_certificate(self, backend: Resource) -> bool:
         mounted = [ref.target for ref in references(backend) if ref.verb == "mounts"]

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from planner.analysis.controllers import Controllers, is_blank
+from planner.analysis.controllers import is_blank
+from planner.analysis.fans import Fans, terms
 from planner.analysis.states import States
 from planner.argocd import annotations
+from planner.argocd.annotations import Position
 from planner.argocd.health import has_health
-from planner.argocd.schedule import Schedule
 from planner.kube import kinds, pods, secrets
 from planner.kube.rbac import role_of
 from planner.kube.references import Effect, Reference, references
@@ -20,10 +22,28 @@ _DATA = (kinds.SECRET, kinds.CONFIG_MAP)
 _JOB_WORD = re.compile(r"(?<![-\w/.])jobs?\b")
 
 
+class _Writers(NamedTuple):
+    """Of a Secret or ConfigMap, for a referrer at one position."""
+
+    every: frozenset[Resource]
+    #: Of several that may do it, one that comes early enough is taken to be the one.
+    likely: list[Resource]
+
+
+class _Bound(NamedTuple):
+    """The bindings of an account."""
+
+    earliest: Position
+    any_exists: bool
+
+
 class DirectDependencies:
-    def __init__(self, states: States, schedule: Schedule, controllers: Controllers) -> None:
-        self._states, self._schedule, self._controllers = states, schedule, controllers
+    def __init__(self, states: States, fans: Fans) -> None:
+        self._states, self._fans = states, fans
+        self._schedule, self._controllers = states.schedule, states.controllers
         self._desired, self._before = states.desired, states.before
+        self._writers: dict[tuple[ResourceId, Position], _Writers] = {}
+        self._bound: dict[ResourceId, _Bound] = {}
 
     def __iter__(self) -> Iterator[Dependency]:
         for resource in self._desired:
@@ -54,7 +74,7 @@ class DirectDependencies:
         if ref.effect is Effect.DEGRADES:
             dependency = dependency._replace(order=Order.BEFORE)
         # What the old version read without rendering must have been there for it to run.
-        was_read = any(not r.optional for _, r in self._states.old.referrers.get(target, ()))
+        was_read = target in self._states.old.required
         dependency = dependency._replace(
             met=was_read or target in self._before or target in self._before.makers
         )
@@ -63,25 +83,50 @@ class DirectDependencies:
                 needed=maker.id, reason=f"{reason}, which {maker.id.shown} makes"
             )
             return
-        writers = (
-            self._controllers.fillers(rendered) if rendered else self._controllers.creators(target)
+        writers = self._writers_of(target, self._schedule.first(referrer.id))
+        if writers.every:
+            yield from self._written(referrer, dependency, target, writers)
+        elif not rendered:
+            yield from self._perhaps_created(dependency._replace(order=order, soft=True))
+
+    def _writers_of(self, target: ResourceId, start: Position) -> _Writers:
+        if (target, start) not in self._writers:
+            if rendered := self._desired.get(target):
+                every = self._controllers.fillers(rendered)
+            else:
+                every = self._controllers.creators(target)
+            in_time = [
+                w for w in every if pods.starts_pods(w) and self._schedule.first(w.id) < start
+            ]
+            self._writers[target, start] = _Writers(frozenset(every), in_time or every)
+        return self._writers[target, start]
+
+    def _written(
+        self, referrer: Resource, need: Dependency, target: ResourceId, writers: _Writers
+    ) -> Iterator[Dependency]:
+        is_rendered = target in self._desired
+        verb = "fills" if is_rendered else "creates"
+        need = need._replace(
+            met=need.met or referrer in writers.every,
+            certain=need.certain and not is_rendered and len(writers.every) == 1,
         )
-        # Of several that may do it, one that comes early enough is taken to be the one.
-        first = self._schedule.first
-        in_time = [w for w in writers if pods.starts_pods(w) and first(w.id) < first(referrer.id)]
-        for writer in in_time or writers:
-            verb = "fills" if rendered else "creates"
-            yield dependency._replace(
+
+        def connect(writer: Resource) -> Iterator[Dependency]:
+            yield need._replace(
                 needed=writer.id,
-                reason=f"{reason}, which {writer.id.shown} {verb}",
-                met=dependency.met or referrer in writers,
-                certain=dependency.certain and not rendered and len(writers) == 1,
-                soft=dependency.soft or not pods.starts_pods(writer),
+                reason=f"{need.reason}, which {writer.id.shown} {verb}",
+                soft=need.soft or not pods.starts_pods(writer),
             )
-        if not writers and not rendered:
-            for writer in self._controllers.possible_creators(target):
-                guess = f"{reason}, which {writer.id.shown} may create"
-                yield dependency._replace(needed=writer.id, order=order, reason=guess, soft=True)
+
+        return self._fans.edges(referrer.id, writers.likely, connect, (need.reason, terms(need)))
+
+    def _perhaps_created(self, need: Dependency) -> Iterator[Dependency]:
+        def connect(writer: Resource) -> Iterator[Dependency]:
+            guess = f"{need.reason}, which {writer.id.shown} may create"
+            yield need._replace(needed=writer.id, reason=guess)
+
+        writers = self._controllers.possible_creators(need.needed)
+        return self._fans.edges(need.dependent, writers, connect, terms(need))
 
     def _exists(self, ref: Reference) -> bool:
         """In the cluster already, with the keys that are wanted of it."""
@@ -97,16 +142,21 @@ class DirectDependencies:
         bindings = self._controllers.permissions.bindings.get(account, [])
         if not bindings or not pods.starts_pods(workload):
             return
-        start = self._schedule.first(workload.id)
-        in_time = [binding for binding in bindings if self._schedule.first(binding.id) <= start]
-        for binding in bindings:
-            soft = account.name == "default" or (bool(in_time) and binding not in in_time)
-            met = any(other.id in self._before for other in bindings)
+        first = self._schedule.first
+        if account not in self._bound:
+            earliest = min(first(binding.id) for binding in bindings)
+            self._bound[account] = _Bound(earliest, any(b.id in self._before for b in bindings))
+        start, (earliest, met) = first(workload.id), self._bound[account]
+
+        def connect(binding: Resource) -> Iterator[Dependency]:
+            soft = account.name == "default" or earliest <= start < first(binding.id)
             for part in filter(None, (binding.id, role_of(binding))):
                 reason = f"gets its rights from {part.shown}"
                 yield Dependency(
                     workload.id, part, Order.NO_LATER, reason, Effect.WAITS, met, False, soft
                 )
+
+        yield from self._fans.edges(workload.id, bindings, connect, ())
 
     def _awaited_jobs(self, workload: Resource) -> Iterator[Dependency]:
         """An init container that speaks of a job, and names one, waits for it to finish."""
@@ -148,44 +198,56 @@ class DirectDependencies:
             )
 
     def _custom(self, resource: Resource) -> Iterator[Dependency]:
-        key, controllers = resource.id, self._controllers
+        key = resource.id
         if crd := self._desired.crds.get(resource.type):
             yield Dependency(key, crd.id, Order.NONE, f"is defined by {crd.id.shown}")
-            for reader in controllers.readers(resource):
-                yield Dependency(
-                    reader.id, key, Order.NO_LATER, f"may read {key.shown} to start", soft=True
-                )
+            yield from self._read_at_start(key)
         else:
             yield from self._installed_kind(resource)
-        checked = has_health(resource.type, self._states.policy)
-        reconcilers = controllers.reconcilers(resource.type)
-        for controller in reconcilers:
+        yield from self._reconciled(key)
+
+    def _read_at_start(self, key: ResourceId) -> Iterator[Dependency]:
+        def connect(reader: Resource) -> Iterator[Dependency]:
+            reason = f"may read {key.shown} to start"
+            yield Dependency(reader.id, key, Order.NO_LATER, reason, soft=True)
+
+        return self._fans.edges(key, self._controllers.readers(key), connect, ())
+
+    def _reconciled(self, key: ResourceId) -> Iterator[Dependency]:
+        order = Order.NO_LATER if has_health(key.type, self._states.policy) else Order.NONE
+        reconcilers, exists = self._controllers.reconcilers(key.type), key in self._before
+
+        def connect(controller: Resource) -> Iterator[Dependency]:
+            reason = f"is reconciled by {controller.id.shown}"
+            met = exists or controller.id in self._before
             yield Dependency(
-                key,
-                controller.id,
-                Order.NO_LATER if checked else Order.NONE,
-                f"is reconciled by {controller.id.shown}",
-                met=controller.id in self._before or key in self._before,
-                certain=len(reconcilers) == 1,
+                key, controller.id, order, reason, met=met, certain=len(reconcilers) == 1
             )
+
+        return self._fans.edges(key, reconcilers, connect, exists)
 
     def _installed_kind(self, resource: Resource) -> Iterator[Dependency]:
         served = resource.type in self._before.by_kind or resource.type in self._before.crds
         group, version = resource.id.group, resource.version
         aggregated = ResourceId(*kinds.API_SERVICE, "", f"{version}.{group}")
         listed = aggregated in self._desired
-        for installer in [aggregated] if listed else self._installers(resource):
-            running = installer in self._before or (
-                installer in self._states.old and annotations.is_hook(self._desired[installer])
+
+        def connect(installer: Resource) -> Iterator[Dependency]:
+            key = installer.id
+            running = key in self._before or (
+                key in self._states.old and annotations.is_hook(installer)
             )
-            reason = f"is of a kind that {installer.shown} installs as it runs"
+            reason = f"is of a kind that {key.shown} installs as it runs"
             met = served or running
             yield Dependency(
-                resource.id, installer, Order.BEFORE, reason, Effect.UNKNOWN_KIND, met, listed
+                resource.id, key, Order.BEFORE, reason, Effect.UNKNOWN_KIND, met, listed
             )
 
-    def _installers(self, resource: Resource) -> list[ResourceId]:
-        return [installer.id for installer in self._controllers.installers(resource.type)]
+        if listed:
+            return connect(self._desired[aggregated])
+        return self._fans.edges(
+            resource.id, self._controllers.installers(resource.type), connect, ()
+        )
 
 
 def _must_be_ready(referrer: Resource, target: Resource) -> bool:

@@ -3,10 +3,9 @@
 import re
 
 from planner.argocd.diff import Delta
-from planner.kube import kinds, pods, secrets
-from planner.kube.images import Image
+from planner.kube import kinds, secrets
 from planner.kube.resource import Resource, per_resource
-from planner.yamlio.fields import leaves, mappings, string, strings
+from planner.yamlio.fields import leaves, mappings, strings
 
 _SEPARATORS = re.compile(r"[-:._]+")
 _HASH = re.compile(r"(?=.*[0-9])[0-9a-z]{5,}|[bcdfghkmt]{10}|v?[0-9]+")
@@ -68,10 +67,3 @@ def traits(resource: Resource) -> frozenset[str]:
     if resource.type == kinds.CONFIG_MAP:
         found |= {str(path[:2]) for path, _ in leaves(content)}
     return frozenset(found)
-
-
-@per_resource
-def images(resource: Resource) -> frozenset[str]:
-    """The names of its main containers' images."""
-    listed = mappings(pods.pod_spec(resource), "containers")
-    return frozenset(Image.parse(string(container, "image")).name for container in listed)

@@ -3,7 +3,6 @@
 import re
 
 from planner.analysis.calls import Call, calls, settings, texts_given
-from planner.analysis.likeness import images
 from planner.argocd.schedule import Schedule
 from planner.kube import kinds, pods
 from planner.kube.containers import Container, containers_of
@@ -41,8 +40,8 @@ def prepared_by(job: Resource, objects: Inventory, schedule: Schedule) -> list[R
     ]
     commands = " ".join(value for variable, value in pods.settings(job) if not variable)
     if _MIGRATION.search(f"{job.id.name} {commands}".lower()):
-        own = images(job)
-        found += [w for w in objects.workloads if own & images(w) and pods.keeps_running(w)]
+        for name in sorted(pods.image_names(job)):
+            found += filter(pods.keeps_running, objects.by_image[name])
     return [
         workload
         for workload in dict.fromkeys(found)

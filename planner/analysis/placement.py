@@ -1,12 +1,14 @@
 """Gives each object a phase and a wave, and says so as annotation patches."""
 
 from collections.abc import Mapping
+from itertools import product
 
 from planner.analysis import waves
 from planner.analysis.replay import Replay
 from planner.argocd import annotations
 from planner.argocd.annotations import HOOK, SYNC_WAVE, Phase, Position
 from planner.kube import kinds, pods
+from planner.kube.inventory import Inventory
 from planner.kube.references import references
 from planner.kube.resource import Resource, ResourceId
 from planner.model.dependency import Dependency, Order
@@ -27,9 +29,7 @@ def place(replay: Replay, authors: Origins) -> dict[ResourceId, Patch]:
     """`authors` has each object's position before any patch made a hook an ordinary object."""
     desired = replay.states.desired
     origins = {resource.id: authors[resource.id] for resource in desired}
-    dependencies = [
-        n for n in replay.dependencies if n.order is not Order.NONE and {*n[:2]} <= origins.keys()
-    ]
+    dependencies = [edge for edge in replay.dependencies if edge.order is not Order.NONE]
     phases = _phases(
         replay, origins, [dependency for dependency in dependencies if dependency.binds]
     )
@@ -80,11 +80,11 @@ def _phases(
         }
         # A Job that ran after something which left PreSync, or before something which left
         # PostSync of its own accord, follows it.
-        left = [
+        left = {
             key
             for key in origins
             if phases[key] is Phase.Sync and origins[key].phase is not Phase.Sync
-        ]
+        }
         pulled = {
             n.needed
             for n in dependencies
@@ -96,12 +96,12 @@ def _phases(
             for key in left
             if origins[key].phase is Phase.PostSync and key not in pulled
         ]
-        moving |= {
-            job
-            for job in jobs
-            if (phases[job] is Phase.PreSync and pre and origins[job] >= min(pre))
-            or (phases[job] is Phase.PostSync and post and origins[job] < max(post))
-        }
+        if pre:
+            earliest = min(pre)
+            moving |= {j for j in jobs if phases[j] is Phase.PreSync and origins[j] >= earliest}
+        if post:
+            latest = max(post)
+            moving |= {j for j in jobs if phases[j] is Phase.PostSync and origins[j] < latest}
         if not moving:
             return phases
         phases |= dict.fromkeys(moving, Phase.Sync)
@@ -134,51 +134,55 @@ def _waves(
             layers[origin], annotations.wave(resource), down, up, 1 if patched_anyway else 100
         )
     for position in sorted(set(fixed.values())):
-        nodes[position] = waves.Node(layers[position], position.wave, *[_IMMOVABLE] * 3)
-    inside = [
-        dependency
-        for dependency in dependencies
-        if dependency.dependent in members and dependency.needed in members
-    ]
+        nodes[position] = waves.Node(
+            layers[position], position.wave, _IMMOVABLE, _IMMOVABLE, _IMMOVABLE
+        )
+    origins, dependencies = dict(members), list(dependencies)
+    for hub in replay.hubs:
+        if present := [members[key] for key in hub.members if key in members]:
+            origins[hub.id] = min(present) if hub.are_dependents else max(present)
+            nodes[hub.id] = waves.hub(layers[origins[hub.id]])
+            dependencies += hub.near_edges() + hub.far_edges()
+    inside = [edge for edge in dependencies if edge.dependent in origins and edge.needed in origins]
     edges = [
-        waves.Edge(n.dependent, n.needed, n.order is Order.BEFORE) for n in inside if not n.soft
+        waves.Edge(edge.dependent, edge.needed, edge.order is Order.BEFORE)
+        for edge in inside
+        if not edge.soft
     ]
-    runners = [key for key in members if _runs(states.desired[key])]
-    jobs = [key for key in runners if pods.runs_once(states.desired[key])]
-    for job in jobs if len(jobs) * len(runners) <= _MOST_PAIRS else ():
-        for other in (key for key in runners if members[key] != members[job]):
-            earlier, later = sorted((job, other), key=members.__getitem__)
-            edges.append(waves.Edge(later, earlier, strict=True, soft=True))
+    edges += _order_of_jobs(members, states.desired)
     edges += [
-        waves.Edge(dependency.dependent, dependency.needed, strict=False, soft=True)
-        for dependency in inside
-        if dependency.soft and members[dependency.needed] <= members[dependency.dependent]
+        waves.Edge(edge.dependent, edge.needed, strict=False, soft=True)
+        for edge in inside
+        if edge.soft and origins[edge.needed] <= origins[edge.dependent]
     ]
     return waves.solve(nodes, edges)
+
+
+def _order_of_jobs(members: Origins, desired: Inventory) -> list[waves.Edge]:
+    """Each Job keeps its side of whatever else runs."""
+    runners = [key for key in members if _runs(desired[key])]
+    jobs = [key for key in runners if pods.runs_once(desired[key])]
+    if len(jobs) * len(runners) > _MOST_PAIRS:
+        return []
+    edges = []
+    for job, other in product(jobs, runners):
+        if members[job] != members[other]:
+            earlier, later = sorted((job, other), key=members.__getitem__)
+            edges.append(waves.Edge(later, earlier, strict=True, soft=True))
+    return edges
 
 
 def _reason(key: ResourceId, replay: Replay, origins: Origins, placed: Origins) -> str:
     """The need that best explains the move."""
     later = placed[key] > origins[key]
-    own = [
-        dependency
-        for dependency in replay.dependencies_of.get(key, ())
-        if dependency.needed in placed
-    ]
-    others = [
-        dependency
-        for dependency in replay.dependents.get(key, ())
-        if dependency.dependent in placed
-    ]
+    related = (replay.dependencies_of if later else replay.dependents).get(key, ())
 
     def pressing(dependency: Dependency) -> bool:
         """Whether the need would be broken if this object had stayed."""
         dependent, needed = (origins[k] if k == key else placed[k] for k in dependency[:2])
         return needed > dependent or (needed == dependent and dependency.order is Order.BEFORE)
 
-    candidates = [
-        n for n in (own if later else others) if n.order is not Order.NONE and pressing(n)
-    ]
+    candidates = [edge for edge in related if edge.order is not Order.NONE and pressing(edge)]
     if not candidates:
         return "Keeps its place in the order of the other objects."
     dependency = min(

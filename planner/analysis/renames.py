@@ -87,7 +87,7 @@ def _same_stores(gone: list[Resource], come: list[Resource]) -> Iterator[Pair]:
     def store(resource: Resource) -> tuple[object, ...]:
         templates = mappings(resource.spec, "volumeClaimTemplates")
         names = frozenset(string(template, "metadata", "name") for template in templates)
-        return (resource.id.namespace, likeness.images(resource), names) if names else ()
+        return (resource.id.namespace, pods.image_names(resource), names) if names else ()
 
     old, new = (grouped((r for r in side if store(r)), store) for side in (gone, come))
     for key, found in old.items():
@@ -114,7 +114,7 @@ def _score(was: Resource, now: Resource) -> float:
         # With no content to compare, a prefix weighs more than a suffix, which may be a sibling's.
         score += 0.4 * (first.endswith(f"-{second}") or second.endswith(f"-{first}")) + 0.15
     if pods.is_workload(was):
-        score += 0.3 if likeness.images(was) & likeness.images(now) else -0.3
+        score += 0.3 if pods.image_names(was) & pods.image_names(now) else -0.3
     return score - (0.3 if was.id.namespace != now.id.namespace else 0)
 
 

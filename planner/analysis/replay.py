@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from planner.analysis.direct_dependencies import DirectDependencies
+from planner.analysis.fans import Fans, Hub
 from planner.analysis.schema_jobs import schema_dependencies
 from planner.analysis.service_dependencies import ServiceDependencies
 from planner.analysis.states import States
@@ -27,18 +28,27 @@ class Replay:
         self.states, self.schedule = states, states.schedule
 
     @cached_property
-    def dependencies(self) -> list[Dependency]:
-        """Every edge between two objects of the new version."""
-        parts, desired = (self.states, self.schedule, self.states.controllers), self.states.desired
-        direct = list(DirectDependencies(*parts))
+    def _graph(self) -> tuple[list[Dependency], list[Hub]]:
+        states, fans = self.states, Fans(self.schedule)
+        direct = list(DirectDependencies(states, fans))
         found = dict.fromkeys(
-            [*direct, *ServiceDependencies(*parts, direct), *schema_dependencies(self.states)]
+            [
+                *direct,
+                *ServiceDependencies(states, fans, direct),
+                *schema_dependencies(states, fans),
+            ]
         )
-        return [
-            dependency
-            for dependency in found
-            if dependency.dependent != dependency.needed and dependency.needed in desired
-        ]
+        edges = [e for e in found if e.dependent != e.needed and e.needed in states.desired]
+        return edges, fans.hubs()
+
+    @property
+    def dependencies(self) -> list[Dependency]:
+        """The edges between two objects of the new version, but for those that `hubs` stand for."""
+        return self._graph[0]
+
+    @property
+    def hubs(self) -> list[Hub]:
+        return self._graph[1]
 
     @cached_property
     def dependents(self) -> dict[ResourceId, list[Dependency]]:
@@ -51,7 +61,7 @@ class Replay:
     @cached_property
     def cycles(self) -> list[list[Dependency]]:
         """Closed chains of needs, unmet by the cluster, that no waves satisfy."""
-        unmet = self._unmet
+        unmet = self._unmet + self._left_out_of_cycles()
         strict = [dependency for dependency in unmet if dependency.order is Order.BEFORE]
         dependents = {dependency.dependent for dependency in unmet}
         if not any(dependency.needed in dependents for dependency in strict):
@@ -63,19 +73,35 @@ class Replay:
             unmet, key=lambda dependency: (dependency.certain, dependency.order is Order.BEFORE)
         ):
             graph.add_edge(dependency.dependent, dependency.needed, dependency=dependency)
+        components = nx.strongly_connected_components(graph)
+        component = {key: number for number, keys in enumerate(components) for key in keys}
+        inside = [edge for edge in strict if component[edge.dependent] == component[edge.needed]]
         found = []
-        for cycle in nx.strongly_connected_components(graph):
-            inside = [
-                dependency
-                for dependency in strict
-                if dependency.dependent in cycle and dependency.needed in cycle
-            ]
-            if inside:
-                path = nx.shortest_path(graph, inside[0].needed, inside[0].dependent)
-                found.append(
-                    [inside[0], *(graph.edges[e]["dependency"] for e in nx.utils.pairwise(path))]
-                )
+        for first, *_ in grouped(inside, lambda edge: component[edge.needed]).values():
+            path = nx.shortest_path(graph, first.needed, first.dependent)
+            found.append([first, *(graph.edges[e]["dependency"] for e in nx.utils.pairwise(path))])
         return sorted(found, key=lambda cycle: cycle[0].dependent)
+
+    def _left_out_of_cycles(self) -> list[Dependency]:
+        """The unmet edges that a hub stands for, of the members that are in a cycle through it."""
+        hubs = [hub for hub in self.hubs if any(map(_is_unmet, hub.edges))]
+        if not hubs:
+            return []
+        import networkx as nx
+
+        edges = self._unmet + [e for hub in hubs for e in hub.near_edges() + hub.far_edges()]
+        graph: nx.DiGraph[ResourceId] = nx.DiGraph()
+        graph.add_edges_from((edge.dependent, edge.needed) for edge in edges if _is_unmet(edge))
+        components = nx.strongly_connected_components(graph)
+        component = {key: number for number, keys in enumerate(components) for key in keys}
+        return [
+            edge
+            for hub in hubs
+            for member in hub.members
+            if component[member] == component[hub.id]
+            for edge in hub.edges_of(member)
+            if _is_unmet(edge) and edge.dependent != edge.needed
+        ]
 
     @cached_property
     def violations(self) -> list[Violation]:
@@ -88,13 +114,11 @@ class Replay:
 
     @cached_property
     def _unmet(self) -> list[Dependency]:
-        return [found for found in self.dependencies if found.binds and not found.met]
+        return list(filter(_is_unmet, self.dependencies))
 
     def _violation(self, dependency: Dependency) -> Violation | None:
-        start, other = (
-            self.schedule.first(dependency.dependent),
-            self.schedule.first(dependency.needed),
-        )
+        start = self.schedule.first(dependency.dependent)
+        other = self.schedule.first(dependency.needed)
         if dependency.effect is Effect.UNKNOWN_KIND and not self.skips_dry_run(
             dependency.dependent
         ):
@@ -102,9 +126,9 @@ class Replay:
         if other < start or (other == start and dependency.order is not Order.BEFORE):
             return None
         harms = dependency.effect in (Effect.REFUSED, Effect.UNKNOWN_KIND, Effect.OLD_SCHEMA)
-        return (
-            Violation(dependency, other == start) if harms or self._holds_up(dependency) else None
-        )
+        if harms or self._holds_up(dependency):
+            return Violation(dependency, race=other == start)
+        return None
 
     def skips_dry_run(self, key: ResourceId) -> bool:
         policy, resource = self.states.policy, self.states.desired[key]
@@ -119,5 +143,9 @@ class Replay:
         return any(
             self.schedule.awaits(outer.dependent) and self.schedule.first(outer.dependent) < arrival
             for outer in self.dependents.get(dependency.dependent, ())
-            if outer.binds and not outer.met
+            if _is_unmet(outer)
         )
+
+
+def _is_unmet(dependency: Dependency) -> bool:
+    return dependency.binds and not dependency.met

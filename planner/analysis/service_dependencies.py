@@ -1,31 +1,34 @@
 """The edges that run through a Service: webhooks, APIServices, conversion, and a Job's calls."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cached_property, partial
 
 from planner.analysis.calls import called_services
-from planner.analysis.controllers import Controllers, asks_for_injection
+from planner.analysis.controllers import asks_for_injection
+from planner.analysis.fans import Fans
 from planner.analysis.migrations import prepared_by
 from planner.analysis.states import States
 from planner.argocd import annotations
 from planner.argocd.diff import deltas
-from planner.argocd.schedule import Schedule, order_in_wave
+from planner.argocd.schedule import order_in_wave
 from planner.kube import crds, kinds, pods, webhooks
 from planner.kube.references import CA_SOURCES, Effect, references
 from planner.kube.resource import Resource, ResourceId
-from planner.kube.webhooks import Webhook
+from planner.kube.webhooks import Request, Webhook, WebhookIndex
 from planner.model.dependency import Dependency, Order
 from planner.text import code
 from planner.yamlio.fields import mapping
 
 
 class ServiceDependencies:
-    def __init__(
-        self, states: States, schedule: Schedule, controllers: Controllers, direct: list[Dependency]
-    ) -> None:
-        self._states, self._schedule, self._controllers = states, schedule, controllers
+    def __init__(self, states: States, fans: Fans, direct: list[Dependency]) -> None:
+        self._states, self._fans = states, fans
+        self._schedule, self._controllers = states.schedule, states.controllers
         self._desired, self._before = states.desired, states.before
         self._direct: dict[ResourceId, list[ResourceId]] = {}
-        for dependency in direct:
+        through_hubs = [e for hub in fans.hubs() for e in hub.near_edges() + hub.far_edges()]
+        for dependency in direct + through_hubs:
             if dependency.binds:
                 self._direct.setdefault(dependency.dependent, []).append(dependency.needed)
         self._backings: dict[ResourceId, set[ResourceId]] = {}
@@ -40,9 +43,8 @@ class ServiceDependencies:
             *kinds.WEBHOOK_CONFIGURATIONS, kinds.API_SERVICE, kinds.CRD
         ):
             yield from self._called_by_server(target)
-        for webhook in webhooks.webhooks(self._states.after):
-            if webhook.fails_closed and webhook.service and webhook.service in self._desired:
-                yield from self._admitted(webhook, webhook.service)
+        if self._webhooks:
+            yield from self._admissions()
 
     def _backing(self, service: ResourceId) -> set[ResourceId]:
         """A Service, its back ends and all that they need. None of these can wait for it."""
@@ -140,62 +142,82 @@ class ServiceDependencies:
                 yield from self._through(dependency)
                 yield from self._trust(dependency, crd)
 
-    def _admitted(self, webhook: Webhook, service: ResourceId) -> Iterator[Dependency]:
-        configuration, objects = webhook.configuration.id, self._states.after
-        backing, installed = self._backing(service), configuration in self._before
-        reason = f"must be admitted by webhook {code(webhook.name)} at {service.shown}"
-        for resource in self._desired:
-            key = resource.id
-            if (
-                pods.starts_pods(resource)
-                and key not in backing
-                and not annotations.is_hook(resource)
-            ):
-                request = webhooks.pod_request(key.namespace, pods.pod_labels(resource))
-                if webhook.sees(request, objects) is not False:
-                    dependency = Dependency(
-                        key, service, Order.NO_LATER, f"has pods that {reason}", soft=True
-                    )
-                    yield from self._through(dependency)
-            if key.group == kinds.ADMISSION:
-                continue
-            create, update = (
-                webhook.sees(webhooks.request_for(resource, operation, objects), objects)
-                for operation in ("CREATE", "UPDATE")
-            )
-            if create is False and update is False:
-                continue
-            active = installed or self._schedule.applied_before(configuration, key)
-            if key in backing or (not active and key.group in kinds.BUILTIN_GROUPS):
-                if configuration in self._desired:
-                    order = (
-                        Order.NO_LATER
-                        if order_in_wave(key) < order_in_wave(configuration)
-                        else Order.BEFORE
-                    )
-                    why = f"would refuse {key.shown} until its back end runs"
-                    yield Dependency(configuration, key, order, why, Effect.NOTHING, met=True)
-                continue
-            seen = self._verdict(resource, create, update)
-            dependency = Dependency(
-                key,
-                service,
-                Order.BEFORE,
-                reason,
-                Effect.REFUSED,
-                not active or seen is False,
-                bool(seen),
-            )
-            yield from self._through(dependency)
-            if webhook.api_service and webhook.api_service in self._desired:
-                met = dependency.met or webhook.api_service in self._before
-                yield dependency._replace(needed=webhook.api_service, met=met)
-            if configuration in self._desired:
-                yield from self._trust(dependency, webhook.configuration)
+    @cached_property
+    def _webhooks(self) -> dict[Webhook, ResourceId]:
+        """Those that fail closed, each with the rendered Service that answers."""
+        return {
+            webhook: webhook.service
+            for webhook in webhooks.webhooks(self._states.after)
+            if webhook.fails_closed and webhook.service and webhook.service in self._desired
+        }
 
-    def _verdict(self, resource: Resource, create: bool | None, update: bool | None) -> bool | None:
-        """Whether this sync sends a request that the webhook sees. No change, no request."""
+    def _admissions(self) -> list[Dependency]:
+        objects = self._states.after
+        index = WebhookIndex(list(self._webhooks), objects)
+        backing = {
+            key for service in set(self._webhooks.values()) for key in self._backing(service)
+        }
+        configurations = {webhook.configuration.id for webhook in self._webhooks}
+        turns = sorted(order_in_wave(key) for key in configurations if key not in self._before)
+        found: dict[Webhook, list[Dependency]] = {webhook: [] for webhook in self._webhooks}
+        for resource in self._desired:
+            key, parts = resource.id, []
+            # What backs a webhook is treated unlike any other object.
+            own = key if key in backing else None
+            if pods.starts_pods(resource) and not annotations.is_hook(resource):
+                request = webhooks.pod_request(key.namespace, pods.pod_labels(resource))
+                connect = partial(self._pods_admitted, key, request)
+                parts += self._fans.edges_by_other(key, index.watching(request), connect, own)
+            request = webhooks.request_for(resource, "CREATE", objects)
+            if key.group != kinds.ADMISSION and (watching := index.watching(request)):
+                operation = self._operation(resource)
+                turn = bisect_left(turns, order_in_wave(key))
+                connect = partial(self._admitted, key, request, operation)
+                parts += self._fans.edges_by_other(key, watching, connect, (own, operation, turn))
+            for webhook, edges in parts:
+                found[webhook] += edges
+        return [edge for edges in found.values() for edge in edges]
+
+    def _operation(self, resource: Resource) -> str:
+        """What this sync sends for it. No change, no request."""
         present = self._before.get(resource.id)
         if present is None or annotations.is_hook(resource):
-            return create
-        return update if deltas(present, resource) else False
+            return "CREATE"
+        return "UPDATE" if deltas(present, resource) else ""
+
+    def _pods_admitted(
+        self, key: ResourceId, request: Request, webhook: Webhook
+    ) -> Iterator[Dependency]:
+        service = self._webhooks[webhook]
+        if key in self._backing(service) or webhook.sees(request, self._states.after) is False:
+            return
+        reason = f"has pods that {_must_be_admitted(webhook, service)}"
+        yield from self._through(Dependency(key, service, Order.NO_LATER, reason, soft=True))
+
+    def _admitted(
+        self, key: ResourceId, request: Request, operation: str, webhook: Webhook
+    ) -> Iterator[Dependency]:
+        configuration, service = webhook.configuration.id, self._webhooks[webhook]
+        active = configuration in self._before or self._schedule.applied_before(configuration, key)
+        if key in self._backing(service) or (not active and key.group in kinds.BUILTIN_GROUPS):
+            if configuration in self._desired:
+                is_ahead = order_in_wave(key) < order_in_wave(configuration)
+                order = Order.NO_LATER if is_ahead else Order.BEFORE
+                why = f"would refuse {key.shown} until its back end runs"
+                yield Dependency(configuration, key, order, why, Effect.NOTHING, met=True)
+            return
+        seen: bool | None = False
+        if operation:
+            seen = webhook.sees(request._replace(operation=operation), self._states.after)
+        reason, met = _must_be_admitted(webhook, service), not active or seen is False
+        dependency = Dependency(key, service, Order.BEFORE, reason, Effect.REFUSED, met, bool(seen))
+        yield from self._through(dependency)
+        if webhook.api_service and webhook.api_service in self._desired:
+            met = met or webhook.api_service in self._before
+            yield dependency._replace(needed=webhook.api_service, met=met)
+        if configuration in self._desired:
+            yield from self._trust(dependency, webhook.configuration)
+
+
+def _must_be_admitted(webhook: Webhook, service: ResourceId) -> str:
+    return f"must be admitted by webhook {code(webhook.name)} at {service.shown}"

@@ -1,5 +1,6 @@
 """The cluster before and after the sync, and what the sync does in between."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -27,6 +28,15 @@ class Departure(NamedTuple):
     renamed: bool
     #: False if it goes only once someone prunes its parent.
     certain: bool
+
+
+def first_names(applications: Iterable[tuple[str, Inventory]]) -> dict[ResourceId, str]:
+    """For each object, the first of the Applications that has it."""
+    found: dict[ResourceId, str] = {}
+    for name, objects in applications:
+        for resource in objects:
+            found.setdefault(resource.id, name)
+    return found
 
 
 class States:
@@ -151,7 +161,11 @@ class States:
 
     def new_owner(self, key: ResourceId) -> str:
         """The other Application that renders this object from now on, if any does."""
-        return next((other.name for other in self.cluster.neighbours if key in other.new), "")
+        return self._new_owners.get(key, "")
+
+    @cached_property
+    def _new_owners(self) -> dict[ResourceId, str]:
+        return first_names((other.name, other.new) for other in self.cluster.neighbours)
 
     def as_live(self, old: Resource) -> Resource:
         """The old manifest, with the annotations that someone has since put on the live object."""

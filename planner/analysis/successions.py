@@ -4,7 +4,6 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from planner.analysis import likeness
 from planner.analysis.renames import Rename
 from planner.analysis.states import States
 from planner.argocd import annotations
@@ -111,7 +110,7 @@ def _heirs(
         return (workload.id.namespace, stores) if stores and pods.keeps_running(workload) else None
 
     def by_image(workload: Resource) -> Hashable:
-        place = (workload.id.namespace, likeness.images(workload))
+        place = (workload.id.namespace, pods.image_names(workload))
         return place if pods.keeps_running(workload) else None
 
     return paired(gone, come, by_name, by_rename, by_store, by_image)

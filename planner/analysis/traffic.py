@@ -8,10 +8,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from planner.analysis.calls import calls
-from planner.kube import kinds, selections, services
+from planner.kube import kinds, pods, selections, services
 from planner.kube.containers import Port, ports_of
 from planner.kube.inventory import Inventory
-from planner.kube.network_policies import Policies
+from planner.kube.network_policies import Peer, Policies
 from planner.kube.resource import Resource, ResourceId
 from planner.yamlio.fields import Body, mappings, select
 
@@ -40,6 +40,17 @@ class Use(NamedTuple):
 class Traffic:
     def __init__(self, objects: Inventory) -> None:
         self.objects, self.policies = objects, Policies(objects)
+        self._named: dict[str, list[Resource]] = {}
+
+    def named_by(self, peer: Peer) -> list[Resource]:
+        """The workloads at hand that a peer within its own namespace takes in."""
+        if not peer.is_local:
+            return []
+        key = repr(peer)
+        if key not in self._named:
+            found = self.objects.matching(peer.namespace, peer.pod_selector)
+            self._named[key] = [one for one in found if not pods.is_made_by_workload(one)]
+        return self._named[key]
 
     def uses_of(self, server: Resource) -> list[Use]:
         return self._uses.get(server.id, [])

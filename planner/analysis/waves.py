@@ -32,6 +32,12 @@ class Node(NamedTuple):
     up: int = 3
     #: What it costs to give it another number.
     renumber: int = 4
+    #: It only passes edges on, and gets no number.
+    is_hub: bool = False
+
+
+def hub(layer: int) -> Node:
+    return Node(layer, 0, down=0, up=0, renumber=0, is_hub=True)
 
 
 class Edge(NamedTuple):
@@ -55,8 +61,9 @@ def solve(nodes: Mapping[Key, Node], edges: Iterable[Edge]) -> dict[Key, int]:
         members = set(found)
         inner = graph if len(members) == len(graph) else _part(graph, members)
         slots |= {node: (layer, level) for node, level in _levels(inner, listed).items()}
+    slots = {node: slot for node, slot in slots.items() if not listed[node].is_hub}
     numbers = _numbers(slots, listed)
-    return {key: numbers[slots[index[key]]] for key in nodes}
+    return {key: numbers[slots[index[key]]] for key in nodes if index[key] in slots}
 
 
 def _part(graph: "nx.DiGraph[int]", members: set[int]) -> "nx.DiGraph[int]":

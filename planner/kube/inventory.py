@@ -7,9 +7,9 @@ from functools import cached_property
 from planner.grouping import grouped
 from planner.kube import crds, kinds, pods
 from planner.kube.kinds import Kind
+from planner.kube.label_index import LabelIndex
 from planner.kube.references import Reference, made_secrets, references
 from planner.kube.resource import Resource, ResourceId
-from planner.kube.selectors import selects
 from planner.yamlio.fields import Body, Json, mapping, string
 
 
@@ -25,7 +25,8 @@ class Inventory:
                 self.repeated.setdefault(resource.id, [earlier]).append(resource)
             by_id[resource.id] = resource
         self._by_id = {key: by_id[key] for key in sorted(by_id)}
-        self._by_own_label: dict[Kind, dict[tuple[str, str], list[Resource]]] = {}
+        self._indexes: dict[tuple[Kind | None, str | None], LabelIndex[Resource]] = {}
+        self._backends: dict[ResourceId, list[Resource]] = {}
 
     def __iter__(self) -> Iterator[Resource]:
         return iter(self._by_id.values())
@@ -55,43 +56,38 @@ class Inventory:
         return string(crd.spec, "names", "plural") if crd else kinds.plural(kind)
 
     def selected(self, namespace: str, labels: Body) -> list[Resource]:
-        """The workloads whose pods carry all of the labels."""
-        found = [self._by_label.get((namespace, key, str(v)), []) for key, v in labels.items()]
-        return [
-            workload
-            for workload in min(found, key=len, default=[])
-            if all(pods.pod_labels(workload).get(key) == v for key, v in labels.items())
-        ]
+        """The workloads whose pods carry all of the labels. No labels select none."""
+        return self.matching(namespace, {"matchLabels": labels}) if labels else []
 
-    def matching(self, namespace: str, selector: Json) -> list[Resource]:
-        """The workloads whose pods a label selector selects."""
-        labels = mapping(selector, "matchLabels")
-        found = (
-            self.selected(namespace, labels)
-            if labels
-            else self.in_namespace(namespace, *pods.WORKLOAD_KINDS)
-        )
-        return [workload for workload in found if selects(selector, pods.pod_labels(workload))]
+    def matching(self, namespace: str | None, selector: Json) -> list[Resource]:
+        """The workloads whose pods a label selector selects. None stands for any namespace."""
+        if (None, namespace) not in self._indexes:
+            workloads = self._within(namespace, *pods.WORKLOAD_KINDS)
+            self._indexes[None, namespace] = LabelIndex(workloads, pods.pod_labels)
+        return self._indexes[None, namespace].selected_by(selector)
 
-    def labelled(self, kind: Kind, selector: Json) -> list[Resource]:
-        """The objects of a kind, in any namespace, whose own labels a selector selects."""
-        if kind not in self._by_own_label:
-            index = self._by_own_label[kind] = defaultdict(list)
-            for resource in self.of_kind(kind):
-                for key, value in resource.labels.items():
-                    index[key, str(value)].append(resource)
-        wanted = mapping(selector, "matchLabels").items()
-        found = [self._by_own_label[kind].get((key, str(value)), []) for key, value in wanted]
-        few = min(found, key=len, default=self.by_kind.get(kind, []))
-        return [resource for resource in few if selects(selector, resource.labels)]
+    def labelled(self, kind: Kind, namespace: str | None, selector: Json) -> list[Resource]:
+        """As `matching`, for the objects of a kind and their own labels."""
+        if (kind, namespace) not in self._indexes:
+            objects = self._within(namespace, kind)
+            self._indexes[kind, namespace] = LabelIndex(objects, lambda one: one.labels)
+        return self._indexes[kind, namespace].selected_by(selector)
+
+    def _within(self, namespace: str | None, *wanted: Kind) -> list[Resource]:
+        return self.of_kind(*wanted) if namespace is None else self.in_namespace(namespace, *wanted)
 
     def in_namespace(self, namespace: str, *wanted: Kind) -> list[Resource]:
-        return [r for kind in wanted for r in self._by_namespace.get((kind, namespace), ())]
+        return [
+            r for kind in wanted for r in self._by_kind_and_namespace.get((kind, namespace), ())
+        ]
 
     def backends(self, service: ResourceId) -> list[Resource]:
         """The long-running workloads behind a Service."""
-        selector = mapping(self[service].spec, "selector") if service in self else {}
-        return [w for w in self.selected(service.namespace, selector) if pods.keeps_running(w)]
+        if service not in self._backends:
+            selector = mapping(self[service].spec, "selector") if service in self else {}
+            selected = self.selected(service.namespace, selector)
+            self._backends[service] = list(filter(pods.keeps_running, selected))
+        return self._backends[service]
 
     def storage_class(self, name: str) -> Resource | None:
         """The class of that name or, for no name, the default one."""
@@ -102,14 +98,24 @@ class Inventory:
 
     @cached_property
     def by_kind(self) -> dict[Kind, list[Resource]]:
-        index: dict[Kind, list[Resource]] = {}
-        for resource in self:
-            index.setdefault(resource.type, []).append(resource)
-        return index
+        return grouped(self, lambda resource: resource.type)
+
+    @cached_property
+    def by_namespace(self) -> dict[str, list[Resource]]:
+        return grouped(self, lambda resource: resource.id.namespace)
 
     @cached_property
     def workloads(self) -> list[Resource]:
         return self.of_kind(*pods.WORKLOAD_KINDS)
+
+    @cached_property
+    def by_image(self) -> dict[str, list[Resource]]:
+        """The workloads, by the name of each image that they run past their init containers."""
+        index = defaultdict(list)
+        for workload in self.workloads:
+            for name in pods.image_names(workload):
+                index[name].append(workload)
+        return dict(index)
 
     @cached_property
     def crds(self) -> dict[Kind, Resource]:
@@ -123,6 +129,11 @@ class Inventory:
             for reference in references(resource):
                 index[reference.target].append((resource, reference))
         return dict(index)
+
+    @cached_property
+    def required(self) -> set[ResourceId]:
+        """The targets that some referrer cannot do without."""
+        return {ref.target for resource in self for ref in references(resource) if not ref.optional}
 
     @cached_property
     def makers(self) -> dict[ResourceId, Resource]:
@@ -144,13 +155,5 @@ class Inventory:
         return dict(index)
 
     @cached_property
-    def _by_namespace(self) -> dict[tuple[Kind, str], list[Resource]]:
+    def _by_kind_and_namespace(self) -> dict[tuple[Kind, str], list[Resource]]:
         return grouped(self, lambda resource: (resource.type, resource.id.namespace))
-
-    @cached_property
-    def _by_label(self) -> dict[tuple[str, str, str], list[Resource]]:
-        index = defaultdict(list)
-        for workload in self.workloads:
-            for key, value in pods.pod_labels(workload).items():
-                index[workload.id.namespace, key, str(value)].append(workload)
-        return dict(index)

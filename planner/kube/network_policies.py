@@ -8,11 +8,12 @@ from typing import Literal, NamedTuple
 from planner.kube import kinds, pods
 from planner.kube.containers import Port, ports_of
 from planner.kube.inventory import Inventory
+from planner.kube.label_index import SelectorIndex
 from planner.kube.resource import Resource, ResourceId
 from planner.kube.selections import NAME_LABEL, may_select_namespace
 from planner.kube.selectors import described, implies, keys_of, selects
 from planner.text import code
-from planner.yamlio.fields import Body, get, integer, mappings, string, strings
+from planner.yamlio.fields import Body, Json, get, integer, mappings, string, strings
 
 Direction = Literal["ingress", "egress"]
 _EVERY_ADDRESS = ("0.0.0.0/0", "::/0")
@@ -47,6 +48,10 @@ class Peer(NamedTuple):
     def is_local(self) -> bool:
         """It takes in only pods of the policy's own namespace."""
         return bool(self.entry) and not self.is_addresses and not self.leaves_namespace
+
+    @property
+    def pod_selector(self) -> Json:
+        return None if self.is_addresses else self.entry.get("podSelector")
 
     @property
     def names_pods(self) -> bool:
@@ -128,10 +133,23 @@ def peers_at(rules: Iterable[Rule], port: Port, server: Resource | None) -> list
     return [peer for rule in rules if rule.opens(port, server) for peer in rule.peers]
 
 
+class Peers:
+    """Some peers, to be asked about many workloads."""
+
+    def __init__(self, peers: list[Peer], objects: Inventory) -> None:
+        self.all, self._objects = peers, objects
+        self._index = SelectorIndex(peers, lambda peer: peer.pod_selector)
+
+    def take_in(self, workload: Resource) -> bool:
+        near = self._index.selecting(pods.pod_labels(workload))
+        return any(peer.takes_in(workload, self._objects) for peer in near)
+
+
 class Policies:
     def __init__(self, objects: Inventory) -> None:
         self.objects = objects
         self._isolating: dict[tuple[ResourceId, Direction], list[Resource]] = defaultdict(list)
+        self._peers: dict[tuple[Direction, Resource, Port, str | None], Peers] = {}
         for policy in objects.of_kind(kinds.NETWORK_POLICY):
             for workload in objects.matching(policy.id.namespace, policy.spec.get("podSelector")):
                 # Most network plugins leave pods on the host's network alone.
@@ -155,8 +173,11 @@ class Policies:
     def lets(self, direction: Direction, client: Resource, server: Resource, port: Port) -> bool:
         """Ingress is judged by the server's policies, and egress by the client's."""
         own, other = (server, client) if direction == "ingress" else (client, server)
-        peers = peers_at(self.rules(own, direction), port, server)
-        return any(peer.takes_in(other, self.objects) for peer in peers)
+        key = (direction, own, port, ports_of(server).get(port))
+        if key not in self._peers:
+            peers = peers_at(self.rules(own, direction), port, server)
+            self._peers[key] = Peers(peers, self.objects)
+        return self._peers[key].take_in(other)
 
 
 def _directions(policy: Resource) -> list[Direction]:

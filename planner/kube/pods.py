@@ -112,3 +112,10 @@ def images(resource: Resource) -> dict[str, Image]:
     """By the name of each container and init container."""
     listed = containers(pod_spec(resource))
     return {string(c, "name"): Image.parse(string(c, "image")) for c in listed}
+
+
+@per_resource
+def image_names(resource: Resource) -> frozenset[str]:
+    """Of its containers, without the init containers."""
+    listed = mappings(pod_spec(resource), "containers")
+    return frozenset(Image.parse(string(container, "image")).name for container in listed)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
 
+from planner.grouping import grouped
 from planner.kube import kinds, pods
 from planner.kube.kinds import CLAIM, CONFIG_MAP, SECRET, SERVICE, SERVICE_ACCOUNT, Kind
 from planner.kube.resource import Resource, ResourceId, per_resource
@@ -276,6 +277,11 @@ def references(referrer: Resource) -> list[Reference]:
             target, path = ResourceId(*kind, namespace, name), ("metadata", "annotations", key)
             found.append(Reference(target, path, "takes its CA from", _NOTHING))
     return found
+
+
+@per_resource
+def targets(referrer: Resource) -> dict[ResourceId, list[Reference]]:
+    return grouped(references(referrer), lambda ref: ref.target)
 
 
 @per_resource

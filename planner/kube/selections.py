@@ -13,6 +13,7 @@ NAME_LABEL = "kubernetes.io/metadata.name"
 MONITORING = "monitoring.coreos.com"
 POD_MONITOR: Kind = (MONITORING, "PodMonitor")
 SERVICE_MONITOR: Kind = (MONITORING, "ServiceMonitor")
+_MONITORS = (POD_MONITOR, SERVICE_MONITOR)
 
 
 class Selection(NamedTuple):
@@ -35,14 +36,25 @@ class Selection(NamedTuple):
     def labels(self, target: Resource) -> Body:
         return pods.pod_labels(target) if self.kind == kinds.POD else target.labels
 
-    def reaches(self, owner: Resource, namespace: str, objects: Inventory) -> bool:
+    def named_namespaces(self, owner: Resource) -> list[str] | None:
+        """Those that it looks in. None if that is all of them, or those that a selector selects."""
         scope = get(owner.spec, self.namespaces)
-        if owner.type in (POD_MONITOR, SERVICE_MONITOR):
-            names = strings(scope, "matchNames") or [owner.id.namespace]
-            return bool(get(scope, "any")) or namespace in names
-        if scope is None:
-            return namespace == owner.id.namespace
-        return may_select_namespace(scope, namespace, objects)
+        if owner.type not in _MONITORS:
+            return [owner.id.namespace] if scope is None else None
+        if get(scope, "any"):
+            return None
+        return sorted(set(strings(scope, "matchNames"))) or [owner.id.namespace]
+
+    def candidates(
+        self, namespace: str | None, selector: Json, objects: Inventory
+    ) -> list[Resource]:
+        if self.kind != kinds.POD:
+            return objects.labelled(self.kind, namespace, selector)
+        return [
+            workload
+            for workload in objects.matching(namespace, selector)
+            if pods.keeps_running(workload) and not pods.is_made_by_workload(workload)
+        ]
 
 
 def _of_operator(field: str, kind: str, verb: str) -> Selection:
@@ -77,17 +89,13 @@ def selected(owner: Resource, objects: Inventory, by: Selection | None = None) -
     by = by or SELECTIONS[owner.type][0]
     if (selector := by.selector(owner)) is None:
         return []
-    if by.kind != kinds.POD:
-        found = objects.labelled(by.kind, selector)
-        return [one for one in found if by.reaches(owner, one.id.namespace, objects)]
-    wide = sorted(objects.namespaces) if by.namespaces else [owner.id.namespace]
-    return [
-        workload
-        for namespace in wide
-        if by.reaches(owner, namespace, objects)
-        for workload in objects.matching(namespace, selector)
-        if pods.keeps_running(workload) and not pods.is_made_by_workload(workload)
-    ]
+    if namespaces := by.named_namespaces(owner):
+        return [one for name in namespaces for one in by.candidates(name, selector, objects)]
+    found = sorted(by.candidates(None, selector, objects), key=lambda one: one.id.namespace)
+    if owner.type in _MONITORS:
+        return found
+    scope = owner.spec[by.namespaces]
+    return [one for one in found if may_select_namespace(scope, one.id.namespace, objects)]
 
 
 def may_select_namespace(selector: Json, namespace: str, objects: Inventory) -> bool:

@@ -22,7 +22,7 @@ def keys_of(selector: Json) -> set[str]:
     return {*mapping(selector, "matchLabels"), *(string(term, "key") for term in terms)}
 
 
-def _terms(selector: Json) -> list[tuple[str, str, frozenset[str]]]:
+def terms_of(selector: Json) -> list[tuple[str, str, frozenset[str]]]:
     """Each demand as its key, operator and values."""
     labels = mapping(selector, "matchLabels")
     return [(key, "In", frozenset([str(value)])) for key, value in labels.items()] + [
@@ -35,7 +35,7 @@ def implies(selector: Json, other: Json) -> bool:
     """Whether the other one selects all that this one does."""
 
     def holds(key: str, operator: str, values: frozenset[str]) -> bool:
-        own = [(how, listed) for name, how, listed in _terms(selector) if name == key]
+        own = [(how, listed) for name, how, listed in terms_of(selector) if name == key]
         if operator == "In":
             return any(how == "In" and listed <= values for how, listed in own)
         if operator == "NotIn":
@@ -47,7 +47,7 @@ def implies(selector: Json, other: Json) -> bool:
             )
         return any(how == operator or (how, operator) == ("In", "Exists") for how, _ in own)
 
-    return all(holds(*term) for term in _terms(other))
+    return all(holds(*term) for term in terms_of(other))
 
 
 def described(selector: Json) -> str:
@@ -60,4 +60,4 @@ def described(selector: Json) -> str:
             return f"{key} {operator.lower()} ({','.join(sorted(values))})"
         return f"!{key}" if operator == "DoesNotExist" else key
 
-    return ",".join(written(*term) for term in _terms(selector))
+    return ",".join(written(*term) for term in terms_of(selector))

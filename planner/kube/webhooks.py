@@ -1,16 +1,19 @@
 """Admission webhooks: which requests they see, and what answers them."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from planner.kube import crds, kinds
 from planner.kube.inventory import Inventory
+from planner.kube.label_index import SelectorIndex
 from planner.kube.resource import Resource, ResourceId
-from planner.kube.selectors import keys_of, selects
-from planner.yamlio.fields import Body, FieldPath, mapping, mappings, sequence, string
+from planner.kube.selections import NAME_LABEL
+from planner.kube.selectors import keys_of, selects, terms_of
+from planner.yamlio.fields import Body, FieldPath, mapping, mappings, sequence, string, strings
 
 _API_SERVER = ResourceId(*kinds.SERVICE, "default", "kubernetes")
-_NAME_LABEL = "kubernetes.io/metadata.name"
 
 
 class Request(NamedTuple):
@@ -22,8 +25,15 @@ class Request(NamedTuple):
     name: str
     labels: Body
 
+    @property
+    def home(self) -> str:
+        """The Namespace whose labels count. Empty if there is none."""
+        is_namespace = (self.group, self.plural) == ("", "namespaces")
+        return self.name if is_namespace else self.namespace
 
-class Webhook(NamedTuple):
+
+@dataclass(frozen=True, eq=False)
+class Webhook:
     configuration: Resource
     entry: Body
     #: The Service that answers, behind the APIService if the call goes through one.
@@ -46,13 +56,12 @@ class Webhook(NamedTuple):
         if not selects(self.entry.get("objectSelector"), request.labels):
             return False
         sure = not sequence(self.entry, "matchConditions")
-        is_namespace = (request.group, request.plural) == ("", "namespaces")
-        if name := request.name if is_namespace else request.namespace:
+        if name := request.home:
             selector = self.entry.get("namespaceSelector")
             known = objects.get(ResourceId(*kinds.NAMESPACE, "", name))
-            if not selects(selector, {**(known.labels if known else {}), _NAME_LABEL: name}):
+            if not selects(selector, {**(known.labels if known else {}), NAME_LABEL: name}):
                 return False
-            sure = sure and (known is not None or keys_of(selector) <= {_NAME_LABEL})
+            sure = sure and (known is not None or keys_of(selector) <= {NAME_LABEL})
         return sure or None
 
     def _covers(self, rule: Body, request: Request) -> bool:
@@ -68,6 +77,53 @@ class Webhook(NamedTuple):
             and (self.entry.get("matchPolicy") != "Exact" or lists("apiVersions", request.version))
             and rule.get("scope") in (None, "*", scope)
         )
+
+
+class WebhookIndex:
+    """Finds the webhooks that may see an object being created or updated."""
+
+    def __init__(self, listed: list[Webhook], objects: Inventory) -> None:
+        self._objects = objects
+        self._ranks = {webhook: rank for rank, webhook in enumerate(listed)}
+        self._reads_namespaces = any(w.entry.get("namespaceSelector") for w in listed)
+        self._label_values: dict[str, set[str]] = defaultdict(set)
+        by_resource: dict[str, list[Webhook]] = defaultdict(list)
+        for webhook in listed:
+            for key, _, values in terms_of(webhook.entry.get("objectSelector")):
+                self._label_values[key] |= values
+            rules = mappings(webhook.entry, "rules")
+            for resource in {name for rule in rules for name in strings(rule, "resources")}:
+                by_resource[resource].append(webhook)
+        self._by_resource = {
+            resource: SelectorIndex(found, lambda webhook: webhook.entry.get("objectSelector"))
+            for resource, found in by_resource.items()
+        }
+        self._found: dict[Hashable, list[Webhook]] = {}
+
+    def watching(self, request: Request) -> list[Webhook]:
+        """Requests that no webhook tells apart get the very same list."""
+        indexes = [self._by_resource.get(name) for name in (request.plural, "*", "*/*")]
+        if not any(indexes):
+            return []
+        key = self._as_seen(request)
+        if key not in self._found:
+            near = {w for index in indexes if index for w in index.selecting(request.labels)}
+            writes = [request._replace(operation=name) for name in ("CREATE", "UPDATE")]
+            self._found[key] = [
+                webhook
+                for webhook in sorted(near, key=self._ranks.__getitem__)
+                if any(webhook.sees(write, self._objects) is not False for write in writes)
+            ]
+        return self._found[key]
+
+    def _as_seen(self, request: Request) -> Hashable:
+        labels = frozenset(
+            (key, repr(value) if str(value) in self._label_values[key] else None)
+            for key, value in request.labels.items()
+            if key in self._label_values
+        )
+        home = request.home if self._reads_namespaces else ""
+        return request.group, request.version, request.plural, bool(request.namespace), home, labels
 
 
 def request_for(resource: Resource, operation: str, objects: Inventory) -> Request:

@@ -53,10 +53,14 @@ def standing(results: Results) -> set[FindingKey]:
 
 def without_standing(results: Results, old: set[FindingKey]) -> Results:
     """Without the findings that the old version has too, and that do not count."""
-    quiet = [f for f in results.findings if f.keys <= old and not replace(f, new=False).counts]
+    quiet, rest = [], []
+    for finding in results.findings:
+        if finding.keys <= old and not replace(finding, new=False).counts:
+            quiet.append(finding)
+        else:
+            rest.append(finding)
     if not quiet:
         return results
     analysis = results.analysis
     known = analysis.upgrade.known | {(key, f.hazard.severity) for f in quiet for key in f.keys}
-    rest = [finding for finding in results.findings if finding not in quiet]
     return Results(Analysis(replace(analysis.upgrade, known=known), analysis.renames), rest)

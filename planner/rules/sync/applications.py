@@ -55,7 +55,9 @@ def application_removed(analysis: Analysis) -> Iterator[Hazard]:
         if not departure.certain:
             when += " once its parent prunes"
         data = [found for found in lost if found.type in _HOLDS_DATA]
-        rest = grouped((found for found in lost if found not in data), lambda found: found.kind)
+        rest = grouped(
+            (found for found in lost if found.type not in _HOLDS_DATA), lambda found: found.kind
+        )
         names = [
             *(found.shown for found in data),
             *(
@@ -121,8 +123,14 @@ def application_order(analysis: Analysis) -> Iterator[Hazard]:
         step = before(
             f"Sync Application {code(other.name)} first, and wait until it is healthy", None
         )
+        brought = [
+            webhook
+            for webhook in webhooks.webhooks(other.new)
+            if webhook.fails_closed and _brings(other, webhook.configuration.id, analysis)
+        ]
+        index = webhooks.WebhookIndex(brought, other.new)
         for resource in analysis.desired:
-            if reason := next(_needs(resource, other, analysis), None):
+            if reason := next(_needs(resource, other, index, analysis), None):
                 yield Hazard(
                     "warning",
                     resource.id,
@@ -134,32 +142,29 @@ def application_order(analysis: Analysis) -> Iterator[Hazard]:
                 )
 
 
-def _needs(resource: Resource, other: Neighbour, analysis: Analysis) -> Iterator[str]:
-    def brings(key: ResourceId) -> bool:
-        there = (
-            key in other.old
-            or key in other.old.makers
-            or key in analysis.after
-            or key in analysis.before
-        )
-        return (key in other.new or key in other.new.makers) and not there
+def _brings(other: Neighbour, key: ResourceId, analysis: Analysis) -> bool:
+    if key not in other.new and key not in other.new.makers:
+        return False
+    earlier = (other.old, other.old.makers, analysis.after, analysis.before)
+    return not any(key in objects for objects in earlier)
 
+
+def _needs(
+    resource: Resource, other: Neighbour, brought: webhooks.WebhookIndex, analysis: Analysis
+) -> Iterator[str]:
     crd, earlier = other.new.crds.get(resource.type), other.old.crds.get(resource.type)
-    if crd and brings(crd.id):
+    if crd and _brings(other, crd.id, analysis):
         yield f"is defined by {crd.id.shown}"
     elif crd and earlier and resource.version in set(crds.served(crd)) - set(crds.served(earlier)):
         yield f"uses version {code(resource.version)} of {crd.id.shown}"
-    if brings(namespace := ResourceId(*kinds.NAMESPACE, "", resource.id.namespace)):
+    namespace = ResourceId(*kinds.NAMESPACE, "", resource.id.namespace)
+    if _brings(other, namespace, analysis):
         yield f"goes into {namespace.shown}"
     for ref in references(resource):
-        if not ref.optional and ref.certain and brings(ref.target):
+        if not ref.optional and ref.certain and _brings(other, ref.target, analysis):
             yield f"{ref.verb} {ref.target.shown}"
     if resource.id not in analysis.before:
         request = webhooks.request_for(resource, "CREATE", other.new)
-        for webhook in webhooks.webhooks(other.new):
-            if (
-                webhook.fails_closed
-                and brings(webhook.configuration.id)
-                and webhook.sees(request, other.new)
-            ):
+        for webhook in brought.watching(request):
+            if webhook.sees(request, other.new):
                 yield f"must be admitted by webhook {code(webhook.name)}"

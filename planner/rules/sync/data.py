@@ -131,7 +131,7 @@ def _pruned(old: Resource, analysis: Analysis) -> Iterator[Hazard]:
             [r.id for r in analysis.after.of_kind(kind)]
         )
     elif old.type == kinds.NAMESPACE:
-        told += _along([r.id for r in analysis.after if r.id.namespace == key.name])
+        told += _along([r.id for r in analysis.after.by_namespace.get(key.name, ())])
     if old.annotation(KEEP_POLICY) == "keep":
         told += " `helm.sh/resource-policy: keep` does not stop a prune."
     retained = (

@@ -1,17 +1,20 @@
 """The rule on other Applications that rely on what an upgrade takes away."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from planner.analysis.analysis import Analysis
 from planner.analysis.calls import called_services
 from planner.analysis.withdrawals import Narrowed, is_hurt, narrowed_crds, withdrawn
+from planner.grouping import grouped
 from planner.kube import crds, kinds
-from planner.kube.inventory import Inventory
 from planner.kube.resource import Resource, ResourceId
 from planner.model.findings import Hazard
 from planner.model.release import OtherApplications
 from planner.rules.registry import rule
 from planner.text import code
+
+#: By Application and object: what it does with something, and whether it surely needs that.
+_Users = dict[tuple[str, ResourceId], tuple[str, bool]]
 
 
 @rule("breaks-other-application", rank=40)
@@ -26,14 +29,30 @@ def breaks_other_application(analysis: Analysis) -> Iterator[Hazard]:
     """
     if (rest := analysis.cluster.rest) is None:
         return
-    for narrowed in narrowed_crds(analysis):
-        for name, objects in rest.rendered.items():
-            for instance in objects.of_kind(crds.defined_kind(narrowed.old.body)):
-                if told := _refusal(instance, narrowed, analysis.cluster.kube_minor):
-                    yield _hazard(instance.id, name, told, narrowed.old.id, True)
-    for key, is_certain in withdrawn(analysis).items():
-        if not any(key in objects or key in objects.makers for objects in rest.rendered.values()):
-            yield from _of_withdrawn(key, is_certain, rest)
+    narrowings, going = list(narrowed_crds(analysis)), withdrawn(analysis)
+    instances = _instances(rest) if narrowings else {}
+    for narrowed in narrowings:
+        for name, instance in instances.get(crds.defined_kind(narrowed.old.body), ()):
+            if told := _refusal(instance, narrowed, analysis.cluster.kube_minor):
+                yield _hazard(instance.id, name, told, narrowed.old.id, True)
+    if not going:
+        return
+    supplied = {resource.id for objects in rest.rendered.values() for resource in objects}
+    supplied |= {secret for objects in rest.rendered.values() for secret in objects.makers}
+    going = {key: is_certain for key, is_certain in going.items() if key not in supplied}
+    users = _users(going.keys(), rest)
+    for key, is_certain in going.items():
+        for (name, user), (verb, is_sure) in users[key].items():
+            told = f"{verb} {key.shown}, which this change removes"
+            yield _hazard(user, name, told, key, is_certain and is_sure)
+        if not users[key] and rest.total:
+            yield _unused(key, rest)
+
+
+def _instances(rest: OtherApplications) -> dict[kinds.Kind, list[tuple[str, Resource]]]:
+    """Each object with the name of its Application."""
+    found = ((name, resource) for name, objects in rest.rendered.items() for resource in objects)
+    return grouped(found, lambda pair: pair[1].type)
 
 
 def _refusal(instance: Resource, narrowed: Narrowed, minor: int) -> str:
@@ -47,39 +66,28 @@ def _refusal(instance: Resource, narrowed: Narrowed, minor: int) -> str:
     return ""
 
 
-def _of_withdrawn(key: ResourceId, is_certain: bool, rest: OtherApplications) -> Iterator[Hazard]:
-    found = [
-        _hazard(
-            user, name, f"{verb} {key.shown}, which this change removes", key, is_certain and sure
-        )
-        for name, objects in rest.rendered.items()
-        for user, (verb, sure) in _users(key, objects).items()
-    ]
-    yield from found
-    if not found and rest.total:
-        is_known = not rest.unread
-        yield Hazard(
-            "note" if is_known else "warning",
-            key,
-            "will go, and no other Application needs it"
-            if is_known
-            else "may be needed by another Application",
-            rest.checked(),
-            "Nothing to do, unless something outside this repository uses it."
-            if is_known
-            else "See that those do not use it.",
-        )
+def _unused(key: ResourceId, rest: OtherApplications) -> Hazard:
+    if rest.unread:
+        consequence, fix = "may be needed by another Application", "See that those do not use it."
+        return Hazard("warning", key, consequence, rest.checked(), fix)
+    fix = "Nothing to do, unless something outside this repository uses it."
+    return Hazard("note", key, "will go, and no other Application needs it", rest.checked(), fix)
 
 
-def _users(key: ResourceId, objects: Inventory) -> dict[ResourceId, tuple[str, bool]]:
-    """With what each does with it, and whether it surely needs it."""
-    referrers = objects.referrers.get(key, ())
-    # A claim that is bound outlives its class, but can be neither resized nor made again.
-    is_class = key.type == kinds.STORAGE_CLASS
-    found = {u.id: (ref.verb, ref.certain or is_class) for u, ref in referrers if not ref.optional}
-    if key.type == kinds.SERVICE:
-        callers = (w for w in objects.workloads if key in called_services(w, objects))
-        found |= {workload.id: ("calls", True) for workload in callers}
+def _users(keys: Set[ResourceId], rest: OtherApplications) -> dict[ResourceId, _Users]:
+    found: dict[ResourceId, _Users] = {key: {} for key in keys}
+    has_service = any(key.type == kinds.SERVICE for key in keys)
+    for name, objects in rest.rendered.items():
+        for key in filter(found.__contains__, objects.referrers):
+            # A claim that is bound outlives its class, but can be neither resized nor made again.
+            is_class = key.type == kinds.STORAGE_CLASS
+            for user, ref in objects.referrers[key]:
+                if not ref.optional:
+                    found[key][name, user.id] = (ref.verb, ref.certain or is_class)
+        for workload in objects.workloads if has_service else ():
+            for service in called_services(workload, objects):
+                if service in found:
+                    found[service][name, workload.id] = ("calls", True)
     return found
 
 

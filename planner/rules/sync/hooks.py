@@ -113,7 +113,7 @@ def _users(hook: Resource, analysis: Analysis) -> set[Resource]:
 def _direct_users(used: Resource, analysis: Analysis) -> list[ResourceId]:
     objects = analysis.after
     if used.type == kinds.NAMESPACE:
-        return [resource.id for resource in objects if resource.id.namespace == used.id.name]
+        return [resource.id for resource in objects.by_namespace.get(used.id.name, ())]
     if used.type in kinds.BINDINGS:
         # Rights that a hook lends to an account are for the hook Job that runs as it, if any does.
         workloads = list(filter(pods.is_workload, _referrers(accounts_of(used), objects)))

@@ -10,8 +10,8 @@ from planner.argocd.policy import ApplicationEdits
 from planner.argocd.pruning import Removal, waits_for_approval
 from planner.kube import kinds, pods, webhooks
 from planner.kube.rbac import WRITE
-from planner.kube.references import references
-from planner.kube.resource import Resource, ResourceId
+from planner.kube.references import references, targets
+from planner.kube.resource import Resource, ResourceId, per_resource
 from planner.model import actions
 from planner.model.findings import Hazard
 from planner.model.steps import Stage, Step, paused
@@ -84,6 +84,7 @@ def _from(when: annotations.Position, pruned: annotations.Position) -> str:
     return "after that" if when == pruned else f"from {when}"
 
 
+@per_resource
 def _uses_while_running(user: Resource) -> bool:
     routes = any(ref.verb == "routes to" for ref in references(user))
     lasting = pods.keeps_running(user) or routes or bool(webhooks.clients(user))
@@ -96,7 +97,7 @@ def _outlasts(user: Resource, used: ResourceId, analysis: Analysis) -> annotatio
     if new is None:
         is_later = user.id in schedule.prunes and schedule.pruned_after(user.id, used)
         return schedule.prunes[user.id] if is_later else None
-    if any(ref.target == used for ref in references(new)):
+    if used in targets(new):
         return None
     return schedule.first(user.id) if schedule.first(user.id) > schedule.prunes[used] else None
 
@@ -117,7 +118,7 @@ def _finalizers(analysis: Analysis, pruned: list[ResourceId]) -> Iterator[Hazard
         finalizing = then.permissions.who_can(
             WRITE, key.group, f"{analysis.old.plural(key.type)}/finalizers", key.namespace
         )
-        writes = finalizing or then.permissions.writers(key)
+        writes = finalizing or then.permissions.has_writer(key)
         if held or (writes and not live):
             yield Hazard(
                 "blocker" if held else "warning",

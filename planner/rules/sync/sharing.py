@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
+from planner.analysis.states import first_names
 from planner.argocd import annotations
 from planner.kube import kinds
 from planner.kube.resource import Resource
@@ -24,12 +25,13 @@ def shared_resource(analysis: Analysis) -> Iterator[Hazard]:
     """
     fails = "FailOnSharedResource=true" in analysis.policy.options
     others = analysis.cluster.rest.rendered if analysis.cluster.rest and fails else {}
+    holders = first_names(others.items())
+    leavers = first_names((other.name, other.old) for other in analysis.cluster.neighbours)
     for resource in analysis.desired:
         if resource.type == kinds.CRD or annotations.is_hook(resource):
             continue
-        holders = (name for name, objects in others.items() if resource.id in objects)
-        keeper = analysis.new_owner(resource.id) or next(holders, "")
-        leaver = next((o.name for o in analysis.cluster.neighbours if resource.id in o.old), "")
+        keeper = analysis.new_owner(resource.id) or holders.get(resource.id, "")
+        leaver = leavers.get(resource.id, "")
         if keeper:
             other = keeper
         elif leaver:

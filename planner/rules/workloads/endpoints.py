@@ -41,14 +41,15 @@ def empty_selectors(referrer: Resource, analysis: Analysis) -> list[Fault]:
         for end, works in now.items()
         if not works and was.get(end, any(was.values()) and all(was.values()))
     ]
+    if not broken:
+        return []
     # Pods that an operator makes are not rendered, so a selector without a match may yet find some.
-    operated = any(
-        kind[0] not in kinds.BUILTIN_GROUPS and kind in analysis.after.crds
-        for kind in analysis.desired.by_kind
+    certain = (
+        referrer.type == kinds.SERVICE
+        and not analysis.has_operator
+        and not _only_drops_ports(referrer, analysis)
     )
-    certain = referrer.type == kinds.SERVICE and not operated
-    certain = certain and not (broken and _only_drops_ports(referrer, analysis))
-    return [Fault(certain, f"selects {end}, and will find none.") for end in broken[:1]]
+    return [Fault(certain, f"selects {broken[0]}, and will find none.")]
 
 
 def _only_drops_ports(service: Resource, analysis: Analysis) -> bool:

@@ -10,7 +10,7 @@ from planner.analysis.traffic import Traffic, Use, Visitor
 from planner.grouping import grouped
 from planner.kube import accounts, kinds, pods, services
 from planner.kube.containers import Port, ports_of
-from planner.kube.network_policies import Direction, Peer, Rule, peers_at
+from planner.kube.network_policies import Direction, Peer, Peers, Rule, peers_at
 from planner.kube.resource import Resource
 from planner.model.findings import Hazard
 from planner.rules.registry import rule
@@ -25,6 +25,7 @@ _URL = re.compile(
     r"\b(https?)://(?:[^\s/@]{1,400}@)?((?:[-a-z0-9]{1,63}\.){1,9}[a-z]{2,24})(?::([0-9]{2,5}))?(?![-\w.])"
 )
 _INSIDE = re.compile(r"\.svc(\.|$)|\.local$")
+_MOST_TOLD = 3
 
 
 class _Cut(NamedTuple):
@@ -48,18 +49,67 @@ def traffic_blocked(analysis: Analysis) -> Iterator[Hazard]:
     """
     if not analysis.old or not analysis.after.of_kind(kinds.NETWORK_POLICY):
         return
-    before, after = Traffic(analysis.in_use), Traffic(analysis.after)
+    sides = _Sides(analysis)
     for new in analysis.after.workloads:
         is_left_over = new.id in analysis.old and new.id not in analysis.desired
         if not is_left_over and not pods.is_made_by_workload(new):
-            yield from _Judge(analysis, before, after, new).hazards()
+            yield from _Judge(analysis, sides, new).hazards()
+
+
+class _Sides:
+    """The traffic before and after, and what holds for a peer whichever policy has it."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self.before, self.after = Traffic(analysis.in_use), Traffic(analysis.after)
+        self._left_out: dict[str, list[Resource]] = {}
+        self._visited: dict[tuple[str, Visitor], bool] = {}
+
+    def dropped(self, old: list[Peer], new: list[Peer]) -> Iterator[str]:
+        """A peer that names workloads at hand is judged by what becomes of them."""
+        peers, written = Peers(new, self.after.objects), set(map(repr, new))
+        for peer in old:
+            is_kept = repr(peer) in written
+            if self.before.named_by(peer):
+                for heir in self._heirs_outside(peer, [peer] if is_kept else new[:1]):
+                    if not peers.take_in(heir):
+                        yield heir.id.shown
+            elif not is_kept and not any(other.includes(peer) for other in new):
+                yield peer.shown
+
+    def _heirs_outside(self, old: Peer, new: list[Peer]) -> list[Resource]:
+        key = repr((old, new))
+        if key not in self._left_out:
+            peers = Peers(new, self.after.objects)
+            heirs = (self._analysis.heir(one.id) for one in self.before.named_by(old))
+            self._left_out[key] = [heir for heir in heirs if heir and not peers.take_in(heir)]
+        return self._left_out[key]
+
+    def may_visit(self, peers: list[Peer], visitor: Visitor) -> bool:
+        if visitor in (Visitor.OUTSIDE, Visitor.API_SERVER):
+            is_by_pod = visitor is Visitor.API_SERVER
+            return any(
+                p.is_anyone or p.is_addresses or (is_by_pod and p.leaves_namespace) for p in peers
+            )
+        return any(not peer.is_local or self._may_name(peer, visitor) for peer in peers)
+
+    def _may_name(self, peer: Peer, visitor: Visitor) -> bool:
+        named = self.after.named_by(peer)
+        if not named:
+            # Pods that are named by their labels, and are not at hand, may be the very visitor.
+            return peer.names_pods
+        key = (repr(peer), visitor)
+        if key not in self._visited:
+            self._visited[key] = any(_is_visitor(workload, visitor) for workload in named)
+        return self._visited[key]
 
 
 class _Judge:
     """One workload's traffic, in both directions."""
 
-    def __init__(self, analysis: Analysis, before: Traffic, after: Traffic, new: Resource) -> None:
-        self._analysis, self._before, self._after = analysis, before, after
+    def __init__(self, analysis: Analysis, sides: _Sides, new: Resource) -> None:
+        self._analysis, self._sides = analysis, sides
+        self._before, self._after = sides.before, sides.after
         self._old, self._new = analysis.forerunner(new.id), new
 
     def hazards(self) -> Iterator[Hazard]:
@@ -75,7 +125,7 @@ class _Judge:
             names = listing((policy.id.shown for policy in policies), 2)
             stays = f"With {names}, {self._what_is_open(direction)}."
             if cuts:
-                told = " ".join(list(dict.fromkeys(cut.told for cut in cuts))[:3])
+                told = " ".join(list(dict.fromkeys(cut.told for cut in cuts))[:_MOST_TOLD])
                 yield Hazard(
                     "warning",
                     self._new.id,
@@ -136,9 +186,9 @@ class _Judge:
                 if isinstance(use.client, Resource):
                     is_cut = self._is_newly_cut("ingress", use.client, self._new, use)
                     who = use.client.id.shown
-                else:
-                    is_cut = self._may_visit(old, use) and not self._may_visit(new, use)
-                    who = use.client.value if use.client else ""
+                elif use.client:
+                    may_visit, who = self._sides.may_visit, use.client.value
+                    is_cut = may_visit(old, use.client) and not may_visit(new, use.client)
                 if is_cut:
                     yield _Cut(
                         str(port),
@@ -151,7 +201,7 @@ class _Judge:
         self, port: Port, old: list[Peer], new: list[Peer], has_clients: bool
     ) -> Iterator[_Cut]:
         if any(peer.is_anyone for peer in old):
-            is_meant = has_clients or any(self._named_by(peer, self._after) for peer in new)
+            is_meant = has_clients or any(map(self._after.named_by, new))
             is_first = self._old and not self._before.policies.isolating(self._old, "ingress")
             if not any(peer.is_every_pod for peer in new) and not (is_first and is_meant):
                 yield _Cut(
@@ -159,38 +209,12 @@ class _Judge:
                     f"Port {port} is open to anyone today, and not all of its clients are known.",
                 )
             return
-        for peer in self._dropped(old, new):
+        told = set()
+        for peer in self._sides.dropped(old, new):
             yield _Cut(str(port), f"Port {port} no longer lets in {peer}.")
-
-    def _dropped(self, old: list[Peer], new: list[Peer]) -> Iterator[str]:
-        """A peer that names workloads at hand is judged by what becomes of them."""
-        for peer in old:
-            named = self._named_by(peer, self._before)
-            for heir in filter(None, (self._analysis.heir(one.id) for one in named)):
-                if not any(other.takes_in(heir, self._after.objects) for other in new):
-                    yield heir.id.shown
-            if not named and not any(other.includes(peer) for other in new):
-                yield peer.shown
-
-    def _named_by(self, peer: Peer, side: Traffic) -> list[Resource]:
-        if not peer.is_local:
-            return []
-        found = side.objects.matching(peer.namespace, peer.entry.get("podSelector"))
-        return [workload for workload in found if not pods.is_made_by_workload(workload)]
-
-    def _may_visit(self, peers: list[Peer], use: Use) -> bool:
-        if use.client in (Visitor.OUTSIDE, Visitor.API_SERVER):
-            is_by_pod = use.client is Visitor.API_SERVER
-            return any(
-                p.is_anyone or p.is_addresses or (is_by_pod and p.leaves_namespace) for p in peers
-            )
-        # Pods that are named by their labels, and are not at hand, may be the very visitor.
-        return any(
-            not peer.is_local
-            or (peer.names_pods and not self._named_by(peer, self._after))
-            or any(_is_visitor(one, use) for one in self._named_by(peer, self._after))
-            for peer in peers
-        )
+            told.add(peer)
+            if len(told) == _MOST_TOLD:
+                return
 
     def _earlier_port(self, server: Resource, use: Use) -> Port | None:
         """The port that the same Service port, or the same name, leads to today."""
@@ -240,11 +264,11 @@ class _Judge:
     def _lost_destinations(self, had: list[Rule], has: list[Rule]) -> Iterator[_Cut]:
         """Those that the old rules name, and that are no workloads at hand."""
         for entry in had:
-            unseen = [peer for peer in entry.peers if not self._named_by(peer, self._before)]
+            unseen = [peer for peer in entry.peers if not self._before.named_by(peer)]
             for port in _numbers(entry):
                 opening = [r for r in has if (r.opens(port, None) if port else not r.ports)]
                 where = f"port {port}" if port else "every port"
-                for peer in self._dropped(unseen, [p for r in opening for p in r.peers]):
+                for peer in self._sides.dropped(unseen, [p for r in opening for p in r.peers]):
                     yield _Cut(str(port or "all"), f"It can no longer reach {where} of {peer}.")
 
     def _needs(self) -> Iterator[tuple[str, tuple[Port, ...], str]]:
@@ -278,8 +302,8 @@ def _visitors() -> Body:
     return mapping(reader.single(path.read_text("utf-8"), path.name))
 
 
-def _is_visitor(workload: Resource, use: Use) -> bool:
-    group = "scrapers" if use.client is Visitor.PROMETHEUS else "ingress-controllers"
+def _is_visitor(workload: Resource, visitor: Visitor) -> bool:
+    group = "scrapers" if visitor is Visitor.PROMETHEUS else "ingress-controllers"
     words, images = strings(_visitors(), group), pods.images(workload).values()
     return any(word in image.repository for word in words for image in images)
 

@@ -1,7 +1,7 @@
 """The rule on what workloads may no longer do at the API server."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from planner.analysis.successions import Succession
 from planner.grouping import grouped
 from planner.kube import accounts, builtin, kinds, pods
 from planner.kube.inventory import Inventory
-from planner.kube.rbac import Grant, Permissions, role_of
+from planner.kube.rbac import Grant, Grants, Permissions, role_of
 from planner.kube.resource import Resource, ResourceId
 from planner.model.findings import Hazard
 from planner.rules.registry import rule
@@ -69,7 +69,13 @@ def permission_lost(analysis: Analysis) -> Iterator[Hazard]:
 class _Rights:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
-        self._lost: dict[tuple[ResourceId, ResourceId], list[tuple[_Right, Grant]]] = {}
+        # Many workloads may share an account.
+        self._is_alone = cache(self._find_is_alone)
+        self._uses = cache(self._find_uses)
+        self._taken = cache(self._find_taken)
+        self._unseen_roles = cache(self._find_unseen_roles)
+        self._kept = cache(self._find_kept)
+        self._lost_rights = cache(self._find_lost_rights)
 
     @cached_property
     def may_differ(self) -> bool:
@@ -109,10 +115,12 @@ class _Rights:
             )
             if why := _vault(new) or (rights if self._is_alone(was, now) else ""):
                 yield "token", f"Its token is no longer mounted, though {now.shown} {why}."
-        elif _same_program(pair) and (heir or was == now) and (told := self._taken(pair, was, now)):
-            yield "rules", f"Its image stays, and {now.shown} {told}."
+        elif _same_program(pair) and (heir or was == now):
+            told = self._taken(was, now, _changed_words(pair))
+            if told:
+                yield "rules", f"Its image stays, and {now.shown} {told}."
 
-    def _is_alone(self, was: ResourceId, now: ResourceId) -> bool:
+    def _find_is_alone(self, was: ResourceId, now: ResourceId) -> bool:
         """No user of the account keeps a token, so its rights are not meant for another."""
         analysis = self._analysis
         users = [user for user, _ in analysis.after.referrers.get(now, ())]
@@ -121,7 +129,7 @@ class _Rights:
         )
         return not any(pods.is_workload(u) and accounts.has_token(u, analysis.after) for u in users)
 
-    def _uses(self, permissions: Permissions, account: ResourceId) -> str:
+    def _find_uses(self, permissions: Permissions, account: ResourceId) -> str:
         """Completes "which …", if the account has a right that a program could use."""
         for binding in permissions.bindings.get(account, ()):
             role = role_of(binding)
@@ -130,53 +138,60 @@ class _Rights:
                 return f"has the rights of {role.shown}"
         return ""
 
-    def _taken(self, pair: Succession, was: ResourceId, now: ResourceId) -> str:
+    def _find_taken(self, was: ResourceId, now: ResourceId, changed: str) -> str:
         had, has = self._unseen_roles(self._before, was), self._unseen_roles(self._after, now)
         if has - had:
             return ""
         if lost_roles := sorted(had - has):
             return f"loses the rights of {listing(role.shown for role, _ in lost_roles)}"
-        if (was, now) not in self._lost:
-            self._lost[was, now] = list(self._lost_rights(was, now))
-        changed = _changed_words(pair)
         lost = [
             (right, grant)
-            for right, grant in self._lost[was, now]
+            for right, grant in self._lost_rights(was, now)
             if right.resource.partition("/")[0].removesuffix("s") not in changed
             and (grant.namespace or "namespace" not in changed)
         ]
-        return f"can no longer {_worded(lost, self._after.grants(now))}" if lost else ""
+        return f"can no longer {_worded(lost, self._kept(now))}" if lost else ""
 
-    def _unseen_roles(self, side: Permissions, account: ResourceId) -> set[tuple[ResourceId, str]]:
+    def _find_unseen_roles(
+        self, side: Permissions, account: ResourceId
+    ) -> set[tuple[ResourceId, str]]:
         bound = ((role_of(b), b.id.namespace) for b in side.bindings.get(account, ()))
         return {(role, at) for role, at in bound if role and _is_unseen(role, side.objects)}
 
-    def _lost_rights(self, was: ResourceId, now: ResourceId) -> Iterator[tuple[_Right, Grant]]:
-        analysis, kept = self._analysis, self._after.grants(now)
-        gone = {analysis.old.plural(kind) for kind in analysis.old.crds.keys() - analysis.new.crds}
-        for grant in (grant for grant in self._before.grants(was) if grant not in kept):
+    def _find_kept(self, account: ResourceId) -> Grants:
+        return Grants(self._after.grants(account))
+
+    def _find_lost_rights(self, was: ResourceId, now: ResourceId) -> list[tuple[_Right, Grant]]:
+        kept, lost = self._kept(now), []
+        same = set(kept.all)
+        for grant in self._before.grants(was):
+            if grant in same:
+                continue
             verbs = _VERBS if "*" in grant.verbs else sorted(grant.verbs)
             if len(grant.groups) * len(grant.resources) * len(verbs) > _MOST_RIGHTS:
                 continue
             names = [self._new_name(name, grant) for name in grant.names]
             for group, resource, verb in product(grant.groups, grant.resources, verbs):
                 plural = resource.partition("/")[0]
-                if (
-                    group == _GONE_GROUP
-                    or plural in gone | _NOT_CALLED
-                    or _is_mistake(group, plural)
-                ):
+                is_needless = plural in self._dropped_kinds or plural in _NOT_CALLED
+                if group == _GONE_GROUP or is_needless or _is_mistake(group, plural):
                     continue
                 # A rule with several groups names each resource under all of them.
                 if not all(
                     any(
                         other.allows(one, resource, verb, grant.namespace, name)
-                        for other in kept
                         for one in grant.groups
+                        for other in kept.about(one, resource)
                     )
                     for name in names or [""]
                 ):
-                    yield _Right(group, resource, verb), grant
+                    lost.append((_Right(group, resource, verb), grant))
+        return lost
+
+    @cached_property
+    def _dropped_kinds(self) -> set[str]:
+        old, new = self._analysis.old, self._analysis.new
+        return {old.plural(kind) for kind in old.crds.keys() - new.crds}
 
     def _new_name(self, name: str, grant: Grant) -> str:
         return self._new_names.get((grant.namespace, name), name)
@@ -187,6 +202,7 @@ class _Rights:
         return {(at, r.old.name): r.new.name for r in renames for at in ("", r.old.namespace)}
 
 
+@cache
 def _is_mistake(group: str, plural: str) -> bool:
     """A built-in resource under a group that does not have it, which grants nothing."""
     homes = {name.partition("/")[0] for name, k in builtin.KINDS.items() if k["plural"] == plural}
@@ -223,12 +239,13 @@ def _changed_words(pair: Succession) -> str:
         {word for name, value in pods.settings(side) for word in f"{name}={value}".split()}
         for side in (pair.old, pair.new)
     )
-    return " ".join(old ^ new).lower()
+    return " ".join(sorted(old ^ new)).lower()
 
 
-def _worded(lost: list[tuple[_Right, Grant]], kept: list[Grant]) -> str:
+def _worded(lost: list[tuple[_Right, Grant]], kept: Grants) -> str:
     def where(right: _Right, grant: Grant) -> str:
-        if not any(other.allows(*right, other.namespace, "") for other in kept):
+        near = kept.about(right.group, right.resource)
+        if not any(other.allows(*right, other.namespace, "") for other in near):
             return ""
         return f" in {code(grant.namespace)}" if grant.namespace else " in every namespace"
 

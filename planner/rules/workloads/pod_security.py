@@ -27,13 +27,12 @@ def pod_security_rejected(analysis: Analysis) -> Iterator[Hazard]:
 
     Fix: change the pod's settings, or lower the level of the Namespace.
     """
-    minor = analysis.cluster.kube_minor
+    minor, fresh = analysis.cluster.kube_minor, set(analysis.fresh_workloads)
     for namespace, workloads in grouped(analysis.after.workloads, lambda w: w.id.namespace).items():
         level = level_of(labels_after(namespace, analysis) or {}, minor)
         if level.name == "privileged":
             continue
         earlier = level_of(labels_before(namespace, analysis) or {}, minor)
-        fresh = set(analysis.fresh_workloads)
         for new in (w for w in workloads if not pods.is_made_by_workload(w)):
             is_idle = new not in fresh and (level == earlier or pods.runs_once(new))
             if is_idle or not (found := violations(pods.template(new), level)):

@@ -140,7 +140,8 @@ def _of_pods(analysis: Analysis) -> Iterator[Hazard]:
         if pair := analysis.successions.get(workload.id):
             had = {what for what, _ in _powers(pair.old)}
         else:
-            anywhere = anywhere or {what for w in analysis.old.workloads for what, _ in _powers(w)}
+            if anywhere is None:
+                anywhere = {what for w in analysis.old.workloads for what, _ in _powers(w)}
             had = anywhere
         new = [] if "is privileged" in had else [one for one in powers if one[0] not in had]
         if new:

@@ -9,7 +9,7 @@ from planner.analysis.controllers import is_blank
 from planner.argocd import annotations
 from planner.argocd.pruning import Removal
 from planner.kube import kinds, pods, secrets
-from planner.kube.references import Effect, Reference, references, takes_its_secret_along
+from planner.kube.references import Effect, Reference, references, takes_its_secret_along, targets
 from planner.kube.resource import Resource, ResourceId
 from planner.model.findings import Hazard, Outcome
 from planner.remedies.repointing import repoint
@@ -127,15 +127,14 @@ def _check(referrer: Resource, ref: Reference, analysis: Analysis) -> Fault | No
 def _loses_rights(binding: Resource, account: ResourceId, analysis: Analysis) -> bool:
     """A stale subject harms only if the account's successor is not bound in its place."""
     successor = analysis.successor(account)
-    bound = [ref.target for ref in references(binding)]
-    return successor is not None and successor not in bound
+    return successor is not None and successor not in targets(binding)
 
 
 def _part_missing(referrer: Resource, ref: Reference, analysis: Analysis) -> Fault | None:
     target, old = analysis.desired[ref.target], analysis.old.get(ref.target)
     earlier = analysis.before.get(referrer.id)
     # What the old version asked for and never rendered, something else must supply.
-    asked = [r for r in references(earlier) if r.target == ref.target] if earlier else []
+    asked = targets(earlier).get(ref.target, []) if earlier else []
     if target.type in (kinds.SECRET, kinds.CONFIG_MAP) and ref.keys:
         had = secrets.entries(old) if old else {}
         missing = [
@@ -146,7 +145,7 @@ def _part_missing(referrer: Resource, ref: Reference, analysis: Analysis) -> Fau
         ]
         if not missing or (is_blank(target) and not had) or ref.target in analysis.desired.makers:
             return None
-        if not had.keys() & missing and analysis.controllers.permissions.writers(ref.target):
+        if not had.keys() & missing and analysis.controllers.permissions.has_writer(ref.target):
             return None
         lingers = old and all(key in mapping(old.body, "stringData") for key in missing)
         live = analysis.live.get(ref.target)
