@@ -2,12 +2,12 @@
 
 Think of a thousand ConfigMaps that pass the same forty webhooks. The first few get all their edges.
 Each of the rest gets one edge of every sort, which is all that a replay tells apart. For what needs
-whole paths, such as waves and cycles, a hub stands between the two sides.
+whole paths, as waves do, a hub stands between the two sides.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from planner.argocd.schedule import Schedule
 from planner.grouping import grouped
@@ -15,6 +15,7 @@ from planner.kube.resource import ResourceId
 from planner.model.dependency import Dependency, Order
 
 Other = TypeVar("Other")
+_Connect = Callable[[Any], Iterable[Dependency]]
 #: With up to this many others, an object always gets all its edges.
 FEW = 8
 #: So do the members of a fan, until they make this many pairs with the others.
@@ -30,8 +31,8 @@ class _Fan:
     #: The place among the others of one of each sort.
     samples: list[int]
     pairs: int = 0
-    #: The members that got only the samples.
-    thinned: list[ResourceId] = field(default_factory=list)
+    #: The members that got only the samples, each with the way to its other edges.
+    thinned: dict[ResourceId, _Connect] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -45,21 +46,14 @@ class Hub:
     #: False if the members are what is needed.
     are_dependents: bool
 
-    def far_edges(self) -> list[Dependency]:
-        """Between the hub and the others."""
-        return self.edges_of(self.id)
-
-    def near_edges(self) -> list[Dependency]:
-        """Between the members and the hub."""
+    def links(self) -> list[Dependency]:
+        """Its own edges: with the members, and with the others."""
         link = Dependency(self.id, self.id, Order.NO_LATER, "", soft=self.edges[0].soft)
         if self.are_dependents:
-            return [link._replace(dependent=member) for member in self.members]
-        return [link._replace(needed=member) for member in self.members]
-
-    def edges_of(self, member: ResourceId) -> list[Dependency]:
-        if self.are_dependents:
-            return [edge._replace(dependent=member) for edge in self.edges]
-        return [edge._replace(needed=member) for edge in self.edges]
+            near = [link._replace(dependent=member) for member in self.members]
+            return near + [edge._replace(dependent=self.id) for edge in self.edges]
+        near = [link._replace(needed=member) for member in self.members]
+        return near + [edge._replace(needed=self.id) for edge in self.edges]
 
 
 def terms(edge: Dependency) -> Hashable:
@@ -99,7 +93,7 @@ class Fans:
         key = (id(others), member.type, self._schedule.first(member), traits)
         fan = self._fans.get(key)
         if fan and fan.pairs >= MOST_PAIRS:
-            fan.thinned.append(member)
+            fan.thinned[member] = connect
             return [(others[place], list(connect(others[place]))) for place in fan.samples]
         found = [(other, list(connect(other))) for other in others]
         if fan is None:
@@ -115,6 +109,17 @@ class Fans:
         far = edge.needed if edge.dependent == member else edge.dependent
         position = self._schedule.first(far) if far in self._schedule.applies else None
         return edge.dependent == member, edge.needed == member, far.type, position, terms(edge)
+
+    def restore_cycles(self, edges: list[Dependency]) -> list[Dependency]:
+        """A hub would blur a cycle that no order meets, so its members get all their edges back."""
+        links = [link for hub in self.hubs() for link in hub.links() if link.binds]
+        cyclic = _in_strict_cycles([e for e in edges if e.binds] + links) if links else set()
+        restored: list[Dependency] = []
+        for fan in self._fans.values():
+            for member in sorted(cyclic.intersection(fan.thinned)):
+                connect = fan.thinned.pop(member)
+                restored += (edge for other in fan.others for edge in connect(other))
+        return restored
 
     def hubs(self) -> list[Hub]:
         """They stand for the edges that were left out, as far as those order anything."""
@@ -134,5 +139,19 @@ class Fans:
             for are_dependents, side in ((True, needs), (False, needed)):
                 for edges in grouped(side, lambda edge: edge.soft).values():
                     key = ResourceId("", "", "", str(len(found)))
-                    found.append(Hub(key, fan.thinned, edges, are_dependents))
+                    found.append(Hub(key, list(fan.thinned), edges, are_dependents))
         return found
+
+
+def _in_strict_cycles(edges: list[Dependency]) -> set[ResourceId]:
+    strict = [edge for edge in edges if edge.order is Order.BEFORE]
+    if not strict:
+        return set()
+    import networkx as nx
+
+    graph: nx.DiGraph[ResourceId] = nx.DiGraph()
+    graph.add_edges_from((edge.dependent, edge.needed) for edge in edges)
+    components = nx.strongly_connected_components(graph)
+    component = {key: number for number, keys in enumerate(components) for key in keys}
+    cycles = {component[e.needed] for e in strict if component[e.needed] == component[e.dependent]}
+    return {key for key, number in component.items() if number in cycles}

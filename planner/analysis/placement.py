@@ -142,7 +142,7 @@ def _waves(
         if present := [members[key] for key in hub.members if key in members]:
             origins[hub.id] = min(present) if hub.are_dependents else max(present)
             nodes[hub.id] = waves.hub(layers[origins[hub.id]])
-            dependencies += hub.near_edges() + hub.far_edges()
+            dependencies += hub.links()
     inside = [edge for edge in dependencies if edge.dependent in origins and edge.needed in origins]
     edges = [
         waves.Edge(edge.dependent, edge.needed, edge.order is Order.BEFORE)

@@ -31,14 +31,14 @@ class Replay:
     def _graph(self) -> tuple[list[Dependency], list[Hub]]:
         states, fans = self.states, Fans(self.schedule)
         direct = list(DirectDependencies(states, fans))
-        found = dict.fromkeys(
-            [
-                *direct,
-                *ServiceDependencies(states, fans, direct),
-                *schema_dependencies(states, fans),
-            ]
-        )
-        edges = [e for e in found if e.dependent != e.needed and e.needed in states.desired]
+        found = [*direct, *ServiceDependencies(states, fans, direct)]
+        found += schema_dependencies(states, fans)
+        found += fans.restore_cycles(found)
+        edges = [
+            edge
+            for edge in dict.fromkeys(found)
+            if edge.dependent != edge.needed and edge.needed in states.desired
+        ]
         return edges, fans.hubs()
 
     @property
@@ -61,7 +61,7 @@ class Replay:
     @cached_property
     def cycles(self) -> list[list[Dependency]]:
         """Closed chains of needs, unmet by the cluster, that no waves satisfy."""
-        unmet = self._unmet + self._left_out_of_cycles()
+        unmet = self._unmet
         strict = [dependency for dependency in unmet if dependency.order is Order.BEFORE]
         dependents = {dependency.dependent for dependency in unmet}
         if not any(dependency.needed in dependents for dependency in strict):
@@ -81,27 +81,6 @@ class Replay:
             path = nx.shortest_path(graph, first.needed, first.dependent)
             found.append([first, *(graph.edges[e]["dependency"] for e in nx.utils.pairwise(path))])
         return sorted(found, key=lambda cycle: cycle[0].dependent)
-
-    def _left_out_of_cycles(self) -> list[Dependency]:
-        """The unmet edges that a hub stands for, of the members that are in a cycle through it."""
-        hubs = [hub for hub in self.hubs if any(map(_is_unmet, hub.edges))]
-        if not hubs:
-            return []
-        import networkx as nx
-
-        edges = self._unmet + [e for hub in hubs for e in hub.near_edges() + hub.far_edges()]
-        graph: nx.DiGraph[ResourceId] = nx.DiGraph()
-        graph.add_edges_from((edge.dependent, edge.needed) for edge in edges if _is_unmet(edge))
-        components = nx.strongly_connected_components(graph)
-        component = {key: number for number, keys in enumerate(components) for key in keys}
-        return [
-            edge
-            for hub in hubs
-            for member in hub.members
-            if component[member] == component[hub.id]
-            for edge in hub.edges_of(member)
-            if _is_unmet(edge) and edge.dependent != edge.needed
-        ]
 
     @cached_property
     def violations(self) -> list[Violation]:

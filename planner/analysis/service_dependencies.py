@@ -27,7 +27,7 @@ class ServiceDependencies:
         self._schedule, self._controllers = states.schedule, states.controllers
         self._desired, self._before = states.desired, states.before
         self._direct: dict[ResourceId, list[ResourceId]] = {}
-        through_hubs = [e for hub in fans.hubs() for e in hub.near_edges() + hub.far_edges()]
+        through_hubs = [e for hub in fans.hubs() for e in hub.links()]
         for dependency in direct + through_hubs:
             if dependency.binds:
                 self._direct.setdefault(dependency.dependent, []).append(dependency.needed)
