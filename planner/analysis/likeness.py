@@ -43,9 +43,26 @@ def overlap(first: frozenset[str], second: frozenset[str]) -> float:
     return shared / (len(first) + len(second) - shared) if shared else 0.0
 
 
+def content_overlap(old: Resource, new: Resource) -> float:
+    """Where an object has its own name, as in a selector, that may follow a rename or stay."""
+    following = overlap(traits(old), traits(new))
+    if following == 1:
+        return following
+    return max(following, overlap(_literal_traits(old), _literal_traits(new)))
+
+
 @per_resource
 def traits(resource: Resource) -> frozenset[str]:
     """What the object says, apart from its metadata, its own name and image tags."""
+    return _traits(resource, own_name_as="@")
+
+
+@per_resource
+def _literal_traits(resource: Resource) -> frozenset[str]:
+    return _traits(resource, own_name_as=resource.id.name)
+
+
+def _traits(resource: Resource, own_name_as: str) -> frozenset[str]:
     body, own = resource.body, resource.id.name
     if resource.type == kinds.SECRET:
         return frozenset(secrets.entries(resource))
@@ -63,7 +80,7 @@ def traits(resource: Resource) -> frozenset[str]:
     for path, value in leaves(content):
         if path[-1] != "image" and value is not None and not Delta(path, 0, 0).is_stamp:
             key = ".".join(step for step in path[-3:] if isinstance(step, str))
-            found.add(f"{key}={str(value).replace(own, '@')}")
+            found.add(f"{key}={str(value).replace(own, own_name_as)}")
     if resource.type == kinds.CONFIG_MAP:
         found |= {str(path[:2]) for path, _ in leaves(content)}
     return frozenset(found)

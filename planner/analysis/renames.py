@@ -108,8 +108,7 @@ def _score(was: Resource, now: Resource) -> float:
     score = 0.8 * words + 0.3 * (
         likeness.is_affixed(first, second) or likeness.is_affixed(second, first)
     )
-    if likeness.traits(was) or likeness.traits(now):
-        score += 0.8 * likeness.overlap(likeness.traits(was), likeness.traits(now))
+    score += 0.8 * likeness.content_overlap(was, now)
     if was.type in (kinds.SERVICE_ACCOUNT, kinds.NAMESPACE) or not likeness.traits(was):
         # With no content to compare, a prefix weighs more than a suffix, which may be a sibling's.
         score += 0.4 * (first.endswith(f"-{second}") or second.endswith(f"-{first}")) + 0.15
@@ -189,7 +188,7 @@ def _evidence(was: Resource, now: Resource, switched: bool) -> str:
         "a new hash or number": likeness.same_stem(first, second),
         "a prefix or suffix": likeness.is_affixed(first, second)
         or likeness.is_affixed(second, first),
-        "like content": likeness.overlap(likeness.traits(was), likeness.traits(now)) >= 0.5,
+        "like content": likeness.content_overlap(was, now) >= 0.5,
         "references now use the new name": switched,
     }
     return ", ".join(sign for sign, seen in signs.items() if seen) or "like names"

@@ -96,6 +96,27 @@ def test_breaking_rename(cli, old, new, words):
     assert words in cli.plan([old], [new]).finding("breaking-rename")["message"]
 
 
+def test_a_changed_port_does_not_hide_a_lost_load_balancer(cli):
+    def consequences(**spec):
+        new = o.service(ports=[{"name": "http", "port": 81}], **spec)
+        findings = cli.plan([o.service(type="LoadBalancer")], [new])["findings"]
+        return {f["subject"]: f["consequence"] for f in findings if f["rule"] == "breaking-rename"}
+
+    both = consequences()
+    assert "change ports" in both[""] and "lose the load balancer" in both["spec.type"]
+    assert consequences(type="LoadBalancer").keys() == {""}
+
+
+def test_a_renamed_service_whose_selector_keeps_the_old_name(cli):
+    def plan(app):
+        ports = [{"port": 80}]
+        return cli.plan([o.service(ports=ports)], [o.service("shop-web", app, ports=ports)])
+
+    assert plan("web").alarms == {("warning", "breaking-rename", "Service/shop-web")}
+    assert plan("shop-web").renames == {"Service/web": "Service/shop-web"}
+    assert plan("shop").renames == {}
+
+
 def test_additions_and_names_that_nobody_holds_break_nothing(cli):
     more = changed(
         o.service(), spec__ports=[{"name": "http", "port": 80}, {"name": "b", "port": 81}]

@@ -178,24 +178,29 @@ def breaking_rename(analysis: Analysis) -> Iterator[Hazard]:
             continue
         if now.type == kinds.SECRET:
             yield from _keys(was, now)
-        elif (changes := list(_ports(was, now))) and not _only_server_calls(was, analysis):
-            consequence = "will change ports that clients or monitors may hold"
-            yield Hazard(
-                "warning",
-                now.id,
-                consequence,
-                " ".join(changes),
-                "Update whatever uses the old port.",
-            )
-        elif was.spec.get("type") == "LoadBalancer" and now.spec.get("type") != "LoadBalancer":
-            told = f"Its type changes to {code(now.spec.get('type') or 'ClusterIP')}."
-            yield Hazard(
-                "warning",
-                now.id,
-                "will lose the load balancer and its address",
-                told,
-                "Keep the type, or move the clients first.",
-            )
+        else:
+            yield from _service_changes(was, now, analysis)
+
+
+def _service_changes(old: Resource, new: Resource, analysis: Analysis) -> Iterator[Hazard]:
+    changes = list(_ports(old, new))
+    if changes and not _only_server_calls(old, analysis):
+        yield Hazard(
+            "warning",
+            new.id,
+            "will change ports that clients or monitors may hold",
+            " ".join(changes),
+            "Update whatever uses the old port.",
+        )
+    if old.spec.get("type") == "LoadBalancer" and new.spec.get("type") != "LoadBalancer":
+        yield Hazard(
+            "warning",
+            new.id,
+            "will lose the load balancer and its address",
+            f"Its type changes to {code(new.spec.get('type') or 'ClusterIP')}.",
+            "Keep the type, or move the clients first.",
+            subjects=("spec.type",),
+        )
 
 
 def _only_server_calls(service: Resource, analysis: Analysis) -> bool:
