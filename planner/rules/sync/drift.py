@@ -28,16 +28,29 @@ def _outcome(resource: Resource, analysis: Analysis) -> Outcome | None:
 
 @rule("controller-owned-field", rank=250, standing=True, argocd_only=True)
 def controller_owned_field(analysis: Analysis) -> Iterator[Hazard]:
-    """A sync declares or wipes a field that a controller writes, so the two fight.
+    """A sync overwrites a field that a controller in the cluster sets.
 
-    The fields are an injected `caBundle`, the data of a Secret that is rendered empty for a
-    controller to fill, an autoscaled `replicas`, an aggregated role's rules, the Endpoints of a
-    Service with a selector, and those that a guide names. Leaving the field out is safe. Declaring
-    it, even as null, an empty list or a placeholder, is not; nor is dropping it under client-side
-    apply, nor `Replace=true`.
+    Some fields get their value only in the cluster. An autoscaler sets a Deployment's `replicas`,
+    for example. If the manifest has `replicas` too, Argo CD puts that number back, and the
+    autoscaler has to scale again. The rule knows these fields:
 
-    Fix: best, have the chart leave the field out. Otherwise the patch ignores it and sets
-    `RespectIgnoreDifferences=true`, or removes `Replace=true`.
+    - `replicas` of a workload that has an autoscaler
+    - a `caBundle` that is injected into a webhook configuration, a CRD or an APIService
+    - the data of a Secret or ConfigMap that is rendered empty, for a controller to fill
+    - the `rules` of an aggregated ClusterRole
+    - the Endpoints of a Service that has a selector
+    - any field that a guide says a controller writes
+
+    A sync overwrites such a field in three cases:
+
+    - The manifest has the field, even if only as null, an empty list or a placeholder.
+    - The old manifest had it and the new one does not. Client-side apply then removes it once, and
+      any apply does that to `replicas`.
+    - `Replace=true` is set, which writes the whole object anew.
+
+    Fix: leave the field out of the manifest. If the chart cannot, the plan's patch lists it in
+    `ignoreDifferences` and sets `RespectIgnoreDifferences=true`, so that a sync keeps the cluster's
+    value. Where `Replace=true` is the cause, the patch removes that option.
     """
     for resource in analysis.desired:
         if ignore.defers_to_managers(resource, analysis.policy):
