@@ -163,6 +163,17 @@ def test_a_monitor_in_another_namespace_and_one_that_is_split(cli):
     assert not cli.plan([*services, monitor(selector={})], [*services, *split]).alarms
 
 
+def test_a_monitor_that_finds_nothing_is_told_once(cli):
+    def rules(*services):
+        plan = cli.plan([labelled(front(), app="web"), monitor()], [*services, monitor()])
+        return {rule for _, rule, name in plan.alarms if name == "ServiceMonitor/web"}
+
+    assert rules(labelled(front(), app="www")) == {LOST}
+    assert rules() == {"dangling-reference"}
+    other_port = changed(labelled(front(), app="web"), spec__ports__0__name="metrics")
+    assert rules(other_port) == {"dangling-reference"}
+
+
 def prometheus(**labels):
     spec = {
         "serviceMonitorSelector": {"matchLabels": labels},

@@ -3,11 +3,12 @@
 from typing import NamedTuple
 
 from planner.analysis.analysis import Analysis
+from planner.analysis.lost_selections import losses
 from planner.kube import kinds, pods, selections, services
 from planner.kube.containers import ports_of
 from planner.kube.inventory import Inventory
 from planner.kube.references import Reference
-from planner.kube.resource import Resource
+from planner.kube.resource import Resource, ResourceId
 from planner.text import code
 from planner.yamlio.fields import mapping, mappings, select, string
 
@@ -27,6 +28,13 @@ def has_port(service: Resource, wanted: str | int) -> bool:
     return any(
         wanted in (port.get("port"), port.get("name")) for port in mappings(service.spec, "ports")
     )
+
+
+def unmatched_monitors(analysis: Analysis) -> set[ResourceId]:
+    """Those whose Services all stay, and stop matching. `selector-lost` tells of them."""
+    kind = selections.SERVICE_MONITOR
+    found = losses(kind, selections.SELECTIONS[kind][0], analysis) if analysis.old else {}
+    return {key for key, loss in found.items() if loss.is_total}
 
 
 def empty_selectors(referrer: Resource, analysis: Analysis) -> list[Fault]:

@@ -20,6 +20,7 @@ from planner.rules.workloads.endpoints import (
     has_port,
     moved_ports,
     unknown_probe_ports,
+    unmatched_monitors,
 )
 from planner.text import code, listing
 from planner.yamlio.fields import dotted, mapping
@@ -31,7 +32,8 @@ def dangling_reference(analysis: Analysis) -> Iterator[Hazard]:
 
     The referrer may be rendered or live. The target may be an object that the upgrade prunes, a
     Secret whose maker it prunes, a key, a port, the pods behind a selector, or a Service's DNS
-    name. A reference marked `optional` is no finding.
+    name. A reference marked `optional` is no finding. A ServiceMonitor whose Services stay, and
+    only stop matching, is left to `selector-lost`.
 
     What neither version renders is your own. It is a finding only if the new version starts to need
     it: a Secret or one more of its keys, a class, an issuer or the like, which your Helm values do
@@ -41,6 +43,7 @@ def dangling_reference(analysis: Analysis) -> Iterator[Hazard]:
     has the command.
     """
     services_go = any(key.type == kinds.SERVICE for key in analysis.pruned)
+    told_elsewhere = unmatched_monitors(analysis)
     for referrer in analysis.after:
         if referrer.id not in analysis.desired and not _stands_alone(referrer, analysis):
             continue
@@ -48,8 +51,9 @@ def dangling_reference(analysis: Analysis) -> Iterator[Hazard]:
         found = [
             fault for ref in refs if not ref.optional and (fault := _check(referrer, ref, analysis))
         ]
-        found += empty_selectors(referrer, analysis) + unknown_probe_ports(referrer, analysis)
-        found += moved_ports(referrer, analysis)
+        if referrer.id not in told_elsewhere:
+            found += empty_selectors(referrer, analysis)
+        found += unknown_probe_ports(referrer, analysis) + moved_ports(referrer, analysis)
         if services_go and pods.is_workload(referrer):
             gone = [
                 key for key in called_services(referrer, analysis.after) if key in analysis.pruned

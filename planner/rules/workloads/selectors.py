@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
-from planner.kube import kinds, selections, services
-from planner.kube.containers import ports_of
-from planner.kube.resource import Resource, ResourceId
+from planner.analysis.lost_selections import losses
+from planner.kube import selections
+from planner.kube.resource import Resource
 from planner.kube.selections import SELECTIONS, Selection
 from planner.kube.selectors import described, implies, keys_of, selects
 from planner.model.findings import Hazard
 from planner.rules.registry import rule
 from planner.text import code, listing
-from planner.yamlio.fields import get, mappings, select
+from planner.yamlio.fields import get
 
 
 @rule("selector-lost", rank=205)
@@ -30,54 +30,12 @@ def selector_lost(analysis: Analysis) -> Iterator[Hazard]:
         return
     for kind, listed in SELECTIONS.items():
         for by in listed:
-            owners = analysis.after.of_kind(kind)
-            lost = {new: gone for new in owners if (gone := _lost(new, by, analysis))}
-            taken_over = _newly_selected(owners, by, analysis) if lost else set()
-            for new in owners:
-                left = [one for one in lost.get(new, ()) if one.id not in taken_over]
-                if left:
-                    yield _loses(new, by, left, analysis)
+            lost = losses(kind, by, analysis)
+            for new in analysis.after.of_kind(kind):
+                if new.id in lost:
+                    yield _loses(new, by, lost[new.id].targets, analysis)
                 elif by.kind[0] == selections.MONITORING:
                     yield from _narrowed(new, by, analysis)
-
-
-def _lost(new: Resource, by: Selection, analysis: Analysis) -> list[Resource]:
-    """What it selects today, and not afterwards though it is still there."""
-    old = analysis.forerunner(new.id)
-    if old is None or (new.id in analysis.old and new.id not in analysis.desired):
-        return []
-    if new.type == kinds.SERVICE and by.selector(new) is None:
-        return []
-    had = [one for one in selections.selected(old, analysis.before, by) if _is_served(old, one)]
-    has = {one.id for one in selections.selected(new, analysis.after, by)} if had else set()
-    heirs = (analysis.heir(one.id) for one in had)
-    return [heir for heir in heirs if heir and heir.id not in has]
-
-
-def _is_served(owner: Resource, target: Resource) -> bool:
-    """A selector that also caught something without the port got nothing out of it."""
-    if owner.type == kinds.SERVICE:
-        ports = [services.target(entry, target) for entry in mappings(owner.spec, "ports")]
-        declared = ports_of(target)
-        return not ports or any(port and (port in declared or not declared) for port in ports)
-    if owner.type == selections.SERVICE_MONITOR:
-        names = [name for _, name in select(owner.spec, "endpoints[].port")]
-        return not names or any(services.entry_for(target, name) for name in names)
-    if owner.type == selections.POD_MONITOR:
-        names = [name for _, name in select(owner.spec, "podMetricsEndpoints[].port")]
-        return not names or any(name in names for name in ports_of(target).values())
-    return True
-
-
-def _newly_selected(owners: list[Resource], by: Selection, analysis: Analysis) -> set[ResourceId]:
-    """A Service is not taken over in this way: its clients know only its own name."""
-    found: set[ResourceId] = set()
-    for new in (owner for owner in owners if owner.type != kinds.SERVICE):
-        old = analysis.forerunner(new.id)
-        had = selections.selected(old, analysis.before, by) if old else []
-        heirs = {heir.id for one in had if (heir := analysis.heir(one.id))}
-        found |= {one.id for one in selections.selected(new, analysis.after, by)} - heirs
-    return found
 
 
 def _loses(new: Resource, by: Selection, lost: list[Resource], analysis: Analysis) -> Hazard:
