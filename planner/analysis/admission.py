@@ -13,7 +13,7 @@ from planner.kube.server.refusal import Refusal
 from planner.yamlio.fields import Body, dotted, get, has, put, string, without
 
 #: It makes the rest anew, under names of its own.
-_UPDATED_BY_OLM = (kinds.CRD, ("apps", "Deployment"))
+_UPDATED_BY_OLM = (kinds.CRD, kinds.DEPLOYMENT)
 _STORAGE = ("spec", "resources", "requests", "storage")
 
 
@@ -62,23 +62,21 @@ def _refusals(resource: Resource, states: States) -> list[Refusal]:
         present = None
     old, live = (side.get(resource.id) if present else None for side in (states.old, states.live))
     new = _as_applied(resource, states) if present else resource
-    found = verdict.refusals(new, old, live, mode, states.cluster.kube_minor)
+    found = list(verdict.refusals(new, old, live, mode, states.cluster.kube_minor))
     if crd := states.after.crds.get(resource.type):
-        found = found + custom.violations(new, crd, present, states.cluster.kube_minor)
+        found += custom.violations(new, crd, present, states.cluster.kube_minor)
         unknown = custom.unknown_fields(new, crd) if mode is Mode.SERVER else []
         found += [Refusal(dotted(path, new.body), "is not in the CRD's schema") for path in unknown]
     if resource.type == kinds.CLAIM and present:
-        found = [
-            *filter(lambda r: _unsettled(r, resource, states), found),
-            *_growth(present, new, states),
-        ]
+        found = [refusal for refusal in found if _unsettled(refusal, resource, states)]
+        found += _growth(present, new, states)
     if resource.type in kinds.BINDINGS and policy.reconciles_rbac(mode):
         found = [refusal for refusal in found if not refusal.immutable]
     if policy.forces(resource, present) and mode is Mode.SERVER and policy.argocd >= (3, 2):
-        found = [*found, Refusal("Force=true", "cannot be used with server-side apply")]
+        found.append(Refusal("Force=true", "cannot be used with server-side apply"))
     if (used := size.annotation_bytes(resource.annotations)) > size.ANNOTATION_BYTES:
         reason = f"is {used:,} bytes, and may be at most {size.ANNOTATION_BYTES:,}"
-        found = [*found, Refusal("metadata.annotations", reason)]
+        found.append(Refusal("metadata.annotations", reason))
     return found
 
 

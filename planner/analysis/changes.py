@@ -32,7 +32,8 @@ def changes(analysis: Analysis, redactor: Redactor) -> list[Change]:
         if new.type == kinds.CRD and differing:
             old, new = (Resource(side.id, _undescribed(side.body)) for side in (old, new))
             shown = deltas(old, new)
-            folded += ("descriptions",) * (len(shown) < len(differing))
+            if len(shown) < len(differing):
+                folded += ("descriptions",)
         fields = tuple(_shown(shown, old, new, random, redactor))
         if rename:
             found.append(Change("rename", new.id, old.id, fields, folded, rename.evidence))
@@ -87,7 +88,8 @@ def _shown(
         hidden = (
             secret or values or any(within(inner, path) or within(path, inner) for inner in random)
         )
-        holder = get(comparable(old if now is None else new), *path[:-1])
+        body = comparable(old if now is None else new)
+        holder = get(body, *path[:-1])
         is_password = path[-1] == "value" and is_plain_password(holder)
         before, after = [
             HIDDEN
@@ -95,9 +97,7 @@ def _shown(
             else redactor.value(_written(value, side, path), str(path[-1]))
             for value, side in ((was, old), (now, new))
         ]
-        yield FieldChange(
-            path, dotted(path, comparable(old if now is None else new)), before, after
-        )
+        yield FieldChange(path, dotted(path, body), before, after)
 
 
 def _written(value: Json, side: Resource, path: FieldPath) -> Json:

@@ -18,7 +18,6 @@ from planner.model.dependency import Dependency, Order
 from planner.text import code
 from planner.yamlio.fields import get, mappings, string, strings
 
-_DATA = (kinds.SECRET, kinds.CONFIG_MAP)
 _JOB_WORD = re.compile(r"(?<![-\w/.])jobs?\b")
 
 
@@ -30,20 +29,14 @@ class _Writers(NamedTuple):
     likely: list[Resource]
 
 
-class _Bound(NamedTuple):
-    """The bindings of an account."""
-
-    earliest: Position
-    any_exists: bool
-
-
 class DirectDependencies:
     def __init__(self, states: States, fans: Fans) -> None:
         self._states, self._fans = states, fans
         self._schedule, self._controllers = states.schedule, states.controllers
         self._desired, self._before = states.desired, states.before
         self._writers: dict[tuple[ResourceId, Position], _Writers] = {}
-        self._bound: dict[ResourceId, _Bound] = {}
+        #: For each account, its earliest binding's position, and whether any is there already.
+        self._bound: dict[ResourceId, tuple[Position, bool]] = {}
 
     def __iter__(self) -> Iterator[Dependency]:
         for resource in self._desired:
@@ -69,7 +62,7 @@ class DirectDependencies:
             strict = ref.effect is Effect.DEGRADES and _must_be_ready(referrer, rendered)
             met = self._exists(ref) or target.name == "default"
             yield dependency._replace(order=Order.BEFORE if strict else order, met=met)
-        if target.type not in _DATA or (rendered and not is_blank(rendered)):
+        if target.type not in kinds.DATA or (rendered and not is_blank(rendered)):
             return
         if ref.effect is Effect.DEGRADES:
             dependency = dependency._replace(order=Order.BEFORE)
@@ -131,7 +124,7 @@ class DirectDependencies:
     def _exists(self, ref: Reference) -> bool:
         """In the cluster already, with the keys that are wanted of it."""
         present = self._before.get(ref.target)
-        if present is None or ref.target.type not in _DATA:
+        if present is None or ref.target.type not in kinds.DATA:
             return present is not None
         added = secrets.entries(self._desired[ref.target]).keys() - secrets.entries(present).keys()
         return added.isdisjoint(ref.keys)
@@ -145,8 +138,9 @@ class DirectDependencies:
         first = self._schedule.first
         if account not in self._bound:
             earliest = min(first(binding.id) for binding in bindings)
-            self._bound[account] = _Bound(earliest, any(b.id in self._before for b in bindings))
-        start, (earliest, met) = first(workload.id), self._bound[account]
+            self._bound[account] = earliest, any(b.id in self._before for b in bindings)
+        earliest, met = self._bound[account]
+        start = first(workload.id)
 
         def connect(binding: Resource) -> Iterator[Dependency]:
             soft = account.name == "default" or earliest <= start < first(binding.id)

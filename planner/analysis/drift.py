@@ -54,7 +54,7 @@ def how_overwritten(resource: Resource, path: FieldPath, states: States) -> str:
     mode = states.policy.mode(resource, old)
     if mode is Mode.REPLACE:
         return "`Replace=true` writes the whole rendered object over it"
-    if path == DATA and resource.type in (kinds.SECRET, kinds.CONFIG_MAP):
+    if path == DATA and resource.type in kinds.DATA:
         if secrets.entries(resource):
             return "the manifest declares its keys empty"
         if get(resource.body, *path) == {} or mode is Mode.SERVER:
@@ -84,7 +84,7 @@ def _ca_bundles(resource: Resource, states: States) -> Written | None:
 
 
 def _filled_data(resource: Resource, states: States) -> Written | None:
-    if resource.type not in (kinds.SECRET, kinds.CONFIG_MAP) or not is_blank(resource):
+    if resource.type not in kinds.DATA or not is_blank(resource):
         return None
     if maker := states.after.makers.get(resource.id):
         return Written([DATA], f"{maker.id.shown} fills it.")

@@ -22,9 +22,10 @@ def has_generated_name(resource: Resource) -> bool:
     return len(parts) > 1 and bool(_GENERATED.fullmatch(parts[-1]))
 
 
-def is_affixed(short: str, long: str) -> bool:
-    """Whether `long` is `short` with a prefix, a suffix or both."""
-    return short != long and f"-{'-'.join(tokens(short))}-" in f"-{'-'.join(tokens(long))}-"
+def is_affixed(first: str, second: str) -> bool:
+    """Whether one is the other with a prefix, a suffix or both."""
+    one, other = (f"-{'-'.join(tokens(name))}-" for name in (first, second))
+    return first != second and (one in other or other in one)
 
 
 def same_stem(first: str, second: str) -> bool:

@@ -92,8 +92,8 @@ def _holder(
         is_alone = len(running) == 1 and old and analysis.pod_count(old) == 1
         is_crowd = analysis.pod_count(new) > 1 or _overlaps(new, old, analysis)
         return old if is_alone and is_crowd and new.id.kind != "DaemonSet" else None
-    staying = (u for u in running if any(u.id == r.id for r, _ in analysis.after.referrers[claim]))
-    return next((user for user in staying if user.id != new.id), None)
+    staying = {user.id for user, _ in analysis.after.referrers.get(claim, ())} - {new.id}
+    return next((user for user in running if user.id in staying), None)
 
 
 def _may_part(new: Resource, holder: Resource, claim: Resource, analysis: Analysis) -> bool:
@@ -142,12 +142,15 @@ def _crowded(new: Resource, old: Resource | None, analysis: Analysis) -> Iterato
             told = f"With `maxSurge` the new pod starts beside the old one, and {why} forbids that."
             yield Obstacle(nodes.HOSTNAME, told, _STOP_FIRST, True, nodes.HOSTNAME not in standing)
         return
+    if not pods.keeps_running(new):
+        return
     running, wanted = analysis.pod_count(old) if old else 0, analysis.pod_count(new)
-    for key, why in (_apart_by(new, new) | extra).items() if pods.keeps_running(new) else ():
+    for key, why in (_apart_by(new, new) | extra).items():
         needed = max(wanted, min(running, wanted) + 1 if key in extra else 0)
-        is_new = wanted > running or (
-            key not in standing if key in extra else old is None or key not in _apart_by(old, old)
-        )
+        if key in extra:
+            is_new = wanted > running or key not in standing
+        else:
+            is_new = wanted > running or old is None or key not in _apart_by(old, old)
         unit = "node" if key == nodes.HOSTNAME else f"value of the node label {code(key)}"
         told = (
             f"Because of {why}, each pod needs a {unit} of its own, and the rollout needs {needed}."
@@ -165,11 +168,11 @@ def _homeless(new: Resource, old: Resource | None, analysis: Analysis) -> Iterat
     """If the old pods fit on none of these nodes either, they run on others."""
     known = analysis.live.of_kind(kinds.NODE)
 
-    def homes(workload: Resource) -> list[Resource]:
+    def has_home(workload: Resource) -> bool:
         spec = pods.pod_spec(workload)
-        return [node for node in nodes.eligible(spec, known) if nodes.is_large_enough(node, spec)]
+        return any(nodes.is_large_enough(node, spec) for node in nodes.eligible(spec, known))
 
-    if not known or not analysis.old or homes(new) or (old and not homes(old)):
+    if not known or not analysis.old or has_home(new) or (old and not has_home(old)):
         return
     if nodes.eligible(pods.pod_spec(new), known):
         told = "Its pods request more CPU or memory than any node that they may use has."

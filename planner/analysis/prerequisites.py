@@ -30,7 +30,6 @@ _BUILT_IN = {
     ("PriorityClass", "system-node-critical"),
     ("ServiceAccount", "default"),
 }
-_DATA = (kinds.SECRET, kinds.CONFIG_MAP)
 
 
 def is_built_in(key: ResourceId) -> bool:
@@ -50,7 +49,7 @@ def unmet(referrer: Resource, ref: Reference, analysis: Analysis) -> tuple[bool,
     live = analysis.live.get(target)
     if (
         live
-        and target.type in _DATA
+        and target.type in kinds.DATA
         and (lacking := [k for k in keys if k not in secrets.entries(live)])
     ):
         told = f"{ref.verb} key {listing(map(code, lacking))} of {target.shown}"
@@ -78,4 +77,4 @@ def _is_supplied(target: ResourceId, analysis: Analysis) -> bool:
         return True
     if any(target in other.new.makers for other in analysis.cluster.neighbours):
         return True
-    return target.type in _DATA and bool(analysis.controllers.possible_creators(target))
+    return target.type in kinds.DATA and bool(analysis.controllers.possible_creators(target))

@@ -22,7 +22,7 @@ def quota_obstacles(analysis: Analysis) -> Iterator[tuple[Resource, Obstacle]]:
         for new in fresh.get(namespace, ()):
             yield from ((new, obstacle) for obstacle in _refusals(new, analysis))
         for quota in analysis.after.in_namespace(namespace, kinds.QUOTA):
-            yield from _Ledger(quota, analysis).overdrawn()
+            yield from _Ledger(quota, analysis).overdrawn(set(fresh.get(namespace, ())))
 
 
 def _ranges(namespace: str, objects: Inventory) -> list[Resource]:
@@ -91,9 +91,9 @@ class _Ledger:
                 total[name] += amount * self._analysis.pod_count(workload)
         return dict(total)
 
-    def overdrawn(self) -> Iterator[tuple[Resource, Obstacle]]:
+    def overdrawn(self, fresh: set[Resource]) -> Iterator[tuple[Resource, Obstacle]]:
         analysis, zero = self._analysis, Decimal(0)
-        final, fresh = self._total(self._new, analysis.after), set(analysis.fresh_workloads)
+        final = self._total(self._new, analysis.after)
         for new in analysis.desired.in_namespace(self._quota.id.namespace, *pods.WORKLOAD_KINDS):
             old = analysis.forerunner(new.id)
             pod = self._pod(new, analysis.after)
@@ -105,10 +105,8 @@ class _Ledger:
                 used = self._used.get(name, zero)
                 end = used - self._known.get(name, zero) + final.get(name, zero)
                 if _is_counted(new) and end > hard and has[name] > had.get(name, zero):
-                    yield (
-                        new,
-                        self._obstacle(name, f"The namespace will need {shown(end, name)}", True),
-                    )
+                    told = f"The namespace will need {shown(end, name)}"
+                    yield new, self._obstacle(name, told, is_new=True)
                     break
                 if (
                     new in fresh

@@ -55,7 +55,8 @@ def renames(states: States) -> dict[ResourceId, Rename]:
         scores = {p: v for p, v in scores.items() if p[0] not in paired and p[1] not in taken}
         totals = {pair: v + (0.9 if pair in switches else 0) for pair, v in scores.items()}
         for was, now in [pair for pair, total in totals.items() if 0.6 <= total < threshold]:
-            totals[was, now] += 0.4 * _name_a_pair(old[was], new[now], paired)
+            if _name_a_pair(old[was], new[now], paired):
+                totals[was, now] += 0.4
         fresh = list(_best(totals, threshold))
         for was, now in fresh:
             paired[was] = Rename(was, now, _evidence(old[was], new[now], (was, now) in switches))
@@ -104,14 +105,14 @@ def _score(was: Resource, now: Resource) -> float:
         return 0.0
     if likeness.same_stem(first, second):
         return 1.5
-    words = likeness.overlap(likeness.name_words(was), likeness.name_words(now))
-    score = 0.8 * words + 0.3 * (
-        likeness.is_affixed(first, second) or likeness.is_affixed(second, first)
-    )
+    score = 0.8 * likeness.overlap(likeness.name_words(was), likeness.name_words(now))
+    if likeness.is_affixed(first, second):
+        score += 0.3
     score += 0.8 * likeness.content_overlap(was, now)
     if was.type in (kinds.SERVICE_ACCOUNT, kinds.NAMESPACE) or not likeness.traits(was):
         # With no content to compare, a prefix weighs more than a suffix, which may be a sibling's.
-        score += 0.4 * (first.endswith(f"-{second}") or second.endswith(f"-{first}")) + 0.15
+        is_prefixed = first.endswith(f"-{second}") or second.endswith(f"-{first}")
+        score += 0.55 if is_prefixed else 0.15
     if pods.is_workload(was):
         score += 0.3 if pods.image_names(was) & pods.image_names(now) else -0.3
     return score - (0.3 if was.id.namespace != now.id.namespace else 0)
@@ -186,34 +187,56 @@ def _evidence(was: Resource, now: Resource, switched: bool) -> str:
     signs = {
         "the same name": first == second,
         "a new hash or number": likeness.same_stem(first, second),
-        "a prefix or suffix": likeness.is_affixed(first, second)
-        or likeness.is_affixed(second, first),
+        "a prefix or suffix": likeness.is_affixed(first, second),
         "like content": likeness.content_overlap(was, now) >= 0.5,
         "references now use the new name": switched,
     }
     return ", ".join(sign for sign, seen in signs.items() if seen) or "like names"
 
 
+class _LiveNames:
+    """The live objects that neither version renders, by the old names that they may stand for."""
+
+    def __init__(self, states: States) -> None:
+        self._live = states.live
+        self._affixed: dict[ResourceId, set[ResourceId]] = defaultdict(set)
+        #: By the name that the same references had before.
+        self.switched: dict[ResourceId, set[ResourceId]] = defaultdict(set)
+        referrers: set[ResourceId] = set()
+        for key in (live.id for live in states.live):
+            if key in states.old or key in states.new:
+                continue
+            parts = key.name.split("-")
+            for cut in range(1, len(parts)):
+                for part in (parts[:cut], parts[cut:]):
+                    self._affixed[key._replace(name="-".join(part))].add(key)
+            referrers.update(referrer.id for referrer, _ in states.new.referrers.get(key, ()))
+        for referrer in filter(states.old.__contains__, referrers):
+            for was, now in _switches([(referrer, referrer)], states.old, states.new):
+                is_unrendered = now not in states.old and now not in states.new
+                if is_unrendered and now in states.live and now.namespace == was.namespace:
+                    self.switched[was].add(now)
+
+    def near(self, old: ResourceId) -> list[Resource]:
+        return [self._live[key] for key in self._affixed[old] | self.switched[old]]
+
+
 def _live_successors(gone: list[Resource], states: States) -> Iterator[Rename]:
     """An operator may already have made the successor, under its instance's name."""
+    if not gone or not states.live:
+        return
+    others = _LiveNames(states)
     for was in gone:
         found = []
-        for now in states.live.of_kind(was.type):
-            if now.id.namespace != was.id.namespace or now.id in states.old or now.id in states.new:
-                continue
+        for now in others.near(was.id):
             owners = [owner for _, owner in now.owners]
             name = was.id.name
             if any(now.id.name in (f"{owner}-{name}", f"{name}-{owner}") for owner in owners):
                 found.append((0, now.id, "a live object with its owner's name added"))
-            elif (was.id, now.id) in _switches_to(now.id, states):
+            elif now.id in others.switched[was.id]:
                 found.append((1, now.id, "a live object, and references now use its name"))
             elif "-" in name and now.id.name.endswith(f"-{name}"):
                 found.append((2, now.id, "a live object with a prefix"))
         found.sort()
         if found and (found[0][0] == 0 or len(found) == 1):
             yield Rename(was.id, *found[0][1:])
-
-
-def _switches_to(target: ResourceId, states: States) -> Iterator[Pair]:
-    referrers = (referrer.id for referrer, _ in states.new.referrers.get(target, ()))
-    return _switches([(key, key) for key in referrers if key in states.old], states.old, states.new)

@@ -119,10 +119,8 @@ def _pattern(old: Body, pattern: str) -> Iterator[str]:
     elif lost := [
         text for text, was, now in zip(texts, passed, passes, strict=True) if was and not now
     ]:
-        yield (
-            "has a pattern that now refuses "
-            f"{code(min(lost, key=lambda text: (not text, len(text))))}"
-        )
+        example = min(lost, key=lambda text: (not text, len(text)))
+        yield f"has a pattern that now refuses {code(example)}"
 
 
 def _unverifiable(old: Body, new: Body) -> Iterator[str]:
@@ -163,5 +161,5 @@ def other_defaults(old: Body, new: Body, at: str = "") -> Iterator[OtherDefault]
         path = f"{at}.{key}".lstrip(".")
         yield from other_defaults(mapping(schema), mapping(new, "properties", key), path)
     yield from other_defaults(item_schema(old), item_schema(new), at + "[]")
-    extra = (mapping(side, "additionalProperties") for side in (old, new))
-    yield from other_defaults(next(extra), next(extra), at + ".*")
+    had, has = mapping(old, "additionalProperties"), mapping(new, "additionalProperties")
+    yield from other_defaults(had, has, at + ".*")

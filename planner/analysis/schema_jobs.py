@@ -52,8 +52,9 @@ class _Servers:
                 for release in _releases(server.id.namespace, main.image):
                     self._by_release[release].append(server)
             for container in containers_of(server):
-                for name in pods.names_in(container.command_line) if container.is_init else ():
-                    self._naming[name].add(server)
+                if container.is_init:
+                    for name in pods.names_in(container.command_line):
+                        self._naming[name].add(server)
 
     def _is_exposed(self, server: Resource) -> bool:
         if not pods.keeps_running(server) or not pods.starts_pods(server):

@@ -39,9 +39,7 @@ class ServiceDependencies:
                 yield Dependency(service.id, backend.id, Order.NONE, f"sends to {backend.id.shown}")
         for workload in filter(pods.starts_pods, self._desired.workloads):
             yield from self._calls(workload)
-        for target in self._desired.of_kind(
-            *kinds.WEBHOOK_CONFIGURATIONS, kinds.API_SERVICE, kinds.CRD
-        ):
+        for target in self._desired.of_kind(*kinds.SERVER_CALLERS):
             yield from self._called_by_server(target)
         if self._webhooks:
             yield from self._admissions()
@@ -117,11 +115,8 @@ class ServiceDependencies:
                     dependency._replace(needed=service, reason=f"is served by {service.shown}")
                 )
         elif target.type == kinds.CRD:
-            yield from (
-                dependency
-                for service in rendered
-                for dependency in self._converted(target, service)
-            )
+            for service in rendered:
+                yield from self._converted(target, service)
         if clients and target.type != kinds.CRD and not asks_for_injection(target):
             # Of several that may do it, one that comes late enough is taken to be the one.
             injectors, first = self._controllers.injectors(target), self._schedule.first
@@ -134,9 +129,8 @@ class ServiceDependencies:
 
     def _converted(self, crd: Resource, service: ResourceId) -> Iterator[Dependency]:
         for resource in self._desired.of_kind(crds.defined_kind(crd.body)):
-            if resource.version != crds.storage_version(crd) and resource.id not in self._backing(
-                service
-            ):
+            is_stored = resource.version == crds.storage_version(crd)
+            if not is_stored and resource.id not in self._backing(service):
                 reason = f"is converted to its stored version by {service.shown}"
                 dependency = Dependency(resource.id, service, Order.BEFORE, reason, Effect.REFUSED)
                 yield from self._through(dependency)

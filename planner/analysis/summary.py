@@ -87,16 +87,16 @@ def _powers(workload: Resource | None) -> set[str]:
     found |= {"hostPath" for volume in mappings(spec, "volumes") if "hostPath" in volume}
     for container in pods.containers(spec):
         found |= set(strings(container, "securityContext", "capabilities", "add"))
-        found |= {"privileged"} if get(container, "securityContext", "privileged") else set()
+        if get(container, "securityContext", "privileged"):
+            found.add("privileged")
     return found
 
 
 def _rights(old: Resource | None, new: Resource) -> Iterator[str]:
     name = verbatim(f"{new.id.kind} {new.id.name}")
     if new.type in kinds.BINDINGS and (role := role_of(new)):
-        is_same = old is not None and (was := role_of(old)) and was.kind == role.kind
         is_renamed = old is not None and old.id != new.id
-        had = _subjects(old) if is_same and role_of(old or new) == role else set()
+        had = _subjects(old) if old and role_of(old) == role else set()
         if not is_renamed and (fresh := sorted(_subjects(new) - had)):
             yield f"{listing(map(code, fresh), 2)} gets {verbatim(f'{role.kind} {role.name}')}"
     elif new.id.group == kinds.RBAC:

@@ -15,8 +15,6 @@ from planner.kube.network_policies import Peer, Policies
 from planner.kube.resource import Resource, ResourceId
 from planner.yamlio.fields import Body, mappings, select
 
-_SERVER_CALLS = (*kinds.WEBHOOK_CONFIGURATIONS, kinds.API_SERVICE, kinds.CRD)
-
 
 class Visitor(Enum):
     """A client that is not among the workloads at hand."""
@@ -89,7 +87,7 @@ class Traffic:
             is_exposed = service.spec.get("type") in ("LoadBalancer", "NodePort")
             yield from ((service, e, Visitor.OUTSIDE if is_exposed else None) for e in entries)
             for referrer, ref in self.objects.referrers.get(service.id, ()):
-                is_server = referrer.type in _SERVER_CALLS
+                is_server = referrer.type in kinds.SERVER_CALLERS
                 entry = services.entry_for(service, ref.port or 443)
                 if entry and (is_server or ref.verb == "routes to"):
                     yield service, entry, Visitor.API_SERVER if is_server else Visitor.INGRESS
@@ -97,7 +95,9 @@ class Traffic:
     def _called(self) -> Iterator[tuple[Resource, Body, Resource]]:
         """An address without a port is taken to mean the Service's first."""
         for workload in self.objects.workloads:
-            for call in () if workload.owners else calls(workload, self.objects):
+            if workload.owners:
+                continue
+            for call in calls(workload, self.objects):
                 if service := self.objects.get(call.service):
                     address = rf"{re.escape(service.id.name)}[-\w.$(){{}}]*:([0-9]{{2,5}})\b"
                     numbers = re.findall(address, call.value)

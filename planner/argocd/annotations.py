@@ -4,7 +4,7 @@ import re
 from enum import IntEnum
 from typing import NamedTuple
 
-from planner.kube.resource import Resource, per_resource
+from planner.kube.resource import Resource, ResourceId, per_resource
 
 HOOK = "argocd.argoproj.io/hook"
 HOOK_DELETE_POLICY = "argocd.argoproj.io/hook-delete-policy"
@@ -96,6 +96,11 @@ def outlives_sync(resource: Resource) -> bool:
     if not phases(resource):
         return False
     return not is_hook(resource) or "HookSucceeded" not in delete_policies(resource)
+
+
+def tracking_id(application: str, key: ResourceId, namespace: str) -> str:
+    """An object without a namespace is marked with that of the destination."""
+    return f"{application}:{key.group}/{key.kind}:{key.namespace or namespace}/{key.name}"
 
 
 def sync_options(resource: Resource) -> list[str]:

@@ -10,6 +10,8 @@ from planner.yamlio.places import Place
 from planner.yamlio.reader import Document
 
 APPLICATION, APPLICATION_SET = "Application", "ApplicationSet"
+#: The cluster that Argo CD itself runs in.
+LOCAL_NAME, LOCAL_SERVER = "in-cluster", "https://kubernetes.default.svc"
 FINALIZER = "resources-finalizer.argocd.argoproj.io"
 _DRY_SOURCE: FieldPath = ("spec", "sourceHydrator", "drySource")
 _VERSION_KEYS = ("targetRevision", "revision", "kubeVersion")
@@ -39,7 +41,7 @@ class Application:
     def cluster(self) -> str:
         destination = mapping(self.body, "spec", "destination")
         named = string(destination, "server") or string(destination, "name")
-        return "in-cluster" if named == "https://kubernetes.default.svc" else named
+        return LOCAL_NAME if named == LOCAL_SERVER else named
 
     @property
     def is_generated(self) -> bool:

@@ -50,7 +50,7 @@ def comparable(resource: Resource) -> Body:
     }
     metadata.update(annotations=notes, labels=mapping(metadata, "labels"))
     body = {**body, "metadata": metadata}
-    if resource.type in (kinds.SECRET, kinds.CONFIG_MAP):
+    if resource.type in kinds.DATA:
         body["data"] = mapping(body, "data")
     return body
 

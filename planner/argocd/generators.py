@@ -107,7 +107,8 @@ class Generators:
             values = {f"values.{key}": v for key, v in mapping(element, "values").items()}
             flat = without(element, ("values",)) | values
             wrong = [key for key, value in flat.items() if not isinstance(value, str)]
-            wrong += [] if isinstance(element.get("values", {}), dict) else ["values"]
+            if not isinstance(element.get("values", {}), dict):
+                wrong.append("values")
             if wrong and not self._go:
                 raise PlannerError(f"without `goTemplate`, an element's {wrong[0]!r} must be text")
             rows.append(element if self._go else flat)
@@ -233,8 +234,18 @@ def _cluster_row(name: str, server: str, project: str) -> Body:
 def _chosen(
     paths: list[str], entries: list[Body], matches: Callable[[str, str], bool], excludes: bool
 ) -> list[str]:
-    patterns = [(string(e, "path"), excludes and bool(e.get("exclude"))) for e in entries]
-    return [p for p in paths if {out for glob, out in patterns if matches(p, glob)} == {False}]
+    wanted, unwanted = [], []
+    for entry in entries:
+        if excludes and entry.get("exclude"):
+            unwanted.append(string(entry, "path"))
+        else:
+            wanted.append(string(entry, "path"))
+    return [
+        path
+        for path in paths
+        if any(matches(path, glob) for glob in wanted)
+        and not any(matches(path, glob) for glob in unwanted)
+    ]
 
 
 def _changing_values(child: Body, change: Callable[[Json], Json]) -> Body:

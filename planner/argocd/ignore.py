@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -15,6 +16,7 @@ from planner.yamlio.fields import (
     from_pointer,
     get,
     leaves,
+    mapping,
     mappings,
     pointer,
     sequence,
@@ -108,19 +110,20 @@ def _jq_step(step: str | int) -> str:
 
 
 def _managed_by(managers: list[str], live: Resource) -> list[FieldPath]:
-    def walk(fields: Json, value: Json, at: FieldPath) -> list[FieldPath]:
-        if not fields:
-            return [at]
-        found = []
-        for key, inner in fields.items() if isinstance(fields, dict) else ():
-            if key.startswith("f:"):
-                found += walk(inner, get(value, key[2:]), (*at, key[2:]))
-            for index, item in enumerate(sequence(value)) if key.startswith("k:") else ():
-                own = [f'"{path[0]}":{json.dumps(v)}' for path, v in leaves(item) if len(path) == 1]
-                if all(pair in own for pair in key[3:-1].split(",")):
-                    found += walk(inner, item, (*at, index))
-        return found
-
     entries = mappings(live.body, "metadata", "managedFields")
     owned = [entry.get("fieldsV1") for entry in entries if entry.get("manager") in managers]
-    return [path for fields in owned for path in walk(fields, live.body, ())]
+    return [path for fields in owned for path in _managed_paths(fields, live.body, ())]
+
+
+def _managed_paths(fields: Json, value: Json, at: FieldPath) -> Iterator[FieldPath]:
+    """In `fieldsV1`, `f:` leads to a field, and `k:` to the items of a list that have some keys."""
+    if not fields:
+        yield at
+    for key, inner in mapping(fields).items():
+        if key.startswith("f:"):
+            yield from _managed_paths(inner, get(value, key[2:]), (*at, key[2:]))
+        elif key.startswith("k:"):
+            for index, item in enumerate(sequence(value)):
+                own = [f'"{path[0]}":{json.dumps(v)}' for path, v in leaves(item) if len(path) == 1]
+                if all(pair in own for pair in key[3:-1].split(",")):
+                    yield from _managed_paths(inner, item, (*at, index))

@@ -102,14 +102,11 @@ def as_manifest(body: Body) -> Body:
 
 
 def _assigned(body: Body) -> Iterator[FieldPath]:
-    kind, spec, notes = (
-        body["kind"],
-        mapping(body, "spec"),
-        mapping(body, "metadata", "annotations"),
-    )
-    yield from (
-        ("metadata", "annotations", key) for key in notes if key.startswith(_VOLUME_ANNOTATIONS)
-    )
+    kind, spec = body["kind"], mapping(body, "spec")
+    notes = mapping(body, "metadata", "annotations")
+    for key in notes:
+        if key.startswith(_VOLUME_ANNOTATIONS):
+            yield "metadata", "annotations", key
     if kind == kinds.JOB[1] and not spec.get("manualSelector"):
         yield "spec", "selector"
         for parent in (("metadata",), ("spec", "template", "metadata")):
@@ -126,7 +123,7 @@ def _assigned(body: Body) -> Iterator[FieldPath]:
             yield "spec", "clusterIP"
     elif kind == kinds.CLAIM[1] and "pv.kubernetes.io/bound-by-controller" in notes:
         yield from (("spec", "volumeName"), ("metadata", "finalizers"))
-        if "storageClassName" not in str(notes.get(LAST_APPLIED, "storageClassName")):
+        if LAST_APPLIED in notes and "storageClassName" not in str(notes[LAST_APPLIED]):
             yield "spec", "storageClassName"
 
 

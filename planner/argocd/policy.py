@@ -6,6 +6,7 @@ from typing import Any
 
 from planner import globs
 from planner.argocd import annotations
+from planner.argocd.application import LOCAL_NAME, LOCAL_SERVER
 from planner.argocd.installation import DEFAULT_VERSION
 from planner.kube import kinds
 from planner.kube.kinds import Kind
@@ -32,7 +33,6 @@ _ALWAYS_EXCLUDED: tuple[Body, ...] = (
     {"apiGroups": [""], "kinds": ["Event"]},
     {"apiGroups": ["coordination.k8s.io"], "kinds": ["Lease"]},
 )
-_LOCAL_SERVER = "https://kubernetes.default.svc"
 _CUSTOMIZATIONS = "resource.customizations"
 
 
@@ -56,7 +56,7 @@ class SyncPolicy:
     #: The namespace that the Application itself is in.
     home: str = ""
     #: The destination's URL. Empty if the Application names its cluster otherwise.
-    server: str = _LOCAL_SERVER
+    server: str = LOCAL_SERVER
     #: Argo CD does not prune by itself, but whoever syncs by hand may.
     automated: bool = True
     #: `syncPolicy.automated` as it is written.
@@ -81,6 +81,11 @@ class SyncPolicy:
     @property
     def tracks_by_label(self) -> bool:
         return self.tracking == "label" or (not self.tracking and self.argocd < (3, 0))
+
+    @property
+    def tracked_name(self) -> str:
+        """What its objects are marked with. Without an Application, any name will do."""
+        return self.application or "app"
 
     @property
     def respects_ignores(self) -> bool:
@@ -158,14 +163,14 @@ def policy_of(application: Body | None, argocd: tuple[int, int]) -> SyncPolicy:
     )
     compare = string(application, "metadata", "annotations", _COMPARE_OPTIONS)
     destination = mapping(application, "spec", "destination")
-    is_local = string(destination, "name") in ("", "in-cluster")
+    is_local = string(destination, "name") in ("", LOCAL_NAME)
     managed = sync.get("managedNamespaceMetadata")
     manages = "CreateNamespace=true" in strings(sync, "syncOptions")
     return SyncPolicy(
         argocd,
         application=string(application, "metadata", "name"),
         home=string(application, "metadata", "namespace") or "argocd",
-        server=string(destination, "server") or (_LOCAL_SERVER if is_local else ""),
+        server=string(destination, "server") or (LOCAL_SERVER if is_local else ""),
         automated=automated,
         automation=mapping(sync, "automated"),
         prune=not automated or get(sync, "automated", "prune") is True,

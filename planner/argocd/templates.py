@@ -1,8 +1,8 @@
 """The two template syntaxes of an ApplicationSet. Each string is rendered by itself."""
 
 import re
-from collections.abc import Callable
-from enum import Enum
+from collections.abc import Callable, Iterator
+from enum import Enum, auto
 
 from planner.errors import PlannerError
 from planner.yamlio.fields import Body, Json, leaves
@@ -13,23 +13,30 @@ _TAG = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)
 class MissingKey(Enum):
     """What a Go template makes of a key that its parameters lack."""
 
-    PRINTS_NO_VALUE = "default"
-    IS_ZERO = "zero"
-    FAILS = "error"
+    PRINTS_NO_VALUE = auto()
+    IS_ZERO = auto()
+    FAILS = auto()
     #: The whole text is given back as it was written.
-    DEFERS = "defers"
+    DEFERS = auto()
 
 
+_OPTIONS = {
+    "missingkey=default": MissingKey.PRINTS_NO_VALUE,
+    "missingkey=invalid": MissingKey.PRINTS_NO_VALUE,
+    "missingkey=zero": MissingKey.IS_ZERO,
+    "missingkey=error": MissingKey.FAILS,
+}
 #: Renders each text for each row of parameters.
 GoTemplates = Callable[[list[str], list[Body], MissingKey], list[list[str]]]
 
 
 def missing_key(options: list[str]) -> MissingKey:
     """By `goTemplateOptions`, of which the last counts."""
-    chosen = (options or ["missingkey=default"])[-1].replace("=invalid", "=default")
-    if chosen not in ("missingkey=default", "missingkey=zero", "missingkey=error"):
-        raise PlannerError(f"{chosen[:80]!r} is not an option of Go templates")
-    return MissingKey(chosen.partition("=")[2])
+    if not options:
+        return MissingKey.PRINTS_NO_VALUE
+    if options[-1] not in _OPTIONS:
+        raise PlannerError(f"{options[-1][:80]!r} is not an option of Go templates")
+    return _OPTIONS[options[-1]]
 
 
 def normalized(name: str) -> str:
@@ -52,6 +59,19 @@ def printed(value: Json) -> str:
 
 def flattened(value: Body) -> dict[str, str]:
     return {".".join(map(str, path)): printed(item) for path, item in leaves(value)}
+
+
+def _texts(value: Json) -> Iterator[str]:
+    """Keys included."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield key
+            yield from _texts(item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts(item)
+    elif isinstance(value, str):
+        yield value
 
 
 def _mapped(value: Json, change: Callable[[str], str]) -> Json:
@@ -78,8 +98,7 @@ def legacy(template: Json, parameters: Body) -> Json:
 
 
 def go(template: Json, rows: list[Body], missing: MissingKey, run: GoTemplates) -> list[Json]:
-    texts: dict[str, None] = {}
-    _mapped(template, lambda text: (texts.setdefault(text) if "{{" in text else None) or text)
+    texts = dict.fromkeys(text for text in _texts(template) if "{{" in text)
     if not texts or not rows:
         return [template for _ in rows]
     tables = (dict(zip(texts, results, strict=True)) for results in run([*texts], rows, missing))

@@ -37,6 +37,10 @@ WEBHOOK_CONFIGURATIONS = (
     (ADMISSION, "MutatingWebhookConfiguration"),
     (ADMISSION, "ValidatingWebhookConfiguration"),
 )
+#: They can name a Service for the API server to call.
+SERVER_CALLERS = (*WEBHOOK_CONFIGURATIONS, API_SERVICE, CRD)
+#: They hold keys and values for pods to read.
+DATA = (SECRET, CONFIG_MAP)
 
 # Cluster-scoped kinds that are neither in the built-in table nor named Cluster….
 _CLUSTER_SCOPED = {

@@ -64,7 +64,9 @@ def of_pod_spec(spec: Body, ranges: list[Resource]) -> Amounts:
 
 
 def out_of_range(spec: Body, ranges: list[Resource]) -> Iterator[Refusal]:
-    for container in of_pod(spec) if ranges else ():
+    if not ranges:
+        return
+    for container in of_pod(spec):
         amounts = of_container(container, ranges)
         for name in _COMPUTE:
             request, limit = (amounts.get(f"{side}.{name}") for side in _SIDES)

@@ -148,17 +148,23 @@ class Redactor:
         """In another program's message, or a line of a file, the other words stay."""
         parts = re.split(r"(\s+)", text)
         hidden = self._secret_parts(parts)
-        shown = (
-            part if index not in hidden else "" if index - 1 in hidden else HIDDEN
-            for index, part in enumerate(parts)
-        )
+        shown = []
+        for index, part in enumerate(parts):
+            if index not in hidden:
+                shown.append(part)
+            elif index - 1 not in hidden:
+                shown.append(HIDDEN)
         return _without_url_passwords("".join(shown))
 
     def value(self, value: Json, below: str = "") -> Json:
         if isinstance(value, dict):
-            hide = {"stringData", "valuesObject", *(HELM_VALUES if below == "helm" else ())}
-            hide |= {"data"} if secrets.is_secret(value) else set()
-            hide |= {"value"} if is_plain_password(value) else set()
+            hide = {"stringData", "valuesObject"}
+            if below == "helm":
+                hide |= HELM_VALUES
+            if secrets.is_secret(value):
+                hide.add("data")
+            if is_plain_password(value):
+                hide.add("value")
             return {key: HIDDEN if key in hide else self.value(v, key) for key, v in value.items()}
         if isinstance(value, list):
             return [self.value(item) for item in value]

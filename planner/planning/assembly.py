@@ -9,20 +9,18 @@ from planner.analysis.analysis import Analysis
 from planner.analysis.changes import changes
 from planner.analysis.states import States
 from planner.analysis.summary import summary
-from planner.argocd import objects
 from planner.argocd.owners import Owner
 from planner.argocd.policy import ApplicationEdits, SyncPolicy
 from planner.kube.redaction import Redactor
-from planner.load import render
 from planner.load.between import ReleasesBetween
 from planner.load.hops import releases_on_the_way, with_operator
 from planner.load.upgrade import LoadedUpgrade
-from planner.model.findings import SEVERITIES, Acceptance, Finding, FindingKey
+from planner.model.findings import Acceptance, Finding, FindingKey
 from planner.model.not_checked import NotChecked, Reason
 from planner.model.plan import Plan, Wave
 from planner.model.release import Upgrade
-from planner.model.steps import Step
 from planner.planning import hops, pausing, route, steps, sync_steps, values
+from planner.planning.findings import judged, located
 from planner.planning.image_pins import with_pins
 from planner.planning.neighbours import among
 from planner.planning.patches import Patched, find_patches
@@ -32,7 +30,6 @@ from planner.planning.unseen import unseen
 from planner.planning.value_sources import with_sources
 from planner.text import code, redacting
 from planner.yamlio.fields import Body
-from planner.yamlio.places import Location
 
 
 @dataclass(frozen=True)
@@ -116,8 +113,8 @@ def _plan(
         partial(pausing.self_heal_undoes, running=old),
         partial(pausing.pause_for, analysis, loaded.context.application, owners),
     )
-    findings = tuple(_findings(results, standing_keys, patched, between, ordered))
-    findings = _located(values.with_causes(findings, loaded, analysis.upgrade), loaded)
+    findings = tuple(judged(results, standing_keys, patched, between, ordered))
+    findings = located(values.with_causes(findings, loaded, analysis.upgrade), loaded)
     passed = [*route.stops(analysis), str(new.version)]
     if operator:
         passed = [hop.version for hop in operator.route.hops]
@@ -154,51 +151,6 @@ def _plan(
         summary=summary(analysis, listed, loaded.context.application is not None),
         rollback=rollback(patched.results, loaded.context.options.accept, bool(listed)),
     )
-
-
-def _findings(
-    results: Results,
-    old: set[FindingKey],
-    patched: Patched,
-    between: ReleasesBetween,
-    ordered: list[Step],
-) -> Iterator[Finding]:
-    numbers, left_alone = steps.numbering(ordered), patched.upgrade.known
-    origins = route.Origins(results.analysis.upgrade, between)
-    for finding in sorted(results.findings, key=lambda f: SEVERITIES.index(f.severity)):
-        is_new = not finding.keys <= old
-        if all((key, finding.hazard.severity) in left_alone for key in finding.keys):
-            yield replace(finding, hazard=finding.hazard.without_remedy(), new=is_new)
-            continue
-        since = finding.since
-        if finding.severity == "blocker" and not results.analysis.by_olm and is_new:
-            since = origins.of(finding)
-        yield replace(
-            finding,
-            new=is_new,
-            patched=finding.severity != "note"
-            and finding.keys.isdisjoint(patched.results.alarm_keys),
-            since=since if is_new else None,
-            steps=numbers(finding.hazard.steps),
-        )
-
-
-def _located(findings: list[Finding], loaded: LoadedUpgrade) -> tuple[Finding, ...]:
-    """A finding on a plain manifest has that as its place, unless its rule knows a better one."""
-    plain = [part for part in loaded.renders.new if part.form == "files"] if findings else []
-    places = {
-        objects.identify(document, loaded.upgrade.new.namespace, loaded.scopes): document
-        for document in render.documents(plain)
-        if not loaded.upgrade.new.by_olm
-    }
-
-    def located(finding: Finding) -> Finding:
-        if finding.hazard.location or not (document := places.get(finding.resource)):
-            return finding
-        location = Location(document.file, document.line)
-        return replace(finding, hazard=replace(finding.hazard, location=location))
-
-    return tuple(map(located, findings))
 
 
 def _application_patch(policy: SyncPolicy, edits: ApplicationEdits) -> Body | None:

@@ -13,9 +13,9 @@ def with_pins(analysis: Analysis, loaded: LoadedUpgrade) -> Analysis:
     images = {c.new.image: c.old.image for c in changes if c.endangers_data}
     pins = {}
     for comparison in (chart.comparison for chart in loaded.charts):
-        run = (
-            comparison.run.with_only(comparison.accepted) if comparison.accepted else comparison.run
-        )
+        run = comparison.run
+        if comparison.accepted:
+            run = run.with_only(comparison.accepted)
         for new, old in images.items():
             if new not in pins and (settings := pinning(run, old, new, loaded.context.workspace)):
                 pins[new] = settings

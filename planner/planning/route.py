@@ -22,7 +22,9 @@ _ABOUT_THE_ROUTE = ("required-stop", "manual-step", "render-fails")
 
 def bridges(states: States, between: ReleasesBetween) -> Iterator[Bridge]:
     """For each CRD that keeps none of its served versions, the last release that has both."""
-    for new in () if states.by_olm else states.desired.of_kind(kinds.CRD):
+    if states.by_olm:
+        return
+    for new in states.desired.of_kind(kinds.CRD):
         old, kept = states.old.get(new.id), crds.versions(new)
         if old is None or any(version in kept for version in crds.served(old)):
             continue
@@ -56,9 +58,9 @@ class Origins:
         if blocker.rule in _ABOUT_THE_ROUTE or not self._between.versions:
             return None
         index = self._between.first(partial(self._has, blocker), _MOST_RENDERS)
-        return (
-            None if index is None else [*self._between.versions, self._upgrade.new.version][index]
-        )
+        if index is None:
+            return None
+        return [*self._between.versions, self._upgrade.new.version][index]
 
     def _has(self, blocker: Finding, release: Release) -> bool:
         if release.version not in self._blockers:

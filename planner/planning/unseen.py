@@ -10,7 +10,7 @@ from planner.kube import kinds, pods
 from planner.kube.containers import ports_of
 from planner.kube.images import Image
 from planner.kube.pod_security import Level, violations
-from planner.kube.resource import named
+from planner.kube.resource import Resource, named
 from planner.model.not_checked import NotChecked, Reason
 from planner.text import code, listing
 
@@ -59,16 +59,20 @@ def _leaps(old: Image, new: Image) -> bool:
     return old.name == new.name and program.differ(program.version(old), program.version(new))
 
 
+def _breaks_baseline(new: Resource, analysis: Analysis) -> bool:
+    """In a way that the old pods do not, and in a Namespace whose level is not known."""
+    if not analysis.old or labels_after(new.id.namespace, analysis) is not None:
+        return False
+    baseline = Level("baseline", analysis.cluster.kube_minor)
+    found = {one.what for one in violations(pods.template(new), baseline)}
+    if found and (old := analysis.forerunner(new.id)):
+        found -= {one.what for one in violations(pods.template(old), baseline)}
+    return bool(found)
+
+
 def _around_pods(analysis: Analysis) -> Iterator[str]:
-    cluster, baseline = analysis.cluster, Level("baseline", analysis.cluster.kube_minor)
-    bolder = []
-    for new in analysis.fresh_workloads if analysis.old else ():
-        if labels_after(new.id.namespace, analysis) is None and (
-            found := violations(pods.template(new), baseline)
-        ):
-            old = analysis.forerunner(new.id)
-            had = {one.what for one in violations(pods.template(old), baseline)} if old else set()
-            bolder += [new.id] if any(one.what not in had for one in found) else []
+    cluster = analysis.cluster
+    bolder = [new.id for new in analysis.fresh_workloads if _breaks_baseline(new, analysis)]
     if bolder:
         yield (
             "The Namespace's Pod Security level was not seen, and `baseline` would refuse the new "

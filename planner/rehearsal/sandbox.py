@@ -165,8 +165,7 @@ class Sandbox:
                 ignore.ignored_paths(resource, policy, self._states.live.get(resource.id)),
             )
         if resource.type != kinds.CRD and not by_olm:
-            place = f"{resource.id.namespace or self._states.namespace}/{resource.id.name}"
-            mark = f"{policy.application or 'app'}:{resource.id.group}/{resource.id.kind}:{place}"
+            mark = annotations.tracking_id(policy.tracked_name, resource.id, self._states.namespace)
             body = put(body, ("metadata", "annotations", TRACKING_ID), mark)
         mode = policy.mode(resource)
         if resource.type in kinds.BINDINGS and (by_olm or policy.reconciles_rbac(mode)):

@@ -47,8 +47,10 @@ def unknown_fields(resource: Resource, crd: Resource) -> list[FieldPath]:
     """The fields that the server would drop."""
 
     def walk(value: Json, schema: Body, at: FieldPath) -> Iterator[FieldPath]:
+        if not schema:
+            return
         whole = not at or schema.get("x-kubernetes-embedded-resource")
-        for key, item in _children(value) if schema else ():
+        for key, item in _children(value):
             if item is None or (whole and key in _ENVELOPE) or (*at, key) == ("status",):
                 continue
             if (child := child_schema(schema, key)) is not None:
@@ -155,7 +157,9 @@ def matches_pattern(pattern: str, texts: list[str]) -> list[bool] | None:
 
 def _errors(body: Body, schema: Body) -> Iterator[tuple[FieldPath, str]]:
     validator = _compiles(_json_schema(schema, [body]))
-    for error in validator.iter_errors(body) if validator else ():
+    if validator is None:
+        return
+    for error in validator.iter_errors(body):
         path: FieldPath = ()
         for step in error.instance_path:
             path += (step if isinstance(get(body, *path), list) else str(step),)

@@ -56,9 +56,8 @@ def refusals(
     found = list(_of_the_request(new, old, mode, minor))
     before = _live_state(old, live, new)
     if before is None or (old and mode is not Mode.REPLACE and old.body == new.body):
-        return (
-            found + _invalid_alone(new) + ratcheted.refusals(new.type, before, stored(new), minor)
-        )
+        found += _invalid_alone(new)
+        return found + ratcheted.refusals(new.type, before, stored(new), minor)
     result = merged(before, old.body if old else None, new.body, new.field_type, mode)
     result = immutable.as_updated(new.type, before, defaulted(result, new.field_type))
     found += _invalid(result, new.field_type) + ratcheted.refusals(new.type, before, result, minor)
@@ -75,8 +74,10 @@ def _without_repeats(
     update: immutable.Update, old: Resource | None, mode: Mode
 ) -> immutable.Update:
     """Where the live list repeats a key, client-side apply merges namesakes into one another."""
+    if old is None or mode is not Mode.CLIENT:
+        return update
     sides = [update.live, update.new]
-    for at, list_type in structure(old).clashing if old and mode is Mode.CLIENT else ():
+    for at, list_type in structure(old).clashing:
         repeated = {
             k for side in sides for k in repeated_keys(sequence(side, *at), list_type, mode)
         }

@@ -186,10 +186,9 @@ def too_large_to_apply(analysis: Analysis) -> Iterator[Hazard]:
 
 def _tracking_marks(key: ResourceId, analysis: Analysis) -> dict[str, dict[str, str]]:
     policy = analysis.policy
-    name = policy.application or "app"
     if key.type == kinds.CRD:
         return {}
     if policy.tracks_by_label:
-        return {"labels": {policy.instance_label: name}}
-    place = f"{key.namespace or analysis.namespace}/{key.name}"
-    return {"annotations": {TRACKING_ID: f"{name}:{key.group}/{key.kind}:{place}"}}
+        return {"labels": {policy.instance_label: policy.tracked_name}}
+    mark = annotations.tracking_id(policy.tracked_name, key, analysis.namespace)
+    return {"annotations": {TRACKING_ID: mark}}

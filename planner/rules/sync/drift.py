@@ -22,7 +22,7 @@ _NEVER_WRITTEN = (("spec", "preserveUnknownFields"), ("spec", "volumeClaimTempla
 
 def _outcome(resource: Resource, analysis: Analysis) -> Outcome | None:
     """A rehearsal has what a controller wrote only where the live object gives it."""
-    is_filled = resource.id in analysis.live and resource.type in (kinds.SECRET, kinds.CONFIG_MAP)
+    is_filled = resource.id in analysis.live and resource.type in kinds.DATA
     return Outcome.DIVERGED if is_filled else None
 
 

@@ -89,7 +89,7 @@ def _is_long_lived(
     if has_lasting_user or hook.type == kinds.CRD or (was_ordinary and hook.type in _HOLDS):
         return True
     if hook.id.kind in _SUPPORT or made_secrets(hook):
-        return was_ordinary and not is_used and hook.type in (kinds.SECRET, kinds.CONFIG_MAP)
+        return was_ordinary and not is_used and hook.type in kinds.DATA
     return was_ordinary or not (
         temporary or (is_used and hook.id.group not in kinds.BUILTIN_GROUPS)
     )

@@ -29,7 +29,6 @@ _ACCOUNT_RENAMED = "will be renamed; references to the old ServiceAccount from o
 _UPDATE_TRUSTS = (
     "Update whatever names the old account: cloud identities, Vault roles, bindings, workloads."
 )
-_SERVER_CALLS = (*kinds.WEBHOOK_CONFIGURATIONS, kinds.API_SERVICE, kinds.CRD)
 
 
 def _renamed(analysis: Analysis) -> Iterator[tuple[Resource, ResourceId, str]]:
@@ -209,7 +208,7 @@ def _only_server_calls(service: Resource, analysis: Analysis) -> bool:
     return (
         single
         and bool(referrers)
-        and all(referrer.type in _SERVER_CALLS for referrer, _ in referrers)
+        and all(referrer.type in kinds.SERVER_CALLERS for referrer, _ in referrers)
     )
 
 

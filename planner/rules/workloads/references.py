@@ -99,7 +99,7 @@ def _check(referrer: Resource, ref: Reference, analysis: Analysis) -> Fault | No
         return None
     named, maker = f"{ref.verb} {target.shown}", analysis.old.makers.get(target)
     if removal := analysis.pruned.get(target):
-        may_be_made = target.type in (kinds.SECRET, kinds.CONFIG_MAP)
+        may_be_made = target.type in kinds.DATA
         if may_be_made and analysis.controllers.creators(target):
             return None
         if ref.verb == "grants rights to" and not _loses_rights(referrer, target, analysis):
@@ -139,7 +139,7 @@ def _part_missing(referrer: Resource, ref: Reference, analysis: Analysis) -> Fau
     earlier = analysis.before.get(referrer.id)
     # What the old version asked for and never rendered, something else must supply.
     asked = targets(earlier).get(ref.target, []) if earlier else []
-    if target.type in (kinds.SECRET, kinds.CONFIG_MAP) and ref.keys:
+    if target.type in kinds.DATA and ref.keys:
         had = secrets.entries(old) if old else {}
         missing = [
             key
