@@ -1,8 +1,10 @@
 """What each selector matches today, and no longer after the sync."""
 
+from collections.abc import Hashable
 from typing import NamedTuple
 
 from planner.analysis.analysis import Analysis
+from planner.grouping import grouped
 from planner.kube import kinds, selections, services
 from planner.kube.containers import ports_of
 from planner.kube.resource import Resource, ResourceId
@@ -19,21 +21,37 @@ class Loss(NamedTuple):
 
 def losses(kind: kinds.Kind, by: Selection, analysis: Analysis) -> dict[ResourceId, Loss]:
     """By the object that has the selector."""
-    owners = analysis.after.of_kind(kind)
-    served = {new: _served_today(new, by, analysis) for new in owners}
-    lost = {new: _lost(new, served[new], by, analysis) for new in owners if served[new]}
+
+    def likeness(new: Resource) -> Hashable:
+        old = analysis.forerunner(new.id)
+        return _reach(old, by) if old else None, _reach(new, by), _is_left_over(new, analysis)
+
+    # One owner stands for all that select the same, before and after.
+    alike = {group[0]: group for group in grouped(analysis.after.of_kind(kind), likeness).values()}
+    served = {new: _served_today(new, by, analysis) for new in alike}
+    lost = {new: _lost(new, served[new], by, analysis) for new in alike if served[new]}
     if not any(lost.values()):
         return {}
-    taken_over, found = _newly_selected(owners, by, analysis), {}
+    taken_over, found = _newly_selected(list(alike), by, analysis), {}
     for new, targets in lost.items():
         if left := [target for target in targets if target.id not in taken_over]:
-            found[new.id] = Loss(left, len(left) == len(served[new]))
+            for owner in alike[new]:
+                found[owner.id] = Loss(left, len(left) == len(served[new]))
     return found
+
+
+def _reach(owner: Resource, by: Selection) -> Hashable:
+    fields = (by.field, by.namespaces, "ports", "endpoints", "podMetricsEndpoints")
+    return owner.type, owner.id.namespace, repr([owner.spec.get(field) for field in fields])
+
+
+def _is_left_over(owner: Resource, analysis: Analysis) -> bool:
+    return owner.id in analysis.old and owner.id not in analysis.desired
 
 
 def _served_today(new: Resource, by: Selection, analysis: Analysis) -> list[Resource]:
     old = analysis.forerunner(new.id)
-    if old is None or (new.id in analysis.old and new.id not in analysis.desired):
+    if old is None or _is_left_over(new, analysis):
         return []
     if new.type == kinds.SERVICE and by.selector(new) is None:
         return []

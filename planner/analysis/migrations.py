@@ -1,13 +1,16 @@
 """Which workloads a Job prepares, as a schema migration prepares the servers that use it."""
 
 import re
+from collections import defaultdict
+from functools import cache
 
 from planner.analysis.calls import Call, calls, settings, texts_given
+from planner.argocd.annotations import Position
 from planner.argocd.schedule import Schedule
 from planner.kube import kinds, pods
 from planner.kube.containers import Container, containers_of
 from planner.kube.inventory import Inventory
-from planner.kube.resource import Resource
+from planner.kube.resource import Resource, ResourceId
 
 _MIGRATION = re.compile(
     r"migrat|schema|upgrade|alembic|flyway|liquibase|db[-:_ ]?(init|sync|setup)"
@@ -24,29 +27,50 @@ _DATABASE_SECTION = re.compile(r"(?im)^\W{0,8}database\W{0,2}$")
 _WEB_ADDRESS = re.compile(r"(https?|wss?|grpcs?)://")
 
 
-def prepared_by(job: Resource, objects: Inventory, schedule: Schedule) -> list[Resource]:
-    """The workloads that the author put after it, and that it is made for.
+class Preparations:
+    """For a Job, the workloads that the author put after it, and that it is made for.
 
     Such a Job runs their image, or is given their own address along with the rest of their
     settings. It does not call that address. It does call its database.
     """
-    start, named = schedule.first(job.id), list(calls(job, objects))
-    databases = {w for c in named if _is_database(c) for w in objects.backends(c.service)}
-    found = [
-        backend
-        for call in named
-        for backend in objects.backends(call.service)
-        if (call.variable, call.value) in settings(backend, objects)
-    ]
-    commands = " ".join(value for variable, value in pods.settings(job) if not variable)
-    if _MIGRATION.search(f"{job.id.name} {commands}".lower()):
-        for name in sorted(pods.image_names(job)):
-            found += filter(pods.keeps_running, objects.by_image[name])
-    return [
-        workload
-        for workload in dict.fromkeys(found)
-        if workload not in databases and schedule.first(workload.id) > start
-    ]
+
+    def __init__(self, objects: Inventory, schedule: Schedule) -> None:
+        self._objects, self._schedule = objects, schedule
+        # Jobs that are alike in what counts here are many.
+        self._find = cache(self._prepared)
+        self._sharing = cache(self._backends_by_setting)
+
+    def of(self, job: Resource) -> frozenset[Resource]:
+        commands = " ".join(value for variable, value in pods.settings(job) if not variable)
+        migrates = _MIGRATION.search(f"{job.id.name} {commands}".lower())
+        images = pods.image_names(job) if migrates else frozenset()
+        named = list(calls(job, self._objects))
+        shared = frozenset(c for c in named if (c.variable, c.value) in self._sharing(c.service))
+        databases = frozenset(call.service for call in named if _is_database(call))
+        return self._find(self._schedule.first(job.id), images, shared, databases)
+
+    def _backends_by_setting(self, service: ResourceId) -> dict[tuple[str, str], list[Resource]]:
+        found = defaultdict(list)
+        for backend in self._objects.backends(service):
+            for setting in settings(backend, self._objects):
+                found[setting].append(backend)
+        return dict(found)
+
+    def _prepared(
+        self,
+        start: Position,
+        images: frozenset[str],
+        shared: frozenset[Call],
+        databases: frozenset[ResourceId],
+    ) -> frozenset[Resource]:
+        found: set[Resource] = set()
+        for call in shared:
+            found.update(self._sharing(call.service)[call.variable, call.value])
+        for name in images:
+            found.update(filter(pods.keeps_running, self._objects.by_image[name]))
+        for service in databases:
+            found.difference_update(self._objects.backends(service))
+        return frozenset(w for w in found if self._schedule.first(w.id) > start)
 
 
 def _is_database(call: Call) -> bool:

@@ -2,14 +2,15 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 from planner.analysis.calls import called_services
 from planner.analysis.controllers import asks_for_injection
-from planner.analysis.fans import Fans
-from planner.analysis.migrations import prepared_by
+from planner.analysis.fans import Fans, terms
+from planner.analysis.migrations import Preparations
 from planner.analysis.states import States
 from planner.argocd import annotations
+from planner.argocd.annotations import Position
 from planner.argocd.diff import deltas
 from planner.argocd.schedule import order_in_wave
 from planner.kube import crds, kinds, pods, webhooks
@@ -32,6 +33,8 @@ class ServiceDependencies:
             if dependency.binds:
                 self._direct.setdefault(dependency.dependent, []).append(dependency.needed)
         self._backings: dict[ResourceId, set[ResourceId]] = {}
+        self._preparations = Preparations(self._desired, self._schedule)
+        self._still_answers = cache(self._has_old_backend)
 
     def __iter__(self) -> Iterator[Dependency]:
         for service in self._desired.of_kind(kinds.SERVICE):
@@ -57,34 +60,42 @@ class ServiceDependencies:
 
     def _through(self, dependency: Dependency) -> Iterator[Dependency]:
         """A need for a Service is one for the object, and one for each workload behind it."""
-        service = dependency.needed
-        yield dependency._replace(
-            order=Order.NO_LATER, met=dependency.met or service in self._before
-        )
-        selector = mapping(self._desired[service].spec, "selector")
-        start, prunes = self._schedule.first(dependency.dependent), self._schedule.prunes
-        answering = any(
-            old.id not in prunes or prunes[old.id] > start
+        yield self._for_service(dependency)
+        for backend in self._desired.backends(dependency.needed):
+            yield from self._for_backend(dependency, backend)
+
+    def _for_service(self, dependency: Dependency) -> Dependency:
+        met = dependency.met or dependency.needed in self._before
+        return dependency._replace(order=Order.NO_LATER, met=met)
+
+    def _for_backend(self, dependency: Dependency, backend: Resource) -> Iterator[Dependency]:
+        start = self._schedule.first(dependency.dependent)
+        met = dependency.met or self._still_answers(dependency.needed, start)
+        reason = f"{dependency.reason}, behind which runs {backend.id.shown}"
+        yield dependency._replace(needed=backend.id, reason=reason, met=met)
+
+    def _has_old_backend(self, service: ResourceId, at: Position) -> bool:
+        selector, prunes = mapping(self._desired[service].spec, "selector"), self._schedule.prunes
+        return any(
+            old.id not in prunes or prunes[old.id] > at
             for old in self._before.selected(service.namespace, selector)
         )
-        for backend in self._desired.backends(service):
-            reason = f"{dependency.reason}, behind which runs {backend.id.shown}"
-            yield dependency._replace(
-                needed=backend.id, reason=reason, met=dependency.met or answering
-            )
 
     def _calls(self, workload: Resource) -> Iterator[Dependency]:
         """A long-running workload retries, so its calls only keep an existing order."""
-        once = pods.runs_once(workload)
-        prepared = prepared_by(workload, self._desired, self._schedule) if once else []
-        for service in called_services(workload, self._desired):
-            if any(backend in prepared for backend in self._desired.backends(service)):
+        key, once = workload.id, pods.runs_once(workload)
+        services = [s for s in called_services(workload, self._desired) if s in self._desired]
+        prepared = self._preparations.of(workload) if once and services else frozenset()
+        for service in services:
+            backends = self._desired.backends(service)
+            if key in self._backing(service) or (prepared and not prepared.isdisjoint(backends)):
                 continue
-            if service in self._desired and workload.id not in self._backing(service):
-                order, reason = Order.BEFORE if once else Order.NO_LATER, f"calls {service.shown}"
-                yield from self._through(
-                    Dependency(workload.id, service, order, reason, Effect.DEGRADES, soft=not once)
-                )
+            order, reason = Order.BEFORE if once else Order.NO_LATER, f"calls {service.shown}"
+            need = Dependency(key, service, order, reason, Effect.DEGRADES, soft=not once)
+            yield self._for_service(need)
+            yield from self._fans.edges(
+                key, backends, partial(self._for_backend, need), terms(need)
+            )
 
     def _trust(self, dependency: Dependency, target: Resource) -> Iterator[Dependency]:
         """The needs for whatever puts the CA into `target`."""

@@ -85,7 +85,7 @@ def ignored_paths(
 ) -> list[FieldPath]:
     """The fields covered, present or not. `own` leaves out the entries of argocd-cm."""
     paths: list[FieldPath] = []
-    for entry in policy.ignores + (() if own else policy.global_ignores):
+    for entry in policy.ignores_for(resource.id.name, own):
         if matches(entry, resource.id):
             paths += entry_paths(entry, resource, policy)
             if live:
@@ -95,7 +95,7 @@ def ignored_paths(
 
 def defers_to_managers(resource: Resource, policy: SyncPolicy) -> bool:
     """Whether an entry leaves fields to their managers, which only the live object names."""
-    entries = policy.ignores + policy.global_ignores
+    entries = policy.ignores_for(resource.id.name)
     return any(matches(e, resource.id) and e.get("managedFieldsManagers") for e in entries)
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from planner import globs
 from planner.argocd import annotations
 from planner.argocd.application import LOCAL_NAME, LOCAL_SERVER
 from planner.argocd.installation import DEFAULT_VERSION
+from planner.grouping import grouped
 from planner.kube import kinds
 from planner.kube.kinds import Kind
 from planner.kube.resource import Resource, ResourceId
@@ -90,6 +92,20 @@ class SyncPolicy:
     @property
     def respects_ignores(self) -> bool:
         return RESPECT in self.options
+
+    def ignores_for(self, name: str, own: bool = False) -> list[Body]:
+        """The entries that have this name, or none. `own` leaves out those of argocd-cm."""
+        numbered = [*self._ignores_by_name.get("", ()), *self._ignores_by_name.get(name, ())]
+        return [
+            entry
+            for number, entry in sorted(numbered, key=lambda pair: pair[0])
+            if not own or number < len(self.ignores)
+        ]
+
+    @cached_property
+    def _ignores_by_name(self) -> dict[str, list[tuple[int, Body]]]:
+        numbered = enumerate(self.ignores + self.global_ignores)
+        return grouped(numbered, lambda pair: string(pair[1], "name"))
 
     def enabled(self, option: str, resource: Resource) -> bool:
         """For the options that either the Application or the object can turn on."""

@@ -2,9 +2,11 @@
 
 import ipaddress
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable
+from functools import cached_property
 from typing import Literal, NamedTuple
 
+from planner.grouping import grouped
 from planner.kube import kinds, pods
 from planner.kube.containers import Port, ports_of
 from planner.kube.inventory import Inventory
@@ -129,55 +131,97 @@ def _is_port(entry: Body, port: Port, server: Resource | None) -> bool:
     return first is None or first <= port.number <= (integer(entry, "endPort") or first)
 
 
-def peers_at(rules: Iterable[Rule], port: Port, server: Resource | None) -> list[Peer]:
-    return [peer for rule in rules if rule.opens(port, server) for peer in rule.peers]
-
-
 class Peers:
-    """Some peers, to be asked about many workloads."""
+    """Those that are let through at one port."""
 
     def __init__(self, peers: list[Peer], objects: Inventory) -> None:
         self.all, self._objects = peers, objects
-        self._index = SelectorIndex(peers, lambda peer: peer.pod_selector)
+        self.has_anyone = any(peer.is_anyone for peer in peers)
+        self.has_every_pod = any(peer.is_every_pod for peer in peers)
+        self.are_local = all(peer.is_local for peer in peers)
 
     def take_in(self, workload: Resource) -> bool:
         near = self._index.selecting(pods.pod_labels(workload))
         return any(peer.takes_in(workload, self._objects) for peer in near)
 
+    @cached_property
+    def _index(self) -> SelectorIndex[Peer]:
+        return SelectorIndex(self.all, lambda peer: peer.pod_selector)
+
+
+class Rules:
+    """What some policies together let through, in one direction."""
+
+    def __init__(self, policies: list[Resource], direction: Direction, objects: Inventory) -> None:
+        self.policies, self.direction, self._objects = policies, direction, objects
+        key = "from" if direction == "ingress" else "to"
+        self.all = [
+            Rule(
+                [Peer(entry, policy.id.namespace) for entry in mappings(rule, key) or [{}]],
+                mappings(rule, "ports"),
+            )
+            for policy in policies
+            for rule in mappings(policy.spec, direction)
+        ]
+        if not policies:
+            self.all = [Rule([Peer({}, "")], [])]
+        self.are_wide_open = any(
+            peer.is_anyone for rule in self.all if not rule.ports for peer in rule.peers
+        )
+        #: The place of each rule by its ports. None is for names, ranges, and all ports.
+        self._places: dict[int | None, list[int]] = defaultdict(list)
+        for place, rule in enumerate(self.all):
+            for entry in rule.ports or [{}]:
+                number = None if "endPort" in entry else integer(entry, "port")
+                self._places[number].append(place)
+        self._peers: dict[Hashable, Peers] = {}
+
+    def peers_at(self, port: Port | None, server: Resource | None = None) -> Peers:
+        """None asks for those that are let through at every port."""
+        name = ports_of(server).get(port) if server and port else None
+        key = (port, server is None, name)
+        if key not in self._peers:
+            if port is None:
+                rules = [rule for rule in self.all if not rule.ports]
+            else:
+                places = sorted({*self._places[port.number], *self._places[None]})
+                rules = [self.all[at] for at in places if self.all[at].opens(port, server)]
+            self._peers[key] = Peers([peer for rule in rules for peer in rule.peers], self._objects)
+        return self._peers[key]
+
 
 class Policies:
     def __init__(self, objects: Inventory) -> None:
         self.objects = objects
-        self._isolating: dict[tuple[ResourceId, Direction], list[Resource]] = defaultdict(list)
-        self._peers: dict[tuple[Direction, Resource, Port, str | None], Peers] = {}
-        for policy in objects.of_kind(kinds.NETWORK_POLICY):
+        listed = objects.of_kind(kinds.NETWORK_POLICY)
+        #: Policies that select the same pods in the same directions.
+        self._groups = list(grouped(listed, _reach).values())
+        self._isolating: dict[tuple[ResourceId, Direction], list[int]] = defaultdict(list)
+        self._rules: dict[tuple[Direction, tuple[int, ...]], Rules] = {}
+        for number, (policy, *_) in enumerate(self._groups):
             for workload in objects.matching(policy.id.namespace, policy.spec.get("podSelector")):
                 # Most network plugins leave pods on the host's network alone.
                 if not pods.pod_spec(workload).get("hostNetwork"):
                     for direction in _directions(policy):
-                        self._isolating[workload.id, direction].append(policy)
+                        self._isolating[workload.id, direction].append(number)
 
-    def isolating(self, workload: Resource, direction: Direction) -> list[Resource]:
-        return self._isolating.get((workload.id, direction), [])
-
-    def rules(self, workload: Resource, direction: Direction) -> list[Rule]:
-        """Pods that no policy selects have one rule, which lets everything through."""
-        policies, namespace = self.isolating(workload, direction), workload.id.namespace
-        written = [rule for policy in policies for rule in mappings(policy.spec, direction)]
-        key = "from" if direction == "ingress" else "to"
-        return [
-            Rule([Peer(p, namespace) for p in mappings(rule, key) or [{}]], mappings(rule, "ports"))
-            for rule in (written if policies else [{}])
-        ]
+    def rules(self, workload: Resource | None, direction: Direction) -> Rules:
+        """Pods that no policy selects, and so those of no workload, let everything through."""
+        numbers = tuple(self._isolating.get((workload.id, direction), ())) if workload else ()
+        if (direction, numbers) not in self._rules:
+            policies = [policy for number in numbers for policy in self._groups[number]]
+            policies.sort(key=lambda policy: policy.id)
+            self._rules[direction, numbers] = Rules(policies, direction, self.objects)
+        return self._rules[direction, numbers]
 
     def lets(self, direction: Direction, client: Resource, server: Resource, port: Port) -> bool:
         """Ingress is judged by the server's policies, and egress by the client's."""
         own, other = (server, client) if direction == "ingress" else (client, server)
-        key = (direction, own, port, ports_of(server).get(port))
-        if key not in self._peers:
-            peers = peers_at(self.rules(own, direction), port, server)
-            self._peers[key] = Peers(peers, self.objects)
-        return self._peers[key].take_in(other)
+        return self.rules(own, direction).peers_at(port, server).take_in(other)
+
+
+def _reach(policy: Resource) -> Hashable:
+    return policy.id.namespace, repr(policy.spec.get("podSelector")), tuple(_directions(policy))
 
 
 def _directions(policy: Resource) -> list[Direction]:

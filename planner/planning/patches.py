@@ -4,10 +4,12 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
 from planner.analysis.analysis import Analysis
-from planner.analysis.migrations import prepared_by
+from planner.analysis.migrations import Preparations
 from planner.analysis.replay import Replay
 from planner.analysis.states import States
 from planner.argocd.policy import ApplicationEdits, SyncPolicy
+from planner.argocd.schedule import Schedule
+from planner.grouping import grouped
 from planner.kube import pods
 from planner.kube.inventory import Inventory
 from planner.kube.resource import ResourceId
@@ -78,12 +80,18 @@ def _harms(first: Results, last: Results) -> bool:
     for finding in last.alarms:
         if not finding.keys <= (blockers if finding.severity == "blocker" else first.alarm_keys):
             return True
-    was, now, desired = first.analysis.schedule, last.analysis.schedule, first.analysis.desired
-    return any(
-        now.first(job.id) >= now.first(workload.id)
-        for job in filter(pods.runs_once, desired.workloads)
-        for workload in prepared_by(job, desired, was)
-    )
+    return _delays_a_job(first.analysis, last.analysis.schedule)
+
+
+def _delays_a_job(original: Analysis, patched: Schedule) -> bool:
+    """Whether one no longer runs ahead of the workloads that it prepares."""
+    jobs = filter(pods.runs_once, original.desired.workloads)
+    preparations = Preparations(original.desired, original.schedule)
+    for workloads, own in grouped(jobs, preparations.of).items():
+        latest = max(patched.first(job.id) for job in own)
+        if any(patched.first(workload.id) <= latest for workload in workloads):
+            return True
+    return False
 
 
 def _settle(

@@ -306,6 +306,49 @@ def pruned_accounts(count):
     return side(""), side("shop-")
 
 
+def autoscalers(count):
+    """Each workload gets an autoscaler, and so an entry in `ignoreDifferences`."""
+    old = [o.changed(server(name), spec__replicas=3) for name in names(count)]
+    return old, old + [o.autoscaler(name) for name in names(count)]
+
+
+def wide_policies(count):
+    """Every policy applies to every workload."""
+
+    def side(image):
+        found = []
+        for number, name in enumerate(names(count)):
+            found += [server(name, image), o.service(name)]
+            found.append(network_policy(name, {}, ingress=[{"ports": [{"port": 80 + number}]}]))
+        return found
+
+    return side("app:1"), side("app:2")
+
+
+def webhooks_on_pods(count):
+    """One back end answers many webhooks, each of which sees all pods."""
+    old = [server("operator"), o.service("operator")]
+    old += [o.webhook("pods", "", name=name) for name in names(count)]
+    return old, old + [server(name) for name in names(count)]
+
+
+def early_hooks(count):
+    """Each hook reads a Secret that only the Sync phase makes, and they share an account."""
+    new = [o.hook(o.account("shared"))]
+    for name in names(count):
+        job = o.job(name, o.reads(name), serviceAccountName="shared")
+        new += [o.hook(job), o.secret(name, password=f"password-of-{name}"), server(name)]
+    return [o.account("other")], new
+
+
+def one_service(count):
+    """As many Jobs call a Service as there are workloads behind it."""
+    variable = {"name": "API_URL", "value": "http://api:80"}
+    old = [relabelled(server(name), tier="api") for name in names(count)]
+    old.append(o.service("api", selector={"tier": "api"}))
+    return old, old + [o.job(name, {"env": [variable]}) for name in names(count)]
+
+
 SHAPES = {
     "workloads that may write Secrets": secret_writers,
     "workloads that fill Secrets": secret_fillers,
@@ -326,4 +369,9 @@ SHAPES = {
     "controllers and custom objects": controllers,
     "Namespaces and objects": namespaces,
     "Jobs and workloads": migrations,
+    "hooks and Secrets": early_hooks,
+    "ignored fields and objects": autoscalers,
+    "network policies on all pods": wide_policies,
+    "webhooks and pods": webhooks_on_pods,
+    "callers and back ends": one_service,
 }

@@ -49,6 +49,7 @@ def one_release():
         shapes.webhooks_and_objects(90),
         shapes.secret_writers(12),
         shapes.controllers(12),
+        ([], shapes.one_service(12)[1]),
     ],
 )
 def test_a_hub_changes_nothing_but_the_list_of_edges(cli, monkeypatch, sides):

@@ -7,6 +7,7 @@ from planner.analysis.controllers import is_blank
 from planner.analysis.drift import DATA, REPLICAS, how_overwritten
 from planner.argocd import annotations, ignore
 from planner.argocd.policy import RESPECT, ApplicationEdits
+from planner.grouping import grouped
 from planner.kube import kinds, secrets
 from planner.kube.resource import Resource, ResourceId
 from planner.kube.server.merge import Mode
@@ -167,17 +168,27 @@ def ignore_matches_nothing(analysis: Analysis) -> Iterator[Hazard]:
 
     Fix: correct the entry as the finding says, or remove it.
     """
+    if not analysis.policy.ignores:
+        return
+    by_name = grouped((resource.id for resource in analysis.new), lambda key: key.name)
+    by_kind = grouped((resource.id for resource in analysis.desired), lambda key: key.kind.lower())
+    by_old_name = grouped(analysis.renames.values(), lambda rename: rename.old.name)
     for entry in analysis.policy.ignores:
-        if any(ignore.matches(entry, resource.id) for resource in analysis.new):
-            continue
         named = ResourceId(*(string(entry, key) for key in ResourceId._fields))
-        renamed = [r.new for r in analysis.renames.values() if ignore.matches(entry, r.old)]
-        alike = [r.id for r in analysis.desired if r.id.kind.lower() == named.kind.lower()]
-        meant = (
-            renamed
-            or [key for key in alike if named.name in ("", key.name)]
-            or (alike if len(alike) == 1 else [])
-        )
+        if named.name:
+            keys, renames = by_name.get(named.name, []), by_old_name.get(named.name, [])
+        else:
+            keys, renames = [r.id for r in analysis.new], list(analysis.renames.values())
+        if any(ignore.matches(entry, key) for key in keys):
+            continue
+        renamed = [rename.new for rename in renames if ignore.matches(entry, rename.old)]
+        alike = by_kind.get(named.kind.lower(), [])
+        namesakes = [
+            key
+            for key in keys
+            if key.kind.lower() == named.kind.lower() and key in analysis.desired
+        ]
+        meant = renamed or namesakes or (alike if len(alike) == 1 else [])
         identity = analysis.upgrade.new.application
         if not meant and identity and identity.application_set:
             continue  # The template's entry may be for another of its Applications.

@@ -10,7 +10,7 @@ from planner.analysis.traffic import Traffic, Use, Visitor
 from planner.grouping import grouped
 from planner.kube import accounts, kinds, pods, services
 from planner.kube.containers import Port, ports_of
-from planner.kube.network_policies import Direction, Peer, Peers, Rule, peers_at
+from planner.kube.network_policies import Direction, Peer, Peers, Rule, Rules
 from planner.kube.resource import Resource
 from planner.model.findings import Hazard
 from planner.rules.registry import rule
@@ -57,24 +57,51 @@ def traffic_blocked(analysis: Analysis) -> Iterator[Hazard]:
 
 
 class _Sides:
-    """The traffic before and after, and what holds for a peer whichever policy has it."""
+    """The traffic before and after, and what holds for rules whichever workload they apply to."""
 
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
         self.before, self.after = Traffic(analysis.in_use), Traffic(analysis.after)
         self._left_out: dict[str, list[Resource]] = {}
         self._visited: dict[tuple[str, Visitor], bool] = {}
+        self.what_stays_open = cache(_what_stays_open)
+        self.first_dropped = cache(self._first_dropped)
+        self.lost_destinations = cache(self._lost_destinations)
+        self.may_visit = cache(self._may_visit)
+        self.name_a_workload = cache(self._name_a_workload)
 
-    def dropped(self, old: list[Peer], new: list[Peer]) -> Iterator[str]:
+    def _first_dropped(self, old: Peers, new: Peers) -> list[str]:
+        found: dict[str, None] = {}
+        for peer in self._dropped(old.all, new):
+            found[peer] = None
+            if len(found) == _MOST_TOLD:
+                break
+        return list(found)
+
+    def _lost_destinations(self, had: Rules, has: Rules) -> list[_Cut]:
+        """Those that the old rules name, and that are no workloads at hand."""
+        cuts, kept = [], set(map(repr, has.all))
+        for entry in had.all:
+            if repr(entry) in kept:
+                continue
+            unseen = [peer for peer in entry.peers if not self.before.named_by(peer)]
+            for port in _numbers(entry):
+                where = f"port {port}" if port else "every port"
+                for peer in self._dropped(unseen, has.peers_at(port)):
+                    told = f"It can no longer reach {where} of {peer}."
+                    cuts.append(_Cut(str(port or "all"), told))
+        return cuts
+
+    def _dropped(self, old: list[Peer], new: Peers) -> Iterator[str]:
         """A peer that names workloads at hand is judged by what becomes of them."""
-        peers, written = Peers(new, self.after.objects), set(map(repr, new))
+        written = set(map(repr, new.all))
         for peer in old:
             is_kept = repr(peer) in written
             if self.before.named_by(peer):
-                for heir in self._heirs_outside(peer, [peer] if is_kept else new[:1]):
-                    if not peers.take_in(heir):
+                for heir in self._heirs_outside(peer, [peer] if is_kept else new.all[:1]):
+                    if not new.take_in(heir):
                         yield heir.id.shown
-            elif not is_kept and not any(other.includes(peer) for other in new):
+            elif not is_kept and not any(other.includes(peer) for other in new.all):
                 yield peer.shown
 
     def _heirs_outside(self, old: Peer, new: list[Peer]) -> list[Resource]:
@@ -85,13 +112,17 @@ class _Sides:
             self._left_out[key] = [heir for heir in heirs if heir and not peers.take_in(heir)]
         return self._left_out[key]
 
-    def may_visit(self, peers: list[Peer], visitor: Visitor) -> bool:
+    def _name_a_workload(self, peers: Peers) -> bool:
+        return any(map(self.after.named_by, peers.all))
+
+    def _may_visit(self, peers: Peers, visitor: Visitor) -> bool:
         if visitor in (Visitor.OUTSIDE, Visitor.API_SERVER):
             is_by_pod = visitor is Visitor.API_SERVER
             return any(
-                p.is_anyone or p.is_addresses or (is_by_pod and p.leaves_namespace) for p in peers
+                peer.is_anyone or peer.is_addresses or (is_by_pod and peer.leaves_namespace)
+                for peer in peers.all
             )
-        return any(not peer.is_local or self._may_name(peer, visitor) for peer in peers)
+        return not peers.are_local or any(self._may_name(peer, visitor) for peer in peers.all)
 
     def _may_name(self, peer: Peer, visitor: Visitor) -> bool:
         named = self.after.named_by(peer)
@@ -115,15 +146,10 @@ class _Judge:
     def hazards(self) -> Iterator[Hazard]:
         directions: tuple[Direction, ...] = ("ingress", "egress")
         for direction in directions:
-            policies = self._after.policies.isolating(self._new, direction)
-            if not policies:
+            had, has = self._rules(direction)
+            if not has.policies:
                 continue
-            cuts = list(
-                dict.fromkeys(self._ingress() if direction == "ingress" else self._egress())
-            )
-            is_first = self._old and not self._before.policies.isolating(self._old, direction)
-            names = listing((policy.id.shown for policy in policies), 2)
-            stays = f"With {names}, {self._what_is_open(direction)}."
+            cuts = list(self._ingress() if direction == "ingress" else self._egress())
             if cuts:
                 told = " ".join(list(dict.fromkeys(cut.told for cut in cuts))[:_MOST_TOLD])
                 yield Hazard(
@@ -132,51 +158,36 @@ class _Judge:
                     "may be cut off from clients"
                     if direction == "ingress"
                     else "may be kept from calling out",
-                    f"{told} {stays}",
+                    f"{told} {self._sides.what_stays_open(has)}",
                     "Allow that traffic. NetworkPolicies add up, so a separate one is enough.",
                     subjects=tuple(f"{direction} {cut.subject}" for cut in cuts),
                 )
-            elif is_first and not self._is_wide_open(direction):
+            elif self._old and not had.policies and not has.are_wide_open:
                 yield Hazard(
                     "note",
                     self._new.id,
                     f"will have {direction} limited by a NetworkPolicy for the first time",
-                    stays,
+                    self._sides.what_stays_open(has),
                     "Nothing, unless it has traffic that these manifests do not show.",
                     subjects=(direction,),
                 )
 
-    def _rules(self, direction: Direction) -> tuple[list[Rule], list[Rule]]:
+    def _rules(self, direction: Direction) -> tuple[Rules, Rules]:
         """A workload that is new was free of any policy."""
-        free = [Rule([Peer({}, "")], [])]
-        had = self._before.policies.rules(self._old, direction) if self._old else free
+        had = self._before.policies.rules(self._old, direction)
         return had, self._after.policies.rules(self._new, direction)
-
-    def _is_wide_open(self, direction: Direction) -> bool:
-        rules = self._rules(direction)[1]
-        return any(not r.ports and any(peer.is_anyone for peer in r.peers) for r in rules)
-
-    def _what_is_open(self, direction: Direction) -> str:
-        word = "from" if direction == "ingress" else "to"
-        parts = [
-            f"{_ports(entry)} {word} {listing(dict.fromkeys(p.shown for p in entry.peers), 2)}"
-            for entry in self._rules(direction)[1]
-        ]
-        parts = list(dict.fromkeys(parts))
-        more = f"; and {len(parts) - 4} more" if len(parts) > 4 else ""
-        return f"what stays open is {'; '.join(parts[:4])}{more}" if parts else "nothing stays open"
 
     def _ingress(self) -> Iterator[_Cut]:
         had, has = self._rules("ingress")
         for port, uses in grouped(self._after.uses_of(self._new), lambda use: use.port).items():
             was = self._earlier_port(self._new, uses[0])
             known = [use for use in uses if use.client]
-            old = peers_at(had, was, self._old) if was else [Peer({}, "")]
-            new = peers_at(has, port, self._new)
-            if not old or not (was or known):
+            earlier = had if was else self._before.policies.rules(None, "ingress")
+            old, new = earlier.peers_at(was, self._old), has.peers_at(port, self._new)
+            if not old.all or not (was or known):
                 continue
             moved = f", where {was} moves to," if was not in (None, port) else ""
-            if not new:
+            if not new.all:
                 yield _Cut(
                     str(port),
                     f"Port {port}{moved} is shut, and {uses[0].through.shown} leads to it.",
@@ -197,24 +208,18 @@ class _Judge:
             if was and self._old:
                 yield from self._lost_peers(port, old, new, bool(known))
 
-    def _lost_peers(
-        self, port: Port, old: list[Peer], new: list[Peer], has_clients: bool
-    ) -> Iterator[_Cut]:
-        if any(peer.is_anyone for peer in old):
-            is_meant = has_clients or any(map(self._after.named_by, new))
-            is_first = self._old and not self._before.policies.isolating(self._old, "ingress")
-            if not any(peer.is_every_pod for peer in new) and not (is_first and is_meant):
+    def _lost_peers(self, port: Port, old: Peers, new: Peers, has_clients: bool) -> Iterator[_Cut]:
+        if old.has_anyone:
+            is_meant = has_clients or self._sides.name_a_workload(new)
+            is_first = not self._rules("ingress")[0].policies
+            if not new.has_every_pod and not (is_first and is_meant):
                 yield _Cut(
                     str(port),
                     f"Port {port} is open to anyone today, and not all of its clients are known.",
                 )
             return
-        told = set()
-        for peer in self._sides.dropped(old, new):
+        for peer in self._sides.first_dropped(old, new):
             yield _Cut(str(port), f"Port {port} no longer lets in {peer}.")
-            told.add(peer)
-            if len(told) == _MOST_TOLD:
-                return
 
     def _earlier_port(self, server: Resource, use: Use) -> Port | None:
         """The port that the same Service port, or the same name, leads to today."""
@@ -253,23 +258,11 @@ class _Judge:
                 )
         had, has = self._rules("egress")
         for subject, ports, told in self._needs():
-            was, now = (
-                [p for port in ports for p in peers_at(rules, port, None)] for rules in (had, has)
-            )
-            if any(not peer.is_local for peer in was) and all(peer.is_local for peer in now):
+            could_leave = any(not had.peers_at(port).are_local for port in ports)
+            if could_leave and all(has.peers_at(port).are_local for port in ports):
                 yield _Cut(subject, told)
-        if self._old and self._before.policies.isolating(self._old, "egress"):
-            yield from self._lost_destinations(had, has)
-
-    def _lost_destinations(self, had: list[Rule], has: list[Rule]) -> Iterator[_Cut]:
-        """Those that the old rules name, and that are no workloads at hand."""
-        for entry in had:
-            unseen = [peer for peer in entry.peers if not self._before.named_by(peer)]
-            for port in _numbers(entry):
-                opening = [r for r in has if (r.opens(port, None) if port else not r.ports)]
-                where = f"port {port}" if port else "every port"
-                for peer in self._sides.dropped(unseen, [p for r in opening for p in r.peers]):
-                    yield _Cut(str(port or "all"), f"It can no longer reach {where} of {peer}.")
+        if had.policies:
+            yield from self._sides.lost_destinations(had, has)
 
     def _needs(self) -> Iterator[tuple[str, tuple[Port, ...], str]]:
         """What it must reach outside its namespace."""
@@ -294,6 +287,20 @@ class _Judge:
                 (port,),
                 f"Its settings name {code(url[2])}, and it cannot reach port {port} there.",
             )
+
+
+def _what_stays_open(rules: Rules) -> str:
+    names = listing((policy.id.shown for policy in rules.policies), 2)
+    word = "from" if rules.direction == "ingress" else "to"
+    parts = [
+        f"{_ports(entry)} {word} {listing(dict.fromkeys(p.shown for p in entry.peers), 2)}"
+        for entry in rules.all
+    ]
+    parts = list(dict.fromkeys(parts))
+    if not parts:
+        return f"With {names}, nothing stays open."
+    more = f"; and {len(parts) - 4} more" if len(parts) > 4 else ""
+    return f"With {names}, what stays open is {'; '.join(parts[:4])}{more}."
 
 
 @cache
