@@ -62,8 +62,8 @@ def terms(edge: Dependency) -> Hashable:
 
 
 class Fans:
-    def __init__(self, schedule: Schedule) -> None:
-        self._schedule = schedule
+    def __init__(self, schedule: Schedule, keeps_all: bool = False) -> None:
+        self._schedule, self._keeps_all = schedule, keeps_all
         self._fans: dict[Hashable, _Fan] = {}
 
     def edges(
@@ -88,7 +88,7 @@ class Fans:
         connect: Callable[[Other], Iterable[Dependency]],
         traits: Hashable,
     ) -> list[tuple[Other, list[Dependency]]]:
-        if len(others) <= FEW:
+        if self._keeps_all or len(others) <= FEW:
             return [(other, list(connect(other))) for other in others]
         key = (id(others), member.type, self._schedule.first(member), traits)
         fan = self._fans.get(key)
@@ -109,6 +109,10 @@ class Fans:
         far = edge.needed if edge.dependent == member else edge.dependent
         position = self._schedule.first(far) if far in self._schedule.applies else None
         return edge.dependent == member, edge.needed == member, far.type, position, terms(edge)
+
+    @property
+    def left_some_out(self) -> bool:
+        return any(fan.pairs >= MOST_PAIRS for fan in self._fans.values())
 
     def restore_cycles(self, edges: list[Dependency]) -> list[Dependency]:
         """A hub would blur a cycle that no order meets, so its members get all their edges back."""

@@ -1,5 +1,7 @@
 """The dependency graph of an upgrade, and Argo CD's sync replayed over it."""
 
+from collections.abc import Iterable, Iterator
+from contextvars import copy_context
 from functools import cached_property
 from typing import NamedTuple
 
@@ -23,32 +25,55 @@ class Violation(NamedTuple):
     race: bool
 
 
+class _EveryDependency:
+    """There can be the product of two counts of them, so they are listed only when asked for."""
+
+    def __init__(self, states: States) -> None:
+        # The context hides Secrets' values in the reasons.
+        self._states, self._context = states, copy_context()
+
+    def __iter__(self) -> Iterator[Dependency]:
+        fans = Fans(self._states.schedule, keeps_all=True)
+        return iter(self._context.run(_edges, self._states, fans))
+
+    def __reduce__(self) -> tuple[type, tuple[list[Dependency]]]:
+        """Another process gets the list."""
+        return tuple, (list(self),)
+
+
+def _edges(states: States, fans: Fans) -> list[Dependency]:
+    direct = list(DirectDependencies(states, fans))
+    found = [*direct, *ServiceDependencies(states, fans, direct)]
+    found += schema_dependencies(states, fans)
+    found += fans.restore_cycles(found)
+    return [
+        edge
+        for edge in dict.fromkeys(found)
+        if edge.dependent != edge.needed and edge.needed in states.desired
+    ]
+
+
 class Replay:
     def __init__(self, states: States) -> None:
         self.states, self.schedule = states, states.schedule
 
     @cached_property
-    def _graph(self) -> tuple[list[Dependency], list[Hub]]:
-        states, fans = self.states, Fans(self.schedule)
-        direct = list(DirectDependencies(states, fans))
-        found = [*direct, *ServiceDependencies(states, fans, direct)]
-        found += schema_dependencies(states, fans)
-        found += fans.restore_cycles(found)
-        edges = [
-            edge
-            for edge in dict.fromkeys(found)
-            if edge.dependent != edge.needed and edge.needed in states.desired
-        ]
-        return edges, fans.hubs()
+    def _graph(self) -> tuple[list[Dependency], Fans]:
+        fans = Fans(self.schedule)
+        return _edges(self.states, fans), fans
 
     @property
     def dependencies(self) -> list[Dependency]:
         """The edges between two objects of the new version, but for those that `hubs` stand for."""
         return self._graph[0]
 
-    @property
+    @cached_property
     def hubs(self) -> list[Hub]:
-        return self._graph[1]
+        return self._graph[1].hubs()
+
+    def every_dependency(self) -> Iterable[Dependency]:
+        edges, fans = self._graph
+        return _EveryDependency(self.states) if fans.left_some_out else tuple(edges)
 
     @cached_property
     def dependents(self) -> dict[ResourceId, list[Dependency]]:

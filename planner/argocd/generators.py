@@ -7,6 +7,7 @@ from typing import Protocol
 
 from planner import globs, limits
 from planner.argocd import templates
+from planner.argocd.application import LOCAL_NAME, LOCAL_SERVER
 from planner.argocd.installation import Installation
 from planner.argocd.templates import MissingKey, flattened
 from planner.errors import PlannerError
@@ -15,7 +16,6 @@ from planner.yamlio import reader
 from planner.yamlio.fields import Body, Json, mapping, mappings, overlay, string, strings, without
 from planner.yamlio.writing import as_text
 
-LOCAL_NAME, LOCAL_SERVER = "in-cluster", "https://kubernetes.default.svc"
 _SECRET_TYPE = {"argocd.argoproj.io/secret-type": "cluster"}
 _NEED_A_SERVICE = ("scmProvider", "pullRequest", "clusterDecisionResource", "plugin")
 _WITH_VALUES = ("clusters", "git")
@@ -33,7 +33,7 @@ class Surroundings(Protocol):
     def paths(self, url: str, revision: str) -> tuple[list[str], list[str]]:
         """The folders and the files of a Git repository."""
 
-    def read(self, url: str, revision: str, path: str) -> Json: ...
+    def read(self, url: str, revision: str, paths: list[str]) -> list[Json]: ...
 
     def run_go_templates(
         self, texts: list[str], rows: list[Body], missing: MissingKey
@@ -147,8 +147,9 @@ class Generators:
         elif entries := mappings(settings, "files"):
             matches = globs.matches_path if self._argocd.new_file_globs else globs.matches_pathspec
             entries = [{**e, "path": posixpath.normpath(string(e, "path"))} for e in entries]
-            for name in _chosen(names, entries, matches, self._argocd.knows((3, 1))):
-                content = self._surroundings.read(url, revision, name)
+            names = _chosen(names, entries, matches, self._argocd.knows((3, 1)))
+            contents = self._surroundings.read(url, revision, names)
+            for name, content in zip(names, contents, strict=True):
                 items = content if isinstance(content, list) else [content]
                 if not all(isinstance(item, dict | None) for item in items):
                     raise PlannerError(f"{name} must hold a map, or a list of maps")

@@ -115,7 +115,7 @@ def _target(resource: Resource, objects: Inventory) -> Body:
     """Its fields are regular expressions. A generator's hash is added only after transformers."""
     group, kind, _, name = resource.id
     pattern = _escaped(name)
-    if resource.type in (kinds.SECRET, kinds.CONFIG_MAP) and has_generated_name(resource):
+    if resource.type in kinds.DATA and has_generated_name(resource):
         pattern = _escaped(name.rpartition("-")[0]) + "(-[a-z0-9]{7,})?"
     namesakes = sum(other.id.name == name for other in objects.of_kind(resource.type))
     namespace = (

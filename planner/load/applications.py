@@ -15,7 +15,6 @@ from planner.kube import secrets
 from planner.load.options import kube_minor_of
 from planner.sources import files
 from planner.sources.repositories import Repositories
-from planner.sources.source import Tree
 from planner.yamlio import reader
 from planner.yamlio.fields import Body, Json, get, mapping, sequence, string
 from planner.yamlio.reader import Document
@@ -86,19 +85,15 @@ class _Surroundings:
         return self.repositories.argocd
 
     def paths(self, url: str, revision: str) -> tuple[list[str], list[str]]:
-        tree = self._tree(url, revision)
+        tree = self.repositories.tree(url, revision)[0]
         folders, names = self.repositories.workspace.once(("listing", tree.root), tree.listing)
         return [folder for folder in folders if "/." not in f"/{folder}"], names
 
-    def read(self, url: str, revision: str, path: str) -> Json:
-        tree = self._tree(url, revision)
-        tree.take(file := files.inside(tree.root, tree.root, path, "the file"))
-        return files.read_yaml(file, path)
-
-    def _tree(self, url: str, revision: str) -> Tree:
-        repositories = self.repositories
-        key = (repositories, url, revision)
-        return repositories.workspace.once(key, lambda: repositories.tree(url, revision)[0])
+    def read(self, url: str, revision: str, paths: list[str]) -> list[Json]:
+        tree = self.repositories.tree(url, revision)[0]
+        found = [files.inside(tree.root, tree.root, path, "the file") for path in paths]
+        tree.take(*found)
+        return list(map(files.read_yaml, found, paths))
 
     def run_go_templates(
         self, texts: list[str], rows: list[Body], missing: MissingKey

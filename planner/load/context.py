@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from planner.argocd import objects
-from planner.argocd.application import Application
+from planner.argocd.application import LOCAL_NAME, LOCAL_SERVER, Application
 from planner.argocd.destination import Destination
-from planner.argocd.generators import LOCAL_NAME, LOCAL_SERVER
 from planner.argocd.installation import installation_of
 from planner.errors import PlannerError
 from planner.kube import crds, kinds

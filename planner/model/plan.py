@@ -105,7 +105,9 @@ class Plan:
     #: The versions to pass through, ending with `to`; empty for a direct upgrade.
     hops: tuple[str, ...]
     waves: tuple[Wave, ...]
+    #: For pictures. Where many objects need the same many others, some edges are left out.
     dependencies: tuple[Dependency, ...]
+    every_dependency: Iterable[Dependency]
     values: tuple[ValueAction, ...] = ()
     #: What `planner migrate` does to the merged values, without any secret.
     values_diff: tuple[DiffLine, ...] = ()

@@ -146,6 +146,7 @@ def _plan(
             for at in sorted(schedule.applied_at)
         ),
         dependencies=tuple(final.replay.dependencies),
+        every_dependency=final.replay.every_dependency(),
         values=tuple(values.value_actions(analysis.upgrade.charts)),
         values_diff=tuple(values.values_diff(loaded)),
         summary=summary(analysis, listed, loaded.context.application is not None),

@@ -117,7 +117,7 @@ def _emptied(
     if before is None:
         return
     earlier = Resource(wanted.id, before)
-    if wanted.type in (kinds.SECRET, kinds.CONFIG_MAP):
+    if wanted.type in kinds.DATA:
         rendered = {
             key
             for side in (old, wanted)

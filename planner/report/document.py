@@ -13,7 +13,7 @@ from planner.argocd.policy import ApplicationEdits
 from planner.grouping import grouped
 from planner.kube.resource import ResourceId
 from planner.model.actions import WaitForRollout
-from planner.model.dependency import Order
+from planner.model.dependency import Dependency, Order
 from planner.model.findings import SEVERITIES, Finding
 from planner.model.plan import Patch, Plan, verdict_of
 from planner.model.steps import Step
@@ -228,12 +228,20 @@ class Document:
 
     @cached_property
     def edges(self) -> list[Edge]:
-        """A guess gives no order."""
-        found = (
-            Edge(d.dependent, d.needed, d.order if d.binds else Order.NONE, f"It {d.reason}.")
-            for d in self.plan.dependencies
-        )
-        return list(dict.fromkeys(found))
+        return _edges(self.plan.dependencies)
+
+    @cached_property
+    def every_edge(self) -> list[Edge]:
+        return _edges(self.plan.every_dependency)
+
+
+def _edges(dependencies: Iterable[Dependency]) -> list[Edge]:
+    """A guess gives no order."""
+    found = (
+        Edge(d.dependent, d.needed, d.order if d.binds else Order.NONE, f"It {d.reason}.")
+        for d in dependencies
+    )
+    return list(dict.fromkeys(found))
 
 
 def fix_of(finding: Finding) -> str:

@@ -38,7 +38,7 @@ def dot(document: Document) -> str:
             colour = ", color=red" if key in flagged else ""
             lines.append(f"    {quoted(key)} [label={quoted(key.label)}{colour}];")
         lines.append("  }")
-    for edge in document.edges:
+    for edge in document.every_edge:
         look = f"style={_STYLES[edge.order]}, tooltip={quoted(edge.reason.replace('`', ''))}"
         lines.append(f"  {quoted(edge.needs)} -> {quoted(edge.resource)} [{look}];")
     return "\n".join([*lines, "}"]) + "\n"

@@ -154,7 +154,7 @@ def plan(document: Document) -> Plan:
         tuple(Wave(w.position.phase.name, w.position.wave, _ids(w.resources)) for w in made.waves),
         tuple(
             Dependency(str(e.resource), str(e.needs), e.order.value, e.reason)
-            for e in document.edges
+            for e in document.every_edge
         ),
         tuple(
             ValueAction(key_name(v.key), v.action, key_name(v.to) if v.to else None, v.proven)

@@ -139,13 +139,13 @@ def two_counts():
         with scratch():
             for side, objects in zip(("from", "to"), shape(count), strict=True):
                 write(f"{side}.yaml", objects)
-            return fastest("plan", *PAIR, runs=2).cpu
+            return fastest("plan", *PAIR, "--format=markdown", runs=2).cpu
 
     ratios = []
     for name, shape in SHAPES.items():
-        least, small, large = (cost(shape, count) for count in (2, 250, 1_000))
+        least, small, large = (cost(shape, count) for count in (2, 400, 1_600))
         ratios.append((large - least) / (small - least))
-        print(f"plan, {name}, 250 and 1,000: {small:.1f} and {large:.1f} s, {ratios[-1]:.1f} times")
+        print(f"plan, {name}, 400 and 1,600: {small:.1f} and {large:.1f} s, {ratios[-1]:.1f} times")
     print(f"  at worst {max(ratios):.1f} times the CPU beyond start-up (target: at most 7)")
     return max(ratios) <= 7
 

@@ -52,14 +52,19 @@ def one_release():
         ([], shapes.one_service(12)[1]),
     ],
 )
-def test_a_hub_changes_nothing_but_the_list_of_edges(cli, monkeypatch, sides):
+def test_a_hub_changes_nothing(cli, monkeypatch, sides):
     monkeypatch.setattr(fans, "MOST_PAIRS", 10**9)
     whole = cli.plan(*sides, "--always-waves")
     monkeypatch.setattr(fans, "MOST_PAIRS", 1)
-    thinned = cli.plan(*sides, "--always-waves")
-    every, some = (set(map(str, plan.pop("dependencies"))) for plan in (whole, thinned))
-    assert some < every
-    assert thinned == whole
+    hubs, original = [], fans.Fans.restore_cycles
+
+    def watched(self, edges):
+        hubs.append(self.left_some_out)
+        return original(self, edges)
+
+    monkeypatch.setattr(fans.Fans, "restore_cycles", watched)
+    assert cli.plan(*sides, "--always-waves") == whole
+    assert any(hubs)
 
 
 def test_a_cycle_through_a_hub_is_found(cli, monkeypatch):
