@@ -7,7 +7,7 @@ They differ from npm's: a pre-release anywhere in a range lets in every pre-rele
 import re
 from typing import NamedTuple
 
-from semantic_version import Version
+from semver import Version
 
 _TAIL = r"[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*"
 _PART = r"(?:[0-9]+|[xX*])"
@@ -91,5 +91,5 @@ def _term(operator: str, written: str) -> _Term:
     parts = [*core.split("."), "x"]
     given = next(place for place, part in enumerate(parts) if not part.isdecimal())
     major, minor, patch = [*map(int, parts[:given]), 0, 0, 0][:3]
-    version = Version(f"{major}.{minor}.{patch}" + (f"-{prerelease}" if prerelease else ""))
+    version = Version.parse(f"{major}.{minor}.{patch}" + (f"-{prerelease}" if prerelease else ""))
     return _Term(_SYNONYMS.get(operator, operator), version, given)

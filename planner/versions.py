@@ -1,24 +1,26 @@
 """Release versions, and choosing among them."""
 
 import re
-from bisect import bisect
 from collections.abc import Iterable
+from functools import lru_cache
 
-from semantic_version import Version
+from semver import Version
 
 from planner import ranges
 from planner.errors import PlannerError
 from planner.ranges import Range
 
-_VERSION = re.compile(r"v?[0-9]+(\.[0-9]+){0,2}(-[0-9A-Za-z.-]+)?([+_][0-9A-Za-z.-]+)?")
+_VERSION = re.compile(r"v?([0-9]+(?:\.[0-9]+){0,2})(-[0-9A-Za-z.-]+)?(?:[+_][0-9A-Za-z.-]+)?")
 
 
+@lru_cache(maxsize=4096)
 def parse(text: str) -> Version | None:
-    """None for a branch, a hash or a range."""
-    if not _VERSION.fullmatch(text) or re.fullmatch("[0-9]{7,}", text):
+    """Without build metadata. None for a branch, a hash or a range."""
+    if not (found := _VERSION.fullmatch(text)) or re.fullmatch("[0-9]{7,}", text):
         return None
     try:
-        return Version.coerce(text.removeprefix("v").replace("_", "+")).truncate("prerelease")
+        major, minor, patch = [*map(int, found[1].split(".")), 0, 0][:3]
+        return Version.parse(f"{major}.{minor}.{patch}{found[2] or ''}")
     except ValueError:
         return None
 
@@ -81,7 +83,7 @@ def choose(wanted: str, names: list[str], where: str) -> str:
 
 def no_such(wanted: str, names: list[str], where: str) -> PlannerError:
     known, exact = ordered(names), parse(wanted)
-    place = bisect(known, exact, key=parse) if exact else len(known)
+    place = sum(not is_newer(name, wanted) for name in known) if exact else len(known)
     nearest = known[max(place - 3, 0) : place + 3] or sorted(names)[:6]
     hint = f"Nearest: {', '.join(nearest)}" if nearest else "It lists none"
     return PlannerError(f"{where} has no version {wanted}. {hint}")

@@ -5,26 +5,29 @@ import gc
 import os
 import sys
 import time
+from importlib import import_module
 from typing import Any, NoReturn
 
 import click
 
 from planner import __version__, trace, waiting
-from planner.cli import (
-    apply,
-    check,
-    completion,
-    diagnostics,
-    explain,
-    migrate,
-    outdated,
-    plan,
-    pr,
-    rehearse,
-)
+from planner.cli import diagnostics
 from planner.cli.output import discard, emit
 from planner.errors import PlannerError
 from planner.text import one_line
+
+#: Each has a file of its name here.
+_COMMANDS = (
+    "apply",
+    "check",
+    "completion",
+    "explain",
+    "migrate",
+    "outdated",
+    "plan",
+    "pr",
+    "rehearse",
+)
 
 
 def _exit_on_closed_pipe() -> NoReturn:
@@ -34,6 +37,15 @@ def _exit_on_closed_pipe() -> NoReturn:
 
 
 class _Commands(click.Group):
+    def list_commands(self, context: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        """A command is loaded when it is asked for. To suggest one, Click needs them all."""
+        for wanted in [name] if name in _COMMANDS else _COMMANDS:
+            self.add_command(import_module(f"planner.cli.{wanted}").command)
+        return self.commands.get(name)
+
     def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
         try:
             return super().parse_args(context, args)
@@ -88,7 +100,3 @@ def main() -> None:
 
     Exit codes: 0, done; 1, --fail-on was met; 2, an error.
     """
-
-
-for _module in (plan, migrate, apply, rehearse, pr, check, outdated, explain, completion):
-    main.add_command(_module.command)

@@ -24,6 +24,7 @@ _SPLITS = (
     {"registry": Shape.REGISTRY, "repository": Shape.WITHOUT_REGISTRY},
     {"repository": Shape.WITHOUT_TAG, "tag": Shape.TAG},
 )
+_SWITCHES = frozenset(["enabled", "create"])
 _NEGATIONS = {"disa", "skip", "no", "not"}
 
 
@@ -104,15 +105,16 @@ class Candidates:
 
         def is_related(target: FieldPath) -> bool:
             """A key that the old chart had too is in use, so a word in common is not enough."""
-            if target not in self._old.known:
+            # The parts of a block that the chart defines get a search of their own.
+            if target not in self._old.known and not (old_inner and last.isdisjoint(words(target))):
                 return True
             if ".".join(map(str, target)) in told or within(target, key):
                 return True
-            if inner and not inner.isdisjoint(mapping(self._new.defaults, *target)):
+            if (inner - _SWITCHES) & mapping(self._new.defaults, *target).keys():
                 return True
-            if last <= words(target):
+            if _own_name(key) <= words(target):
                 return True
-            is_part = any(words(target[-1:]) <= name for name in own_names)
+            is_part = any(_own_name(target) <= name for name in own_names)
             return is_part and _is_a(value, self._new.type_of(target) or type(value))
 
         # A chart that now prints the whole map wants the name that it used to give the value.
@@ -211,7 +213,7 @@ class Candidates:
         for target in self.added:
             if within(key, target[:-1]) and not has(values, target):
                 default = get(self._new.defaults, *target)
-                is_gate = default is False and target[-1] in ("enabled", "create")
+                is_gate = default is False and target[-1] in _SWITCHES
                 for choice in [True] if is_gate else self._new.choices(target):
                     if choice != default:
                         yield Edit(settings=(Setting(target, choice),))
@@ -236,6 +238,9 @@ def is_free(target: FieldPath, key: FieldPath, values: Body) -> bool:
 
 
 def keeps_name(key: FieldPath, edit: Edit) -> bool:
+    return all(_own_name(key) <= words(target) for target in edit.targets)
+
+
+def _own_name(key: FieldPath) -> frozenset[str]:
     """`enabled` says nothing, so for that it is the name above."""
-    named = [step for step in key if step not in ("enabled", "create")][-1:]
-    return all(words(named) <= words(target) for target in edit.targets)
+    return words([step for step in key if step not in _SWITCHES][-1:])

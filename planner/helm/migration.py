@@ -110,7 +110,7 @@ class Migration:
             ):
                 self._record(key, Trouble.OTHER_SHAPE, effect, None)
             return
-        is_read = self._proof.is_read(key, now)
+        is_read = bool(expected and key in self._keys.read) or self._proof.is_read(key, now)
         trouble = Trouble.OTHER_MEANING if is_read else Trouble.IGNORED
         if expected or key in self._proof.crashing:
             trouble = Trouble.OTHER_SHAPE

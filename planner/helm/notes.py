@@ -41,7 +41,7 @@ def sections(old: Path, new: Path) -> list[Section]:
 
     def is_crossed(text: str) -> bool:
         version = versions.parse(text)
-        return bool(version and was < version <= now.truncate())
+        return bool(version and was < version <= now.finalize_version())
 
     paths = [p for p in sorted(new.iterdir()) if _FILES.fullmatch(p.name)]
     paths += sorted(p for p in new.glob("[Cc]hangelog*/*.md") if _VERSION.search(p.stem))

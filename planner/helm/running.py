@@ -14,7 +14,6 @@ from planner.errors import PlannerError
 from planner.helm import randomness
 from planner.helm.errors import without_values
 from planner.helm.values import Parameter, ValuesFile
-from planner.model.not_checked import NotChecked, Reason
 from planner.sources import files
 from planner.sources.workspace import Workspace
 from planner.text import decode
@@ -173,17 +172,3 @@ def _defaults(chart: Path) -> Iterator[tuple[FieldPath, Json]]:
     for path in chart.rglob("values.yaml"):
         with suppress(PlannerError):
             yield from leaves(files.read_yaml(path))
-
-
-def version_note(argocd: tuple[int, int], workspace: Workspace) -> list[NotChecked]:
-    said = workspace.once(
-        "helm version", lambda: decode(process.run(["helm", "version", "--short"]).stdout)
-    )
-    found, wanted = re.search(r"v([0-9]+)\.", said), "4" if argocd >= (3, 5) else "3"
-    if not found or found[1] == wanted:
-        return []
-    message = (
-        f"Rendered with Helm {found[1]}, but Argo CD {argocd[0]}.{argocd[1]} uses Helm {wanted}; "
-        "the output may differ."
-    )
-    return [NotChecked(Reason.OTHER_HELM_VERSION, message)]

@@ -11,7 +11,7 @@ from planner.argocd.objects import Scopes
 from planner.argocd.owners import DEFAULT_HOME
 from planner.argocd.unhonoured import unhonoured
 from planner.errors import PlannerError
-from planner.helm import running
+from planner.helm import program, running
 from planner.helm.values import words_in
 from planner.kube import kinds
 from planner.kube.inventory import Inventory
@@ -137,7 +137,7 @@ def _loaded(
     notes += _moved(target)
     notes += _left_out(context, rendered, new, cluster)
     if any(part.helm for part in renders.new):
-        notes += running.version_note(options.argocd, context.workspace)
+        notes += program.version_note(options.argocd, context.workspace)
     notes += [*(n for chart in charts for n in chart.comparison.not_checked), *target.not_checked]
     notes += stand_in_notes(renders, charts)
     upgrade = Upgrade(old, new, cluster, charts=tuple(c.comparison.change for c in charts))

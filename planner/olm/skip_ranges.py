@@ -3,7 +3,7 @@
 import operator
 import re
 
-from semantic_version import Version
+from semver import Version
 
 from planner import versions
 
@@ -34,9 +34,9 @@ def _holds(term: str, version: Version) -> bool:
         raise ValueError(term)
     sign, major, minor, patch, tail = found.groups("")
     if "x" not in (minor, patch):
-        wanted = Version(f"{major}.{minor}.{patch}{tail}").truncate("prerelease")
+        wanted = Version.parse(f"{major}.{minor}.{patch}{tail}")
         return bool(_COMPARE[sign](version, wanted))
-    low = Version(f"{major}.{minor.replace('x', '0')}.0")
-    high = low.next_major() if minor == "x" else low.next_minor()
+    low = Version.parse(f"{major}.{minor.replace('x', '0')}.0")
+    high = low.bump_major() if minor == "x" else low.bump_minor()
     by_sign = {">": version >= high, ">=": version >= low, "<": version < low, "<=": version < high}
     return bool(by_sign.get(sign, "!" not in sign and low <= version < high))
