@@ -76,7 +76,8 @@ def test_a_signal_leaves_no_process_and_no_copy_of_the_values(cli, tmp_path, num
     slow = Path(write("bin/helm", f"#!/bin/sh\nsleep 100 &\necho $! >> {tmp_path}/pids\nwait\n"))
     slow.chmod(0o755)
     (scratch := tmp_path / "scratch").mkdir()
-    words = ["plan", f"--to={chart('chart', '1.0.0', '')}", f"--values={write('v.yaml', 'a: b')}"]
+    old, new = chart("old", "1.0.0", ""), chart("new", "2.0.0", "")
+    words = ["plan", f"--from={old}", f"--to={new}", f"--values={write('v.yaml', 'a: b')}"]
     env = {**os.environ, "TMPDIR": str(scratch), "PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}
     heed = partial(signal.signal, number, signal.SIG_DFL)
     run = subprocess.Popen([*PROGRAM, *words], env=env, preexec_fn=heed)

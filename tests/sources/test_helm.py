@@ -113,6 +113,15 @@ def test_helm_3_works_and_is_named(cli, mailroom, monkeypatch, tmp_path):
     assert "Rendered with" not in str(cli.json(*words, "--argocd-version=3.4")["not_checked"])
 
 
+@pytest.mark.needs("helm3")
+def test_helm_3_is_named_behind_a_version_manager(cli, monkeypatch, tmp_path):
+    write("helm", f'#!/bin/sh\nexec {shutil.which("helm3")} "$@"\n')
+    Path("helm").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    plan = cli.json(f"--from={MAILROOM}/1.0.0", f"--to={MAILROOM}/2.0.0")
+    assert "Rendered with Helm 3" in str(plan["not_checked"])
+
+
 def test_values_take_argo_cds_order(cli):
     init()
     chart(
