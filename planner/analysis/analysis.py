@@ -20,7 +20,7 @@ class Analysis(States):
     """Rules read it, and change nothing."""
 
     def __init__(self, upgrade: Upgrade, known: Mapping[ResourceId, Rename] | None = None) -> None:
-        """`known` are the renames, if an upgrade with the same names has been analysed."""
+        """`known` are the renames, if an upgrade between the same names has been analysed."""
         super().__init__(upgrade)
         self.renames = renames(self) if known is None else known
         self.replay, self.admission = Replay(self), Admission(self)

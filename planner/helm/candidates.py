@@ -138,6 +138,9 @@ class Candidates:
     def to_key(
         self, key: FieldPath, value: Json, target: FieldPath, effect: Effect
     ) -> Iterator[Edit]:
+        takes_a_name = "existing" in str(target[-1]).lower()
+        if takes_a_name and isinstance(value, str) and "\n" in value.strip():
+            return
         wanted = self._new.type_of(target)
         is_open = wanted in (dict, None) and not mapping(self._new.defaults, *target)
         if wanted is None or _is_a(value, wanted):
@@ -146,7 +149,7 @@ class Candidates:
             yield Edit((Move(key, target, shape),))
         if wanted and not _is_a(value, wanted):
             shapes = _SHAPES_INTO.get(wanted, ())
-            if "existing" in str(target[-1]).lower():  # It takes a name, and no document.
+            if takes_a_name:
                 shapes = tuple(shape for shape in shapes if shape is not Shape.AS_TEXT)
             yield from (Edit((Move(key, target, s),)) for s in shapes if fits(value, s))
         if wanted is list and not isinstance(value, dict | list):

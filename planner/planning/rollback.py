@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from planner.analysis.analysis import Analysis
+from planner.analysis.renames import Rename
 from planner.kube import crds, kinds
 from planner.kube.inventory import Inventory
 from planner.kube.resource import Resource, ResourceId
@@ -47,7 +48,12 @@ def _reverse(analysis: Analysis, accept: Collection[Acceptance]) -> list[Finding
     old = replace(upgrade.old, facts=())
     cluster = replace(upgrade.cluster, live=_live_afterwards(analysis), neighbours=(), rest=None)
     wanted = rules.keys() - _NO_OBSTACLE
-    found = run_rules(Analysis(Upgrade(upgrade.new, old, cluster)), accept, wanted).alarms
+    undone = {
+        new: Rename(new, was, evidence)
+        for was, new, evidence in analysis.renames.values()
+        if new in analysis.new
+    }
+    found = run_rules(Analysis(Upgrade(upgrade.new, old, cluster), undone), accept, wanted).alarms
     standing = {finding.rule for finding in found if rules[finding.rule].standing}
     own = (
         run_rules(Analysis(Upgrade(old, old, upgrade.cluster)), (), standing) if standing else None
