@@ -12,7 +12,7 @@ from planner.helm.values import ValuesFile
 from planner.kube import manifests
 from planner.load import directory, kustomize, kustomize_build, render
 from planner.load.context import RenderContext
-from planner.load.locating import Located
+from planner.load.locating import Located, with_overrides
 from planner.load.render import Part
 from planner.sources.source import Tree
 from planner.yamlio.fields import Body, mapping
@@ -91,7 +91,7 @@ def chart_run(
     options = {
         k: v for k, v in mapping(at.source, "helm").items() if not source or k not in editable
     }
-    edited = render.with_overrides(
+    edited = with_overrides(
         replace(at, source={**at.source, "helm": options | inline}), to.application
     )
     own = render.helm_options(edited, to, context.workspace).run(run.chart)

@@ -8,7 +8,8 @@ from pathlib import Path
 from planner.argocd.application import APPLICATION_SET, Application, documents_in, is_argo
 from planner.errors import PlannerError
 from planner.fleet import roots
-from planner.fleet.inputs import Changed, inputs, is_plain, local_folders
+from planner.fleet.changed import Changed
+from planner.fleet.inputs import inputs, is_plain, local_folders
 from planner.fleet.members import Fleet, Member, Root, origin_of, rendered_by
 from planner.fleet.scanning import USUAL_HOMES, scan
 from planner.grouping import grouped

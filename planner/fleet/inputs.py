@@ -4,13 +4,12 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from planner import globs
 from planner.argocd.application import Application, explicit_type
 from planner.argocd.destination import Destination
 from planner.argocd.plugins import plugin_for
 from planner.helm import charts
 from planner.load import directory, jsonnet, kustomize
-from planner.load.locating import detected_type
+from planner.load.locating import Located, detected_type, with_overrides
 from planner.sources import chart_archives, files
 from planner.sources.repositories import Repositories, root_of
 from planner.sources.source import Tree
@@ -77,6 +76,11 @@ def _inputs(application: Application, side: Repositories) -> list[str]:
     found: list[str] = []
     for source in sources if local else ():
         folder = string(source, "path") if source in local and not source.get("chart") else ""
+        if folder:
+            path = files.inside(root_of(side), root_of(side), folder, "the source's path")
+            source = with_overrides(
+                Located(source, side.own_tree, path, folder), to.application
+            ).source
         plugin, source = plugin_for(source, side.argocd.plugins), _mapped(source, side)
         if plugin and plugin.command and folder:
             named = (plugin.command[0], *(f"{folder}/{word}" for word in plugin.command[1:]))
@@ -131,26 +135,3 @@ def _of_chart(root: Path, folder: Path, seen: set[Path]) -> Iterator[Path]:
     for url in (string(dependency, "repository") for dependency in charts.dependencies(folder)):
         if url.startswith("file://"):
             yield from _of_chart(root, files.inside(root, folder, url[7:], "the dependency"), seen)
-
-
-class Changed:
-    """The changed files, and the links that lead to them."""
-
-    def __init__(self, names: frozenset[str], side: Repositories) -> None:
-        root, self.names = root_of(side), set(names)
-        for link in side.side.links if side.side else ():
-            target = os.path.relpath(os.path.realpath(link), root)
-            below = [name[len(target) :] for name in names if f"{name}/".startswith(f"{target}/")]
-            self.names |= {os.path.relpath(link, root) + rest for rest in below}
-        self._above = {str(folder) for name in self.names for folder in Path(name).parents}
-
-    def touches(self, path: str) -> bool:
-        """A changed name may be a submodule, and then stands for all that is in it."""
-        if path in self.names or (path or ".") in self._above:
-            return True
-        if any(str(folder) in self.names for folder in Path(path).parents):
-            return True
-        is_glob = any(sign in path for sign in "*?[")
-        return is_glob and any(
-            globs.matches_path(name, path) or globs.matches(name, path) for name in self.names
-        )

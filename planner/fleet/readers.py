@@ -5,8 +5,9 @@ from functools import cached_property
 from pathlib import Path
 
 from planner.argocd.application import Application
+from planner.fleet.changed import Changed
 from planner.fleet.finding import find_fleet
-from planner.fleet.inputs import Changed, inputs
+from planner.fleet.inputs import inputs
 from planner.load.context import RenderContext
 from planner.sources.repositories import root_of
 from planner.sources.source import Tree

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from planner.argocd.application import Application
 from planner.errors import PlannerError
-from planner.fleet.inputs import Changed, inputs
+from planner.fleet.changed import Changed
+from planner.fleet.inputs import inputs
 from planner.fleet.members import Member
 from planner.load import kustomize
 from planner.load.config import DeclaredRoot

@@ -49,10 +49,7 @@ def with_dependencies(
         return folder
 
     def complete() -> Path:
-        copy = workspace.folder() / "chart"
-        shutil.copytree(
-            folder, copy, ignore=shutil.ignore_patterns(".git"), ignore_dangling_symlinks=True
-        )
+        copy = files.copy_folder(folder, workspace.folder() / "chart")
         (copy / "charts").mkdir(exist_ok=True)
         for entry, chart in vendored.items():
             if string(metadata(chart), "name") in pins:
@@ -60,9 +57,7 @@ def with_dependencies(
                 shutil.rmtree(stale) if stale.is_dir() else stale.unlink()
         fetched = side_by_side(lambda d: _fetch(d, folder, tree, workspace, depth), missing)
         for number, chart in enumerate(dict.fromkeys(fetched)):
-            shutil.copytree(
-                chart, copy / "charts" / f"dependency-{number}", ignore_dangling_symlinks=True
-            )
+            files.copy_folder(chart, copy / "charts" / f"dependency-{number}")
         if pins:
             (copy / "Chart.yaml").write_text(
                 as_yaml({**metadata(folder), "dependencies": wanted}), encoding="utf-8"

@@ -5,13 +5,13 @@ It also lacks the schemas of its CRDs, on which Helm spends most of a render and
 
 import base64
 import re
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
 from planner import process
 from planner.helm import charts, running
 from planner.helm.running import HelmRun
+from planner.sources import files
 from planner.sources.workspace import Workspace
 from planner.text import decode, edited_bytes
 
@@ -40,12 +40,7 @@ def without_checks(chart: Path, workspace: Workspace, printing: bool = False) ->
 
 
 def _copy(chart: Path, copy: Path, workspace: Workspace, printing: bool) -> None:
-    def left_out(folder: str, names: list[str]) -> list[str]:
-        return [".git", "charts", "values.schema.json"] if Path(folder) == chart else []
-
-    shutil.copytree(
-        chart, copy, ignore=left_out, ignore_dangling_symlinks=True, copy_function=shutil.copyfile
-    )
+    files.copy_folder(chart, copy, without=("charts", "values.schema.json"))
     reads_crds = False
     for path in [path for path in copy.glob("templates/**/*") if path.is_file()]:
         if not path.name.startswith("_"):

@@ -1,6 +1,5 @@
 """The Helm runs inside a rendered source, each with the values that are the user's own."""
 
-import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -50,9 +49,7 @@ def _umbrella(run: HelmRun, at: Located, workspace: Workspace, read: Read) -> He
         return run
 
     def without_them() -> Path:
-        copy = shutil.copytree(
-            run.chart, workspace.folder() / "chart", ignore_dangling_symlinks=True
-        )
+        copy = files.copy_folder(run.chart, workspace.folder() / "chart")
         (copy / path.name).write_text(
             as_yaml({key: v for key, v in first.items() if key not in names}), encoding="utf-8"
         )

@@ -144,10 +144,7 @@ def stage(used: Inputs, root: Path, workspace: Workspace) -> Path:
         target = copy / path.relative_to(root)
         target.parent.mkdir(parents=True, exist_ok=True)
         if path.is_dir():
-            skipped = shutil.ignore_patterns(".git")
-            shutil.copytree(
-                path, target, ignore=skipped, dirs_exist_ok=True, ignore_dangling_symlinks=True
-            )
+            files.copy_folder(path, target)
         elif path.is_file():
             shutil.copyfile(path, target)
     for folder, paths in used.own_bases.items():

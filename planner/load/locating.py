@@ -13,14 +13,16 @@ from planner.errors import PlannerError
 from planner.helm import charts
 from planner.helm.values import Parameter, ValuesFile
 from planner.load import kustomize
-from planner.sources import chart_archives, git
+from planner.sources import chart_archives, files, git
 from planner.sources.chart_repositories import chart_source
 from planner.sources.repositories import GitFolder, Repositories
 from planner.sources.source import Fetched, Source, Tree
 from planner.sources.workspace import Workspace
-from planner.yamlio.fields import Body, mapping, mappings, string
+from planner.yamlio.fields import Body, mapping, mappings, merge_patch, string
 from planner.yamlio.places import Place
 from planner.yamlio.writing import as_text
+
+_FIXED_IN_SOURCE = ("repoURL", "path", "chart", "targetRevision")
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,19 @@ def located(source: Body, found: Fetched, place: Place | None = None) -> Located
         source = {form: own} if own else {}
     at = Located(source, found.tree, found.path, found.label, found.revision, found.pins, place)
     return replace(at, stands_in=found.stands_in)
+
+
+def with_overrides(at: Located, application: str) -> Located:
+    """`.argocd-source.yaml` and its per-Application twin win over the Application."""
+    source = at.source
+    for name in (".argocd-source.yaml", f".argocd-source-{application.replace('/', '_')}.yaml"):
+        at.tree.take(at.path / name)
+        if (at.path / name).is_file():
+            given = mapping(files.read_yaml(at.path / name, f"{at.label}/{name}"))
+            source = merge_patch(
+                source, {k: v for k, v in given.items() if k not in _FIXED_IN_SOURCE}
+            )
+    return replace(at, source=source)
 
 
 def detected_type(path: Path) -> str:

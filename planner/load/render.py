@@ -17,7 +17,7 @@ from planner.helm.running import HelmRun
 from planner.helm.source_options import SourceOptions
 from planner.kube import manifests
 from planner.load import directory, kustomize, kustomize_build, plugin_commands
-from planner.load.locating import Located, detected_type
+from planner.load.locating import Located, detected_type, with_overrides
 from planner.model.not_checked import NotChecked
 from planner.olm import bundles
 from planner.sources import chart_archives, files
@@ -26,10 +26,8 @@ from planner.sources.source import Tree
 from planner.sources.workspace import Workspace
 from planner.text import code
 from planner.yamlio import reader
-from planner.yamlio.fields import get, mapping, merge_patch
+from planner.yamlio.fields import get, mapping
 from planner.yamlio.reader import Document
-
-_FIXED_IN_SOURCE = ("repoURL", "path", "chart", "targetRevision")
 
 
 @dataclass(frozen=True)
@@ -65,19 +63,6 @@ def documents(parts: list[Part]) -> list[Document]:
 def from_stream(data: bytes) -> Part:
     text = reader.checked_text(data, files.STDIN)
     return Part("stream", list(manifests.in_file(text, files.STDIN)), data=data)
-
-
-def with_overrides(at: Located, application: str) -> Located:
-    """`.argocd-source.yaml` and its per-Application twin win over the Application."""
-    source = at.source
-    for name in (".argocd-source.yaml", f".argocd-source-{application.replace('/', '_')}.yaml"):
-        at.tree.take(at.path / name)
-        if (at.path / name).is_file():
-            given = mapping(files.read_yaml(at.path / name, f"{at.label}/{name}"))
-            source = merge_patch(
-                source, {k: v for k, v in given.items() if k not in _FIXED_IN_SOURCE}
-            )
-    return replace(at, source=source)
 
 
 def form_of(at: Located) -> str:

@@ -9,7 +9,8 @@ from planner.argocd.application_keys import check_keys, mistakes
 from planner.argocd.installation import DEFAULT_VERSION
 from planner.argocd.policy import policy_of
 from planner.errors import PlannerError
-from planner.fleet.inputs import Changed, inputs
+from planner.fleet.changed import Changed
+from planner.fleet.inputs import inputs
 from planner.fleet.members import Fleet, Member, rendered_by
 from planner.fleet.review import Status
 from planner.grouping import grouped

@@ -10,7 +10,8 @@ from planner import globs, versions
 from planner.argocd.application import Application, is_argo
 from planner.errors import PlannerError
 from planner.fleet.blind_spots import is_exempt
-from planner.fleet.inputs import Changed, exact_inputs
+from planner.fleet.changed import Changed
+from planner.fleet.inputs import exact_inputs
 from planner.fleet.members import Fleet
 from planner.kube import manifests
 from planner.load import kustomize

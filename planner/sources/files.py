@@ -1,9 +1,11 @@
-"""Reading files and standard input, within the limits and within a repository."""
+"""Reading and copying files, within the limits and within a repository."""
 
 import gzip
 import os
+import shutil
 import sys
 import zlib
+from collections.abc import Collection
 from pathlib import Path
 
 from planner import limits
@@ -56,3 +58,22 @@ def inside(root: Path, base: Path, relative: str, what: str) -> Path:
     if not path.is_relative_to(root.resolve()):
         raise PlannerError(f"{what} {relative!r} leads outside the repository")
     return path
+
+
+def copy_folder(folder: Path, copy: Path, without: Collection[str] = ()) -> Path:
+    """A link is copied as what it leads to. `without` are names at the top of the folder."""
+
+    # `ignore_dangling_symlinks` would look for a relative link's target in the working directory.
+    def left_out(parent: str, names: list[str]) -> list[str]:
+        here = Path(parent)
+        links = (name for name in names if (here / name).is_symlink())
+        unusable = [name for name in links if _leads_nowhere_or_back(here / name)]
+        return [".git", *unusable, *(without if here == folder else ())]
+
+    return shutil.copytree(
+        folder, copy, ignore=left_out, copy_function=shutil.copyfile, dirs_exist_ok=True
+    )
+
+
+def _leads_nowhere_or_back(link: Path) -> bool:
+    return not link.exists() or any(link.samefile(above) for above in link.parents)
