@@ -1,7 +1,7 @@
 """Plans every Application of the checkout: as it stands, or across an upgrade of Kubernetes."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -20,12 +20,14 @@ from planner.load.context import RenderContext, on_its_cluster
 from planner.load.locating import locate_all, renders
 from planner.load.target import Side, UpgradeTarget
 from planner.load.upgrade import LoadedUpgrade, load
-from planner.model.findings import SEVERITIES, Finding
-from planner.model.not_checked import Reason
+from planner.model.findings import SEVERITIES, Finding, accepted_for
+from planner.model.not_checked import NotChecked, Reason
 from planner.model.plan import Plan
+from planner.model.release import Upgrade
 from planner.planning.assembly import plan_upgrade
-from planner.planning.run_rules import run_rules
+from planner.planning.run_rules import knowing, run_rules
 from planner.sources.workspace import side_by_side
+from planner.text import code, listing
 from planner.yamlio.fields import strings
 
 _ORDER = "child-order"
@@ -106,12 +108,10 @@ class _Checker:
         old = replace(new, options=replace(new.options, kube_version=self._from_kube))
         old = on_its_cluster(old, self._tree.clusters)
         loaded = _load(old, new if new.kube_minor > old.kube_minor else old, None)
-        upgrade = loaded.upgrade
-        cluster = replace(upgrade.cluster, kube_minor=old.kube_minor)
-        today = run_rules(Analysis(replace(upgrade, new=upgrade.old, cluster=cluster))).findings
-        return _knowing(
-            loaded, (f for f in today if f.rule != "render-fails" or not loaded.failure)
-        )
+        today = _at_next_sync(loaded.upgrade, old.kube_minor)
+        today = [f for f in today if f.rule != "render-fails" or not loaded.failure]
+        notes = (*loaded.not_checked, *_blocked_already(today, old))
+        return _knowing(replace(loaded, not_checked=notes), today)
 
     def _plan(self, loaded: LoadedUpgrade, more: Iterable[Finding] = ()) -> Plan:
         """Every finding counts, though none is new in the sense of a pull request."""
@@ -156,9 +156,28 @@ def _load(
     return load(UpgradeTarget(next(sides), next(sides), apply_arguments=arguments))
 
 
+def _at_next_sync(upgrade: Upgrade, kube_minor: int) -> list[Finding]:
+    """What the old side meets with no upgrade. A chart's random values change even then."""
+    old, cluster = upgrade.old, replace(upgrade.cluster, kube_minor=kube_minor)
+    renders = [old]
+    if old.second_render is not None:
+        renders.append(replace(old, objects=old.second_render, second_render=old.objects))
+    syncs = (Analysis(replace(upgrade, new=render, cluster=cluster)) for render in renders)
+    return [finding for sync in syncs for finding in run_rules(sync).findings]
+
+
+def _blocked_already(findings: list[Finding], old: RenderContext) -> Iterator[NotChecked]:
+    blockers = (f for f in findings if f.severity == "blocker")
+    if rules := {code(f.rule) for f in blockers if not accepted_for(f, old.options.accept)}:
+        yield NotChecked(
+            Reason.BLOCKED_ALREADY,
+            f"It is blocked on Kubernetes 1.{old.kube_minor} already, by {listing(sorted(rules))}. "
+            f"`planner check --kube-version 1.{old.kube_minor}` has the findings.",
+        )
+
+
 def _knowing(loaded: LoadedUpgrade, findings: Iterable[Finding]) -> LoadedUpgrade:
-    known = frozenset((key, f.hazard.severity) for f in findings for key in f.keys)
-    return replace(loaded, upgrade=replace(loaded.upgrade, known=known))
+    return replace(loaded, upgrade=knowing(loaded.upgrade, findings))
 
 
 def _at_first_install(loaded: LoadedUpgrade) -> list[Finding]:

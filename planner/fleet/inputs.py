@@ -77,10 +77,7 @@ def _inputs(application: Application, side: Repositories) -> list[str]:
     for source in sources if local else ():
         folder = string(source, "path") if source in local and not source.get("chart") else ""
         if folder:
-            path = files.inside(root_of(side), root_of(side), folder, "the source's path")
-            source = with_overrides(
-                Located(source, side.own_tree, path, folder), to.application
-            ).source
+            source = _overridden(source, side.own_tree, application.name)
         plugin, source = plugin_for(source, side.argocd.plugins), _mapped(source, side)
         if plugin and plugin.command and folder:
             named = (plugin.command[0], *(f"{folder}/{word}" for word in plugin.command[1:]))
@@ -100,6 +97,11 @@ def _inputs(application: Application, side: Repositories) -> list[str]:
         if folder:
             found += _of_folder(side.own_tree, folder, source)
     return [os.path.normpath(f"/{path}").lstrip("/") for path in found]
+
+
+def _overridden(source: Body, tree: Tree, application: str) -> Body:
+    folder = files.inside(tree.root, tree.root, source["path"], "the source's path")
+    return with_overrides(Located(source, tree, folder, source["path"]), application).source
 
 
 def _of_folder(tree: Tree, written: str, source: Body) -> Iterator[str]:

@@ -21,6 +21,8 @@ _BREAKING = re.compile(r"(?i)(?<!no )(?<!-)(?<!not )(?<!any )breaking|^\W*\w+(\(
 _MANUAL = re.compile(r"(?i)manual(ly)?\b|kubectl (delete|apply|patch)|must be (deleted|recreated)")
 _REMOVAL = re.compile(r"(?i)remov|renam|replac|\bmoved\b|no longer|\bdrop")
 _IF_YOU_SET = re.compile(r"(?i)\bif you (had|have|made|set|use|overr|chang|custom)")
+#: Such as `Bug fixes:`, above a list.
+_LABEL = re.compile(r"[*_]*\w+( \w+)?[*_]*:[*_]*")
 _LINK = re.compile(r"!\[[^\][]*\]\([^()]*\)|\[([^\][]*)\]\([^()]*\)")
 _MOST_QUOTES, _LARGEST_FILE = 4, 4 * 2**20
 
@@ -122,6 +124,7 @@ def notes(
             or (section.is_guide and _MANUAL.search(text))
         ]
         is_breaking = bool(alarming) or bool(section.is_guide and is_major and applying)
+        passages = [t for t in passages if t in alarming or not _LABEL.fullmatch(t)] or passages
         ranked = sorted(
             passages if section.is_guide or not alarming else alarming,
             key=lambda text: (not keys[text], text not in alarming and text != passages[0]),

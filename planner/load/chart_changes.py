@@ -84,7 +84,7 @@ def standing_in(
     if not _can_stand_in(renders, refused):
         blank = [replace(part, documents=[]) for part in renders.new]
         blank[0] = replace(blank[0], documents=[d for part in renders.old for d in part.documents])
-        return Renders(renders.old, blank, blank)
+        return Renders(renders.old, blank, blank, is_unknown=True)
 
     def side(parts: list[Part], attempt: int) -> list[Part]:
         return [

@@ -20,6 +20,8 @@ class Renders(NamedTuple):
     new: list[Part]
     #: The new side once more. None if nothing in it can vary.
     again: list[Part] | None
+    #: The new side does not render at all, and has the old side's documents instead.
+    is_unknown: bool = False
 
 
 def render_sides(old: Side, new: Side, twice: bool) -> Renders:

@@ -24,6 +24,7 @@ class Reason(Enum):
     VERSION_RANGE = auto()
     RELEASES_IN_BETWEEN = auto()
     CLUSTER_CHANGES = auto()
+    BLOCKED_ALREADY = auto()
     UNUSED_ACCEPTANCE = auto()
     SETTINGS_OF_BASE = auto()
     OTHER_REPOSITORY = auto()

@@ -25,7 +25,7 @@ from planner.planning.image_pins import with_pins
 from planner.planning.neighbours import among
 from planner.planning.patches import Patched, find_patches
 from planner.planning.rollback import rollback
-from planner.planning.run_rules import Results, run_rules, standing, without_standing
+from planner.planning.run_rules import Results, knowing, run_rules, standing, without_standing
 from planner.planning.unseen import unseen
 from planner.planning.value_sources import with_sources
 from planner.text import code, redacting
@@ -73,6 +73,8 @@ def plan_upgrade(
         with trace.timed("releases in between"):
             upgrade = replace(upgrade, bridges=tuple(route.bridges(States(upgrade), between)))
         with trace.timed("rules"):
+            if loaded.renders.is_unknown:
+                upgrade = _only_on_values(upgrade)
             results = run_rules(with_pins(Analysis(upgrade), loaded), options.accept)
             results = hops.by_hop(results, releases_on_the_way(loaded), options.accept)
         with trace.timed("patches"):
@@ -82,6 +84,11 @@ def plan_upgrade(
         with trace.timed("changes and steps"):
             plan = _plan(loaded, results, old, patched, between, redactor, owners)
     return Planned(plan, loaded, upgrade, patched, redactor, owners)
+
+
+def _only_on_values(upgrade: Upgrade) -> Upgrade:
+    """Findings on the objects would tell of the old version's."""
+    return knowing(upgrade, run_rules(Analysis(replace(upgrade, charts=()))).findings)
 
 
 def _plan(
@@ -101,13 +108,14 @@ def _plan(
     arguments = loaded.target.apply_arguments
     migrates = any(chart.edits for chart in analysis.upgrade.charts)
     old_side_changes = migrates and "--base" not in (arguments or ())
+    has_waves = not operator and not loaded.renders.is_unknown
     ordered = steps.in_order(
         [
             *(hops.steps(operator, new.namespace, results.alarms) if operator else ()),
             *sync_steps.of_findings(patched.results),
             *values.migrate_step(analysis.upgrade.charts, arguments),
             *sync_steps.commit(patched, arguments, is_chart, old_side_changes),
-            *(() if operator else sync_steps.waves(patched.results, listed)),
+            *(sync_steps.waves(patched.results, listed) if has_waves else ()),
             *sync_steps.checks(patched.results, listed),
         ],
         partial(pausing.self_heal_undoes, running=old),

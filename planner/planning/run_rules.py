@@ -1,6 +1,6 @@
 """Runs the rules on an upgrade."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -62,5 +62,10 @@ def without_standing(results: Results, old: set[FindingKey]) -> Results:
     if not quiet:
         return results
     analysis = results.analysis
-    known = analysis.upgrade.known | {(key, f.hazard.severity) for f in quiet for key in f.keys}
-    return Results(Analysis(replace(analysis.upgrade, known=known), analysis.renames), rest)
+    return Results(Analysis(knowing(analysis.upgrade, quiet), analysis.renames), rest)
+
+
+def knowing(upgrade: Upgrade, findings: Iterable[Finding]) -> Upgrade:
+    """The rules will not report these findings again."""
+    more = {(key, finding.hazard.severity) for finding in findings for key in finding.keys}
+    return replace(upgrade, known=upgrade.known | more)

@@ -62,6 +62,28 @@ def test_only_what_a_cluster_upgrade_breaks(repo, cli):
     assert "needs a later --kube-version" in cli.error("check", words[0])
 
 
+def test_what_is_blocked_before_a_cluster_upgrade_is_named(repo, cli):
+    repo.app("fine", [o.account()])
+    repo.app("broken", [o.thing("extensions/v1beta1", "Ingress", "web")])
+    said = cli.run("check", "--from-kube-version=1.24", "--kube-version=1.25").stdout
+    assert said.count("It is blocked on Kubernetes 1.24 already, by") == 1
+
+
+@pytest.mark.needs("helm")
+@pytest.mark.parametrize(
+    ("value", "rules"),
+    [("randAlpha 9", set()), (".Capabilities.KubeVersion.Version", {"rollout-stuck"})],
+)
+def test_a_restart_counts_only_if_the_cluster_upgrade_causes_it(repo, value, rules):
+    stamp = {"spec__template__metadata__annotations": {"stamp": f"{{{{ {value} }}}}"}}
+    claim = {"name": "data", "persistentVolumeClaim": {"claimName": "data"}}
+    web = o.changed(o.deployment(volumes=[claim]), **stamp)
+    chart("shop", "1.0.0", [web, o.claim()])
+    repo.app("shop")
+    report = repo.check("--from-kube-version=1.24", "--kube-version=1.25")
+    assert {rule for _, level, rule, *_ in findings(report) if level != "note"} == rules
+
+
 def test_a_clusters_own_version(repo):
     for name in ("east", "west"):
         repo.app(name, [OLD_API], destination={"name": name, "namespace": "demo"})

@@ -186,3 +186,13 @@ def test_a_chart_that_does_not_render_is_not_said_to_change_nothing(repo, form):
     words = ("--application=apps/shop.yaml", "--to=HEAD", "--base=main", f"--format={form}")
     for result in (repo.cli.run("plan", *words, code=2), repo.run(f"--format={form}", code=2)):
         assert "changes not known" in result.stdout and "no changes" not in result.stdout
+
+
+@pytest.mark.needs("helm")
+def test_a_chart_that_does_not_render_has_its_message_and_nothing_on_the_old_objects(cli):
+    chart("old", "1.0.0", [o.account(), o.thing("extensions/v1beta1", "Ingress", "web")])
+    chart("new", "2.0.0", '{{ fail (print (repeat 500 "#") "\\n### Ask us. ###\\nSee #1.") }}')
+    plan = cli.json("--from=old", "--to=new", code=2)
+    assert [finding["rule"] for finding in plan["findings"]] == ["render-fails"]
+    assert "Ask us. See #1." in plan.finding("render-fails")["evidence"]
+    assert plan["steps"] == plan["patches"] == []

@@ -139,3 +139,11 @@ def test_a_note_stays_text(cli):
     )
     said = cli.run("plan", *SIDES, "--format=markdown").stdout
     assert "`Breaking ' <img src=x> @everyone" in said and "\x1b" not in said and len(said) < 3000
+
+
+def test_the_label_of_a_list_is_not_quoted_for_its_items(cli):
+    chart("old", "1.0.0", BASE)
+    chart("new", "1.1.0", BASE)
+    write("new/CHANGELOG.md", "## 1.1.0\n\nChanges:\n\n* Icons are new.\n")
+    evidence = cli.json("--from=old", "--to=new").finding("upstream-note")["evidence"]
+    assert evidence == "`shop 1.1.0` in `CHANGELOG.md:1`: `Icons are new.`."
