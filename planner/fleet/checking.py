@@ -20,7 +20,7 @@ from planner.load.context import RenderContext, on_its_cluster
 from planner.load.locating import locate_all, renders
 from planner.load.target import Side, UpgradeTarget
 from planner.load.upgrade import LoadedUpgrade, load
-from planner.model.findings import SEVERITIES, Finding, accepted_for
+from planner.model.findings import SEVERITIES, Finding
 from planner.model.not_checked import NotChecked, Reason
 from planner.model.plan import Plan
 from planner.model.release import Upgrade
@@ -108,7 +108,7 @@ class _Checker:
         old = replace(new, options=replace(new.options, kube_version=self._from_kube))
         old = on_its_cluster(old, self._tree.clusters)
         loaded = _load(old, new if new.kube_minor > old.kube_minor else old, None)
-        today = _at_next_sync(loaded.upgrade, old.kube_minor)
+        today = _at_next_sync(loaded.upgrade, old)
         today = [f for f in today if f.rule != "render-fails" or not loaded.failure]
         notes = (*loaded.not_checked, *_blocked_already(today, old))
         return _knowing(replace(loaded, not_checked=notes), today)
@@ -156,19 +156,20 @@ def _load(
     return load(UpgradeTarget(next(sides), next(sides), apply_arguments=arguments))
 
 
-def _at_next_sync(upgrade: Upgrade, kube_minor: int) -> list[Finding]:
+def _at_next_sync(upgrade: Upgrade, context: RenderContext) -> list[Finding]:
     """What the old side meets with no upgrade. A chart's random values change even then."""
-    old, cluster = upgrade.old, replace(upgrade.cluster, kube_minor=kube_minor)
+    old, cluster = upgrade.old, replace(upgrade.cluster, kube_minor=context.kube_minor)
     renders = [old]
     if old.second_render is not None:
         renders.append(replace(old, objects=old.second_render, second_render=old.objects))
     syncs = (Analysis(replace(upgrade, new=render, cluster=cluster)) for render in renders)
-    return [finding for sync in syncs for finding in run_rules(sync).findings]
+    return [
+        finding for sync in syncs for finding in run_rules(sync, context.options.accept).findings
+    ]
 
 
 def _blocked_already(findings: list[Finding], old: RenderContext) -> Iterator[NotChecked]:
-    blockers = (f for f in findings if f.severity == "blocker")
-    if rules := {code(f.rule) for f in blockers if not accepted_for(f, old.options.accept)}:
+    if rules := {code(f.rule) for f in findings if f.severity == "blocker"}:
         yield NotChecked(
             Reason.BLOCKED_ALREADY,
             f"It is blocked on Kubernetes 1.{old.kube_minor} already, by {listing(sorted(rules))}. "

@@ -27,10 +27,11 @@ def _local(application: Application, side: Repositories) -> list[Body]:
 
 def local_folders(application: Application, side: Repositories) -> list[tuple[Body, Path]]:
     root, sources = root_of(side), [s for s in _local(application, side) if string(s, "path")]
-    return [
-        (source, files.inside(root, root, source["path"], "the source's path"))
-        for source in sources
-    ]
+    return [(source, _folder(root, source["path"])) for source in sources]
+
+
+def _folder(root: Path, written: str) -> Path:
+    return files.inside(root, root, written, "the source's path")
 
 
 def inputs(application: Application, side: Repositories) -> list[str]:
@@ -100,13 +101,13 @@ def _inputs(application: Application, side: Repositories) -> list[str]:
 
 
 def _overridden(source: Body, tree: Tree, application: str) -> Body:
-    folder = files.inside(tree.root, tree.root, source["path"], "the source's path")
-    return with_overrides(Located(source, tree, folder, source["path"]), application).source
+    at = Located(source, tree, _folder(tree.root, source["path"]), source["path"])
+    return with_overrides(at, application).source
 
 
 def _of_folder(tree: Tree, written: str, source: Body) -> Iterator[str]:
     root = tree.root
-    folder = files.inside(root, root, written, "the source's path")
+    folder = _folder(root, written)
     paths: set[Path]
     if kustomize.file_in(folder) and not mapping(source, "directory"):
         overrides = {folder / ".argocd-source*"}

@@ -11,6 +11,7 @@ from planner.yamlio.fields import FieldPath, Json
 _CHART_TEXT = re.compile(r"([\w./-]+/templates/[\w./-]+(?::[0-9]+)*| at <[^<>\s\"]{1,200}>)")
 #: The YAML reader quotes the start of a value of the wrong type, and `tpl` a word of its text.
 _PART_OF_VALUE = re.compile(r"`[^`]{1,10}\.\.\.`|(?<=function )\"\w+\"(?= not defined)")
+_FRAME = re.compile(r"([#=*!~_-])\1{2,}")
 
 Values = Iterable[tuple[FieldPath, Json]]
 
@@ -34,3 +35,8 @@ def without_values(message: str, given: Values, defaults: Values) -> str:
 
     parts = _CHART_TEXT.split(_PART_OF_VALUE.sub(part_of_value, message))
     return "".join(part if n % 2 else redactor.message(part) for n, part in enumerate(parts))
+
+
+def without_frame(message: str) -> str:
+    """Some charts draw a banner around what they say."""
+    return " ".join(word for word in message.split() if not _FRAME.fullmatch(word))

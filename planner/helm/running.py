@@ -12,7 +12,7 @@ from pathlib import Path
 from planner import process
 from planner.errors import PlannerError
 from planner.helm import randomness
-from planner.helm.errors import without_values
+from planner.helm.errors import without_frame, without_values
 from planner.helm.values import Parameter, ValuesFile
 from planner.sources import files
 from planner.sources.workspace import Workspace
@@ -134,7 +134,8 @@ def _template(run: HelmRun, workspace: Workspace) -> str:
 
 def public(message: str, run: HelmRun) -> str:
     given = [leaf for layer in run.layers for leaf in leaves(layer.values)]
-    return without_values(message, [*given, *_parameter_values(run)], _defaults(run.chart))
+    shown = without_values(message, [*given, *_parameter_values(run)], _defaults(run.chart))
+    return without_frame(shown)
 
 
 def all_values(run: HelmRun, workspace: Workspace) -> Body:

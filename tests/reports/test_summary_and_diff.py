@@ -196,3 +196,4 @@ def test_a_chart_that_does_not_render_has_its_message_and_nothing_on_the_old_obj
     assert [finding["rule"] for finding in plan["findings"]] == ["render-fails"]
     assert "Ask us. See #1." in plan.finding("render-fails")["evidence"]
     assert plan["steps"] == plan["patches"] == []
+    assert "###" not in cli.run("plan", "--from=old", "--to=new", code=2).stderr

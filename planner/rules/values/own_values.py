@@ -1,6 +1,5 @@
 """The rules on values that the user sets."""
 
-import re
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
@@ -12,8 +11,6 @@ from planner.rules.values.wording import MIGRATE, answer, key_at
 from planner.text import code, listing, shorten, verbatim
 
 _MOST_MESSAGES = 4
-#: The frame that some charts draw around a message.
-_FRAME = re.compile(r"\s*(?<!\S)(?:([#=*!~_-])\1{2,}(?!\S)\s*)+")
 
 
 @rule("render-fails", rank=5)
@@ -41,8 +38,7 @@ def render_fails(analysis: Analysis) -> Iterator[Hazard]:
         )
     for chart in analysis.upgrade.charts:
         if refusal := chart.refusal:
-            unframed = (_FRAME.sub(" ", text).strip() for text in refusal.messages[:_MOST_MESSAGES])
-            said = (code(shorten(text, 399)) for text in unframed)
+            said = (code(shorten(text, 399)) for text in refusal.messages[:_MOST_MESSAGES])
             keys = listing((key_at(*key) for key in refusal.keys), 12)
             yield Hazard(
                 "blocker",
