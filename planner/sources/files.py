@@ -61,18 +61,28 @@ def inside(root: Path, base: Path, relative: str, what: str) -> Path:
 
 
 def copy_folder(folder: Path, copy: Path, without: Collection[str] = ()) -> Path:
-    """A link is copied as what it leads to. `without` are names at the top of the folder."""
+    """A link is copied as what it leads to. `without` are names at the top of the folder.
+
+    A broken link stays broken, so that Helm refuses the copy if it would refuse the folder.
+    """
+    broken: list[Path] = []
 
     # `ignore_dangling_symlinks` would look for a relative link's target in the working directory.
     def left_out(parent: str, names: list[str]) -> list[str]:
         here = Path(parent)
-        links = (name for name in names if (here / name).is_symlink())
-        unusable = [name for name in links if _leads_nowhere_or_back(here / name)]
-        return [".git", *unusable, *(without if here == folder else ())]
+        unwanted = [".git", *(without if here == folder else ())]
+        paths = (here / name for name in names if name not in unwanted)
+        links = [path for path in paths if path.is_symlink() and _leads_nowhere_or_back(path)]
+        broken.extend(copy / link.relative_to(folder) for link in links)
+        return [*unwanted, *(link.name for link in links)]
 
-    return shutil.copytree(
+    shutil.copytree(
         folder, copy, ignore=left_out, copy_function=shutil.copyfile, dirs_exist_ok=True
     )
+    for link in broken:
+        link.unlink(missing_ok=True)
+        link.symlink_to("/nonexistent/target")
+    return copy
 
 
 def _leads_nowhere_or_back(link: Path) -> bool:

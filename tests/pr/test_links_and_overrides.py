@@ -98,17 +98,29 @@ def test_a_link_on_the_way_is_pointed_elsewhere(repo, way, end):
     assert changed(repo) == {"shop": ("1", "2")}
 
 
-def test_links_that_lead_nowhere_or_in_a_circle_are_passed_over(repo):
-    link_in_a_dependency()
-    link("library/gone", "nothing")
-    link("library/one/other", "../two")
-    link("library/two/other", "../one")
-    link("library/itself", ".")
+@pytest.mark.parametrize("target", ["nothing", "."])
+def test_a_broken_link_that_helm_refuses_is_not_safe(repo, target):
+    link_in_a_chart_that_has_a_dependency()
+    write("shared/a.yaml", {"a": "1"})
+    repo.app("shop")
+    repo.branch()
+    link("shop/templates/more.yaml", target)
+    entry = repo.entries(code=2)["shop"]
+    assert entry["verdict"] == "blocked" and "templates/more.yaml" in entry["error"]
+
+
+def test_broken_links_in_folders_that_helm_ignores_do_no_harm(repo):
+    link_in_a_chart_that_has_a_dependency()
+    write("shop/.helmignore", "one/\ntwo/\n")
+    link("shop/one/gone", "nothing")
+    link("shop/one/other", "../two")
+    link("shop/two/other", "../one")
+    link("shop/two/itself", ".")
     repo.app("shop")
     write("shared/a.yaml", {"a": "1"})
     repo.branch()
     write("shared/a.yaml", {"a": "2"})
-    write("library/one/notes.txt", "new")
+    write("shop/one/notes.txt", "new")
     assert changed(repo) == {"shop": ("1", "2")}
 
 
