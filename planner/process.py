@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +19,13 @@ if TYPE_CHECKING:
     import psutil
 
 TOKEN_VARIABLES = ("PLANNER_TOKEN", "GITHUB_TOKEN", "GH_TOKEN", "GITLAB_TOKEN")
+#: Git sets these for its hooks. With them, any Git that we start would work on that repository.
+_REPOSITORY_VARIABLES = """
+    GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_COMMON_DIR GIT_CONFIG GIT_DIR GIT_GRAFT_FILE
+    GIT_IMPLICIT_WORK_TREE GIT_INDEX_FILE GIT_INTERNAL_SUPER_PREFIX GIT_NAMESPACE
+    GIT_OBJECT_DIRECTORY GIT_PREFIX GIT_QUARANTINE_PATH GIT_REPLACE_REF_BASE GIT_SHALLOW_FILE
+    GIT_WORK_TREE
+    """.split()
 #: A render is over in a moment, and Go would spend a fifth of that on collecting garbage.
 _FEWER_COLLECTIONS = {"GOGC": "800", "GOMEMLIMIT": "256MiB"}
 _CONDA_PACKAGES = {
@@ -40,7 +47,8 @@ def require(*programs: str) -> None:
 
 
 def environment() -> dict[str, str]:
-    return {key: value for key, value in os.environ.items() if key not in TOKEN_VARIABLES}
+    withheld = {*TOKEN_VARIABLES, *_REPOSITORY_VARIABLES}
+    return {key: value for key, value in os.environ.items() if key not in withheld}
 
 
 def run(
@@ -51,15 +59,18 @@ def run(
     env: Mapping[str, str] | None = None,
     seconds: float = limits.PROGRAM_SECONDS,
     server: str = "",
+    inherit: Collection[str] | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
     """Run to the end, whatever the exit code. `env` adds to the inherited environment.
 
-    `server` names what it talks to. It is then also stopped once it makes no progress.
+    With `inherit`, only those variables are inherited. `server` names what it talks to. It is then
+    also stopped once it makes no progress.
     """
     program = str(command[0])
     require(program)
     waiting.raise_if_stopped()
     tuning = _FEWER_COLLECTIONS if program in ("helm", "kustomize") else {}
+    inherited = {k: v for k, v in environment().items() if inherit is None or k in inherit}
     try:
         with tempfile.TemporaryFile() if stdin else open(os.devnull, "rb") as given:  # noqa: PTH123
             if stdin:
@@ -68,7 +79,7 @@ def run(
             child = subprocess.Popen(
                 command,
                 cwd=cwd,
-                env={**tuning, **environment(), **(env or {})},
+                env={**tuning, **inherited, **(env or {})},
                 stdin=given,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,

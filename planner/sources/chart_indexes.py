@@ -3,6 +3,7 @@
 Helm parses the whole index for each version that it pulls, and a large one takes it seconds.
 """
 
+import re
 from collections.abc import Iterator
 
 import yaml
@@ -14,6 +15,24 @@ from yaml.events import (
     MappingStartEvent,
     ScalarEvent,
 )
+
+from planner import versions
+from planner.yamlio.fields import mappings, string, strings
+
+
+def digest(index: str, chart: str, version: str) -> str:
+    """The SHA-256 of the archive, if the index has one. That of a registry's chart is not one."""
+    try:
+        entries = mappings(yaml.load(index, yaml.CBaseLoader), "entries", chart)
+    except yaml.YAMLError:
+        return ""
+    entries = [
+        e for e in entries if versions.parse(string(e, "version")) == versions.parse(version)
+    ]
+    entry = min(entries, key=lambda e: string(e, "version") != version, default={})
+    found = string(entry, "digest").removeprefix("sha256:")
+    is_in_registry = any(url.startswith("oci://") for url in strings(entry, "urls"))
+    return found if re.fullmatch("[0-9a-f]{64}", found) and not is_in_registry else ""
 
 
 def by_chart(text: str) -> dict[str, str]:

@@ -17,7 +17,7 @@ from planner.sources.source import Fetched, Source, Tree
 from planner.sources.workspace import Workspace
 from planner.text import decode
 from planner.waiting import TimedOut
-from planner.yamlio.fields import string
+from planner.yamlio.fields import Body, string
 from planner.yamlio.writing import as_yaml
 
 _ALIAS = "source"
@@ -46,6 +46,9 @@ class _ChartSource(ABC):
 
     @abstractmethod
     def _pull_arguments(self, version: str) -> list[str]: ...
+
+    @abstractmethod
+    def _check_digest(self, archive: Path, version: str) -> None: ...
 
     def versions(self) -> list[str]:
         return self._workspace.once(("versions", self._full), self._list)
@@ -76,17 +79,16 @@ class _ChartSource(ABC):
         def fill(folder: Path) -> None:
             progress.say(f"Pulling {public(self._full)} {version}")
             self._helm("pull", *self._pull_arguments(version), f"--destination={folder}")
-            for archive in folder.iterdir():
-                try:
-                    metadata(unpack(archive, self._workspace))
-                except PlannerError as error:
-                    cause = str(error).removeprefix(f"{files.shown(archive)}: ")
-                    raise PlannerError(f"{public(self._full)} {version}: {cause}") from None
+            archive = next(folder.iterdir())
+            try:
+                _check_version(metadata(unpack(archive, self._workspace)), version)
+                self._check_digest(archive, version)
+            except PlannerError as error:
+                cause = str(error).removeprefix(f"{files.shown(archive)}: ")
+                raise PlannerError(f"{public(self._full)} {version}: {cause}") from None
 
         folder = self._workspace.cached(("chart", self._full, version), fill)
-        for archive in folder.iterdir():
-            return unpack(archive, self._workspace)
-        raise PlannerError(f"the cache entry {folder} is empty; delete it")
+        return unpack(next(folder.iterdir()), self._workspace)
 
     def _helm(self, *words: str) -> str:
         own = {"TMPDIR": str(self._workspace.folder())}
@@ -112,11 +114,24 @@ class _HelmRepository(_ChartSource):
             return listed
         raise PlannerError(f"{public(self._url)} has no chart {self._chart}")
 
+    def _check_digest(self, archive: Path, version: str) -> None:
+        index = files.read_text(self._index_folders()[1] / _INDEX)
+        found = hashlib.sha256(archive.read_bytes()).hexdigest()
+        # To parse a large index takes longer than the download.
+        if found not in index and (listed := chart_indexes.digest(index, self._chart, version)):
+            raise PlannerError(
+                f"the archive's digest is {found[:12]}, but the repository's index says "
+                f"{listed[:12]}. Try again, or tell those who publish it"
+            )
+
     def _index_flags(self) -> list[str]:
-        """For a private copy of Helm's settings, which has the index."""
+        return _flags(*self._index_folders())
+
+    def _index_folders(self) -> tuple[Path, Path]:
+        """That of a private copy of Helm's settings, and that of the index with this chart."""
         folder = self._workspace.filled(("index", self._url), self._fetch_index)
         own = folder / _folder_name(self._chart)
-        return _flags(folder, own if own.is_dir() else folder)
+        return folder, own if own.is_dir() else folder
 
     def _fetch_index(self, folder: Path) -> None:
         progress.say(f"Reading the index of {public(self._url)}")
@@ -130,6 +145,12 @@ class _HelmRepository(_ChartSource):
         for chart, text in chart_indexes.by_chart(decode((folder / _INDEX).read_bytes())).items():
             (folder / _folder_name(chart)).mkdir(exist_ok=True)
             (folder / _folder_name(chart) / _INDEX).write_text(text, encoding="utf-8")
+
+
+def _check_version(about: Body, wanted: str) -> None:
+    found = str(about.get("version"))
+    if versions.is_exact(wanted) and versions.parse(found) != versions.parse(wanted):
+        raise PlannerError(f"the repository sent version {found[:80]} in its place")
 
 
 def _flags(settings: Path, cache: Path) -> list[str]:
@@ -146,6 +167,9 @@ class _Registry(_ChartSource):
         if version.startswith("sha256:"):
             return [f"{self._full}@{version}", *flags]
         return [self._full, f"--version={version}", *flags]
+
+    def _check_digest(self, archive: Path, version: str) -> None:
+        """Helm checks each layer against the digest in its manifest."""
 
     def _list(self) -> list[str]:
         from planner.sources.registries import Repository

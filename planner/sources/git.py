@@ -120,7 +120,8 @@ def fetched(url: str, commit: str, workspace: Workspace) -> Path:
     def fetch(folder: Path) -> None:
         progress.say(f"Fetching {public(url)}")
         output(folder, "init", "--quiet", "--bare", "--template=")
-        get = partial(_remote, url, workspace, folder, "fetch", "--quiet", "--no-write-fetch-head")
+        flags = ("--quiet", "--no-write-fetch-head", "--no-auto-gc")
+        get = partial(_remote, url, workspace, folder, "fetch", *flags)
         if get("--depth=1", "--", url, f"{commit}:refs/wanted").returncode:
             _checked(get("--tags", "--", url, "refs/heads/*:refs/heads/*"))
         if not commit_of(folder, commit):

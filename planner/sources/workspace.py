@@ -1,6 +1,5 @@
-"""Scratch space for one run, and the cache of downloads that runs share."""
+"""Scratch space for one run, in which each piece of work is done once."""
 
-import hashlib
 import os
 import re
 import shutil
@@ -15,12 +14,11 @@ from types import TracebackType
 from typing import Any, Self, TypeVar
 
 from planner import waiting
+from planner.sources import cache
 from planner.waiting import TimedOut
 
 T = TypeVar("T")
 R = TypeVar("R")
-#: Entries of an earlier format are not read. Those of the first were stored unchecked.
-_CACHE_FORMAT = "2"
 
 
 def side_by_side(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
@@ -59,7 +57,7 @@ class Workspace:
     def _place_of(self, key: tuple[str, ...]) -> Path:
         """The same in every process of this run."""
         with self._lock:
-            return self._scratch / _name_for(key)
+            return self._scratch / cache.name_for(key)
 
     def once(self, key: Hashable, make: Callable[[], T]) -> T:
         """The same result, or error, for every thread of this run that asks with the same key."""
@@ -103,31 +101,14 @@ class Workspace:
             raise
 
     def cached(self, key: tuple[str, ...], fill: Callable[[Path], bool | None]) -> Path:
-        """A folder that outlasts the run, unless `fill` returns False or the cache is read-only.
+        """A folder from the cache, or one that is filled now, and kept unless `fill` returns False.
 
-        It is filled aside and renamed into place, so that no run sees another's half-written one.
         `fill` must check what it got, and raise if that is not what was asked for.
         """
-        return self.once(key, lambda: self._cached(key, fill))
 
-    def _cached(self, key: tuple[str, ...], fill: Callable[[Path], bool | None]) -> Path:
-        from platformdirs import user_cache_path
-
-        home = user_cache_path("planner").resolve()
-        final = home / _name_for((_CACHE_FORMAT, *key))
-        if os.path.isdir(final):  # noqa: PTH112 - Path.is_dir raises on an unreadable parent
-            return final
-        fresh = self.folder()
-        if fill(fresh) is False:
+        def fetched() -> Path:
+            if fill(fresh := self.folder()) is not False:
+                cache.store(key, fresh)
             return fresh
-        try:
-            home.mkdir(parents=True, exist_ok=True, mode=0o700)
-            with tempfile.TemporaryDirectory(dir=home, prefix="partial-") as partial:
-                shutil.copytree(fresh, Path(partial, "entry"), symlinks=True).rename(final)
-        except OSError:
-            return fresh  # Another run was first, or there is no room.
-        return final
 
-
-def _name_for(key: tuple[str, ...]) -> str:
-    return hashlib.sha256("\0".join(key).encode()).hexdigest()[:32]
+        return self.once(key, lambda: cache.find(key) or fetched())

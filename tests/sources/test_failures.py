@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -17,7 +18,7 @@ from planner.rehearsal.control_plane import wait_for
 from planner.yamlio.size import has_more_values
 from tests.support import objects as o
 from tests.support.cli import PROGRAM, write
-from tests.support.servers import Files, chart, commit, helm_repository, init, serving
+from tests.support.servers import Files, chart, commit, helm_repository, init, packaged, serving
 
 NAMED = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Values.name }}\n"
 
@@ -36,6 +37,69 @@ def test_a_bad_chart_is_not_cached(cli, tmp_path, damage):
         assert f"{server.url}/shop 1.0.0: not a chart archive" in cli.error("plan", *words)
         archive.write_bytes(good)
         assert created(cli.json(*words)) == ["a"]
+
+
+@pytest.mark.needs("helm")
+@pytest.mark.parametrize(
+    ("version", "said"), [("0.9.0", "sent version 0.9.0"), ("1.0.0", "the repository's index says")]
+)
+def test_another_archive_than_the_index_lists_is_not_cached(cli, tmp_path, version, said):
+    (wrong,) = packaged("other", chart("wrong", version, NAMED, "name: b"))
+    with helm_repository(tmp_path / "served", chart("chart", "1.0.0", NAMED, "name: a")) as server:
+        words = (f"--source={server.url}", "--chart=shop", "--to=1.0.0")
+        good = (archive := Path("served/shop-1.0.0.tgz")).read_bytes()
+        archive.write_bytes(wrong.read_bytes())
+        assert said in cli.error("plan", *words)
+        archive.write_bytes(good)
+        assert created(cli.json(*words)) == ["a"]
+
+
+@pytest.mark.needs("helm")
+def test_an_index_need_not_have_digests(cli, tmp_path):
+    with helm_repository(tmp_path / "served", chart("chart", "v1.0.0", NAMED, "name: a")) as server:
+        index = Path("served/index.yaml")
+        index.write_text(re.sub(r" *digest: .*\n", "", index.read_text()))
+        assert created(cli.json(f"--source={server.url}", "--chart=shop", "--to=1.0.0")) == ["a"]
+
+
+@pytest.mark.needs("helm")
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"x")])
+@pytest.mark.parametrize("kind", ["chart", "git", "file"])
+def test_a_damaged_cache_entry_is_fetched_again(cli, tmp_path, kind, damage):
+    init("other")
+    write("other/web/all.yaml", [o.config_map("a")])
+    commit("other", "1.0.0")
+    write("served/1.0.0.yaml", [o.config_map("a")])
+    with helm_repository(tmp_path / "served", chart("chart", "1.0.0", NAMED, "name: a")) as server:
+        source = {
+            "chart": [f"--source={server.url}", "--chart=shop"],
+            "git": [f"--source=file://{tmp_path}/other", "--path=web"],
+            "file": [f"--source={server.url}/{{version}}.yaml"],
+        }[kind]
+        cli.json(*source, "--to=1.0.0")
+        cached = [p for p in Path(os.environ["XDG_CACHE_HOME"]).glob("planner/*/files/**/*")]
+        largest = max(filter(Path.is_file, cached), key=lambda path: path.stat().st_size)
+        largest.chmod(0o600)
+        damage(largest)
+        assert created(cli.json(*source, "--to=1.0.0")) == ["a"]
+        asked = len(server.requests)
+        assert created(cli.json(*source, "--to=1.0.0")) == ["a"]
+        assert len(server.requests) == asked
+
+
+def test_a_git_hook_leaves_its_repository_alone(repo, tmp_path_factory, monkeypatch):
+    init(other := tmp_path_factory.mktemp("other"))
+    write(other / "web/all.yaml", [o.account()])
+    commit(other, "v1")
+    repo.app("web", source={"repoURL": other.as_uri(), "path": "web", "targetRevision": "v1"})
+    commit()
+    own = Path(".git").resolve()
+    before = {path: path.read_bytes() for path in own.rglob("*") if path.is_file()}
+    monkeypatch.setenv("GIT_DIR", str(own))
+    monkeypatch.setenv("GIT_OBJECT_DIRECTORY", str(own / "objects"))
+    monkeypatch.setenv("GIT_INDEX_FILE", str(own / "index"))
+    assert repo.check()["verdict"] == "safe"
+    assert {path: path.read_bytes() for path in own.rglob("*") if path.is_file()} == before
 
 
 @pytest.mark.parametrize("answer", ["", "<html>Down</html>"])

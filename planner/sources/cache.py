@@ -1,0 +1,59 @@
+"""The cache of downloads that runs share.
+
+An entry holds its files and a checksum of them. One that no longer matches, because a cleaner or a
+CI cache lost a part of it, counts as absent.
+"""
+
+import hashlib
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+#: Entries of another format were not checked in the same way, and are not read.
+_FORMAT = "3"
+
+
+def name_for(key: tuple[str, ...]) -> str:
+    return hashlib.sha256("\0".join(key).encode()).hexdigest()[:32]
+
+
+def find(key: tuple[str, ...]) -> Path | None:
+    entry = _entry(key)
+    with suppress(OSError):
+        if (entry / "checksum").read_bytes() == _checksum(entry / "files"):
+            return entry / "files"
+    return None
+
+
+def store(key: tuple[str, ...], folder: Path) -> None:
+    """The entry appears whole. A cache that is full or read-only is no error."""
+    entry = _entry(key)
+    with suppress(OSError):
+        entry.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with tempfile.TemporaryDirectory(dir=entry.parent, prefix="partial-") as aside:
+            new = Path(aside, "new")
+            shutil.copytree(folder, new / "files", symlinks=True)
+            (new / "checksum").write_bytes(_checksum(folder))
+            if find(key):
+                return  # Another run was first, and a third may be reading its entry.
+            with suppress(FileNotFoundError):
+                entry.rename(Path(aside, "damaged"))
+            new.rename(entry)
+
+
+def _entry(key: tuple[str, ...]) -> Path:
+    from platformdirs import user_cache_path
+
+    return user_cache_path("planner").resolve() / name_for((_FORMAT, *key))
+
+
+def _checksum(folder: Path) -> bytes:
+    """Empty folders count too, since Git needs its own."""
+    total = hashlib.sha256()
+    for path in sorted(folder.rglob("*")):
+        total.update(bytes(path.relative_to(folder)) + b"\0")
+        if path.is_file():
+            with path.open("rb") as file:
+                total.update(hashlib.file_digest(file, "sha256").digest())
+    return total.hexdigest().encode()
