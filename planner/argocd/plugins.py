@@ -23,6 +23,8 @@ class Plugin(NamedTuple):
     command: tuple[str, ...]
     #: What the command reads outside the source's folder, from the top of the repository.
     reads: tuple[str, ...]
+    #: The variables of the runner that the command gets.
+    env: tuple[str, ...]
 
     def in_place_of(self, source: Body) -> Body:
         """The source as one of the built-in renderers takes it."""

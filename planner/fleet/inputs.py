@@ -10,6 +10,7 @@ from planner.argocd.plugins import plugin_for
 from planner.helm import charts
 from planner.load import directory, jsonnet, kustomize
 from planner.load.locating import Located, detected_type, with_overrides
+from planner.load.plugin_scripts import named_scripts
 from planner.sources import chart_archives, files
 from planner.sources.repositories import Repositories, root_of
 from planner.sources.source import Tree
@@ -82,6 +83,7 @@ def _inputs(application: Application, side: Repositories) -> list[str]:
         plugin, source = plugin_for(source, side.argocd.plugins), _mapped(source, side)
         if plugin and plugin.command and folder:
             named = (plugin.command[0], *(f"{folder}/{word}" for word in plugin.command[1:]))
+            named += tuple(named_scripts(plugin, folder))
             side.own_tree.take(*(root_of(side) / name for name in named))
             found += (name for name in named if os.path.isfile(root_of(side) / name))  # noqa: PTH113
             found += plugin.reads or [""]

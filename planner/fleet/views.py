@@ -47,6 +47,8 @@ def as_text(review: Review) -> str:
     end = f"{title_of_review(review)}\n" if blocks else ""
     if not review.is_of_checkout:
         end += f"Verdict: {review.verdict}\n"
+    if any(entry.newly_accepted for entry in review.entries):
+        blocks.insert(0, f"{title_of_review(review)}\n")
     return "\n".join(filter(None, [*(blocks or [f"{when_empty(review)}\n"]), *notes, end]))
 
 

@@ -23,7 +23,7 @@ Group = list[Entry]
 
 def _accepted(entries: Sequence[Entry]) -> str:
     number = sum(len(entry.newly_accepted) for entry in entries)
-    return f"{count(number, 'finding')} newly accepted" if number else ""
+    return f"{count(number, 'finding')} newly accepted by this branch" if number else ""
 
 
 def title_of_group(group: Group) -> str:

@@ -102,4 +102,5 @@ def _plugin(name: str, entry: Body, placed: Callable[[str], str]) -> Plugin:
         string(entry, "build-options"),
         tuple(command),
         tuple(map(placed, strings(entry, "reads"))),
+        tuple(strings(entry, "env")),
     )

@@ -55,6 +55,7 @@ def release_of(
         components=components,
         facts=facts,
         render_faults={key: told for part in parts for key, told in part.faults},
+        scripts_not_run=tuple(name for part in parts for name in part.scripts_not_run),
     )
 
 

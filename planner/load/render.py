@@ -46,6 +46,8 @@ class Part:
     failure: str = ""
     #: Each file that Argo CD would fail on, with the reason.
     faults: tuple[tuple[str, str], ...] = ()
+    #: Those of a plugin that a pull request changes.
+    scripts_not_run: tuple[str, ...] = ()
 
 
 class Refused(PlannerError):
@@ -101,7 +103,8 @@ def _by_plugin(at: Located, to: Destination, repositories: Repositories, attempt
         raise PlannerError(f"{at.label} is rendered by {how_to_map(at.source)}")
     if plugin.command:
         progress.say(f"Rendering {at.label}")
-        return Part("plugin", plugin_commands.run(plugin, at, to, repositories.workspace), at)
+        made, not_run = plugin_commands.run(plugin, at, to, repositories)
+        return Part("plugin", made, at, scripts_not_run=not_run)
     # The plugin runs its own Kustomize, so Argo CD's options for that do not count.
     argocd = replace(to.argocd, build_options=f"--enable-helm {plugin.build_options}")
     mapped = replace(at, source=plugin.in_place_of(at.source), place=None)

@@ -121,18 +121,36 @@ class Acceptance(NamedTuple):
     rule: str
     resource: str
     reason: str
-    subject: str = "*"
+    subject: str | None = None
+    #: False if only the pull request under review has it. It then counts only for one finding.
+    is_merged: bool = True
 
     def covers(self, key: FindingKey) -> bool:
+        """As it will once it is merged."""
         # A field's path has brackets, which must not be read as a set of characters.
-        subjects = re.sub(r"[\[?\\]", r"\\\g<0>", self.subject).split(", ")
+        subjects = re.sub(r"[\[?\\]", r"\\\g<0>", self.subject or "").split(", ")
         return (
             key.rule == self.rule
             and globs.matches(str(key.resource), self.resource)
             and (
-                key.subject == self.subject or any(globs.matches(key.subject, s) for s in subjects)
+                self.subject in (None, key.subject)
+                or any(globs.matches(key.subject, s) for s in subjects)
             )
         )
+
+    def names_exactly_one(self, findings: Collection[Finding]) -> bool:
+        covered = [f for f in findings if any(map(self.covers, f.keys))]
+        if len(covered) != 1 or str(covered[0].resource) != self.resource:
+            return False
+        own = covered[0].subjects
+        return self.subject in (None, *own) or set(str(self.subject).split(", ")) <= set(own)
+
+
+def with_acceptances(findings: list[Finding], entries: Collection[Acceptance]) -> list[Finding]:
+    counting = [e for e in entries if e.is_merged or e.names_exactly_one(findings)]
+    if not counting:
+        return findings
+    return [replace(finding, accepted=accepted_for(finding, counting)) for finding in findings]
 
 
 def accepted_for(finding: Finding, entries: Collection[Acceptance]) -> str | None:

@@ -51,6 +51,8 @@ class Release:
     own_words: frozenset[str] | None = None
     #: By file, why Argo CD fails on what the planner could render all the same.
     render_faults: Mapping[str, str] = field(default_factory=dict)
+    #: The scripts of a plugin that a pull request changes. It was rendered with the base's.
+    scripts_not_run: tuple[str, ...] = ()
 
     @property
     def by_olm(self) -> bool:

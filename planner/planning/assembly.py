@@ -176,7 +176,7 @@ def unused(accept: Iterable[Acceptance], findings: Iterable[Finding]) -> Iterato
     found = list(findings)
     for entry in accept:
         if not any(entry.covers(key) for finding in found for key in finding.keys):
-            subject = "" if entry.subject == "*" else f" for {code(entry.subject)}"
+            subject = "" if entry.subject in (None, "*") else f" for {code(entry.subject)}"
             yield NotChecked(
                 Reason.UNUSED_ACCEPTANCE,
                 f"planner.yaml accepts {code(entry.rule)} on {code(entry.resource)}{subject}, "

@@ -22,6 +22,7 @@ _NO_OBSTACLE = set(
     """
     crd-dropped crd-schema-breaking manual-step permission-gained permission-lost required-stop
     resources-changed security-context-changed subscription-changed render-fails child-order
+    plugin-script-changed
     """.split()
 )
 

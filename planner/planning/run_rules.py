@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from planner.analysis.analysis import Analysis
-from planner.model.findings import Acceptance, Finding, FindingKey, accepted_for
+from planner.model.findings import Acceptance, Finding, FindingKey, with_acceptances
 from planner.model.release import Upgrade
 from planner.rules.registry import all_rules
 
@@ -33,11 +33,9 @@ def run_rules(
     for rule in all_rules().values():
         if (only is None or rule.id in only) and not (rule.argocd_only and analysis.by_olm):
             for finding in (Finding(rule.id, hazard) for hazard in rule.check(analysis)):
-                if known and all((key, finding.severity) in known for key in finding.keys):
-                    continue
-                reason = accepted_for(finding, accept) if accept else None
-                findings.append(replace(finding, accepted=reason) if reason else finding)
-    return Results(analysis, findings)
+                if not known or any((key, finding.severity) not in known for key in finding.keys):
+                    findings.append(finding)
+    return Results(analysis, with_acceptances(findings, accept))
 
 
 def standing(results: Results) -> set[FindingKey]:

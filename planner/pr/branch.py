@@ -41,6 +41,7 @@ def read(base: str, head: str, repo_urls: tuple[str, ...], workspace: Workspace)
     likely = () if target else _branches_with(root, start)
     nothing = Repositories(workspace, checkout, Tree(root), target, likely_targets=likely)
     sides = [replace(nothing, side=nothing.at_commit(commit)) for commit in (start, last)]
+    sides[1] = replace(sides[1], scripts_from=sides[0].side)
     changed = frozenset(os.fsdecode(names).split("\0")[:-1])
     suffixes = (*files.MANIFEST_SUFFIXES, *files.JSONNET_SUFFIXES)
     for tree in (side.own_tree for side in sides):

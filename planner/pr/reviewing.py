@@ -20,7 +20,7 @@ from planner.load import config
 from planner.load.context import RenderContext, context_for, on_its_cluster
 from planner.load.options import Options
 from planner.load.upgrade import LoadedUpgrade, load
-from planner.model.findings import accepted_for
+from planner.model.findings import Finding, accepted_for
 from planner.model.not_checked import NotChecked, Reason
 from planner.model.plan import Plan
 from planner.model.release import Upgrade
@@ -36,7 +36,7 @@ from planner.pr.affected import (
 from planner.pr.branch import Branch
 from planner.pr.operators import with_operators
 from planner.pr.set_policies import hold_back
-from planner.pr.settings import Settings, read_settings
+from planner.pr.settings import Settings, not_yet_counting, read_settings
 from planner.pr.targets import target_for
 from planner.pr.unread_files import other_branches, other_urls, unread_files
 from planner.sources.repositories import Repositories, root_of
@@ -67,15 +67,19 @@ class _Reviewer:
         pairs = affected(base, head, self._branch)
         names = [Counter(m.application.name for m in fleet.members) for fleet in (base, head)]
         entries = [
-            replace(entry, has_namesake=any(side[entry.application] > 1 for side in names))
+            replace(
+                entry,
+                has_namesake=any(side[entry.application] > 1 for side in names),
+                newly_accepted=self._newly_accepted(entry),
+            )
             for entry in self._entries(pairs, range(number - 1, len(pairs), total))
         ]
-        notes: list[NotChecked] = []
+        found = [f for entry in entries if entry.plan for f in entry.plan.findings]
+        notes = list(not_yet_counting(self._settings.new_acceptances, found))
         unread: list[str] = []
         if number == 1:
             notes += [*self._settings.notes, *held_back, *other_urls(head, self._branch)]
             if not shard and not any(entry.error for entry in entries):
-                found = (f for entry in entries if entry.plan for f in entry.plan.findings)
                 notes += unused(self._settings.new_acceptances, found)
             self._add_failures(entries, notes)
             notes += other_branches(head, self._branch)
@@ -187,12 +191,13 @@ class _Reviewer:
             return None
         # An acceptance is for the whole repository, so one plan cannot tell that it is unused.
         notes = tuple(n for n in plan.not_checked if n.reason is not Reason.UNUSED_ACCEPTANCE)
-        accept, added = self._settings.options.accept, self._settings.new_acceptances
-        earlier = [acceptance for acceptance in accept if acceptance not in added]
-        fresh = tuple(f for f in plan.findings if f.accepted and not accepted_for(f, earlier))
         failure = self._public(loaded.failure) or None
-        plan = replace(plan, not_checked=notes)
-        return replace(entry, plan=plan, error=failure, newly_accepted=fresh)
+        return replace(entry, plan=replace(plan, not_checked=notes), error=failure)
+
+    def _newly_accepted(self, entry: Entry) -> tuple[Finding, ...]:
+        merged = [own for own in self._settings.options.accept if own.is_merged]
+        found = entry.plan.findings if entry.plan else ()
+        return tuple(f for f in found if f.accepted and not accepted_for(f, merged))
 
     def _public(self, message: str) -> str:
         """Without the scratch folders, which differ from run to run."""

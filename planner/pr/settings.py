@@ -1,8 +1,9 @@
 """The settings for a pull request, whose own planner.yaml is not trusted.
 
-It may accept findings, which the report then shows. Everything else comes from the base.
+It may accept single findings, which the report then shows. Everything else comes from the base.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,10 +12,11 @@ from planner.load import config
 from planner.load.applications import read_clusters
 from planner.load.config import Config
 from planner.load.options import Options
-from planner.model.findings import Acceptance
+from planner.model.findings import Acceptance, Finding
 from planner.model.not_checked import NotChecked, Reason
 from planner.pr.branch import Branch
 from planner.sources import files
+from planner.text import code
 from planner.yamlio.fields import Body
 
 
@@ -53,7 +55,9 @@ def read_settings(branch: Branch, given: Options) -> Settings:
         if path and path.is_relative_to(root):
             exempt.append(str(path.relative_to(root)))
         clusters.append(read_clusters(path) if path else None)
-    options = replace(given.completed(base), accept=head.accept, clusters=None)
+    merged = {entry._replace(reason="") for entry in base.accept}
+    accept = [e._replace(is_merged=e._replace(reason="") in merged) for e in head.accept]
+    options = replace(given.completed(base), accept=tuple(accept), clusters=None)
     changed = sorted(
         key
         for key in {*base.options, *head.options} - {"clusters"}
@@ -76,7 +80,7 @@ def read_settings(branch: Branch, given: Options) -> Settings:
     return Settings(
         options,
         clusters,
-        [entry for entry in head.accept if entry not in base.accept],
+        [entry for entry in accept if not entry.is_merged],
         notes,
         error,
         tuple(exempt),
@@ -92,3 +96,15 @@ def _config(root: Path, here: Path) -> tuple[Config, str | None]:
             except PlannerError as error:
                 return Config(root), str(error)
     return Config(root), None
+
+
+def not_yet_counting(entries: list[Acceptance], findings: list[Finding]) -> Iterator[NotChecked]:
+    """The branch's own entries that cover a finding, and yet do not accept it."""
+    for entry in entries:
+        if any(not f.accepted and all(map(entry.covers, f.keys)) for f in findings):
+            yield NotChecked(
+                Reason.SETTINGS_OF_BASE,
+                f"This branch accepts {code(entry.rule)} on {code(entry.resource)}, which counts "
+                "once it is merged. Until then an entry must name one finding exactly: its "
+                "`resource` with no wildcard, and its `subject` if the object has several.",
+            )

@@ -77,6 +77,8 @@ class Repositories:
     likely_targets: tuple[str, ...] = ()
     #: The side is an earlier commit of the user's own work tree.
     is_own_history: bool = False
+    #: For the head of a pull request, the base, whose scripts run in place of its own.
+    scripts_from: Tree | None = None
 
     @property
     def trusted(self) -> bool:

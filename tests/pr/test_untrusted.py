@@ -149,7 +149,13 @@ def test_its_settings_only_accept_and_that_is_shown(repo):
         "planner.yaml",
         {
             "kube-version": "1.20",
-            "accept": [{"rule": "data-loss", "resource": "*", "reason": "Unused."}],
+            "accept": [
+                {
+                    "rule": "data-loss",
+                    "resource": "/PersistentVolumeClaim/demo/data",
+                    "reason": "Unused.",
+                }
+            ],
         },
     )
     shown = repo.run().stdout.partition("<details>")[0]
