@@ -9,11 +9,12 @@ from planner.analysis.renames import Rename, renames
 from planner.analysis.replay import Replay
 from planner.analysis.states import States
 from planner.analysis.successions import Succession, successions
+from planner.argocd import annotations, ignore
 from planner.argocd.diff import deltas
 from planner.kube import kinds, pods, updates
 from planner.kube.resource import Resource, ResourceId
 from planner.model.release import Upgrade
-from planner.yamlio.fields import FieldPath, integer
+from planner.yamlio.fields import FieldPath, Json, has, integer
 
 
 class Analysis(States):
@@ -94,3 +95,48 @@ class Analysis(States):
         if resource.id not in self._written:
             self._written[resource.id] = list(written_fields(resource, self))
         return self._written[resource.id]
+
+    def kept_as_well(self, resource: Resource) -> list[FieldPath]:
+        """The fields that are not ignored, and that `RespectIgnoreDifferences=true` keeps too."""
+        live = self.live.get(resource.id)
+        return ignore.kept_as_well(resource, self.ignored(resource), live, self.policy.argocd)
+
+    @cached_property
+    def frozen_changes(self) -> dict[ResourceId, list[FieldPath]]:
+        """What this upgrade changes, and `RespectIgnoreDifferences=true` would keep as it is."""
+        found = {
+            new.id: self._frozen(self.old[new.id], new)
+            for new in self.desired
+            if new.id in self.old and new.id in self.before and not annotations.is_hook(new)
+        }
+        return {key: paths for key, paths in found.items() if paths}
+
+    @cached_property
+    def frozen_later(self) -> list[tuple[Resource, FieldPath]]:
+        """The fields in the manifests that no sync can change once that option is set."""
+        applied = [resource for resource in self.desired if not annotations.is_hook(resource)]
+        return [
+            (resource, path)
+            for fields_of in (self.kept_as_well, self.ignored)
+            for resource in applied
+            for path in fields_of(resource)
+            if has(resource.body, path)
+        ]
+
+    def _frozen(self, old: Resource, new: Resource) -> list[FieldPath]:
+        ignored, more = self.ignored(new), self.kept_as_well(new)
+        if not ignored and not more:
+            return []
+        # Keeping the live value is the very purpose for random and controller-written fields.
+        random = self.random_fields(new)
+        written = [path for found in self.written_fields(new) for path in found.paths]
+
+        def is_lost(path: FieldPath, was: Json, now: Json) -> bool:
+            if not ignore.covers(ignored, path):
+                return ignore.covers(more, path)
+            generated = new.type == kinds.SECRET or path[-1] == "caBundle"
+            maybe_random = ignore.covers(random, path) or (generated and self.second_render is None)
+            is_meant = ignore.covers(written, path) or (was is not None and maybe_random)
+            return now is not None and not is_meant
+
+        return [delta.path for delta in deltas(old, new) if is_lost(*delta)]

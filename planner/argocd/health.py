@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from planner import globs
+from planner.argocd.installation import Version
 from planner.argocd.policy import SyncPolicy
 from planner.kube.kinds import Kind
 
@@ -17,7 +18,7 @@ def has_health(kind: Kind, policy: SyncPolicy) -> bool:
 
 
 @cache
-def _checked(kind: Kind, argocd: tuple[int, int], custom: tuple[Kind, ...]) -> bool:
+def _checked(kind: Kind, argocd: Version, custom: tuple[Kind, ...]) -> bool:
     patterns = [*custom, *(pattern for since, pattern in _bundled() if since <= argocd)]
     return any(
         globs.matches(kind[0], group) and globs.matches(kind[1], name)

@@ -7,7 +7,10 @@ from functools import cache
 from typing import Any
 
 from planner import globs
+from planner.argocd.installation import Version
 from planner.argocd.policy import SyncPolicy
+from planner.kube import kinds
+from planner.kube.builtin import ANY
 from planner.kube.resource import Resource, ResourceId
 from planner.yamlio.fields import (
     Body,
@@ -15,6 +18,7 @@ from planner.yamlio.fields import (
     Json,
     from_pointer,
     get,
+    has,
     leaves,
     mapping,
     mappings,
@@ -25,6 +29,7 @@ from planner.yamlio.fields import (
     within,
 )
 
+SELECTOR: FieldPath = ("spec", "selector")
 #: Such an expression always ends, and reads nothing but the object, so it is safe to run here.
 _PLAIN_PATH = re.compile(r'(?:(?:\.?\[\]|\.[A-Za-z_]\w*+|\.?\["[^"\\]*"\]|\."[^"\\]*")\??)+')
 
@@ -91,6 +96,39 @@ def ignored_paths(
             if live:
                 paths += _managed_by(strings(entry, "managedFieldsManagers"), live)
     return [path for path in dict.fromkeys(paths) if path and path[0] != "status"]
+
+
+def keeps_budget_selectors(argocd: Version) -> bool:
+    """Whether `RespectIgnoreDifferences=true` keeps the selector of every PodDisruptionBudget."""
+    return argocd < (3, 3, 13) or (3, 4) <= argocd < (3, 4, 5)
+
+
+def kept_as_well(
+    resource: Resource, ignored: list[FieldPath], live: Resource | None, argocd: Version
+) -> list[FieldPath]:
+    """What `RespectIgnoreDifferences=true` copies from the live object, though no entry names it.
+
+    Argo CD copies with a patch, so an ignored field brings all that a patch takes as one value.
+    """
+    is_early = keeps_budget_selectors(argocd)
+    found: list[FieldPath] = []
+    if is_early and resource.type == kinds.BUDGET and resource.version == "v1":
+        found.append(SELECTOR)
+    for path in ignored:
+        # Later releases put a list back if only the live one has the ignored field.
+        if has(resource.body, path) or (is_early and (live is None or has(live.body, path))):
+            found += _whole_list_around(path, resource)
+    return [path for path in dict.fromkeys(found) if not covers(ignored, path)]
+
+
+def _whole_list_around(path: FieldPath, resource: Resource) -> list[FieldPath]:
+    """Only built-in kinds have lists that are merged item by item."""
+    field_type = ANY if resource.type in (kinds.CRD, kinds.API_SERVICE) else resource.field_type
+    for depth, step in enumerate(path):
+        if isinstance(step, int) and not field_type.merge_key:
+            return [path[:depth]]
+        field_type = field_type.child(step if isinstance(step, str) else "")
+    return []
 
 
 def defers_to_managers(resource: Resource, policy: SyncPolicy) -> bool:

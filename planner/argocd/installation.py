@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from planner.argocd.plugins import Plugin
 from planner.yamlio.fields import Body, mapping, string
 
-DEFAULT_VERSION = (3, 5)
+#: Major, minor and, if it is known, patch. Without that, it counts as the minor's first release.
+Version = tuple[int, ...]
+DEFAULT_VERSION: Version = (3, 5)
 SETTINGS, PARAMETERS = "argocd-cm", "argocd-cmd-params-cm"
 
 
 @dataclass(frozen=True)
 class Installation:
-    version: tuple[int, int] = DEFAULT_VERSION
+    version: Version = DEFAULT_VERSION
     #: The user did not say which version.
     is_assumed: bool = True
     #: `kustomize.buildOptions`. None if they are not known.
@@ -25,13 +27,13 @@ class Installation:
     default_set_policy: str = "sync"
     plugins: tuple[Plugin, ...] = ()
 
-    def knows(self, since: tuple[int, int]) -> bool:
+    def knows(self, since: Version) -> bool:
         """For a field that a release added. Whoever sets it is taken to run such a release."""
         return self.is_assumed or self.version >= since
 
 
 def installation_of(
-    version: tuple[int, int] | None, build_options: str | None, live: Iterable[Body]
+    version: Version | None, build_options: str | None, live: Iterable[Body]
 ) -> Installation:
     maps = {
         string(body, "metadata", "name"): mapping(body, "data")

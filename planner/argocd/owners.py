@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from planner.argocd import annotations, ignore
+from planner.argocd.installation import Version
 from planner.argocd.policy import SyncPolicy, policy_of
 from planner.kube import kinds
 from planner.kube.resource import Resource, ResourceId
@@ -57,9 +58,7 @@ def set_restores_automation(application_set: Body, application: Resource) -> boo
     return not ignore.covers(ignored, AUTOMATED)
 
 
-def parent_restores(
-    parent: Body, child: Resource, path: FieldPath, argocd: tuple[int, int]
-) -> bool:
+def parent_restores(parent: Body, child: Resource, path: FieldPath, argocd: Version) -> bool:
     """Whether a sync of the parent undoes a change to this field of its child."""
     policy = policy_of(parent, argocd)
     if policy.respects_ignores and ignore.covers(ignore.ignored_paths(child, policy), path):

@@ -8,7 +8,7 @@ from typing import Any
 from planner import globs
 from planner.argocd import annotations
 from planner.argocd.application import LOCAL_NAME, LOCAL_SERVER
-from planner.argocd.installation import DEFAULT_VERSION
+from planner.argocd.installation import DEFAULT_VERSION, Version
 from planner.grouping import grouped
 from planner.kube import kinds
 from planner.kube.kinds import Kind
@@ -52,7 +52,7 @@ class ApplicationEdits:
 
 @dataclass(frozen=True)
 class SyncPolicy:
-    argocd: tuple[int, int] = DEFAULT_VERSION
+    argocd: Version = DEFAULT_VERSION
     #: The Application's name; empty when none was given and the defaults are assumed.
     application: str = ""
     #: The namespace that the Application itself is in.
@@ -170,7 +170,7 @@ class SyncPolicy:
         return (*annotations.sync_options(desired), *also)
 
 
-def policy_of(application: Body | None, argocd: tuple[int, int]) -> SyncPolicy:
+def policy_of(application: Body | None, argocd: Version) -> SyncPolicy:
     if application is None:
         return SyncPolicy(argocd)
     sync = mapping(application, "spec", "syncPolicy")

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from planner import process
+from planner.argocd.installation import Version
 from planner.model.not_checked import NotChecked, Reason
 from planner.sources.workspace import Workspace
 from planner.text import decode
@@ -15,7 +16,7 @@ from planner.text import decode
 _BUILT_FROM = b"path\thelm.sh/helm/v"
 
 
-def version_note(argocd: tuple[int, int], workspace: Workspace) -> list[NotChecked]:
+def version_note(argocd: Version, workspace: Workspace) -> list[NotChecked]:
     found, wanted = workspace.once("helm version", _major), "4" if argocd >= (3, 5) else "3"
     if not found or found == wanted:
         return []

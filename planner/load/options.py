@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from planner.argocd.installation import DEFAULT_VERSION
+from planner.argocd.installation import DEFAULT_VERSION, Version
 from planner.argocd.plugins import Plugin
 from planner.errors import PlannerError
 from planner.load.config import Config, DeclaredRoot
@@ -68,11 +68,12 @@ class Options:
         return None if given is None else kube_minor_of(given, "--kube-version")
 
     @property
-    def argocd(self) -> tuple[int, int]:
+    def argocd(self) -> Version:
         if self.argocd_version is None:
             return DEFAULT_VERSION
-        if found := re.fullmatch(r"v?([0-9]{1,3})\.([0-9]{1,3})([.+-].*)?", self.argocd_version):
-            return int(found[1]), int(found[2])
+        numbers = r"v?([0-9]{1,3}(?:\.[0-9]{1,3}){1,2})([.+-].*)?"
+        if found := re.fullmatch(numbers, self.argocd_version):
+            return tuple(map(int, found[1].split(".")))
         raise PlannerError(
             f"--argocd-version {self.argocd_version}: expected a version such as 3.5"
         )

@@ -7,6 +7,7 @@ from planner.analysis.states import States
 from planner.argocd import owners
 from planner.argocd.annotations import SYNC_OPTIONS
 from planner.argocd.application import Application
+from planner.argocd.installation import Version
 from planner.argocd.owners import AUTOMATED, IGNORED_IN_APPLICATIONS, Owner
 from planner.argocd.policy import policy_of
 from planner.kube import kinds, pods
@@ -100,7 +101,7 @@ def pause_for(
 class _Holds:
     """The changes that keep the Application from syncing, collected from it upwards."""
 
-    def __init__(self, application: Resource, argocd: tuple[int, int]) -> None:
+    def __init__(self, application: Resource, argocd: Version) -> None:
         self._application, self._argocd = application, argocd
         self._off: list[Action] = []
         self._on: list[Action] = []

@@ -142,6 +142,66 @@ def test_a_patch_that_would_freeze_a_change_is_dropped(cli):
     assert frozen.alarms == {("warning", "apply-diverges", "ConfigMap/settings")}
 
 
+def budget(app):
+    spec = {"maxUnavailable": 1, "selector": {"matchLabels": {"app": app}}}
+    return o.thing("policy/v1", "PodDisruptionBudget", "web", spec=spec)
+
+
+@pytest.mark.parametrize(
+    ("argocd", "is_frozen"),
+    [
+        ("2.14", True),
+        ("3.3", True),
+        ("3.3.12", True),
+        ("3.3.13", False),
+        ("v3.4.4+abc", True),
+        ("3.4.5", False),
+        ("3.5", False),
+    ],
+)
+def test_the_option_is_not_added_where_it_keeps_a_budgets_old_selector(cli, argocd, is_frozen):
+    entry = {"kind": "ConfigMap", "jsonPointers": ["/data/a"]}
+    old, new = ([o.config_map(a="1"), budget(app)] for app in ("old", "new"))
+    flag = f"--argocd-version={argocd}"
+    plan = cli.plan(old, new, flag, app=o.application(ignores=[entry]))
+    found = plan.finding("ignore-not-respected")
+    assert (plan["application_patch"] is None, found["patched"]) == (is_frozen, not is_frozen)
+    assert ("`spec.selector.matchLabels.app` of" in found["fix"]) == is_frozen
+    already = cli.plan(old, new, flag, app=o.application(options=[RESPECT], ignores=[entry]))
+    assert bool(already.alarms) == is_frozen
+
+
+def test_the_patch_says_what_it_will_freeze_later(cli):
+    entry = {"kind": "ConfigMap", "jsonPointers": ["/data/a"]}
+    same = [o.config_map(a="1"), budget("web")]
+    plan = cli.plan(same, same, "--argocd-version=3.3.6", app=o.application(ignores=[entry]))
+    found = plan.finding("ignore-not-respected")
+    assert found["patched"] and "`data.a` of" in found["fix"]
+    assert "`spec.selector` of `PodDisruptionBudget demo/web`" in found["fix"]
+
+
+def test_an_ignored_field_freezes_its_list_unless_that_is_merged_by_key(cli):
+    def plan(make, expression, **entry):
+        ignores = [{**entry, "jqPathExpressions": [expression]}]
+        app = o.application(options=[RESPECT], ignores=ignores)
+        return cli.plan([make("1")], [make("2")], app=app)
+
+    frozen = plan(
+        lambda n: o.widget(routes=[{"weight": 1, "host": f"h{n}"}]),
+        ".spec.routes[].weight",
+        group="example.com",
+        kind="Widget",
+    )
+    assert frozen.alarms == {("warning", "apply-diverges", "Widget/widget")}
+    merged = plan(
+        lambda n: o.deployment(container={"image": f"web:1.{n}", "workingDir": "/a"}),
+        ".spec.template.spec.containers[].workingDir",
+        group="apps",
+        kind="Deployment",
+    )
+    assert not merged.alarms
+
+
 def test_an_ignore_that_matches_nothing(cli):
     def plan(**entry):
         return cli.plan(

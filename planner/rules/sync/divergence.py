@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
 from planner.argocd import annotations, ignore
-from planner.argocd.diff import deltas
+from planner.argocd.policy import RESPECT
 from planner.kube import kinds, pods
 from planner.kube.resource import Resource
 from planner.kube.server import custom
@@ -14,8 +14,9 @@ from planner.model import actions
 from planner.model.findings import Hazard, Outcome
 from planner.model.steps import after, before
 from planner.rules.registry import rule
+from planner.rules.sync.ignoring import BEFORE_THE_FIX
 from planner.text import code, listing, verbatim
-from planner.yamlio.fields import dotted, get, mapping, sequence
+from planner.yamlio.fields import dotted, get, mapping, sequence, within
 
 
 @rule("apply-diverges", rank=280, argocd_only=True)
@@ -25,7 +26,10 @@ def apply_diverges(analysis: Analysis) -> Iterator[Hazard]:
     A dropped `serviceAccountName` keeps the old name. A headless Service stays headless. A key
     dropped from `stringData` stays in the Secret. Client-side apply merges list items that share a
     key, such as a TCP and a UDP port of one number, and drops fields that the kind does not have.
-    A field that is ignored and respected keeps its old value.
+
+    With `RespectIgnoreDifferences=true`, an ignored field keeps its old value. So does the whole
+    list that it is in, unless Kubernetes merges that list by a key, as it does containers. Before
+    Argo CD 3.3.13 and 3.4.5, so does the selector of every PodDisruptionBudget.
 
     Fix: the finding gives the command or the patch for each.
     """
@@ -38,7 +42,7 @@ def apply_diverges(analysis: Analysis) -> Iterator[Hazard]:
             yield from _dropped_fields(old, new, analysis)
         if old is None or annotations.is_hook(new) or new.id not in analysis.before:
             continue
-        yield from _frozen_changes(old, new, analysis)
+        yield from _frozen_changes(new, analysis)
         if not analysis.policy.always_recreates(new, old):
             yield from _still_headless(old, new)
         if mode is not Mode.REPLACE:
@@ -166,31 +170,23 @@ def _dropped_fields(old: Resource | None, new: Resource, analysis: Analysis) -> 
         )
 
 
-def _frozen_changes(old: Resource, new: Resource, analysis: Analysis) -> Iterator[Hazard]:
-    covered = analysis.ignored(new) if analysis.policy.respects_ignores else []
-    if not covered:
+def _frozen_changes(new: Resource, analysis: Analysis) -> Iterator[Hazard]:
+    frozen = analysis.frozen_changes.get(new.id) if analysis.policy.respects_ignores else None
+    if not frozen:
         return
-    # Keeping the live value is the very purpose for random and controller-written fields.
-    random = analysis.random_fields(new)
-    written = [path for found in analysis.written_fields(new) for path in found.paths]
-    frozen = []
-    for path, was, now in deltas(old, new):
-        generated = new.type == kinds.SECRET or path[-1] == "caBundle"
-        maybe_random = ignore.covers(random, path) or (generated and analysis.second_render is None)
-        if (
-            now is not None
-            and ignore.covers(covered, path)
-            and not ignore.covers(written, path)
-            and (was is None or not maybe_random)
-        ):
-            frozen.append(path)
-    if frozen:
-        yield Hazard(
-            "warning",
-            new.id,
-            "will not get a change that this upgrade makes",
-            f"{listing(verbatim(dotted(path, new.body)) for path in frozen)} changes, "
-            "but is ignored and respected.",
-            "Narrow the `ignoreDifferences` entry, or remove it for this one sync.",
-            subjects=tuple(dotted(path, new.body) for path in frozen),
-        )
+    why = "is ignored and respected"
+    fix = "Narrow the `ignoreDifferences` entry, or remove it for this one sync."
+    if not ignore.covers(analysis.ignored(new), frozen[0]):
+        why = f"`{RESPECT}` keeps the whole list that an ignored field is in"
+        fix = "Remove the `ignoreDifferences` entry for this one sync."
+        if new.type == kinds.BUDGET and within(frozen[0], ignore.SELECTOR):
+            why = f"`{RESPECT}` keeps the old selector {BEFORE_THE_FIX}"
+            fix = "Upgrade Argo CD first, or remove that option for this one sync."
+    yield Hazard(
+        "warning",
+        new.id,
+        "will not get a change that this upgrade makes",
+        f"{listing(verbatim(dotted(path, new.body)) for path in frozen)} changes, but {why}.",
+        fix,
+        subjects=tuple(dotted(path, new.body) for path in frozen),
+    )

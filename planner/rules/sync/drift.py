@@ -13,7 +13,14 @@ from planner.kube.resource import Resource, ResourceId
 from planner.kube.server.merge import Mode
 from planner.model.findings import Hazard, Outcome
 from planner.rules.registry import rule
-from planner.rules.sync.ignoring import COST, field_listing, field_names, ignoring, unignored
+from planner.rules.sync.ignoring import (
+    cost,
+    field_listing,
+    field_names,
+    ignoring,
+    unignored,
+    why_not_respect,
+)
 from planner.text import code, listing
 from planner.yamlio.fields import FieldPath, has, string, within
 
@@ -91,12 +98,18 @@ def _fight(resource: Resource, paths: list[FieldPath], writer: str, analysis: An
     dropping = ApplicationEdits(
         remove_options=("Replace=true",) if "Replace=true" in policy.options else ()
     )
+    edits, leave_out = ignoring(resource, paths), "Have the chart leave the field out."
     if replaced:
+        edits = dropping
         fix = "Stop replacing; an object that is too large can use server-side apply instead."
+    elif obstacle := why_not_respect(analysis):
+        edits = ApplicationEdits()
+        fix = leave_out if has(resource.body, path) else "See that it is set again after the sync."
+        fix += f" No patch: {obstacle}."
     elif has(resource.body, path):
-        fix = f"Have the chart leave the field out. Until then, ignore these fields. {COST}"
+        fix = f"{leave_out} Until then, ignore these fields. {cost(analysis)}"
     else:
-        fix = f"Ignore these fields, at least for this sync. {COST}"
+        fix = f"Ignore these fields, at least for this sync. {cost(analysis)}"
     return Hazard(
         "blocker" if refused or (path == DATA and live and not is_blank(live)) else "warning",
         resource.id,
@@ -104,7 +117,7 @@ def _fight(resource: Resource, paths: list[FieldPath], writer: str, analysis: An
         f"{writer} A sync overwrites {field_listing(paths, resource)}: {how}.",
         fix,
         annotations=annotations.with_options(resource, remove=("Replace=true",)) if own else {},
-        application=dropping if replaced else ignoring(resource, paths),
+        application=edits,
         recurring=path != REPLICAS,
         subjects=field_names(paths, resource),
         outcome=Outcome.REFUSED if refused else _outcome(resource, analysis),
@@ -118,7 +131,9 @@ def ignore_not_respected(analysis: Analysis) -> Iterator[Hazard]:
     By itself `ignoreDifferences` only hides the drift. Every sync still writes the rendered value,
     whether or not that object changed. The rule is quiet about fields that a sync leaves alone.
 
-    Fix: the patch adds the sync option, unless that would freeze a change which this upgrade makes.
+    Fix: the patch adds the sync option, unless that would freeze a change which this upgrade makes
+    on your version of Argo CD; `apply-diverges` says what it freezes. The finding names the fields
+    that later upgrades can then not change.
     """
     if analysis.policy.respects_ignores:
         return
@@ -144,14 +159,17 @@ def ignore_not_respected(analysis: Analysis) -> Iterator[Hazard]:
             and not any(within(path, p) for p in _NEVER_WRITTEN)
         ]
         if paths:
+            obstacle = why_not_respect(analysis)
             yield Hazard(
                 "warning",
                 resource.id,
                 "will have ignored fields overwritten by every sync",
                 f"`ignoreDifferences` covers {field_listing(paths, resource)}, "
                 "but only hides the drift.",
-                f"Add the sync option `{RESPECT}`.",
-                application=ApplicationEdits((RESPECT,)),
+                f"No patch: {obstacle}."
+                if obstacle
+                else f"Add the sync option `{RESPECT}`. {cost(analysis)}",
+                application=ApplicationEdits(() if obstacle else (RESPECT,)),
                 recurring=resource.type == kinds.SECRET or any(p[-1] == "caBundle" for p in paths),
                 subjects=field_names(paths, resource),
                 outcome=_outcome(resource, analysis),

@@ -11,7 +11,14 @@ from planner.kube import kinds, pods, secrets
 from planner.kube.resource import Resource, ResourceId
 from planner.model.findings import Hazard
 from planner.rules.registry import rule
-from planner.rules.sync.ignoring import COST, field_listing, field_names, ignoring, unignored
+from planner.rules.sync.ignoring import (
+    cost,
+    field_listing,
+    field_names,
+    ignoring,
+    unignored,
+    why_not_respect,
+)
 from planner.yamlio.fields import FieldPath, get, within
 
 _CERTIFICATE_ENDINGS = ("cabundle", ".crt", ".pem", ".cert", "-cert")
@@ -75,7 +82,7 @@ def render_nondeterministic(analysis: Analysis) -> Iterator[Hazard]:
             f"Two renders differ in {field_listing(paths, resource)}.",
             f"{better} No patch: {obstacle}."
             if obstacle
-            else f"{better} Until then, ignore these fields. {COST}",
+            else f"{better} Until then, ignore these fields. {cost(analysis)}",
             application=ApplicationEdits() if obstacle else ignoring(resource, paths),
             recurring=not restarts,
             subjects=field_names(paths, resource),
@@ -128,7 +135,7 @@ def _obstacle(resource: Resource, paths: list[FieldPath], analysis: Analysis) ->
         return "the field is inside a list, which Argo CD would freeze whole"
     if any(_is_document(resource, path) for path in paths):
         return "the random part is inside a larger text, whose real changes would be lost too"
-    return ""
+    return why_not_respect(analysis)
 
 
 def _is_document(resource: Resource, path: FieldPath) -> bool:
