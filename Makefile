@@ -16,7 +16,7 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Helm, Kustomize, a control plane and a registry, where this machine can get them.
+# Helm, Kustomize, a control plane, Argo CD and a registry, where this machine can get them.
 tools:
 	@.ci/tools
 

@@ -59,7 +59,7 @@ class RetainVolume:
 
 @dataclass(frozen=True)
 class HandOverVolume:
-    """Deletes the old claim, and reserves its volume for the new one."""
+    """Deletes the old claim, and reserves its volume for the new one, which must not exist yet."""
 
     claim: ResourceId
     new_claim: ResourceId
@@ -135,11 +135,55 @@ class ResumeSync:
 
 
 @dataclass(frozen=True)
-class OnceSynced:
-    """Waits until a parent Application has passed the new version on, and only then acts."""
+class WaitUntilIdle:
+    """Until the Application runs no sync. One that has failed and waits for a retry is ended."""
 
-    parent: ResourceId
-    then: "Action"
+    target: ResourceId
+
+
+@dataclass(frozen=True)
+class Refresh:
+    """Has an Application or ApplicationSet read Git again, and waits until it has."""
+
+    target: ResourceId
+
+
+@dataclass(frozen=True)
+class WaitForVersion:
+    target: ResourceId
+    #: The Application's `targetRevision`.
+    field: FieldPath
+    version: str
+
+
+@dataclass(frozen=True)
+class WaitUntilApplied:
+    """Until a parent Application finds its child in sync."""
+
+    target: ResourceId
+    child: ResourceId
+
+
+@dataclass(frozen=True)
+class WaitForOutOfSync:
+    """Fails if the merge never comes, or if the upgrade has gone through already."""
+
+    target: ResourceId
+
+
+@dataclass(frozen=True)
+class StartSync:
+    """Unless one is running, or nothing is left to sync. Argo CD never retries a failed commit."""
+
+    target: ResourceId
+    prune: bool
+    options: tuple[str, ...]
+    retry: Body
+
+
+@dataclass(frozen=True)
+class WaitForSync:
+    target: ResourceId
 
 
 @dataclass(frozen=True)
@@ -173,6 +217,19 @@ class GuideCommand:
     command: str
 
 
+#: Those that steer Argo CD itself.
+ArgoAction = (
+    PauseSync
+    | ResumeSync
+    | WaitUntilIdle
+    | Refresh
+    | WaitForVersion
+    | WaitUntilApplied
+    | WaitForOutOfSync
+    | StartSync
+    | WaitForSync
+    | ApprovePrunes
+)
 KubectlAction = (
     MergePatch
     | ReplaceField
@@ -190,10 +247,7 @@ KubectlAction = (
     | WaitForOperator
     | ApproveInstallPlan
     | WaitForExtension
-    | PauseSync
-    | ResumeSync
-    | OnceSynced
-    | ApprovePrunes
+    | ArgoAction
 )
 Action = KubectlAction | SyncFirst | MigrateValues | WritePatches | GuideCommand
 

@@ -14,6 +14,7 @@ from planner.model.guide import Component, Fact
 from planner.model.operators import Bundle, Operator
 from planner.model.values import ChartChange, Setting
 from planner.text import code, count, listing
+from planner.yamlio.fields import FieldPath
 
 DEFAULT_KUBE_MINOR = 34
 
@@ -28,6 +29,14 @@ class ApplicationIdentity(NamedTuple):
     cascades: bool
     #: False if it would go only once someone prunes its parent.
     is_pruned: bool
+
+
+class SpecChange(NamedTuple):
+    """The upgrade changes, or may change, the Application object itself."""
+
+    #: Its `targetRevision` and the new value, if that is known to change.
+    field: FieldPath = ()
+    version: str = ""
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from planner.argocd.policy import ApplicationEdits, SyncPolicy
 from planner.kube.redaction import Redactor
 from planner.load.between import ReleasesBetween
 from planner.load.hops import releases_on_the_way, with_operator
+from planner.load.spec_change import spec_change
 from planner.load.upgrade import LoadedUpgrade
 from planner.model.findings import Acceptance, Finding, FindingKey
 from planner.model.not_checked import NotChecked, Reason
@@ -26,6 +27,7 @@ from planner.planning.neighbours import among
 from planner.planning.patches import Patched, find_patches
 from planner.planning.rollback import rollback
 from planner.planning.run_rules import Results, knowing, run_rules, standing, without_standing
+from planner.planning.runbook import ApplicationRunbook, Runbook
 from planner.planning.unseen import unseen
 from planner.planning.value_sources import with_sources
 from planner.text import code, redacting
@@ -119,7 +121,7 @@ def _plan(
             *sync_steps.checks(patched.results, listed),
         ],
         partial(pausing.self_heal_undoes, running=old),
-        partial(pausing.pause_for, analysis, loaded.context.application, owners),
+        _runbook(final, loaded, owners),
     )
     findings = tuple(judged(results, standing_keys, patched, between, ordered))
     findings = located(values.with_causes(findings, loaded, analysis.upgrade), loaded)
@@ -160,6 +162,12 @@ def _plan(
         summary=summary(analysis, listed, loaded.context.application is not None),
         rollback=rollback(patched.results, loaded.context.options.accept, bool(listed)),
     )
+
+
+def _runbook(states: States, loaded: LoadedUpgrade, owners: Callable[[], list[Owner]]) -> Runbook:
+    if (application := loaded.context.application) and not states.by_olm:
+        return ApplicationRunbook(states, application, spec_change(loaded.target), owners)
+    return Runbook()
 
 
 def _application_patch(policy: SyncPolicy, edits: ApplicationEdits) -> Body | None:

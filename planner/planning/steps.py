@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import cache
 
 from planner import versions
 from planner.grouping import grouped
@@ -10,23 +9,21 @@ from planner.kube.resource import ResourceId
 from planner.model import actions
 from planner.model.actions import Action
 from planner.model.steps import Stage, Step
-from planner.planning.pausing import Pause
-from planner.text import code
+from planner.planning.runbook import Runbook
 
 
 def in_order(
     wanted: Iterable[Step],
     is_undone: Callable[[Action], bool],
-    find_pause: Callable[[], Pause | None],
+    runbook: Runbook,
 ) -> list[Step]:
-    """`is_undone` says what self-heal would undo. `find_pause` is asked only if a step needs it."""
-    pause = cache(find_pause)
+    """`is_undone` says what self-heal would undo."""
 
     def needs_pause(step: Step) -> bool:
         return step.stage is Stage.WHILE_PAUSED or any(map(is_undone, step.actions))
 
     steps = _without_repeated_deletes(_merged(wanted))
-    on_the_way, at_last_stop = _stops([step for step in steps if step.stop], pause)
+    on_the_way, at_last_stop = _stops([step for step in steps if step.stop], runbook)
     steps = [*at_last_stop, *(step for step in steps if not step.stop)]
 
     def of(*stages: Stage, paused: bool | None = None) -> list[Step]:
@@ -35,19 +32,28 @@ def in_order(
 
     protecting = of(Stage.PROTECT, paused=True)
     disturbing = of(Stage.PREPARE, Stage.WHILE_PAUSED, paused=True)
-    held = pause() if protecting or disturbing else None
-    around_merge = [*protecting, Step(Stage.MERGE, "Merge the upgrade"), *disturbing]
-    if held:
-        around_merge = [held.off, *around_merge, *filter(None, [held.on])]
+    after = [
+        replace(step, actions=(*step.actions, *runbook.sync_again())) if _deletes(step) else step
+        for step in of(Stage.AFTER)
+    ]
+    around_merge = []
+    if protecting or disturbing:
+        merge = runbook.merge(guards=bool(disturbing))
+        around_merge = [*runbook.pause(), *protecting, *merge, *disturbing, *runbook.resume()]
+    elif any(not isinstance(action, actions.Show) for step in after for action in step.actions):
+        around_merge = runbook.without_pause()
     return [
         *of(Stage.PROTECT, paused=False),
         *on_the_way,
         *of(Stage.EARLIER_SYNC),
         *of(Stage.PREPARE, paused=False),
         *of(Stage.COMMIT),
-        *(around_merge if protecting or disturbing else ()),
+        *around_merge,
         *(step for step in steps if step.stage in (Stage.PRUNE, Stage.WAVE, Stage.OLM)),
-        *of(Stage.DURING_SYNC, Stage.AFTER, Stage.CHECK),
+        *of(Stage.DURING_SYNC),
+        *(runbook.await_sync() if around_merge else ()),
+        *after,
+        *of(Stage.CHECK),
     ]
 
 
@@ -61,7 +67,7 @@ def numbering(ordered: list[Step]) -> Callable[[Iterable[Step]], tuple[int, ...]
     return lambda own: tuple(sorted({index[m] for step in own for m in marks(step) if m in index}))
 
 
-def _stops(steps: list[Step], pause: Callable[[], Pause | None]) -> tuple[list[Step], list[Step]]:
+def _stops(steps: list[Step], runbook: Runbook) -> tuple[list[Step], list[Step]]:
     """The steps at the releases in between, and those that join the pause of the upgrade itself.
 
     What self-heal would undo at one release stays paused until the next one is merged.
@@ -71,9 +77,8 @@ def _stops(steps: list[Step], pause: Callable[[], Pause | None]) -> tuple[list[S
     ordered: list[Step] = []
     waiting: list[Step] = []
     for release in releases:
-        if waiting and (held := pause()):
-            merge = Step(Stage.MERGE, f"Merge the upgrade to {code(release)}")
-            waiting = [held.off, *waiting, merge, *filter(None, [held.on])]
+        if waiting and (pause := runbook.pause()):
+            waiting = [*pause, *waiting, *runbook.merge(release), *runbook.resume(release)]
         ordered += [replace(step, stop=release) for step in waiting]
         ordered += [step for step in by_release[release] if step.stage is not Stage.WHILE_PAUSED]
         waiting = [step for step in by_release[release] if step.stage is Stage.WHILE_PAUSED]

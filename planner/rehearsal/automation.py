@@ -7,9 +7,11 @@ from planner.argocd.owners import AUTOMATED, IGNORED_IN_APPLICATIONS, Owner
 from planner.argocd.policy import policy_of
 from planner.kube import kinds
 from planner.kube.resource import Resource, ResourceId
+from planner.model import actions
+from planner.model.actions import Action
 from planner.model.release import Release
 from planner.rehearsal.sandbox import Sandbox
-from planner.yamlio.fields import Body, FieldPath, get, put
+from planner.yamlio.fields import Body, FieldPath, get, mapping, put
 
 #: What a step may change in an Application or an ApplicationSet.
 _FIELDS: tuple[FieldPath, ...] = (
@@ -17,6 +19,7 @@ _FIELDS: tuple[FieldPath, ...] = (
     ("spec", IGNORED_IN_APPLICATIONS),
     ("spec", "strategy"),
 )
+_SYNCED = {"status": "Synced"}
 
 
 class Automation:
@@ -26,8 +29,8 @@ class Automation:
         managed = () if running.by_olm else running.objects
         self._running = {r.id: r for r in managed if annotations.outlives_sync(r)}
         self._chain = [Resource(key, body) for key, body in chain if body]
-        for member in self._chain:
-            sandbox.play(member.id, {"apiVersion": member.api_version, "spec": member.spec})
+        for key, body in chain:
+            sandbox.play(key, {"apiVersion": "argoproj.io/v1alpha1", "spec": mapping(body, "spec")})
         self._stamps = self._read_stamps()
         #: With no Application, no command pauses it, so the runbook says when that is done.
         self.assumed_on = True
@@ -50,12 +53,29 @@ class Automation:
             elif policy_of(live, self._policy.argocd).automated:
                 argocd = self._policy.argocd
                 fields = [at for at in _FIELDS if owners.parent_restores(live, child, at, argocd)]
-                self._sandbox.api.patch(owner.id, {"status": {"sync": {"status": "Synced"}}})
             else:
                 fields = []
-                self._sandbox.api.patch(owner.id, {"status": {"sync": {"status": "OutOfSync"}}})
             for at in fields:
                 self._sandbox.api.patch(child.id, put({}, at, get(child.body, *at)))
+
+    def answer(self, action: Action, is_merged: bool, is_synced: bool) -> None:
+        """Writes what Argo CD would, for a command that waits for it."""
+        api = self._sandbox.api
+        match action:
+            case actions.Refresh(target):
+                api.patch(target, {"metadata": {"annotations": None}})
+            case actions.WaitForVersion(target, field, version):
+                api.patch(target, {"spec": put(api.get(target), field, version)["spec"]})
+            case actions.WaitUntilApplied(target, child):
+                api.patch(target, {"status": {"resources": [{"name": child.name, **_SYNCED}]}})
+            case actions.WaitForOutOfSync(target) | actions.StartSync(target):
+                state = {"status": "OutOfSync"} if is_merged and not is_synced else _SYNCED
+                api.patch(target, {"status": {"sync": state}})
+            case actions.ApprovePrunes(target):
+                api.patch(target, {"status": {"operationState": {"phase": "Running"}}})
+            case actions.WaitForSync(target) if is_synced:
+                done = {"operationState": {"phase": "Succeeded"}}
+                api.patch(target, {"operation": None, "status": done})
 
     def heal(self) -> None:
         """Applies the running version again, wherever its objects were touched."""

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from planner import process, progress
@@ -116,18 +117,21 @@ class Runbook:
         if not isinstance(action, actions.KubectlAction) or text is None:
             return "not run", "it comes from a guide, and those are never run."
         play_olm(action, self._sandbox)
-        is_check = isinstance(action, actions.WaitForRollout)
-        return self._run(text, _CHECK_SECONDS if is_check else _COMMAND_SECONDS)
+        return self._run(action, text)
 
-    def _run(self, text: str, seconds: int) -> tuple[Status, str]:
-        """The kubelet goes on working, since a command may wait for pods to come or go."""
+    def _run(self, action: Action, text: str) -> tuple[Status, str]:
+        """The kubelet and Argo CD go on working, since a command may wait for them."""
         plane = self._sandbox.api.plane
+        seconds = _CHECK_SECONDS if isinstance(action, actions.WaitForRollout) else _COMMAND_SECONDS
+        answer = partial(self._automation.answer, action, self._is_merged, self._is_synced)
+        answer()
         with ThreadPoolExecutor(1) as pool:
             shell = ["sh", "-c", text]
             running = pool.submit(
                 process.run, shell, cwd=plane.home, env=plane.environment, seconds=seconds
             )
             while wait([running], timeout=0.2).not_done:
+                answer()
                 self._sandbox.kubelet.tick()
         try:
             done = running.result()

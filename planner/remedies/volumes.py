@@ -122,7 +122,10 @@ def hand_over(
         return ()
     first = pairs[0][0].id
     moves = [actions.HandOverVolume(old.id, new.id) for old, new in pairs]
-    what = "hand each volume to its new claim; its pods stop until the sync"
+    what = (
+        "hand each volume to its new claim; its pods stop until the sync. If a sync has made the "
+        "new claim already, the command fails: copy the data instead"
+    )
     steps = [retain([old.id for old, _ in pairs]), paused(what, first, *stops, *moves)]
     if restarts := [scale for user in users for scale in _restart(user, analysis)]:
         steps.append(after("Scale the stopped workloads up again", first, *restarts))

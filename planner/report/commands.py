@@ -11,23 +11,21 @@ from planner.kube.resource import ResourceId
 from planner.model import actions
 from planner.model.actions import Action
 from planner.model.operators import INSTALL_PLAN
-from planner.report import kubectl
+from planner.report import argocd_commands, kubectl
 from planner.text import one_line
 from planner.yamlio.fields import pointer
 
 # The first minor version of kubectl that has each flag.
-_WAIT_FOR_JSONPATH = 23
 _SUBRESOURCE = 24
 _WAIT_FOR_CREATE = 31
 
-_TIMEOUT = "--timeout=10m"
-_REFRESH = "argocd.argoproj.io/refresh"
-_APPROVED = "argocd.argoproj.io/deletion-approved"
 _ACCOUNT_COLUMNS = "NAME:.metadata.name,ACCOUNT:.spec.template.spec.serviceAccountName"
 
 
 def command(action: Action, kube_minor: int) -> str | None:
     """One line. Where a later part is safe only after an earlier one, `&&` joins them."""
+    if isinstance(action, actions.ArgoAction):
+        return argocd_commands.command(action, kube_minor)
     match action:
         case actions.MergePatch(target, change):
             return kubectl.patch(target, change)
@@ -57,34 +55,20 @@ def command(action: Action, kube_minor: int) -> str | None:
             columns = f"custom-columns={_ACCOUNT_COLUMNS}"
             return kubectl.command(namespace, "get", "deployments,statefulsets", "-o", columns)
         case actions.WaitForRollout(target):
-            return kubectl.on(target, "rollout status", _TIMEOUT)
+            return kubectl.on(target, "rollout status", kubectl.TIMEOUT)
         case actions.WaitForOperator(target):
             if kube_minor < _WAIT_FOR_CREATE:
-                return _poll(target, ".status.phase", "Succeeded")
-            created = kubectl.on(target, "wait", "--for=create", _TIMEOUT)
-            return f"{created} && {_wait(target, '.status.phase', 'Succeeded', kube_minor)}"
+                return kubectl.poll(target, ".status.phase", "Succeeded")
+            created = kubectl.on(target, "wait", "--for=create", kubectl.TIMEOUT)
+            return f"{created} && {kubectl.wait(target, '.status.phase', 'Succeeded', kube_minor)}"
         case actions.ApproveInstallPlan(target, bundle):
-            offered = _wait(target, ".status.currentCSV", bundle, kube_minor)
+            offered = kubectl.wait(target, ".status.currentCSV", bundle, kube_minor)
             name = kubectl.get(target, "-o", "jsonpath={.status.installPlanRef.name}")
             patch = kubectl.command(target.namespace, "patch", kubectl.type_name(INSTALL_PLAN))
             approval = shlex.quote(kubectl.compact({"spec": {"approved": True}}))
             return f'{offered} && {patch} "$({name})" --type=merge -p {approval}'
         case actions.WaitForExtension(target, bundle):
-            return _wait(target, ".status.install.bundle.name", bundle, kube_minor)
-        case actions.PauseSync(target):
-            return kubectl.patch(target, {"spec": {"syncPolicy": {"automated": None}}})
-        case actions.ResumeSync(target, automated):
-            # Without a refresh, Argo CD may not have seen the merge yet, and sync the old version.
-            refresh = {"metadata": {"annotations": {_REFRESH: "normal"}}}
-            return kubectl.patch(
-                target, refresh | {"spec": {"syncPolicy": {"automated": automated}}}
-            )
-        case actions.OnceSynced(parent, then):
-            synced = _wait(parent, ".status.sync.status", "Synced", kube_minor)
-            return f"{synced} && {command(then, kube_minor)}"
-        case actions.ApprovePrunes(target):
-            now = "$(date -u +%Y-%m-%dT%H:%M:%SZ)"
-            return f'{kubectl.on(target, "annotate", "--overwrite")} "{_APPROVED}={now}"'
+            return kubectl.wait(target, ".status.install.bundle.name", bundle, kube_minor)
         case actions.MigrateValues(arguments):
             return shlex.join(["planner", "migrate", *arguments])
         case actions.WritePatches(arguments):
@@ -102,7 +86,7 @@ def all_rollouts(workloads: list[ResourceId]) -> str:
 
     def of_namespace(namespace: str, keys: list[ResourceId]) -> str:
         names = (one_line(f"{kubectl.type_name(key.type)}/{key.name}") for key in keys)
-        wait = kubectl.command(namespace, "rollout", "status", _TIMEOUT)
+        wait = kubectl.command(namespace, "rollout", "status", kubectl.TIMEOUT)
         return f"{shlex.join(['echo', *names])} | xargs -n1 {wait}"
 
     by_namespace = grouped(workloads, lambda key: key.namespace)
@@ -110,11 +94,13 @@ def all_rollouts(workloads: list[ResourceId]) -> str:
 
 
 def _delete(target: ResourceId, keep_pods: bool, kube_minor: int) -> str:
-    orphan = kubectl.on(target, "delete", f"--cascade={'orphan' if kube_minor >= 20 else 'false'}")
+    """A sync that failed halfway may have pruned it already."""
+    cascade = f"--cascade={'orphan' if kube_minor >= 20 else 'false'}"
+    orphan = kubectl.on(target, "delete", "--ignore-not-found", cascade)
     if keep_pods:
         return orphan
     if target.type != kinds.STATEFUL_SET:
-        return kubectl.on(target, "delete")
+        return kubectl.on(target, "delete", "--ignore-not-found")
     # A plain delete takes the claims that the StatefulSet owns, and a new retention policy reaches
     # a claim only once the pods before it are ready. Orphaning frees them all at once. The pods are
     # then found by name, since their labels may be another StatefulSet's too.
@@ -136,7 +122,11 @@ def _patch_volume(volume: str, **spec: object) -> str:
 
 
 def _hand_over(claim: ResourceId, new_claim: ResourceId) -> str:
-    """The claim is deleted only if its volume has just been set to stay."""
+    """The claim is deleted only if its volume has just been set to stay.
+
+    A new claim that a sync has made already has another volume, and would never take this one.
+    """
+    taken = kubectl.get(new_claim, "--ignore-not-found", "-o", "name")
     reference = {
         "namespace": new_claim.namespace,
         "name": new_claim.name,
@@ -145,6 +135,7 @@ def _hand_over(claim: ResourceId, new_claim: ResourceId) -> str:
     }
     return " && ".join(
         [
+            f'taken=$({taken}) && [ -z "$taken" ]',
             f"volume={_volume_of(claim)}",
             _patch_volume('"$volume"', persistentVolumeReclaimPolicy="Retain"),
             kubectl.on(claim, "delete"),
@@ -183,16 +174,3 @@ def _trim_stored_versions(crd: ResourceId, version: str, kube_minor: int) -> str
 def _backup_file(target: ResourceId) -> str:
     name = "-".join(filter(None, [kubectl.type_name(target.type), target.namespace, target.name]))
     return "backup-" + re.sub(r"[^a-z0-9.-]", "_", name.lower()) + ".yaml"
-
-
-def _wait(target: ResourceId, field: str, value: str, kube_minor: int) -> str:
-    if kube_minor < _WAIT_FOR_JSONPATH:
-        return _poll(target, field, value)
-    return kubectl.on(target, "wait", f"--for=jsonpath={{{field}}}={value}", _TIMEOUT)
-
-
-def _poll(target: ResourceId, field: str, value: str) -> str:
-    """For ten minutes, also while the object does not exist."""
-    read = kubectl.get(target, "--ignore-not-found", "-o", f"jsonpath={{{field}}}")
-    attempt = f'[ "$({read})" = {shlex.quote(one_line(value))} ] && exit 0; sleep 5'
-    return f"(for try in $(seq 120); do {attempt}; done; exit 1)"

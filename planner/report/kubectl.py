@@ -9,6 +9,10 @@ from planner.model.operators import CSV
 from planner.text import one_line
 from planner.yamlio.fields import Json
 
+TIMEOUT = "--timeout=10m"
+#: The first minor version of kubectl that can wait for a field.
+_WAIT_FOR_JSONPATH = 23
+
 
 def command(namespace: str, *words: str) -> str:
     scope = ["-n", namespace] if namespace else []
@@ -46,3 +50,21 @@ def patch(target: ResourceId, change: Json, *rest: str) -> str:
 
 def compact(value: Json) -> str:
     return json.dumps(value, separators=(",", ":"))
+
+
+def wait(target: ResourceId, field: str, value: str, kube_minor: int) -> str:
+    if kube_minor < _WAIT_FOR_JSONPATH:
+        return poll(target, field, value)
+    return on(target, "wait", f"--for=jsonpath={{{field}}}={value}", TIMEOUT)
+
+
+def poll(target: ResourceId, field: str, value: str, meanwhile: str = "") -> str:
+    """For ten minutes, also while the object does not exist."""
+    attempt = f"{has(target, field, value)} && exit 0; {meanwhile and meanwhile + '; '}sleep 2"
+    return f"(for try in $(seq 300); do {attempt}; done; exit 1)"
+
+
+def has(target: ResourceId, field: str, value: str) -> str:
+    """A test. `field` is a JSONPath without its outer braces."""
+    read = get(target, "--ignore-not-found", "-o", f"jsonpath={{{field}}}")
+    return f'[ "$({read})" = {shlex.quote(one_line(value))} ]'

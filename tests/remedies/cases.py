@@ -170,9 +170,10 @@ def live_objects(cli):
     return Case([*words, f"--guides={write('guide.yaml', guide)}"])
 
 
-def fleet(**set_spec):
+def fleet(revision="HEAD", **set_spec):
     """A root Application applies an ApplicationSet, which makes the Application `app`."""
-    template = {"metadata": {"name": "app"}, "spec": healing(source=o.folder_source("old"))["spec"]}
+    source = o.folder_source("old", targetRevision=revision)
+    template = {"metadata": {"name": "app"}, "spec": healing(source=source)["spec"]}
     spec = {"generators": [{"list": {"elements": [{"a": "b"}]}}], "template": template, **set_spec}
     tenants = o.thing("argoproj.io/v1alpha1", "ApplicationSet", "tenants", spec=spec)
     init()
@@ -190,7 +191,9 @@ def under_a_set_and_a_parent(cli):
 
 
 def under_a_rolling_sync(cli):
-    return fleet(strategy={"type": "RollingSync", "rollingSync": {"steps": [{"maxUpdate": 1}]}})
+    return fleet(
+        "1.0.0", strategy={"type": "RollingSync", "rollingSync": {"steps": [{"maxUpdate": 1}]}}
+    )
 
 
 def a_release_in_between(cli):
@@ -200,7 +203,7 @@ def a_release_in_between(cli):
             f"releases/{release}/all.yaml",
             [o.crd(versions=versions), o.widget(version=versions[0])],
         )
-    app = write("app.yaml", healing())
+    app = write("app.yaml", healing(source=o.folder_source("a", targetRevision="1.0.0")))
     return Case(["--source=releases", "--from=1.0.0", "--to=2.0.0", f"--application={app}"])
 
 

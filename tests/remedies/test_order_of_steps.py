@@ -19,14 +19,16 @@ OFF = {"spec": {"syncPolicy": {"automated": None}}}
 
 def titles(plan):
     return [
-        " ".join(step["title"].split()[:4]).rstrip(";") for step in plan["steps"] if step["manual"]
+        " ".join(step["title"].split()[:4]).rstrip(";").removesuffix(", unless")
+        for step in plan["steps"]
+        if step["manual"]
     ]
 
 
 def patches(plan, word):
     """(name, patch) for each command of the step that turns automated sync `off` or `on`."""
     step = next(step for step in plan["steps"] if f"automated sync {word}" in step["title"])
-    words = (shlex.split(command) for command in step["commands"])
+    words = (shlex.split(command) for command in step["commands"] if command.split()[3] == "patch")
     return [(w[-4].rpartition("/")[2], json.loads(w[-1])) for w in words]
 
 
@@ -52,12 +54,19 @@ def test_protection_that_self_heal_undoes_comes_between_pause_and_merge(cli, not
         "Keep what holds data",
         "Merge the upgrade",
         "Turn automated sync on",
+        "Wait until the sync",
     ]
 
 
 def test_nothing_is_paused_that_is_synced_by_hand(cli):
     plan = cli.plan(*WEB, app=changed(o.application(), spec__syncPolicy=None))
-    assert titles(plan) == ["Merge the upgrade", "With automated sync off,"]
+    assert titles(plan) == [
+        "Merge the upgrade",
+        "With automated sync off,",
+        "Sync the Application now",
+        "Wait until the sync",
+    ]
+    assert '"prune":false' in plan.commands[-3]
 
 
 def test_a_set_and_its_parent_are_paused_and_resumed_from_the_top(cli):
@@ -72,7 +81,6 @@ def test_a_set_and_its_parent_are_paused_and_resumed_from_the_top(cli):
     assert [name for name, _ in patches(plan, "on")] == ["root", "tenants", "app"]
     assert patches(plan, "on")[1][1] == {"spec": {"ignoreApplicationDifferences": own}}
     assert "Application `root` and ApplicationSet `tenants`" in str(plan["steps"])
-    assert sum("wait application.argoproj.io/root" in command for command in plan.commands) == 2
 
 
 def test_a_parent_is_left_alone_if_it_does_not_set_the_field(cli):
