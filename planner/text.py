@@ -4,11 +4,14 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 
 import webencodings
 
-HIDDEN = "(hidden)"
-_redact: ContextVar[Callable[[str], str]] = ContextVar("redact", default=str)
+from planner import passwords
+
+_without_passwords = partial(passwords.hidden_in, is_prose=True)
+_redact: ContextVar[Callable[[str], str]] = ContextVar("redact", default=_without_passwords)
 _UNPRINTABLE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]+"
 )
@@ -46,7 +49,7 @@ def shorten(text: str, width: int) -> str:
 
 
 def code(value: object) -> str:
-    """Input text, quoted for a message, unless it holds a Secret's value."""
+    """Input text, quoted for a message, with what is secret in it hidden."""
     return verbatim(_redact.get()(str(value)))
 
 
@@ -75,8 +78,3 @@ def listing(items: Iterable[str], most: int = 4) -> str:
     if len(parts) > most + 1:
         parts[most:] = [f"{len(parts) - most} more"]
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
-
-
-def is_secret_key(name: object) -> bool:
-    """Whether a Helm value under this key is taken for a secret, wherever it lands."""
-    return bool(re.search("(?i)pass|pwd|secret|token|key|credential|auth|dsn", str(name)))

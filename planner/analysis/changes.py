@@ -4,26 +4,26 @@ from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
 from planner.argocd.diff import Delta, comparable, deltas
-from planner.kube import kinds, secrets
-from planner.kube.redaction import HELM_VALUES, Redactor, is_plain_password
+from planner.kube import kinds, secret_fields, secrets
+from planner.kube.redaction import HELM_VALUES, SecretRegister
 from planner.kube.resource import Resource
 from planner.kube.server.defaults import Amount
 from planner.model.plan import Change, FieldChange
-from planner.text import HIDDEN
+from planner.passwords import HIDDEN
 from planner.yamlio.fields import FieldPath, Json, dotted, get, mapping, within
 
 # What a Secret may show of its changes; anything else could be a value in the wrong place.
 _PUBLIC_IN_SECRET = (("metadata",), ("type",), ("immutable",), ("apiVersion",))
 
 
-def changes(analysis: Analysis, redactor: Redactor) -> list[Change]:
+def changes(analysis: Analysis, register: SecretRegister) -> list[Change]:
     successors = {rename.new: rename for rename in analysis.renames.values()}
     found = []
     for new in analysis.desired:
         rename = successors.get(new.id)
         old = analysis.old.get(rename.old if rename else new.id)
         if old is None:
-            found.append(Change("create", new.id, whole=_whole(new, True, analysis, redactor)))
+            found.append(Change("create", new.id, whole=_whole(new, True, analysis, register)))
             continue
         differing = deltas(old, new)
         random = analysis.random_fields(new) if differing else []
@@ -34,14 +34,14 @@ def changes(analysis: Analysis, redactor: Redactor) -> list[Change]:
             shown = deltas(old, new)
             if len(shown) < len(differing):
                 folded += ("descriptions",)
-        fields = tuple(_shown(shown, old, new, random, redactor))
+        fields = tuple(_shown(shown, old, new, random, register))
         if rename:
             found.append(Change("rename", new.id, old.id, fields, folded, rename.evidence))
         elif differing:
             found.append(Change("update", new.id, None, fields, folded))
     for key, how in analysis.removed.items():
         if (rename := analysis.renames.get(key)) is None:
-            whole = _whole(analysis.old[key], False, analysis, redactor)
+            whole = _whole(analysis.old[key], False, analysis, register)
             found.append(Change("delete", key, removal=how, whole=whole))
         elif rename.new not in analysis.desired:
             found.append(Change("rename", rename.new, key, rename_evidence=rename.evidence))
@@ -57,7 +57,7 @@ def _undescribed(value: Json) -> Json:
 
 
 def _whole(
-    resource: Resource, is_new: bool, analysis: Analysis, redactor: Redactor
+    resource: Resource, is_new: bool, analysis: Analysis, register: SecretRegister
 ) -> tuple[FieldChange, ...]:
     """Not for a first install, nor for a CRD, nor where values could be in any field."""
     is_private = resource.id.group == kinds.APPLICATION[0] or secrets.is_secret(resource.body)
@@ -67,7 +67,8 @@ def _whole(
     if again is not None and resource.id in again and again[resource.id].body != resource.body:
         return ()
     shown = (key for key in resource.body if key not in ("apiVersion", "kind", "metadata"))
-    values = {key: redactor.value(resource.body[key], key) for key in shown}
+    whole = secret_fields.of_object(resource).whole
+    values = {key: register.value(resource.body[key], key, whole) for key in shown}
     return tuple(
         FieldChange((key,), key, None if is_new else value, value if is_new else None)
         for key, value in values.items()
@@ -79,7 +80,7 @@ def _shown(
     old: Resource,
     new: Resource,
     random: list[FieldPath],
-    redactor: Redactor,
+    register: SecretRegister,
 ) -> Iterator[FieldChange]:
     """A value that is made up at each render is hidden as well: it may be a password."""
     for path, was, now in (delta for delta in differing if not delta.is_stamp):
@@ -89,12 +90,13 @@ def _shown(
             secret or values or any(within(inner, path) or within(path, inner) for inner in random)
         )
         body = comparable(old if now is None else new)
-        holder = get(body, *path[:-1])
-        is_password = path[-1] == "value" and is_plain_password(holder)
+        key = next((step for step in reversed(path) if isinstance(step, str)), "")
         before, after = [
             HIDDEN
-            if value is not None and (hidden or is_password)
-            else redactor.value(_written(value, side, path), str(path[-1]))
+            if value is not None and hidden
+            else register.value(
+                _written(value, side, path), key, secret_fields.of_object(side).whole
+            )
             for value, side in ((was, old), (now, new))
         ]
         yield FieldChange(path, dotted(path, body), before, after)

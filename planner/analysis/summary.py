@@ -11,7 +11,8 @@ from planner.kube.rbac import role_of
 from planner.kube.resource import Resource
 from planner.model.plan import Change
 from planner.model.summary import ImageChange, Summary
-from planner.text import HIDDEN, code, listing, verbatim
+from planner.passwords import HIDDEN
+from planner.text import code, listing, verbatim
 from planner.yamlio.fields import get, mappings, select, string, strings
 
 _OUTSIDE = ("LoadBalancer", "NodePort")

@@ -9,7 +9,8 @@ import click
 
 from planner.cli.output import emit
 from planner.grouping import grouped
-from planner.text import HIDDEN, count, one_line, shorten
+from planner.passwords import HIDDEN
+from planner.text import count, one_line, shorten
 from planner.trace import Program, Trace
 
 _VALUE = re.compile(r"(?s)^(--set(?:-string)?=[^=]*=).*")

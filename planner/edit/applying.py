@@ -22,7 +22,6 @@ from planner.helm.shapes import pruned
 from planner.helm.trials import Trials
 from planner.helm.values import leaf_paths
 from planner.kube.inventory import Inventory
-from planner.kube.redaction import Redactor
 from planner.kube.resource import ResourceId
 from planner.load import render
 from planner.load.locating import Located
@@ -87,15 +86,10 @@ class _Editor:
             self._file.apply(more, self._new.objects)
         if self._changes.after or (result.stream is not None and self._patched.patches):
             self._verify(previews)
-        sides = filter(
-            None, (self._planned.upgrade.old.objects, self._new.objects, self._new.second_render)
-        )
-        redactor = Redactor.of(
-            (resource for side in sides for resource in side.copies()), short_too=True
-        )
-        result.diff = self._changes.diff(redactor)
+        register = self._loaded.secrets
+        result.diff = self._changes.diff(register)
         if result.stream is not None:
-            result.diff += unified_diff(files.STDIN, parts[0].data, result.stream, redactor)
+            result.diff += unified_diff(files.STDIN, parts[0].data, result.stream, register)
         if self._changes.after:
             self._remind_of_version()
         return result
@@ -237,7 +231,7 @@ class _Editor:
             )
         folder, self._wrapped = Path(self._wrap).resolve(), True
         self._result.notes += wrapper.write(
-            folder, at, run, self._planned.redactor, self._changes, self._context.workspace
+            folder, at, run, self._loaded.secrets, self._changes, self._context.workspace
         )
         self._rewritten |= transformers.write(folder, patches, own, own, {}, self._changes)
         if self._file:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from planner import waiting
 from planner.edit.diffs import unified_diff
 from planner.errors import PlannerError
-from planner.kube.redaction import Redactor
+from planner.kube.redaction import SecretRegister
 from planner.load.locating import Located
 from planner.load.options import Options
 from planner.sources import files
@@ -69,9 +69,9 @@ class Changeset:
     def edit(self, path: Path, change: Callable[[str], str]) -> None:
         self.put(path, edited_bytes(self.read(path) or b"", change))
 
-    def diff(self, redactor: Redactor) -> str:
+    def diff(self, register: SecretRegister) -> str:
         return "".join(
-            unified_diff(files.shown(path), self._before[path], data, redactor)
+            unified_diff(files.shown(path), self._before[path], data, register)
             for path, data in sorted(self.after.items())
         )
 

@@ -2,16 +2,18 @@
 
 import difflib
 
-from planner.kube.redaction import Redactor
+from planner.kube.redaction import SecretRegister
 from planner.yamlio import reader
 
 
-def unified_diff(name: str, before: bytes | None, after: bytes | None, redactor: Redactor) -> str:
+def unified_diff(
+    name: str, before: bytes | None, after: bytes | None, register: SecretRegister
+) -> str:
     """Without context where the neighbouring lines could hold a Secret's value."""
     old, new = (
         reader.checked_text(data or b"", name).splitlines(keepends=True) for data in (before, after)
     )
-    risky = any("secret" in line.lower() or redactor.field(line) != line for line in old)
+    risky = any("secret" in line.lower() or register.field(line) != line for line in old)
     names = (
         "/dev/null" if before is None else f"a/{name}",
         "/dev/null" if after is None else f"b/{name}",
@@ -20,7 +22,7 @@ def unified_diff(name: str, before: bytes | None, after: bytes | None, redactor:
     shown = [
         *lines[:2],
         *(
-            line if line.startswith("@@") else line[0] + _hidden(line[1:], redactor)
+            line if line.startswith("@@") else line[0] + _hidden(line[1:], register)
             for line in lines[2:]
         ),
     ]
@@ -29,7 +31,7 @@ def unified_diff(name: str, before: bytes | None, after: bytes | None, redactor:
     )
 
 
-def _hidden(line: str, redactor: Redactor) -> str:
+def _hidden(line: str, register: SecretRegister) -> str:
     """A line that is only one of the planner's annotations has nothing to hide."""
     own = (
         line.strip().strip('"').startswith(("argocd.argoproj.io/", "helm.sh/hook"))
@@ -37,4 +39,4 @@ def _hidden(line: str, redactor: Redactor) -> str:
     )
     if own:
         return line
-    return redactor.message(line.rstrip("\r\n")) + ("\n" if line.endswith("\n") else "")
+    return register.line(line.rstrip("\r\n")) + ("\n" if line.endswith("\n") else "")

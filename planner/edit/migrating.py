@@ -72,7 +72,7 @@ class _Migrator:
             for chart, home in zip(loaded.charts, homes, strict=True)
         ]
         result.notes += dict.fromkeys(note for home in homes for note in home.notes)
-        result.diff = self._changes.diff(loaded.values_redactor())
+        result.diff = self._changes.diff(loaded.secrets)
         if result.written or result.kept_defaults:
             result.after = loaded_from(loaded.target, self._renders(charts), charts)
         return result

@@ -8,7 +8,7 @@ from planner.errors import PlannerError
 from planner.helm import running
 from planner.helm.running import HelmRun
 from planner.helm.values import leaf_paths
-from planner.kube.redaction import Redactor
+from planner.kube.redaction import SecretRegister
 from planner.load import kustomize
 from planner.load.locating import Located
 from planner.sources import chart_archives, files
@@ -33,7 +33,7 @@ def write(
     folder: Path,
     at: Located,
     run: HelmRun,
-    redactor: Redactor,
+    register: SecretRegister,
     changes: Changeset,
     workspace: Workspace,
 ) -> list[str]:
@@ -45,7 +45,7 @@ def write(
         raise PlannerError(
             f"--wrap {files.shown(folder)}: already holds other files; choose a new folder"
         )
-    _refuse_private_values(folder, at, redactor)
+    _refuse_private_values(folder, at, register)
     about, options = chart_archives.metadata(at.path), mapping(at.source, "helm")
     entry: Body = {"name": string(about, "name")}
     body: Body = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"}
@@ -96,7 +96,7 @@ def write(
     return notes
 
 
-def _refuse_private_values(folder: Path, at: Located, redactor: Redactor) -> None:
+def _refuse_private_values(folder: Path, at: Located, register: SecretRegister) -> None:
     """A Secret's value that is not in the repository now must not be copied into it."""
     checkout = Checkout.around(folder)
     given = {"--set": " ".join(parameter.value for parameter in at.parameters)}
@@ -104,7 +104,7 @@ def _refuse_private_values(folder: Path, at: Located, redactor: Redactor) -> Non
         if checkout and layer.path and not layer.path.is_relative_to(checkout.root):
             given[layer.name] = layer.text
     for name, text in given.items():
-        if redactor.field(text) != text:
+        if register.field(text) != text:
             raise PlannerError(
                 f"--wrap would copy a Secret's value from {name} into the repository, "
                 "so nothing was written"

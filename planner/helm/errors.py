@@ -1,40 +1,66 @@
 """Helm's errors without the values that they quote, since any value may be bound for a Secret."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from planner.kube.redaction import SHORTEST, Redactor
-from planner.text import HIDDEN, is_secret_key
-from planner.yamlio.fields import FieldPath, Json
+from planner import passwords
+from planner.kube import secret_fields
+from planner.kube.redaction import SHORTEST, SecretRegister
+from planner.passwords import HIDDEN
+from planner.yamlio.fields import Json, leaves
 
-#: The chart's own text: the place in a template, and the expression there.
-_CHART_TEXT = re.compile(r"([\w./-]+/templates/[\w./-]+(?::[0-9]+)*| at <[^<>\s\"]{1,200}>)")
+#: The chart's own text: the place in a template, the expression there, and a path in its schema.
+_CHART_TEXT = re.compile(
+    r"([\w./-]+/templates/[\w./-]+(?::[0-9]+)*| at <[^<>\s\"]{1,200}>"
+    r"|(?<=- )at '[^']*':|(?<=- )[\w.-]+:(?= [A-Z]))"
+)
 #: The YAML reader quotes the start of a value of the wrong type, and `tpl` a word of its text.
 _PART_OF_VALUE = re.compile(r"`[^`]{1,10}\.\.\.`|(?<=function )\"\w+\"(?= not defined)")
 _FRAME = re.compile(r"([#=*!~_-])\1{2,}")
+_HOLDS_A_NAME = re.compile(
+    r"(?i)(name|namespace|override|class|secret|claim|configmap|repository)$"
+)
 
-Values = Iterable[tuple[FieldPath, Json]]
+
+def public_defaults(defaults: Json, is_published: bool) -> set[str]:
+    """A chart of the user's own may have secrets among them, so there only plain words count."""
+    texts = {str(value) for _, value in leaves(defaults)}
+    if is_published:
+        return texts
+    return set(filter(passwords.is_name, texts)) - secret_fields.of_values(defaults).texts
 
 
-def without_values(message: str, given: Values, defaults: Values) -> str:
-    """A short value, or a default that is a plain word, counts only under a key such as `token`."""
-    values = []
-    for is_given, found in ((True, given), (False, defaults)):
-        for path, value in found:
-            if value is None or isinstance(value, bool):
-                continue
-            text = str(value)
-            is_word = not is_given and text.isalpha()
-            if is_secret_key(path[-1:]) or (len(text) >= SHORTEST and not is_word):
-                values.append(text)
-    redactor = Redactor(values, short_too=True)
+def without_values(
+    message: str,
+    given: Iterable[Json],
+    defaults: Iterable[Json] = (),
+    is_published: bool = False,
+    chart_text: str = "",
+) -> str:
+    """`given` are the user's values, `defaults` the chart's, and `chart_text` its templates."""
+    register = SecretRegister()
+    for values in given:
+        register.add_values(values)
+        register.add_texts(_possible_secrets(values))
+        register.add_public(str(key) for path, _ in leaves(values) for key in path)
+    for values in defaults:
+        register.add_values(values)
+        register.add_public(public_defaults(values, is_published))
+    register.add_public(word for word in re.findall(r"[\w./-]+\w", chart_text) if word in message)
 
     def part_of_value(found: re.Match[str]) -> str:
-        part = found[0].strip('`".')
-        return HIDDEN if any(part in value for value in values) else found[0]
+        return HIDDEN if register.has_part(found[0].strip('`".')) else found[0]
 
     parts = _CHART_TEXT.split(_PART_OF_VALUE.sub(part_of_value, message))
-    return "".join(part if n % 2 else redactor.message(part) for n, part in enumerate(parts))
+    return "".join(part if n % 2 else register.message(part) for n, part in enumerate(parts))
+
+
+def _possible_secrets(values: Json) -> Iterator[str]:
+    for path, value in leaves(values):
+        text = str(value)
+        is_name = bool(path) and _HOLDS_A_NAME.search(str(path[-1])) and passwords.is_name(text)
+        if len(text) >= SHORTEST and not is_name:
+            yield text
 
 
 def without_frame(message: str) -> str:

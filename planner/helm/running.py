@@ -31,6 +31,9 @@ from planner.yamlio.fields import (
 from planner.yamlio.places import Location
 from planner.yamlio.writing import as_yaml
 
+#: The chart's own words in a message of its own.
+_FAILS = re.compile(r'\b(?:fail|required|printf)\s+\(?"((?:[^"\\]|\\.)*)"')
+
 
 class ChartError(PlannerError):
     """The chart itself refuses to render, with these values."""
@@ -56,6 +59,8 @@ class HelmRun:
     #: Lowest precedence first.
     layers: tuple[ValuesFile, ...] = ()
     parameters: tuple[Parameter, ...] = ()
+    #: The chart comes from a chart repository, so its defaults are no secrets of the user's.
+    is_published: bool = False
 
     @property
     def values(self) -> Body:
@@ -133,9 +138,14 @@ def _template(run: HelmRun, workspace: Workspace) -> str:
 
 
 def public(message: str, run: HelmRun) -> str:
-    given = [leaf for layer in run.layers for leaf in leaves(layer.values)]
-    shown = without_values(message, [*given, *_parameter_values(run)], _defaults(run.chart))
-    return without_frame(shown)
+    given = [layer.values for layer in run.layers]
+    given += ({str(path[0]): value} for path, value in _parameter_values(run))
+    templates = (path for path in run.chart.rglob("templates/**/*") if path.is_file())
+    fails = (line for path in templates for line in _FAILS.findall(decode(path.read_bytes())))
+    defaults = _defaults(run.chart)
+    return without_frame(
+        without_values(message, given, defaults, run.is_published, " ".join(fails))
+    )
 
 
 def all_values(run: HelmRun, workspace: Workspace) -> Body:
@@ -168,8 +178,7 @@ def _parameter_values(run: HelmRun) -> Iterator[tuple[FieldPath, Json]]:
             yield (key,), decode(files.read_bytes(Path(text)))
 
 
-def _defaults(chart: Path) -> Iterator[tuple[FieldPath, Json]]:
-    """In a chart of the user's own, these are the user's values too."""
+def _defaults(chart: Path) -> Iterator[Json]:
     for path in chart.rglob("values.yaml"):
         with suppress(PlannerError):
-            yield from leaves(files.read_yaml(path))
+            yield files.read_yaml(path)

@@ -61,6 +61,7 @@ class SourceOptions:
             flags,
             (*self._values_files(), *self._inline_values()),
             tuple({parameter[:2]: parameter for parameter in self._parameters()}.values()),
+            bool(self.source.get("chart")) or string(self.source, "repoURL").startswith("oci://"),
         )
 
     def _below(self, *steps: str | int) -> Place | None:

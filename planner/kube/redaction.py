@@ -1,20 +1,25 @@
-"""Keeps Secret values out of output, in whatever form a chart has repeated them."""
+"""The register of what is secret, which hides it in whatever form a chart has repeated it.
+
+Input reaches a report only through `text.code` and the changed fields, and both ask the register.
+So a plan holds no secret, and no format has to remember any.
+"""
 
 import base64
 import html
 import json
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate
 from typing import TYPE_CHECKING
 from urllib.parse import quote_plus, unquote, unquote_plus
 
-from planner.kube import pods, secrets
+from planner import passwords
+from planner.kube import pods, references, secret_fields
 from planner.kube.resource import Resource
-from planner.text import HIDDEN
-from planner.yamlio.fields import Json, string
+from planner.passwords import HIDDEN
+from planner.yamlio.fields import Json
 
 if TYPE_CHECKING:
     from ahocorasick_rs import BytesAhoCorasick
@@ -28,11 +33,8 @@ _PIECE = 48
 #: Encodings on top of each other, such as JSON inside a quoted string.
 _LAYERS = 3
 
-# A password in a URL is hidden wherever it stands, unless it is a variable.
-_URL_PASSWORD = re.compile(r"(://[^/:@\s]{0,200}:)(?![$<{%])[^/\s,]{1,400}@")
-_QUERY_PASSWORD = re.compile(r"(?i)([?&;](?:password|passwd|pwd)=)(?![$<{%])[^&;\s\"']+")
-_PASSWORD_VARIABLE = re.compile(r"(?i)(pass(word|wd)?|token|secret|(api|secret|access)_?key)$")
-_WORD = re.compile(r"[^\s:/@=,;&?\"'`{}\[\]]+|[^\s\"'`]+")
+_PARTS = re.compile(r"(\s+)")
+_WORDS = (re.compile(r"[^\s:/@=,;&?\"'`{}\[\]]+"), re.compile(r"[^\s\"'`,]+"))
 _ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})+|\\U[0-9a-fA-F]{8}|\\x[0-9a-fA-F]{2}|\\.")
 
 
@@ -63,8 +65,8 @@ def _squeezed(text: str) -> bytes:
 
 def _pieces(value: str) -> Iterator[str]:
     lines = [line.strip() for line in value.splitlines()]
-    if all(len(line) < SHORTEST for line in lines):
-        lines = [value.strip()]
+    if any(len(line) < SHORTEST for line in lines):
+        lines.append(" ".join(lines).strip())
     for line in (line for line in lines if len(line) >= SHORTEST):
         yield from (line[at : at + _PIECE] for at in range(0, len(line) - _PIECE, _PIECE))
         yield line[-_PIECE:]
@@ -89,88 +91,136 @@ def _matcher(patterns: Iterable[bytes]) -> "BytesAhoCorasick":
     return BytesAhoCorasick(patterns, implementation=Implementation.ContiguousNFA)
 
 
-class Redactor:
-    def __init__(self, values: Iterable[str], public: str = "", short_too: bool = False) -> None:
-        """What is part of `public` is no secret. `short_too` hides short values as whole words."""
-        self._values, self._public = set(values) - {""}, public
-        self._short = {v for v in self._values if short_too and len(v) < SHORTEST}
+class SecretRegister:
+    """It is filled first, and asked afterwards."""
 
-    @classmethod
-    def of(
-        cls, resources: Iterable[Resource], short_too: bool = False, more: Iterable[str] = ()
-    ) -> "Redactor":
-        """A plan must name objects and images, so a part of such a name cannot be hidden."""
-        values = set(more)
-        names: set[str] = set()
+    def __init__(self) -> None:
+        self._texts: set[str] = set()
+        #: What a plan must be able to say. A part of a name is no secret either.
+        self._public: set[str] = set()
+        self._objects: list[Resource] = []
+        #: Of the Helm values, as `SecretFields.whole`.
+        self.values: set[tuple[str, str]] = set()
+
+    def add_objects(self, resources: Iterable[Resource]) -> None:
+        """With each Secret's values, a Secret inside another object, and passwords in any field."""
         for resource in resources:
-            names.update(resource.id)
-            names.update(image.name for image in pods.images(resource).values())
-            if secrets.is_secret(resource.body):
-                values |= secrets.values_of(resource.body)
-        return cls(values - names, "\0".join(names), short_too)
+            self._objects.append(resource)
+            self._texts |= secret_fields.of_object(resource).texts
+
+    def add_values(self, values: Json) -> None:
+        found = secret_fields.of_values(values)
+        self._texts |= found.texts
+        self.values |= found.whole
+
+    def add_texts(self, texts: Iterable[str]) -> None:
+        self._texts.update(texts)
+
+    def add_public(self, texts: Iterable[str]) -> None:
+        self._public.update(texts)
+
+    @property
+    def has_secrets(self) -> bool:
+        return bool(self._texts)
 
     @cached_property
-    def _patterns(self) -> "BytesAhoCorasick | None":
-        pieces = list({piece for value in self._values for piece in _pieces(value)})
-        if pieces and self._public:
-            found = _matcher(map(_squeezed, pieces)).find_matches_as_indexes(
-                _squeezed(self._public), overlapping=True
-            )
-            public = {index for index, _, _ in found}
-            pieces = [piece for index, piece in enumerate(pieces) if index not in public]
-        return _matcher({form for p in pieces for form in _encodings(p)}) if pieces else None
+    def _names(self) -> set[str]:
+        """Of the objects, of what they refer to, and of their images."""
+        names: set[str] = set()
+        for resource in self._objects if self._texts else ():
+            names.update(resource.id)
+            names.update(ref.target.name for ref in references.references(resource))
+            names.update(image.name for image in pods.images(resource).values())
+        return names
 
-    def _secret_parts(self, parts: list[str]) -> set[int]:
-        """The indexes of the parts of a text that hold a value, alone or with their neighbours."""
-        found = {
-            index
-            for index, part in enumerate(parts if self._short else ())
-            if not self._short.isdisjoint([part.strip("\"',"), *_WORD.findall(part)])
-        }
-        if self._patterns is None:
-            return found
-        for reading in _readings(tuple(parts)):
+    @cached_property
+    def _secrets(self) -> set[str]:
+        return self._texts - self._public - self._names - {""}
+
+    @cached_property
+    def _short(self) -> set[str]:
+        return {text for text in self._secrets if len(text) < SHORTEST}
+
+    @cached_property
+    def _pieces(self) -> set[str]:
+        pieces = list({piece for text in self._secrets for piece in _pieces(text)} - self._public)
+        if not pieces or not self._names:
+            return set(pieces)
+        found = _matcher(map(_squeezed, pieces)).find_matches_as_indexes(
+            _squeezed("\0".join(self._names)), overlapping=True
+        )
+        return set(pieces) - {pieces[index] for index, _, _ in found}
+
+    @cached_property
+    def _patterns(self) -> "tuple[BytesAhoCorasick, list[str]]":
+        """With the piece that each is an encoding of."""
+        forms = {form: piece for piece in sorted(self._pieces) for form in _encodings(piece)}
+        return _matcher(forms), list(forms.values())
+
+    def _copies(self, parts: list[str]) -> Iterator[tuple[str, range]]:
+        """Each piece that a text holds, with the indexes of the parts that it lies in."""
+        for reading in _readings(tuple(parts)) if self._pieces else ():
+            matcher, pieces = self._patterns
             squeezed = [_squeezed(part) for part in reading]
             ends = list(accumulate(map(len, squeezed)))
-            matches = self._patterns.find_matches_as_indexes(b"".join(squeezed), overlapping=True)
-            for _, start, end in matches:
-                found.update(range(bisect_right(ends, start), bisect_right(ends, end - 1) + 1))
-        return found
+            for n, start, end in matcher.find_matches_as_indexes(
+                b"".join(squeezed), overlapping=True
+            ):
+                yield pieces[n], range(bisect_right(ends, start), bisect_right(ends, end - 1) + 1)
 
     def holds(self, text: str) -> bool:
-        return bool(self._values) and bool(self._secret_parts([text]))
+        return self.field(text) != text
+
+    def has_part(self, part: str) -> bool:
+        return any(part in text for text in self._secrets)
 
     def field(self, text: str) -> str:
-        """A field is hidden whole: the rest of it could be another part of the same Secret."""
-        return HIDDEN if self.holds(text) else _without_url_passwords(text)
+        """Only the secret goes, and the text around it stays."""
+        return passwords.hidden_in(self._without_copies(text))
 
     def message(self, text: str) -> str:
-        """In another program's message, or a line of a file, the other words stay."""
-        parts = re.split(r"(\s+)", text)
-        hidden = self._secret_parts(parts)
-        shown = []
-        for index, part in enumerate(parts):
-            if index not in hidden:
-                shown.append(part)
-            elif index - 1 not in hidden:
-                shown.append(HIDDEN)
-        return _without_url_passwords("".join(shown))
+        """For another program's words, in which a short secret counts too if it stands alone."""
+        return passwords.hidden_in(self._without_short(self._without_copies(text)), is_prose=True)
 
-    def value(self, value: Json, below: str = "") -> Json:
+    def line(self, text: str) -> str:
+        """For a line of one of the user's files."""
+        return passwords.hidden_in(self._without_short(self._without_copies(text)))
+
+    def value(self, value: Json, key: str, whole: Collection[tuple[str, str]]) -> Json:
+        """`key` is what it stands under, and `whole` are the secret fields of its object."""
         if isinstance(value, dict):
-            hide = {"stringData", "valuesObject"}
-            if below == "helm":
-                hide |= HELM_VALUES
-            if secrets.is_secret(value):
-                hide.add("data")
-            if is_plain_password(value):
-                hide.add("value")
-            return {key: HIDDEN if key in hide else self.value(v, key) for key, v in value.items()}
+            blocks = {"valuesObject", *(HELM_VALUES if key == "helm" else ())}
+            return {k: HIDDEN if k in blocks else self.value(v, k, whole) for k, v in value.items()}
         if isinstance(value, list):
-            return [self.value(item) for item in value]
+            return [self.value(item, key, whole) for item in value]
+        if value is None or isinstance(value, bool):
+            return value
+        if (key, str(value)) in whole:
+            return HIDDEN
         if isinstance(value, str):
             return self.field(value)
-        return HIDDEN if value is not None and self.holds(str(value)) else value
+        return HIDDEN if self.holds(str(value)) else value
+
+    def _without_copies(self, text: str) -> str:
+        """A plain copy of a short secret goes exactly. Of any other, the whole words go."""
+        parts = _PARTS.split(text)
+        if not (copies := list(self._copies(parts))):
+            return text
+        plain = {piece for piece, _ in copies if len(piece) < _PIECE and piece in text}
+        spans = _spans(parts, (where for piece, where in copies if piece not in plain))
+        spans += (m.span() for piece in plain for m in re.finditer(re.escape(piece), text))
+        # A secret may stand there both plain and encoded.
+        parts = _PARTS.split(text := passwords.without(text, spans))
+        return passwords.without(text, _spans(parts, (where for _, where in self._copies(parts))))
+
+    def _without_short(self, text: str) -> str:
+        words = (m for pattern in _WORDS for m in pattern.finditer(text)) if self._short else ()
+        return passwords.without(text, (word.span() for word in words if word[0] in self._short))
+
+
+def _spans(parts: list[str], found: Iterable[range]) -> list[tuple[int, int]]:
+    starts = [0, *accumulate(map(len, parts))]
+    return [(starts[where.start], starts[where.stop]) for where in found]
 
 
 def _readings(parts: tuple[str, ...]) -> set[tuple[str, ...]]:
@@ -185,14 +235,3 @@ def _readings(parts: tuple[str, ...]) -> set[tuple[str, ...]]:
         } - found
         found = found | latest
     return found
-
-
-def _without_url_passwords(text: str) -> str:
-    if "://" not in text:
-        return text
-    return _QUERY_PASSWORD.sub(rf"\1{HIDDEN}", _URL_PASSWORD.sub(rf"\1{HIDDEN}@", text))
-
-
-def is_plain_password(entry: Json) -> bool:
-    """An environment variable that is named like one, and is written out."""
-    return bool(_PASSWORD_VARIABLE.search(string(entry, "name")) and string(entry, "value"))

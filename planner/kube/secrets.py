@@ -1,19 +1,13 @@
 """The keys and values of Secrets and ConfigMaps."""
 
 import base64
-import re
 
+from planner import passwords
 from planner.kube import kinds
 from planner.kube.resource import Resource, per_resource
 from planner.text import decode
 from planner.yamlio.fields import Body, Json, leaves, mapping, string
 
-# Inside a URL, or a line of a settings file.
-_CREDENTIAL = re.compile(
-    r"""://[^/:@\s]{0,200}:([^@\s]{1,400})@"""
-    r"""|(?:pass|secret|token|key)\w{0,20}["']?[ \t]{0,8}[:=][ \t]{0,8}["']?([^\s"',;&]+)""",
-    re.IGNORECASE,
-)
 _SECRET_FIELDS = ("apiVersion", "kind", "metadata", "type", "immutable", "data", "stringData")
 
 
@@ -53,5 +47,4 @@ def values_of(body: Json) -> set[str]:
             found |= {decoded(text).strip() for text in written}
     stray = {key: v for key, v in mapping(body).items() if key not in _SECRET_FIELDS}
     found |= {str(value).strip() for _, value in leaves(stray) if value is not None}
-    found |= {match[1] or match[2] for text in found for match in _CREDENTIAL.finditer(text)}
-    return found
+    return found | {password for text in found for password in passwords.found_in(text)}

@@ -87,7 +87,9 @@ def _inflated(at: Located, to: Destination, workspace: Workspace, read: Read) ->
                     string(entry, "releaseName") or "release-name",
                     string(entry, "namespace"),
                 )
-                yield HelmRun(chart, release, namespace or to.namespace, flags, tuple(layers))
+                yield HelmRun(
+                    chart, release, namespace or to.namespace, flags, tuple(layers), (), True
+                )
 
 
 def _file(path: Path, at: Located, read: Read) -> ValuesFile:

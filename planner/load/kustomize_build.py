@@ -23,7 +23,6 @@ from planner.sources.workspace import Workspace
 from planner.text import decode
 from planner.yamlio.fields import (
     Body,
-    FieldPath,
     Json,
     leaves,
     mapping,
@@ -109,25 +108,25 @@ def build(
     if done.returncode:
         # Kustomize may go on to quote a whole object.
         said = re.split(r"\{|map\[|apiVersion:", process.complaint(done))[0]
-        said = without_values(said.replace(str(folder), "."), _given_values(used), ())
+        said = without_values(said.replace(str(folder), "."), _given_values(used))
         if "is not in or below" in said:
             said = _OUTSIDE_ITS_FOLDER + said
         raise PlannerError(f"kustomize cannot build it: {git.public(said)[:1000]}")
     return decode(done.stdout), (*notes, *[values_schema.NOT_VALIDATED] * skips_schemas)
 
 
-def _given_values(used: Inputs) -> Iterator[tuple[FieldPath, Json]]:
+def _given_values(used: Inputs) -> Iterator[Json]:
     """What the kustomizations put into Secrets and hand to Helm, which an error may quote."""
     for folder in (path.parent for path in used.paths if path.name in FILE_NAMES):
         body = read(folder)
         for generator in mappings(body, "secretGenerator"):
             for literal in strings(generator, "literals"):
-                yield ("secret",), literal.partition("=")[2] or literal
+                yield {"password": literal.partition("=")[2] or literal}
         for chart in mappings(body, "helmCharts"):
-            yield from leaves(mapping(chart, "valuesInline"))
+            yield mapping(chart, "valuesInline")
             for name in (string(chart, "valuesFile"), *strings(chart, "additionalValuesFiles")):
                 with suppress(PlannerError):
-                    yield from leaves(files.read_yaml(folder / name))
+                    yield files.read_yaml(folder / name)
 
 
 def _helm_wrapper(skips_schemas: bool, workspace: Workspace) -> Path:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from planner import trace
@@ -15,7 +16,7 @@ from planner.helm import program, running
 from planner.helm.values import words_in
 from planner.kube import kinds
 from planner.kube.inventory import Inventory
-from planner.kube.redaction import Redactor
+from planner.kube.redaction import SecretRegister
 from planner.load import guides, render
 from planner.load.chart_changes import ComparedChart, compare_charts, stand_in_notes, standing_in
 from planner.load.chart_runs import chart_runs
@@ -23,14 +24,14 @@ from planner.load.cluster import Snapshot
 from planner.load.context import RenderContext, plain_documents
 from planner.load.releases import in_cluster, objects_of, release_of
 from planner.load.render import Part
+from planner.load.secret_register import register_of
 from planner.load.sides import Renders, in_order, render_again, render_sides
 from planner.load.target import UpgradeTarget
 from planner.model.guide import RenameFact
 from planner.model.not_checked import NotChecked, Reason
 from planner.model.release import Cluster, Release, Upgrade
 from planner.olm import bundles
-from planner.text import code, is_secret_key, listing
-from planner.yamlio.fields import leaves
+from planner.text import code, listing
 from planner.yamlio.reader import Document
 
 _EXCLUDED_BY_DEFAULT = (
@@ -60,17 +61,11 @@ class LoadedUpgrade:
     def context(self) -> RenderContext:
         return self.target.new.context
 
-    def values_redactor(self) -> Redactor:
-        """For showing Helm values. One under a key such as `password` is always hidden."""
-        given = (running.all_values(c.comparison.run, self.context.workspace) for c in self.charts)
-        hidden = [
-            value
-            for values in given
-            for path, value in leaves(values)
-            if is_secret_key(path[-2:]) and isinstance(value, str)
-        ]
-        sides = (self.upgrade.old.objects, self.upgrade.new.objects)
-        return Redactor.of((r for side in sides for r in side.copies()), True, hidden)
+    @cached_property
+    def secrets(self) -> SecretRegister:
+        to, workspace = self.context.destination([]), self.context.workspace
+        runs = chart_runs([*self.renders.old, *self.renders.new], to, workspace)
+        return register_of(self.upgrade, runs, workspace)
 
     def objects_of(self, documents: list[Document]) -> Inventory:
         return objects_of(documents, self.context.namespace, self.scopes)

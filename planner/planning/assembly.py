@@ -11,7 +11,6 @@ from planner.analysis.states import States
 from planner.analysis.summary import summary
 from planner.argocd.owners import Owner
 from planner.argocd.policy import ApplicationEdits, SyncPolicy
-from planner.kube.redaction import Redactor
 from planner.load.between import ReleasesBetween
 from planner.load.hops import releases_on_the_way, with_operator
 from planner.load.spec_change import spec_change
@@ -43,7 +42,6 @@ class Planned:
     #: As it was planned, and with the patches.
     upgrade: Upgrade
     patched: Patched
-    redactor: Redactor
     #: What manages the Application. It is looked for only when asked.
     owners: Callable[[], list[Owner]]
 
@@ -62,16 +60,8 @@ def plan_upgrade(
     between = ReleasesBetween(loaded)
     loaded = with_operator(loaded, between)
     upgrade, owners = among(loaded.upgrade, beside), cache(find_owners)
-    sides = (
-        upgrade.old.objects,
-        upgrade.new.objects,
-        upgrade.cluster.live,
-        upgrade.old.second_render,
-        upgrade.new.second_render,
-    )
-    redactor = Redactor.of(resource for side in sides if side for resource in side.copies())
     options = loaded.context.options
-    with redacting(redactor.field):
+    with redacting(loaded.secrets.field):
         with trace.timed("releases in between"):
             upgrade = replace(upgrade, bridges=tuple(route.bridges(States(upgrade), between)))
         with trace.timed("rules"):
@@ -84,8 +74,8 @@ def plan_upgrade(
             to_mend = without_standing(results, old) if only_new else results
             patched = find_patches(to_mend, options.accept, options.always_waves)
         with trace.timed("changes and steps"):
-            plan = _plan(loaded, results, old, patched, between, redactor, owners)
-    return Planned(plan, loaded, upgrade, patched, redactor, owners)
+            plan = _plan(loaded, results, old, patched, between, owners)
+    return Planned(plan, loaded, upgrade, patched, owners)
 
 
 def _only_on_values(upgrade: Upgrade) -> Upgrade:
@@ -99,12 +89,11 @@ def _plan(
     standing_keys: set[FindingKey],
     patched: Patched,
     between: ReleasesBetween,
-    redactor: Redactor,
     owners: Callable[[], list[Owner]],
 ) -> Plan:
     analysis, final = results.analysis, patched.results.analysis
     old, new, schedule = analysis.upgrade.old, analysis.upgrade.new, final.schedule
-    listed = with_sources(changes(analysis, redactor), loaded)
+    listed = with_sources(changes(analysis, loaded.secrets), loaded)
     operator = analysis.upgrade.operator
     is_chart = any(part.helm for part in loaded.renders.new)
     arguments = loaded.target.apply_arguments

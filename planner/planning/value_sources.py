@@ -7,7 +7,7 @@ from planner.grouping import grouped
 from planner.helm import running
 from planner.load.upgrade import LoadedUpgrade
 from planner.model.plan import Change, FieldChange
-from planner.text import HIDDEN
+from planner.passwords import HIDDEN
 from planner.yamlio.fields import FieldPath, Json, leaves
 from planner.yamlio.writing import as_text
 

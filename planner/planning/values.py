@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
 
 from planner.analysis.analysis import Analysis
 from planner.errors import PlannerError
 from planner.helm import running
+from planner.kube import secret_fields
 from planner.load.chart_changes import ComparedChart, with_values
 from planner.load.sides import in_order
 from planner.load.upgrade import LoadedUpgrade
@@ -16,8 +18,8 @@ from planner.model.release import Upgrade
 from planner.model.steps import Stage, Step
 from planner.model.values import ChangedDefault, ChartChange, DiffLine, Reliance, Trouble, key_name
 from planner.planning.run_rules import run_rules
-from planner.text import HIDDEN, count, is_secret_key, listing, verbatim
-from planner.yamlio.fields import leaves, put
+from planner.text import count, listing, verbatim
+from planner.yamlio.fields import Body, leaves, put
 
 _OWN_RULES = (
     "render-fails",
@@ -47,14 +49,14 @@ def value_actions(charts: Sequence[ChartChange]) -> Iterator[ValueAction]:
 
 
 def values_diff(loaded: LoadedUpgrade) -> Iterator[DiffLine]:
+    """A value is as secret under its new key as under its old."""
     lines = [line for chart in loaded.upgrade.charts for line in chart.diff]
-    redactor = loaded.values_redactor() if lines else None
+    moved = reduce(lambda values, line: put(values, line.key, line.value), lines, Body())
+    texts = {text for _, text in loaded.secrets.values | secret_fields.of_values(moved).whole}
     for line in lines:
-        value = redactor.value(line.value) if redactor else HIDDEN
-        for path, item in leaves(value):
-            if is_secret_key((*line.key, *path)[-2:]) and not isinstance(item, bool | None):
-                value = put(value, path, HIDDEN)
-        yield line._replace(value=value)
+        keys = {str(key) for path, _ in leaves(line.value, line.key) for key in path}
+        whole = {(key, text) for key in keys for text in texts}
+        yield line._replace(value=loaded.secrets.value(line.value, str(line.key[-1]), whole))
 
 
 def migrate_step(

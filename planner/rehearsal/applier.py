@@ -9,7 +9,7 @@ from planner import process
 from planner.argocd.policy import SyncPolicy
 from planner.grouping import grouped
 from planner.kube import kinds
-from planner.kube.redaction import Redactor
+from planner.kube.redaction import SecretRegister
 from planner.kube.resource import Resource, ResourceId
 from planner.kube.server.merge import Mode
 from planner.rehearsal.api import Api, version_of
@@ -45,8 +45,8 @@ def sendable(resource: Resource) -> Body:
 
 
 class Applier:
-    def __init__(self, api: Api, redactor: Redactor) -> None:
-        self._api, self._redactor = api, redactor
+    def __init__(self, api: Api, register: SecretRegister) -> None:
+        self._api, self._register = api, register
 
     def words_for(
         self, resource: Resource, live: Body | None, policy: SyncPolicy
@@ -98,7 +98,7 @@ class Applier:
             return {}
         if len(requests) == 1:
             said = " ".join(_WRAPPING.sub("", decode(done.stderr)).split())
-            return {requests[0].key: self._redactor.message(said)}
+            return {requests[0].key: self._register.message(said)}
         names = [
             f"{key.kind.lower()}.{key.group}".rstrip(".") + f"/{get(body, 'metadata', 'name')}"
             for key, body, _ in requests

@@ -69,7 +69,7 @@ def why_no_pods(workload: Resource, sandbox: Sandbox) -> str:
     answer = sandbox.api.call("POST", f"{path}?dryRun=All", pod)
     if answer.status_code == 403:
         said = string(answer.json(), "message").replace('pods "probe" is forbidden: ', "")
-        return sandbox.redactor.message(said)
+        return sandbox.register.message(said)
     lacking = sandbox.kubelet.lacks(workload, {})
     return (
         f"Its pods cannot start without {lacking.shown}, which does not exist." if lacking else ""

@@ -64,7 +64,7 @@ def rehearse(
     states = States(planned.patched.upgrade if patched else planned.upgrade)
     # No driver runs that could resize a volume.
     with control_plane(plugins_off=["PersistentVolumeClaimResize"]) as plane:
-        sandbox = Sandbox(Api(plane), states, planned.redactor)
+        sandbox = Sandbox(Api(plane), states, planned.loaded.secrets)
         replayer = Replayer(sandbox, states, planned.upgrade.old.policy)
         if with_steps:
             results = tuple(Runbook(planned, sandbox, replayer, unready).follow())

@@ -142,4 +142,4 @@ class Runbook:
         return "ran", ""
 
     def _shown(self, message: str) -> str:
-        return code(shorten(self._planned.redactor.message(message), 300))
+        return code(shorten(self._planned.loaded.secrets.message(message), 300))

@@ -13,7 +13,7 @@ from planner.argocd.policy import SyncPolicy
 from planner.argocd.schedule import order_in_wave
 from planner.kube import crds, kinds
 from planner.kube.inventory import Inventory
-from planner.kube.redaction import Redactor
+from planner.kube.redaction import SecretRegister
 from planner.kube.resource import Resource, ResourceId
 from planner.model.operators import CSV
 from planner.rehearsal import stand_ins
@@ -32,9 +32,9 @@ _DERIVED = (kinds.POD, ("apps", "ReplicaSet"), kinds.JOB)
 
 
 class Sandbox:
-    def __init__(self, api: Api, states: States, redactor: Redactor) -> None:
-        self.api, self._states, self.redactor = api, states, redactor
-        self._applier, self.kubelet = Applier(api, redactor), Kubelet(api, states)
+    def __init__(self, api: Api, states: States, register: SecretRegister) -> None:
+        self.api, self._states, self.register = api, states, register
+        self._applier, self.kubelet = Applier(api, register), Kubelet(api, states)
         self.stand_ins: list[str] = []
         self.notes: list[str] = []
 

@@ -91,6 +91,8 @@ def _field_lines(changed: FieldChange, most: int) -> list[str]:
         for sign, side in zip("-+", both, strict=True)
         for line in side
     ]
+    if changed.old == changed.new and is_file(changed):
+        return [f"~     {changed.label}: only a hidden value changes{source}"]
     if not found:
         return [_field_line(changed) + source]
     if len(found) > most:

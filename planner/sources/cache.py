@@ -1,7 +1,7 @@
 """The cache of downloads that runs share.
 
-An entry holds its files and a checksum of them. One that no longer matches, because a cleaner or a
-CI cache lost a part of it, counts as absent.
+An entry holds one folder, which is named by the checksum of its files. One that no longer matches,
+because a cleaner or a CI cache lost a part of it, counts as absent.
 """
 
 import hashlib
@@ -19,10 +19,8 @@ def name_for(key: tuple[str, ...]) -> str:
 
 
 def find(key: tuple[str, ...]) -> Path | None:
-    entry = _entry(key)
     with suppress(OSError):
-        if (entry / "checksum").read_bytes() == _checksum(entry / "files"):
-            return entry / "files"
+        return next((own for own in _entry(key).iterdir() if own.name == _checksum(own)), None)
     return None
 
 
@@ -33,8 +31,7 @@ def store(key: tuple[str, ...], folder: Path) -> None:
         entry.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         with tempfile.TemporaryDirectory(dir=entry.parent, prefix="partial-") as aside:
             new = Path(aside, "new")
-            shutil.copytree(folder, new / "files", symlinks=True)
-            (new / "checksum").write_bytes(_checksum(folder))
+            shutil.copytree(folder, new / _checksum(folder), symlinks=True)
             if find(key):
                 return  # Another run was first, and a third may be reading its entry.
             with suppress(FileNotFoundError):
@@ -48,7 +45,7 @@ def _entry(key: tuple[str, ...]) -> Path:
     return user_cache_path("planner").resolve() / name_for((_FORMAT, *key))
 
 
-def _checksum(folder: Path) -> bytes:
+def _checksum(folder: Path) -> str:
     """Empty folders count too, since Git needs its own."""
     total = hashlib.sha256()
     for path in sorted(folder.rglob("*")):
@@ -56,4 +53,4 @@ def _checksum(folder: Path) -> bytes:
         if path.is_file():
             with path.open("rb") as file:
                 total.update(hashlib.file_digest(file, "sha256").digest())
-    return total.hexdigest().encode()
+    return total.hexdigest()

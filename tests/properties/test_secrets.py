@@ -7,13 +7,15 @@ import re
 import textwrap
 from urllib.parse import quote, quote_plus
 
+import click
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from planner.cli import main
 from tests.support import objects as o
 from tests.support.cli import write
-from tests.support.servers import chart
+from tests.support.servers import chart, commit
 
 #: No encoding below but base64 and hex changes it, and every line of a value has it.
 MARK = "Zq7"
@@ -56,14 +58,15 @@ VALUES = st.lists(LINES, min_size=1, max_size=3).map("\n".join)
     api_version=st.sampled_from(["v1", "v2", "core/v1"]),
     encoded=st.booleans(),
 )
-def test_a_copy_is_hidden_whole(cli, value, form, api_version, encoded):
+def test_a_copy_is_hidden_and_the_text_around_it_stays(cli, value, form, api_version, encoded):
     data = {"data": {"a": b64(value)}} if encoded else {"stringData": {"a": value}}
     secret, copy = o.thing(api_version, "Secret", "creds", **data), COPIES[form](value)
     # The copy is also a value that the server refuses, so that a finding quotes it.
     new = [secret, o.config_map(a=f"before {copy} after"), o.service(type=copy)]
     old = [o.thing(api_version, "Secret", "creds"), o.config_map(a="b"), o.service()]
     plan = cli.plan(*("\n".join(map(json.dumps, side)) for side in (old, new)))
-    assert ("b", "(hidden)") in [(f["old"], f["new"]) for c in plan["changes"] for f in c["fields"]]
+    shown = next(f["new"] for c in plan["changes"] for f in c["fields"] if f["old"] == "b")
+    assert re.fullmatch(r"(?s)before .*\(hidden\).* after", shown)
     assert MARK not in str(plan) and copy not in str(plan)
 
 
@@ -79,6 +82,96 @@ def test_the_page_hides_a_copy_in_what_is_created_or_deleted(cli, form):
 def test_a_password_inside_a_value_is_hidden_by_itself(cli, inside):
     new = [o.secret(url=inside.format("m4rk3r-pw")), o.config_map(a="m4rk3r-pw")]
     assert cli.plan([o.config_map(a="b")], new).fields == {"data.a": ("b", "(hidden)")}
+
+
+def holders(word):
+    """Each place outside a Secret where a password is known as one."""
+    inner = {"kind": "Secret", "metadata": {"name": "db"}, "stringData": {"login": f"{word}1"}}
+    probe = {"httpGet": {"port": 80, "httpHeaders": [{"name": "X-Api-Key", "value": f"{word}2"}]}}
+    container = {
+        "args": ["--requirepass", f"{word}3", f"--password={word}4", f"copy of {word}3"],
+        "env": [
+            {"name": "DB_PWD", "value": f"{word}5"},
+            {"name": "URL", "value": f"a://u:{word}6@h"},
+        ],
+        "livenessProbe": probe,
+    }
+    files = {
+        "app.yaml": f"smtp:\n  password: |\n    {word}7\nlevel: info\n",
+        "more.yaml": f"kind: Secret\ndata:\n  login: {b64(word + '8')}\n",
+    }
+    return [
+        o.widget(manifest=inner, admin={"password": f"{word}9"}),
+        o.deployment(container=container),
+        o.config_map(password=f"{word}0", **files),
+    ]
+
+
+def formats(verb):
+    command = main.get_command(click.Context(main), verb)
+    return next(option.type.choices for option in command.params if "--format" in option.opts)
+
+
+@pytest.mark.parametrize(
+    ("verb", "form"), [(verb, form) for verb in ("plan", "apply", "pr") for form in formats(verb)]
+)
+@pytest.mark.parametrize("is_created", [False, True])
+def test_no_format_shows_a_password_outside_a_secret(repo, verb, form, is_created):
+    old, new = [o.account()] if is_created else holders(f"{MARK}-old"), holders(f"{MARK}-new")
+    repo.app("shop", old)
+    repo.branch()
+    write("shop/all.yaml", new)
+    commit()
+    words = ["--application=apps/shop.yaml", "--to=HEAD"] * (verb != "pr")
+    words += ["--verbose"] * (verb == "plan") + ["--dry-run"] * (verb == "apply")
+    said = repo.cli.run(verb, "--base=main", *words, f"--format={form}").output
+    assert said and MARK not in said and b64(f"{MARK}-new8") not in said
+
+
+def test_only_the_password_is_hidden(cli):
+    fields = cli.plan(holders("old-Word"), holders("new-Word")).fields
+    shown = {new for _, new in fields.values()}
+    assert {"--password=(hidden)", "a://u:(hidden)@h", "copy of (hidden)"} <= shown
+    assert "smtp:\n  password: |\n    (hidden)\nlevel: info\n" in shown
+
+
+def test_a_schema_and_a_secrets_name_stay(cli):
+    def side(name, kind):
+        spec = {"type": "object", "properties": {"password": {"type": kind, "default": "none1"}}}
+        widget = o.widget(credentialsSecret=name, ref={"kind": "Secret", "name": name})
+        return [o.crd(spec), widget, o.deployment(container=o.reads(name))]
+
+    assert "(hidden)" not in str(cli.plan(side("db-one", "string"), side("db-two", "integer")))
+
+
+@pytest.mark.needs("helm")
+@pytest.mark.parametrize(
+    ("action", "said"),
+    [
+        ('{{ fail (printf "install %s first" .Values.needs) }}', "install cert-manager first"),
+        ('{{ fail "set mode to standalone" }}', "set mode to standalone"),
+        ('{{ fail (printf "no Secret %s" .Values.existingSecret) }}', "no Secret shop-database"),
+        ('{{ fail (printf "%s is not set" "auth.username") }}', "auth.username is not set"),
+    ],
+)
+def test_helms_errors_keep_names_and_the_charts_own_words(cli, action, said):
+    chart("chart", "1.0.0", action, "needs: cert-manager")
+    own = {
+        "mode": "standalone",
+        "existingSecret": "shop-database",
+        "auth": {"username": "username"},
+    }
+    assert said in cli.error("plan", "--to=chart", f"--values={write('values.yaml', own)}")
+
+
+@pytest.mark.needs("helm")
+def test_a_default_is_no_secret_for_being_in_a_secret(cli):
+    for name, flag in (("old", "db"), ("new", "database")):
+        objects = [o.secret(database="DB"), o.deployment(container={"args": [f"--{flag}=DB"]})]
+        text = "\n---\n".join(map(json.dumps, objects)).replace("DB", "{{ .Values.db }}")
+        chart(name, "1.0.0", text, "db: inventory")
+    assert "--database=inventory" in str(cli.json("--from=old", "--to=new"))
+    assert "orders-7Q" not in str(cli.json("--from=old", "--to=new", "--set=db=orders-7Q"))
 
 
 def test_our_words_names_and_images_stay(cli):

@@ -77,7 +77,7 @@ def test_a_damaged_cache_entry_is_fetched_again(cli, tmp_path, kind, damage):
             "file": [f"--source={server.url}/{{version}}.yaml"],
         }[kind]
         cli.json(*source, "--to=1.0.0")
-        cached = Path(os.environ["XDG_CACHE_HOME"]).glob("planner/*/files/**/*")
+        cached = Path(os.environ["XDG_CACHE_HOME"]).glob("planner/**/*")
         largest = max(filter(Path.is_file, cached), key=lambda path: path.stat().st_size)
         largest.chmod(0o600)
         damage(largest)

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from planner.analysis.analysis import Analysis
 from planner.model.findings import Hazard
 from planner.model.values import ChangedDefault, Reliance, Trouble, key_name
+from planner.passwords import is_password
 from planner.rules.registry import rule
 from planner.rules.values.crd_defaults import crd_defaults
 from planner.rules.values.wording import MIGRATE, answer, key_at
-from planner.text import code, count, is_secret_key, listing, verbatim
+from planner.text import code, count, listing, verbatim
 from planner.yamlio.writing import as_text
 
 _KEEP = "To keep the old one, set it, or run `planner migrate --keep-defaults`."
@@ -65,7 +66,7 @@ def default_changed(analysis: Analysis) -> Iterator[Hazard]:
 def _change(default: ChangedDefault) -> str:
     name = verbatim(key_name(default.key))
     sides = (default.old, default.new)
-    if is_secret_key(default.key[-1]) or any(isinstance(v, dict | list) for v in sides):
+    if any(is_password(default.key[-1], v) or isinstance(v, dict | list) for v in sides):
         return f"The default of {name} changes"
     was, now = (code(as_text(v)) if as_text(v) else "nothing" for v in sides)
     return f"The default of {name} goes from {was} to {now}"

@@ -1,0 +1,36 @@
+"""Fills the one register of an upgrade's secrets, from its objects and its Helm values."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from planner.errors import PlannerError
+from planner.helm import charts, running
+from planner.helm.errors import public_defaults
+from planner.helm.running import HelmRun
+from planner.kube.redaction import SecretRegister
+from planner.model.release import Upgrade
+from planner.sources import encryption
+from planner.sources.workspace import Workspace
+from planner.yamlio.fields import leaves
+
+
+def register_of(upgrade: Upgrade, runs: Iterable[HelmRun], workspace: Workspace) -> SecretRegister:
+    old, new = upgrade.old, upgrade.new
+    sides = (old.objects, new.objects, upgrade.cluster.live, old.second_render, new.second_render)
+    register = SecretRegister()
+    register.add_objects(resource for side in sides if side for resource in side.copies())
+    for run in runs:
+        register.add_values(running.all_values(run, workspace))
+        register.add_texts(_decrypted(run, workspace))
+        if register.has_secrets:
+            with suppress(PlannerError):
+                defaults = charts.defaults(run.chart, workspace)
+                register.add_public(public_defaults(defaults, run.is_published))
+    return register
+
+
+def _decrypted(run: HelmRun, workspace: Workspace) -> Iterator[str]:
+    """In the work tree, a file of git-crypt is plain text."""
+    for layer in run.layers:
+        if layer.path and encryption.git_filter(layer.path, workspace):
+            yield from (value for _, value in leaves(layer.values) if isinstance(value, str))
