@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 @click.command("apply")
 @options.upgrade
 @options.children
+@options.also
 @click.option("--dry-run", is_flag=True, help="Print the diff, and write nothing.")
 @click.option(
     "--wrap",
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 )
 @options.report("text", "markdown", "json", "dot")
 def command(
+    also: tuple[str, ...],
     dry_run: bool,
     wrap: str | None,
     form: str,
@@ -35,31 +37,30 @@ def command(
     With --to -, the patched stream goes to standard output, and the report to standard error.
     Formats other than text report the plan.
     """
-    from planner.edit.applying import prepare
+    from planner.edit_workflows import applied
     from planner.load.options import Options
-    from planner.report import applied
+    from planner.report import applied as applied_report
     from planner.report.document import Document
     from planner.sources import files
     from planner.sources.workspace import Workspace
-    from planner.workflows import planned
 
     with showing_progress(), Workspace() as workspace:
-        made = planned(Options(**given), workspace)
-        edits = prepare(made, wrap)
+        prepared, stream = applied(Options(**given), also, wrap, workspace)
+    changes, diff, plans, notes, has_application = prepared
     emit("", output)  # A report that cannot be written stops it before any file changes.
     if dry_run:
-        emit(edits.diff)
+        emit(diff)
     else:
-        edits.changes.write()
-        if edits.stream is not None:
-            click.echo(edits.stream, nl=False)
+        changes.write()
+        if stream is not None:
+            click.echo(stream, nl=False)
     if form == "text":
-        names = [files.shown(path) for path in sorted(edits.changes.after)]
-        if edits.stream is not None and made.plan.patches:
+        names = [files.shown(path) for path in sorted(changes.after)]
+        if stream is not None and plans[0].patches:
             names.append("the stream")
-        has_application = made.loaded.context.application is not None
-        report = applied.text(Document(made.plan), names, edits.notes, dry_run, has_application)
+        report = applied_report.text(Document(plans[0]), names, notes, dry_run, has_application)
     else:
-        report = formatted(made.plan, form)
-    emit(report, output, err=dry_run or edits.stream is not None)
-    exit_on(fail_on, made.plan)
+        report = formatted(plans[0], form)
+    emit(report, output, err=dry_run or stream is not None)
+    for plan in plans:
+        exit_on(fail_on, plan)

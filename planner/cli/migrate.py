@@ -14,12 +14,14 @@ if TYPE_CHECKING:
 
 @click.command("migrate")
 @options.upgrade
+@options.also
 @click.option("--dry-run", is_flag=True, help="Print the diff, and write nothing.")
 @click.option(
     "--keep-defaults", is_flag=True, help="Also set each changed default to its old value."
 )
 @options.report("text", "markdown", "json", "dot")
 def command(
+    also: tuple[str, ...],
     dry_run: bool,
     keep_defaults: bool,
     form: str,
@@ -32,29 +34,32 @@ def command(
     It writes only what a render proves, and lists the rest. Formats other than text report the plan
     with the values migrated.
     """
+    from planner.edit_workflows import migrated
     from planner.load.options import Options
     from planner.report import migration
     from planner.report.document import Document
     from planner.sources import files
     from planner.sources.workspace import Workspace
-    from planner.workflows import migrated
 
     with showing_progress(), Workspace() as workspace:
-        result, plan, arguments = migrated(Options(**given), keep_defaults, workspace)
+        prepared, result, arguments = migrated(Options(**given), also, keep_defaults, workspace)
+    changes, diff, plans, notes, _ = prepared
     emit("", output)  # A report that cannot be written stops it before any file changes.
     if dry_run:
-        emit(result.diff)
+        emit(diff)
     else:
-        result.changes.write()
+        changes.write()
     summary = migration.Summary(
-        [files.shown(path) for path in sorted(result.changes.after)],
+        [files.shown(path) for path in sorted(changes.after)],
         result.version,
         result.written,
         result.kept_defaults,
-        result.notes,
+        notes,
         arguments,
         dry_run,
     )
-    report = migration.text(summary, Document(plan)) if form == "text" else formatted(plan, form)
+    document = Document(plans[0])
+    report = migration.text(summary, document) if form == "text" else formatted(plans[0], form)
     emit(report, output, err=dry_run)
-    exit_on(fail_on, plan)
+    for plan in plans:
+        exit_on(fail_on, plan)

@@ -161,6 +161,12 @@ repo_url = click.option(
     metavar="URL",
     help="A repoURL that means this repository, beside its remotes.",
 )
+also = click.option(
+    "--also",
+    metavar="NAME",
+    multiple=True,
+    help="Another Application that shares a file, and is to change too. It may be a glob.",
+)
 children = click.option(
     "--children", is_flag=True, help="For an app of apps: render its children, and order them."
 )

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from planner.argocd import ignore
-from planner.argocd.application import Application, documents_in
+from planner.argocd.application import Application
 from planner.argocd.policy import ApplicationEdits, SyncPolicy
 from planner.edit.changeset import Changeset
 from planner.kube.inventory import Inventory
-from planner.load.applications import applications, read_clusters
 from planner.load.context import RenderContext
+from planner.load.overlay import Overlay, is_same_document
 from planner.sources import files
 from planner.yamlio import editing, reader
 from planner.yamlio.fields import (
@@ -22,7 +22,6 @@ from planner.yamlio.fields import (
     mappings,
     put,
     sequence,
-    string,
     strings,
     within,
     without,
@@ -38,8 +37,7 @@ class ApplicationFile:
         self, application: Application, context: RenderContext, changes: Changeset
     ) -> None:
         self.application, self._context, self._changes = application, context, changes
-        self.path, clusters = Path(str(context.options.application)), context.options.clusters
-        self._clusters = read_clusters(Path(clusters)) if clusters else None
+        self.path = Path(str(context.options.application))
         self._template: FieldPath = ("spec", "template") if application.is_generated else ()
 
     @classmethod
@@ -47,11 +45,7 @@ class ApplicationFile:
         return cls(context.application, context, changes) if context.application else None
 
     def _is_own(self, value: Json) -> bool:
-        own = self.application.document.value
-        return all(
-            get(value, *at) == get(own, *at)
-            for at in (("kind",), ("metadata", "name"), ("metadata", "namespace"))
-        )
+        return is_same_document(value, self.application.document.value)
 
     def edit(self, change: Callable[[Body], Body], marked: re.Pattern[str] | None = None) -> None:
         """`change` gets the Application, or the template, as the file has it."""
@@ -104,20 +98,9 @@ class ApplicationFile:
 
         self.edit(change, _NAME_LINE)
 
-    def siblings(self) -> list[Application]:
-        """What its document makes after the edits so far."""
-        documents = documents_in(self._changes.text(self.path), files.shown(self.path))
-        return [
-            a
-            for d in documents
-            if self._is_own(d.value)
-            for a in applications(d, self._context.repositories, self._clusters)
-        ]
-
-    def reread(self) -> Application:
-        name = string(self.application.body, "metadata", "name")
-        found = [app for app in self.siblings() if app.name == name]
-        return found[0] if found else self.application
+    def reread(self) -> Application | None:
+        """With the edits so far. None if they have changed its name."""
+        return Overlay(self._changes.after, self._context.workspace).application(self._context)
 
 
 def is_same_source(one: Body, other: Body) -> bool:

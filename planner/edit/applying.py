@@ -1,19 +1,16 @@
-"""Works out the edits for a plan's patches, source by source, and checks them by rendering."""
+"""Works out the edits for a plan's patches, source by source."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from planner import progress
 from planner.analysis.analysis import Analysis
 from planner.argocd import objects
 from planner.argocd.comparison import differences, unintended
 from planner.argocd.policy import ApplicationEdits, policy_of
-from planner.edit import in_place, preview, transformers, wrapper
+from planner.edit import in_place, transformers, wrapper
 from planner.edit.application_file import ApplicationFile, is_same_source
 from planner.edit.changeset import Changeset
-from planner.edit.diffs import unified_diff
 from planner.edit.values_home import ValuesHome
 from planner.errors import PlannerError
 from planner.helm import annotation_values
@@ -23,60 +20,51 @@ from planner.helm.trials import Trials
 from planner.helm.values import leaf_paths
 from planner.kube.inventory import Inventory
 from planner.kube.resource import ResourceId
-from planner.load import render
+from planner.load import directory, render
+from planner.load.context import RenderContext
 from planner.load.locating import Located
+from planner.load.overlay import Overlay
 from planner.load.render import Part
 from planner.load.sides import in_order
 from planner.planning.assembly import Planned
 from planner.planning.patches import Patches, find_patches
 from planner.planning.run_rules import run_rules
 from planner.sources import files
-from planner.sources.folders import home_of
 from planner.text import code, edited_bytes, listing
 from planner.yamlio.fields import Body, mapping, overlay, put
 from planner.yamlio.reader import Document
 
-#: Renders a source as it will be; called once all edits are made.
-Preview = Callable[[], Part]
-
 
 @dataclass
-class Edits:
-    changes: Changeset
-    diff: str = ""
+class Applied:
     #: For `--to -`, the patched stream.
     stream: bytes | None = None
     #: What the user must know or do, beyond the plan's own steps.
     notes: list[str] = field(default_factory=list)
 
 
-def prepare(planned: Planned, wrap: str | None) -> Edits:
-    """Nothing is written yet."""
-    return _Editor(planned, wrap).run()
-
-
-class _Editor:
+class Patcher:
     def __init__(self, planned: Planned, wrap: str | None) -> None:
         self._planned, self._patched, self._wrap = planned, planned.patched, wrap
         self._loaded, self._context = planned.loaded, planned.loaded.context
-        options, self._new = self._context.options, planned.upgrade.new
+        self._new = planned.upgrade.new
         self._located = [part.located for part in self._loaded.renders.new if part.located]
-        self._to = self._context.destination(self._located)
-        self._changes = Changeset.around(options, self._located, wrap)
-        self._result = Edits(self._changes)
-        self._file = ApplicationFile.of(self._context, self._changes)
-        self._wrapped = False
+        self.result = Applied()
+
+    def edit(self, changes: Changeset) -> None:
+        self.result, self._changes = Applied(), changes
+        self._file = ApplicationFile.of(self._context, changes)
+        #: The place of the source that gets a wrapper, and the wrapper's folder.
+        self._wrapped: tuple[int, Path] | None = None
         #: The values that are added for the chart whose version changes.
         self._values: Body = {}
         #: The annotations of a patch file, those of earlier runs included.
         self._rewritten: dict[ResourceId, Body] = {}
-
-    def run(self) -> Edits:
-        parts, result = self._loaded.renders.new, self._result
-        previews = [self._edit(part) for part in parts]
+        for part in self._loaded.renders.new:
+            self._edit(part)
         more = self._edits_for_the_old_version()
         if more.add_options:
-            result.notes.append(
+            self.result.notes.append(
                 "The old chart reads these values too. In case they are synced first, the "
                 f"Application {'gets' if self._file else 'needs'} "
                 f"{listing(map(code, more.add_options))}."
@@ -84,15 +72,8 @@ class _Editor:
         if self._file:
             self._file.apply(self._patched.edits, self._new.objects)
             self._file.apply(more, self._new.objects)
-        if self._changes.after or (result.stream is not None and self._patched.patches):
-            self._verify(previews)
-        register = self._loaded.secrets
-        result.diff = self._changes.diff(register)
-        if result.stream is not None:
-            result.diff += unified_diff(files.STDIN, parts[0].data, result.stream, register)
-        if self._changes.after:
+        if changes.after:
             self._remind_of_version()
-        return result
 
     def _remind_of_version(self) -> None:
         current, wanted = self._loaded.target.current, self._new.version
@@ -102,7 +83,7 @@ class _Editor:
             for part in self._loaded.renders.new
         )
         if current and current not in (wanted, asked) and not bumped and asked != "HEAD":
-            self._result.notes.append(
+            self.result.notes.append(
                 f"The version is still {code(current)}: "
                 f"set it to {code(wanted)} in the same commit."
             )
@@ -115,7 +96,7 @@ class _Editor:
         trials = Trials(running, self._new.namespace, self._loaded.scopes, self._context.workspace)
         tried = trials.render(running.with_values(overlay(running.values, self._values)))
         if tried is None:
-            self._result.notes.append(
+            self.result.notes.append(
                 "The old chart refuses the new values: commit them together with the new version."
             )
             return ApplicationEdits()
@@ -127,41 +108,43 @@ class _Editor:
     def _identify(self, body: Body) -> ResourceId:
         return objects.identify(Document(body, "", 0), self._new.namespace, self._loaded.scopes)
 
-    def _edit(self, part: Part) -> Preview:
+    def _edit(self, part: Part) -> None:
         own, at = self._loaded.objects_of(part.documents), part.located
         patches = {key: patch for key, patch in self._patched.patches.items() if key in own}
         if at is None:
-            stream = edited_bytes(
+            self.result.stream = edited_bytes(
                 part.data,
                 lambda text: in_place.annotate(text, files.STDIN, patches, self._identify),
             )
-            self._result.stream = stream
-            return lambda: render.from_stream(stream)
-        if part.helm:
-            return self._edit_chart(at, part.helm, own, patches)
-        if part.form == "plugin":
-            if patches:
-                raise PlannerError(f"{at.label} is made by a command, so add the patches by hand")
-            return lambda: part
-        if patches and not at.tree.editable:
+        elif part.helm:
+            self._edit_chart(at, part.helm, own, patches)
+        elif part.form == "plugin" and patches:
+            raise PlannerError(f"{at.label} is made by a command, so add the patches by hand")
+        elif patches and not at.tree.editable:
             raise PlannerError(
                 f"{at.label} is not in your work tree, so it cannot be patched. Copy it, "
                 "or list it in a kustomization of your own, and give that as --to"
             )
-        if part.form == "files":
+        elif part.form == "files":
             self._edit_files(part, at, patches)
-            return lambda: preview.of_files(part, at, self._changes)
-        if at.tree.editable:
-            unpatched, blank = own, Changeset([at.path])
-            if (earlier := at.path / transformers.FILE_NAME).is_file():
-                blank.put(earlier, b"")
-                unpatched = self._loaded.objects_of(
-                    preview.of_kustomization(at, self._to, self._context, blank).documents
-                )
-            self._rewritten |= transformers.write(
-                at.path, patches, own, unpatched, at.pins, self._changes
+        elif part.form == "kustomize" and at.tree.editable:
+            self._edit_kustomization(part, at, own, patches)
+
+    def _edit_kustomization(
+        self, part: Part, at: Located, own: Inventory, patches: Patches
+    ) -> None:
+        """Old patches in a shared file stay, if there is nothing to add."""
+        unpatched, earlier = own, at.path / transformers.FILE_NAME
+        if self._changes.readers(earlier) and not patches and not at.pins:
+            return
+        if earlier.is_file():
+            blank = Overlay({earlier.resolve(): b""}, self._context.workspace)
+            unpatched = self._loaded.objects_of(
+                self._rendered(blank, None)[1][self._located.index(at)].documents
             )
-        return lambda: preview.of_kustomization(at, self._to, self._context, self._changes)
+        self._rewritten |= transformers.write(
+            at.path, patches, own, unpatched, at.pins, self._changes
+        )
 
     def _edit_files(self, part: Part, at: Located, patches: Patches) -> None:
         patched = [d for d in part.documents if self._identify(d.value) in patches]
@@ -170,7 +153,7 @@ class _Editor:
                 f"{made.file}: Jsonnet is not edited. Add the annotations of `planner plan` by hand"
             )
         names = {document.file for document in patched}
-        for path, name in preview.plain_files(at):
+        for path, name in directory.plain_files(at.path, at.label, at.source):
             if name in names:
                 self._changes.edit(
                     path,
@@ -183,7 +166,7 @@ class _Editor:
         sources = self._file.application.sources
         return next(n for n, source in enumerate(sources) if is_same_source(source, at.source))
 
-    def _edit_chart(self, at: Located, run: HelmRun, own: Inventory, patches: Patches) -> Preview:
+    def _edit_chart(self, at: Located, run: HelmRun, own: Inventory, patches: Patches) -> None:
         workspace, index = self._context.workspace, self._source_index(at)
         trials = Trials(run, self._new.namespace, self._loaded.scopes, workspace)
         home = ValuesHome(at, run, self._file, index, self._changes)
@@ -191,7 +174,8 @@ class _Editor:
             annotation_values.find_values(trials, patches, workspace) if patches else ({}, [])
         )
         if unreached:
-            return self._edit_wrapper(at, run, own, patches, unreached)
+            self._edit_wrapper(at, run, own, patches, unreached)
+            return
         if values and not home.exists:
             raise PlannerError(
                 f"{at.label}: give --application or --values, to say where its values are written"
@@ -205,14 +189,6 @@ class _Editor:
             if at is self._located[0]:
                 self._values = values
 
-        def rendered() -> Part:
-            sources = self._file.reread().sources if self._file else []
-            return preview.of_chart(
-                at, run, mapping(sources, index), self._to, self._context, self._changes
-            )
-
-        return rendered
-
     def _edit_wrapper(
         self,
         at: Located,
@@ -220,7 +196,7 @@ class _Editor:
         own: Inventory,
         patches: Patches,
         unreached: list[ResourceId],
-    ) -> Preview:
+    ) -> None:
         if not self._wrap or self._wrapped:
             raise PlannerError(
                 f"nothing was written: {at.label} has no value that annotates only "
@@ -229,39 +205,44 @@ class _Editor:
                 "namespace and values and with the patches, and point the Application at it. "
                 "Argo CD then needs --enable-helm"
             )
-        folder, self._wrapped = Path(self._wrap).resolve(), True
-        self._result.notes += wrapper.write(
+        folder = Path(self._wrap).resolve()
+        self._wrapped = self._located.index(at), folder
+        self.result.notes += wrapper.write(
             folder, at, run, self._loaded.secrets, self._changes, self._context.workspace
         )
         self._rewritten |= transformers.write(folder, patches, own, own, {}, self._changes)
         if self._file:
-            if len(self._file.siblings()) > 1:
-                raise PlannerError(
-                    "--wrap: one wrapper cannot stand for the several Applications of an "
-                    "ApplicationSet"
-                )
             application, index = self._file.application, self._source_index(at)
             kept = {
                 key: value
                 for key, value in application.sources[index].items()
                 if key in ("name", "ref")
             }
-            source = wrapper.source_for(folder, application.sources) | kept
+            source = (
+                wrapper.source_for(folder, application.sources, self._context.repositories) | kept
+            )
             self._file.edit(lambda body: mapping(put(body, application.source_path(index), source)))
         else:
-            self._result.notes.append(f"Point the Application at {code(files.shown(folder))}.")
-        wrapped = Located({}, home_of(folder), folder, files.shown(folder))
-        is_local = at.tree.editable and at.path.is_relative_to(wrapped.tree.root)
-        local = [at.path] if is_local else []
-        return lambda: preview.of_kustomization(
-            wrapped, self._to, self._context, self._changes, local
-        )
+            self.result.notes.append(f"Point the Application at {code(files.shown(folder))}.")
 
-    def _verify(self, previews: list[Preview]) -> None:
-        progress.say("Checking the result")
+    def _rendered(
+        self, overlay: Overlay, wrapped: tuple[int, Path] | None
+    ) -> tuple[RenderContext, list[Part]]:
+        was = self._loaded.renders.new
+        context, sources = overlay.new_side(self._loaded.target, was, wrapped)
+        if self.result.stream is not None:
+            return context, [render.from_stream(self.result.stream)]
+        parts = [overlay.render(at, part, context) for at, part in zip(sources, was, strict=True)]
+        if failure := next(filter(None, (part.failure for part in parts)), ""):
+            raise PlannerError(f"nothing was written, since it would not render: {failure}")
+        return context, parts
+
+    def verify(self, overlay: Overlay) -> None:
+        if not overlay.edits and not (self.result.stream is not None and self._patched.patches):
+            return
         wanted, new = self._patched.upgrade, self._new
-        parts = [rendered() for rendered in previews]
-        actual = self._loaded.objects_of(in_order(parts, self._context.application))
+        context, parts = self._rendered(overlay, self._wrapped)
+        actual = self._loaded.objects_of(in_order(parts, context.application))
         noise = differences(new.objects, new.second_render) if new.second_render else set()
         expected = Inventory(r.annotated(self._rewritten.get(r.id, {})) for r in wanted.new.objects)
         if faults := unintended(expected, actual, noise):
@@ -269,9 +250,8 @@ class _Editor:
                 f"nothing was written, since the result is not as intended: {'; '.join(faults[:3])}"
             )
         policy = wanted.new.policy
-        if self._file:
-            edited = self._file.reread()
-            own = policy_of(edited.body, policy.argocd)
+        if context.application:
+            own = policy_of(context.application.body, policy.argocd)
             policy = replace(policy, options=own.options, ignores=own.ignores)
         written = replace(wanted, new=replace(wanted.new, objects=actual, policy=policy))
         analysis = Analysis(written, self._patched.results.analysis.renames)

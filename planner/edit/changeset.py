@@ -1,11 +1,10 @@
 """The files that a command would write: held in memory, shown as a diff, written all or none."""
 
 import contextlib
-import gzip
 import os
 import secrets
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,12 +12,14 @@ from planner import waiting
 from planner.edit.diffs import unified_diff
 from planner.errors import PlannerError
 from planner.kube.redaction import SecretRegister
-from planner.load.locating import Located
-from planner.load.options import Options
-from planner.sources import files
+from planner.load.target import UpgradeTarget
+from planner.sources import encryption, files
 from planner.sources.repositories import Checkout
-from planner.text import edited_bytes
+from planner.sources.workspace import Workspace
+from planner.text import decode, edited_bytes
 from planner.yamlio import reader
+
+_Saved = tuple[dict[Path, bytes | None], set[Hashable]]
 
 
 class _Staged(NamedTuple):
@@ -31,26 +32,48 @@ class _Staged(NamedTuple):
 
 
 class Changeset:
-    def __init__(self, allowed: list[Path]) -> None:
+    def __init__(self, allowed: list[Path], workspace: Workspace) -> None:
         """`allowed` are the files that the user named, and the folders that are theirs."""
-        self._allowed = [path.resolve() for path in allowed]
+        self._allowed, self.workspace = [path.resolve() for path in allowed], workspace
         self._before: dict[Path, bytes | None] = {}
         #: None for a file to delete.
         self.after: dict[Path, bytes | None] = {}
+        #: The edits that have been made, since two Applications may ask for the same.
+        self.made: set[Hashable] = set()
+        #: The files that are best left alone, each with the other Applications that read it.
+        self.shared: dict[Path, list[str]] = {}
 
     @classmethod
-    def around(cls, options: Options, sources: list[Located], *more: str | None) -> "Changeset":
+    def around(cls, targets: Sequence[UpgradeTarget], *more: str | None) -> "Changeset":
         """For what the options name, the user's own sources, and the checkouts that they are in."""
-        named = [Path(name) for name in (options.application, *more, *options.values) if name]
-        named += [at.path for at in sources if at.tree.editable]
+        named = [Path(name) for name in more if name]
+        for side in (target.new for target in targets):
+            options = side.context.options
+            named += [Path(name) for name in (options.application, *options.values) if name]
+            named += [at.path for at in side.sources if at.tree.editable]
         homes = [checkout.root for path in named if (checkout := Checkout.around(path.parent))]
-        return cls(named + homes)
+        return cls(named + homes, targets[0].new.context.workspace)
 
-    def read(self, path: Path) -> bytes | None:
+    def readers(self, path: Path) -> list[str]:
+        return self.shared.get(path.resolve(), [])
+
+    def encrypted_by(self, path: Path) -> str:
+        return encryption.encrypted_by(path, decode(self.original(path) or b""), self.workspace)
+
+    def saved(self) -> _Saved:
+        return dict(self.after), set(self.made)
+
+    def restore(self, saved: _Saved) -> None:
+        self.after, self.made = dict(saved[0]), set(saved[1])
+
+    def original(self, path: Path) -> bytes | None:
         path = path.resolve()
         if path not in self._before:
             self._before[path] = files.read_bytes(path) if path.is_file() else None
-        return self.after.get(path, self._before[path])
+        return self._before[path]
+
+    def read(self, path: Path) -> bytes | None:
+        return self.after.get(path.resolve(), self.original(path))
 
     def text(self, path: Path) -> str:
         return reader.checked_text(self.read(path) or b"", files.shown(path))
@@ -62,6 +85,11 @@ class Changeset:
         path = path.resolve()
         if not any(path.is_relative_to(allowed) for allowed in self._allowed):
             raise PlannerError(f"{path}: lies outside your repository, so nothing was written")
+        if how := self.encrypted_by(path):
+            raise PlannerError(
+                f"{files.shown(path)}: {how} encrypts it, so nothing was written. "
+                "Make the change that `planner plan` prints by hand"
+            )
         self.after[path] = data
         if data == self._before[path]:
             del self.after[path]
@@ -115,8 +143,7 @@ class Changeset:
                 spare.chmod(mode)
             return spare
 
-        packed = gzip.compress(data, mtime=0) if data and path.suffix == ".gz" else data
-        new = None if packed is None else beside(packed)
+        new = None if data is None else beside(files.packed(path, data))
         return _Staged(new, beside(path.read_bytes()) if status else None)
 
 

@@ -1,26 +1,35 @@
-"""The values of one chart as the user's files have them, and edits of them that are read back."""
+"""Makes the edits of one chart's values in the places that set them, or else in one of its own."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from planner.edit import preview, values_places
+from planner.edit import values_places
 from planner.edit.application_file import ApplicationFile
 from planner.edit.changeset import Changeset
 from planner.edit.values_places import Spot, Writer
+from planner.edit.values_text import SharedLines
 from planner.errors import PlannerError
 from planner.helm import running, shapes
 from planner.helm.running import HelmRun
-from planner.helm.value_trials import Budget, Randomness, ValueTrials
+from planner.helm.value_trials import renders_alike
 from planner.helm.values import ValuesFile, differing
-from planner.load.chart_runs import chart_runs
-from planner.load.context import RenderContext
 from planner.load.render import Part
+from planner.load.upgrade import LoadedUpgrade
 from planner.model.values import Edit, Setting
 from planner.text import code, listing
-from planner.yamlio.fields import Body, get, has, mapping, within
+from planner.yamlio.fields import Body, get, has, leaves, within
+from planner.yamlio.writing import as_yaml
 
-#: The other Applications that read these values, and stay on the old version.
-Readers = Callable[[ValuesFile], list[str]]
+
+@dataclass(frozen=True)
+class _Place:
+    """Where one layer of values, or one parameter, is written."""
+
+    name: str
+    #: None if it cannot be written, and `name` then says where it is.
+    write: Writer | None = None
+    file: Path | None = None
 
 
 class ChartValues:
@@ -28,109 +37,162 @@ class ChartValues:
         self,
         part: Part,
         run: HelmRun,
-        context: RenderContext,
+        loaded: LoadedUpgrade,
         file: ApplicationFile | None,
         changes: Changeset,
-        readers: Readers,
     ) -> None:
-        """To be made before any file is edited, while the lines are still where they were read."""
-        self._part, self._first, self._context = part, run, context
-        self._file, self._changes, self._readers = file, changes, readers
-        self._place = part.located.place if part.located and file else None
-        self._layers = [(layer, self._writer(layer)) for layer in run.layers]
+        self._part, self._file, self._changes = part, file, changes
+        self._workspace, self._secrets = loaded.context.workspace, loaded.secrets
+        self._source = part.located.place if part.located and file else None
+        if part.helm and self._source and not any(layer.inline for layer in run.layers):
+            run = _with_inline_values(run, len(part.located.layers) if part.located else 0)
+        #: As it is meant to be, with the edits so far.
+        self.run = run
+        self._layers = [self._place_of(layer) for layer in run.layers]
         self._parameters = [
-            values_places.parameter_writer(one, Spot.of(file.path, one.place, changes), changes)
-            if one.place and file
-            else values_places.unwritable("--set")
+            _Place("the Application", values_places.parameter_writer(one, spot, changes), file.path)
+            if one.place and file and (spot := Spot.of(file.path, one.place, changes))
+            else _Place("--set")
             for one in run.parameters
         ]
-        inline = next((layer.inline for layer in run.layers if layer.inline), "valuesObject")
-        self._inline = ValuesFile("the Application", "", inline=inline if part.helm else "")
-        self._write_inline = self._writer(self._inline)
         self.notes: list[str] = []
 
-    def _writer(self, layer: ValuesFile) -> Writer:
+    def _place_of(self, layer: ValuesFile) -> _Place:
         changes, given = self._changes, self._part.located.layers if self._part.located else ()
         if not self._file and layer not in given:
-            return values_places.unwritable(f"{layer.name}, and there is no --application")
+            return _Place(f"{layer.name}, and there is no --application")
         if layer.path and layer.place and layer.place.path:
-            return values_places.map_writer(Spot.of(layer.path, layer.place, changes), changes)
+            spot = Spot.of(layer.path, layer.place, changes)
+            return _Place(layer.name, values_places.map_writer(spot, changes), layer.path)
         if layer.path:
-            return values_places.file_writer(layer.path, changes)
-        if not (layer.inline and self._place and self._file):
-            return values_places.unwritable(f"{layer.name}, which is not in your work tree")
-        spot = Spot.of(self._file.path, self._place.below("helm", layer.inline), changes)
-        if layer.inline == "values":
-            return values_places.text_writer(spot, changes)
-        return values_places.map_writer(spot, changes)
-
-    @property
-    def run(self) -> HelmRun:
-        """With the edits so far."""
-        part, at, context = self._part, self._part.located, self._context
-        to = context.destination([at] if at else [])
-        if part.helm and at:
-            source: Body = {}
-            if self._file and self._place:
-                index = next((step for step in self._place.path if isinstance(step, int)), 0)
-                source = mapping(self._file.reread().sources, index)
-            helm = preview.chart_run(at, part.helm, source, to, context, self._changes)
-            part = replace(part, helm=helm)
-        runs = list(chart_runs([part], to, context.workspace, self._changes.text))
-        same = (r for r in runs if (r.release, r.chart) == (self._first.release, self._first.chart))
-        return next(same, runs[0])
+            return _Place(layer.name, values_places.file_writer(layer.path, changes), layer.path)
+        if not (layer.inline and self._source and self._file):
+            return _Place(f"{layer.name}, which is not in your work tree")
+        spot = Spot.of(self._file.path, self._source.below("helm", layer.inline), changes)
+        writer = values_places.text_writer if layer.inline == "values" else values_places.map_writer
+        return _Place(layer.name, writer(spot, changes), self._file.path)
 
     @property
     def values(self) -> Body:
-        return running.all_values(self.run, self._context.workspace)
+        return running.all_values(self.run, self._workspace)
 
     def write(self, edit: Edit) -> None:
-        """Each key is rewritten in every place that sets it. Raises if that cannot be done."""
-        run, wanted = self.run, shapes.edited(self.values, edit)
-        keys = [move.old for move in edit.moves]
-        names = {layer.name for layer in run.layers if any(has(layer.values, k) for k in keys)}
-        holding = [(layer, write) for layer, write in self._layers if layer.name in names]
-        if shared := next((layer for layer, _ in holding if self._readers(layer)), None):
-            self._write_beside(edit, shared)
-            return
-        for _, write in holding:
-            write(Edit(edit.moves))
-        for parameter, write in zip(run.parameters, self._parameters, strict=False):
-            if any(within(parameter.path, key) for key in keys):
-                write(edit)
+        """Raises if that cannot be done, and then leaves all as it was."""
+        if shapes.overwrites(self.values, edit):
+            raise PlannerError("you have set its new key to another value")
+        wanted, holding = shapes.edited(self.values, edit), self._holding(edit)
+        for place in holding:
+            if place.write is None:
+                raise PlannerError(f"it is set in {place.name}")
+            if place.file and (how := self._changes.encrypted_by(place.file)):
+                raise PlannerError(f"it is set in {code(place.name)}, which {how} encrypts")
+        obstacle = next(filter(None, map(self._readers, holding)), "")
+        if not obstacle:
+            try:
+                return self._all_or_none(lambda: self._write_in_place(edit, wanted))
+            except SharedLines as error:
+                obstacle = str(error)
+        return self._write_beside(edit, wanted, obstacle)
+
+    def _holding(self, edit: Edit) -> list[_Place]:
+        keys, run = [move.old for move in edit.moves], self.run
+        found = [
+            place
+            for layer, place in zip(run.layers, self._layers, strict=True)
+            if any(has(layer.values, key) for key in keys)
+        ]
+        return found + [
+            place
+            for parameter, place in zip(run.parameters, self._parameters, strict=True)
+            if any(within(parameter.path, key) for key in keys)
+        ]
+
+    def _readers(self, place: _Place) -> str:
+        """Why other Applications keep it from being edited. Empty if they do not."""
+        names = self._changes.readers(place.file) if place.file else []
+        verb = "reads" if len(names) == 1 else "read"
+        return f"{listing(map(code, names))} {verb} {code(place.name)} too" if names else ""
+
+    def _own_layers(self) -> list[int]:
+        """The last first. Values files come before inline values that the Application lacks."""
+        found = [
+            number
+            for number, place in enumerate(self._layers)
+            if place.file
+            and not self._readers(place)
+            and not self._changes.encrypted_by(place.file)
+        ]
+        return sorted(found, key=lambda number: (not self.run.layers[number].text, -number))
+
+    def _all_or_none(self, write: Callable[[], None]) -> None:
+        run, saved = self.run, self._changes.saved()
+        try:
+            write()
+        except (PlannerError, shapes.DoesNotFit):
+            self.run = run
+            self._changes.restore(saved)
+            raise
+
+    def _write_in_place(self, edit: Edit, wanted: Body) -> None:
+        self._move(edit, self._holding(edit))
         if edit.settings:
-            self._last_own_place()(Edit(settings=edit.settings))
+            if not (own := self._own_layers()):
+                raise PlannerError("no values file is this Application's alone")
+            self._in_layer(own[0], Edit(settings=edit.settings))
         if self.values != wanted:
             raise PlannerError("the places that set it cannot hold the new form")
 
-    def _last_own_place(self) -> Writer:
-        for layer, write in reversed([(self._inline, self._write_inline), *self._layers]):
-            if (layer.path or layer.inline) and not self._readers(layer):
-                return write
-        raise PlannerError("no values file is this Application's alone")
+    def _move(self, edit: Edit, places: list[_Place]) -> None:
+        for number in (n for n, place in enumerate(self._layers) if place in places):
+            self._in_layer(number, Edit(edit.moves))
+        parameters = list(self.run.parameters)
+        for number, place in enumerate(self._parameters):
+            if place.write and place in places:
+                place.write(edit)
+                parameters[number] = values_places.renamed(parameters[number], edit)
+        self.run = replace(self.run, parameters=tuple(parameters))
 
-    def _write_beside(self, edit: Edit, shared: ValuesFile) -> None:
-        """The Application itself gets the new keys and, if they do harm, a null for the old."""
-        names, values = listing(map(code, self._readers(shared))), self.values
-        wanted = shapes.edited(values, edit)
-        added = [Setting(key, get(wanted, *key)) for key in differing(wanted, values)]
+    def _in_layer(self, number: int, edit: Edit) -> None:
+        layers, write = list(self.run.layers), self._layers[number].write
+        assert write is not None
+        write(edit)
+        text = as_yaml(shapes.edited(layers[number].values, edit))
+        layers[number] = layers[number]._replace(text=text)
+        self.run = replace(self.run, layers=tuple(layers))
+
+    def _write_beside(self, edit: Edit, wanted: Body, obstacle: str) -> None:
+        """A place of its own gets the new keys and, if they do harm, a null for the old."""
+        arriving = (get(wanted, *key) for key in differing(wanted, self.values))
+        secret = {text for _, text in self._secrets.values}
+        for _, value in leaves(list(arriving)):
+            if str(value) in secret or self._secrets.holds(str(value)):
+                raise PlannerError(f"{obstacle}, and a secret is not copied to another place")
         nulls = [Setting(move.old, None) for move in edit.moves if not has(wanted, move.old)]
-        for settings in (added, [*nulls, *added]) if not self._readers(self._inline) else ():
-            beside = Edit(settings=tuple(settings))
-            if self._inline.inline and self._renders_alike(shapes.edited(values, beside), wanted):
-                self._write_inline(beside)
-                self.notes.append(
-                    f"{code(shared.name)} stays as it is, since {names} will still read it with "
-                    "the old chart. The new keys are in the Application."
-                )
-                return
-        raise PlannerError(f"{names} will still read {code(shared.name)} with the old chart")
+        for number, more in ((n, more) for n in self._own_layers() for more in ([], nulls)):
+            try:
+                self._all_or_none(lambda: self._set(number, edit, wanted, more))  # noqa: B023
+            except (PlannerError, shapes.DoesNotFit):
+                continue
+            name = self._layers[number].name
+            self.notes.append(f"The old keys stay, since {obstacle}. The new are in {code(name)}.")
+            return
+        is_shared = any(map(self._readers, self._holding(edit)))
+        raise PlannerError(obstacle + " (`--also NAME` migrates another with it)" * is_shared)
 
-    def _renders_alike(self, values: Body, wanted: Body) -> bool:
-        trials = ValueTrials(self._first, Budget(), self._context.workspace)
-        checked = trials.render(wanted) is not None
-        got, intended = trials.render(values, checked), trials.render(wanted, checked)
-        if got is None or intended is None:
-            return False
-        random = Randomness(intended, trials.render(wanted, checked, attempt=1))
-        return not random.steady(got.all ^ intended.all)
+    def _set(self, number: int, edit: Edit, wanted: Body, nulls: list[Setting]) -> None:
+        """What its own places set is moved there, and only the rest is added."""
+        for place in (place for place in self._holding(edit) if not self._readers(place)):
+            try:
+                self._all_or_none(lambda: self._move(edit, [place]))  # noqa: B023
+            except SharedLines:
+                continue
+        added = [Setting(key, get(wanted, *key)) for key in differing(wanted, self.values)]
+        self._in_layer(number, Edit(settings=(*nulls, *added)))
+        if not renders_alike(self.run, self.values, wanted, self._workspace):
+            raise PlannerError("the old key gets in the way")
+
+
+def _with_inline_values(run: HelmRun, flags: int) -> HelmRun:
+    """With an empty `valuesObject`, below the last `flags` layers, which `--values` gives."""
+    at, inline = len(run.layers) - flags, ValuesFile("the Application", "", inline="valuesObject")
+    return replace(run, layers=(*run.layers[:at], inline, *run.layers[at:]))

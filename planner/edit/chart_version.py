@@ -17,24 +17,27 @@ from planner.yamlio.fields import Body, FieldPath, Json, leaves, mappings, put
 from planner.yamlio.writing import as_text
 
 
-def set_revision(file: ApplicationFile, index: int, version: str, changes: Changeset) -> list[str]:
-    """In an ApplicationSet, the template's own version or the element that it comes from."""
-    application = file.application
+def set_revision(file: ApplicationFile, index: int, version: str, changes: Changeset) -> str:
+    """In an ApplicationSet, the template's own version or the element that it comes from.
+
+    Returns what the user must do, if it is written in neither.
+    """
+    application = file.reread() or file.application
     current, document = revision_of(application.sources[index]), application.document.value
     own: FieldPath = (*application.source_path(index), "targetRevision")
     places = [own]
     if application.is_generated:
         places = [at for at, value in leaves(document) if as_text(value) == current]
     for place in places:
-        before = dict(changes.after)
+        saved = changes.saved()
         file.edit_document(partial(_with, place, version))
-        if file.reread().body == put(application.body, own, version):
-            return []
-        changes.after = before
-    return [
+        if (edited := file.reread()) and edited.body == put(application.body, own, version):
+            return ""
+        changes.restore(saved)
+    return (
         f"The version is not written in {code(application.document.file)} itself: "
         f"set it to {code(version)} where the generator reads it."
-    ]
+    )
 
 
 def _with(place: FieldPath, version: str, body: Body) -> Json:

@@ -1,4 +1,4 @@
-"""The place where a chart's values are written: a values file, or the Application."""
+"""The place where `apply` writes a chart's values: a values file, or the Application."""
 
 import re
 from collections.abc import Callable
@@ -7,11 +7,11 @@ from pathlib import Path
 from planner.argocd.annotations import PATCHED_KEYS
 from planner.edit.application_file import ApplicationFile
 from planner.edit.changeset import Changeset
+from planner.edit.values_text import as_it_ended
 from planner.helm.running import HelmRun
 from planner.helm.shapes import pruned
 from planner.load.locating import Located
-from planner.sources import files, git
-from planner.sources.repositories import Checkout
+from planner.sources import files
 from planner.yamlio import editing, reader
 from planner.yamlio.fields import Body, FieldPath, mapping, put, string
 
@@ -19,7 +19,7 @@ _ANNOTATION_LINE = re.compile("|".join(map(re.escape, PATCHED_KEYS)))
 
 
 class ValuesHome:
-    """Of the places that are the user's, the one with the highest precedence."""
+    """Of the places that are this Application's alone, the one with the highest precedence."""
 
     def __init__(
         self,
@@ -36,38 +36,34 @@ class ValuesHome:
         own = mapping(application.application.body, *self._helm) if application else {}
         self._as_text = own.get("valuesObject") is None and bool(string(own, "values"))
         self._text = string(own, "values")
-        self.file: Path | None = run.layers[-1].path if run.layers else None
-        if self.file is None and application is None and at.tree.editable:
-            self.file = at.path / "values.yaml"
+        paths = [layer.path for layer in reversed(run.layers)]
+        if application is None and at.tree.editable and not any(paths):
+            paths = [at.path / "values.yaml"]
+        self.file: Path | None = self._first_own(paths) if application else None
+        if application is None:
+            plain = (path for path in paths if path and not changes.encrypted_by(path))
+            self.file = next(plain, paths[0] if paths else None)
+
+    def _first_own(self, paths: list[Path | None]) -> Path | None:
+        """None stands for inline values, and for a file that is not the user's."""
+        changes = self._changes
+        own = (p for p in paths if p is None or not (changes.readers(p) or changes.encrypted_by(p)))
+        return next(own, None)
 
     @property
     def exists(self) -> bool:
         return bool(self.file or self._application)
 
-    def _is_shared(self) -> bool:
-        """Whether other Applications may read these values too."""
-        own = self._application
-        if own and own.application.is_generated:
-            return True
-        checkout = Checkout.around(self.file.parent) if self.file else None
-        if not self.file or not checkout:
-            return False
-        name = "/".join(self.file.parts[-2:]) if self.file.name == "values.yaml" else self.file.name
-        found = git.ask(
-            checkout.root, "grep", "--untracked", "-lF", "-e", name, "--", "*.yaml", "*.yml"
-        )
-        return len(found.splitlines()) > 1
-
     def marked(self) -> list[FieldPath]:
-        """The values that the planner wrote before, and that are this Application's alone."""
-        if self._is_shared():
-            return []
-        if self.file:
+        """The values that the planner wrote before. One that others read may be theirs."""
+        if self.file and not self._changes.readers(self.file):
             chunks = reader.chunks(self._changes.text(self.file), files.shown(self.file))
             return [path for chunk in chunks for path in editing.marked_paths(chunk.text)]
+        if self.file or not self._application or self._application.application.is_generated:
+            return []
         if self._as_text:
             return editing.marked_paths(self._text)
-        return self._application.marked((*self._helm, "valuesObject")) if self._application else []
+        return self._application.marked((*self._helm, "valuesObject"))
 
     def edit(self, change: Callable[[Body], Body]) -> None:
         def in_text(text: str) -> str:
@@ -76,7 +72,10 @@ class ValuesHome:
 
         def in_application(body: Body) -> Body:
             at = (*self._helm, "values" if self._as_text else "valuesObject")
-            wanted = in_text(string(body, *at)) if self._as_text else change(mapping(body, *at))
+            if self._as_text:
+                wanted: object = as_it_ended(string(body, *at), in_text)
+            else:
+                wanted = change(mapping(body, *at))
             changed: Body = put(body, at, wanted) if wanted or self._text else pruned(body, at)
             return changed
 

@@ -1,13 +1,13 @@
 """The places where a chart's values are written, each as something that an edit can be made in."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from planner.edit.changeset import Changeset
-from planner.edit.values_text import rewritten
-from planner.errors import PlannerError
+from planner.edit.values_text import as_it_ended, rewritten
 from planner.helm.values import Parameter
 from planner.model.values import Edit
 from planner.sources import files
@@ -26,10 +26,11 @@ class Spot:
 
     @classmethod
     def of(cls, file: Path, place: Place, changes: Changeset) -> "Spot":
-        """To be called before the file is edited. Documents are counted, since lines will move."""
-        chunks = reader.chunks(changes.text(file), files.shown(file))
+        """Documents are counted, since edits move lines."""
+        name = files.shown(file)
+        chunks = reader.chunks(reader.checked_text(changes.original(file) or b"", name), name)
         lines = [chunk.line for chunk in chunks]
-        return cls(file, sum(line <= place.first_line for line in lines) - 1, place.path)
+        return cls(file.resolve(), sum(line <= place.first_line for line in lines) - 1, place.path)
 
     def edit(self, changes: Changeset, change: Callable[[str], str]) -> None:
         def in_file(text: str) -> str:
@@ -54,6 +55,17 @@ def _spliced(text: str, chunk: reader.Chunk, new: str) -> str:
 Writer = Callable[[Edit], None]
 
 
+def _once(where: Hashable, changes: Changeset, write: Writer) -> Writer:
+    """Each chosen Application that reads a place asks for the edit, and not all can be repeated."""
+
+    def write_once(edit: Edit) -> None:
+        if (where, repr(edit)) not in changes.made:
+            write(edit)
+            changes.made.add((where, repr(edit)))
+
+    return write_once
+
+
 def file_writer(path: Path, changes: Changeset) -> Writer:
     name = files.shown(path)
 
@@ -70,37 +82,43 @@ def file_writer(path: Path, changes: Changeset) -> Writer:
 
         changes.edit(path, in_file)
 
-    return write
+    return _once(path.resolve(), changes, write)
 
 
 def map_writer(spot: Spot, changes: Changeset) -> Writer:
     name = files.shown(spot.file)
-    return lambda edit: spot.edit(changes, lambda text: rewritten(text, spot.path, edit, name))
+
+    def write(edit: Edit) -> None:
+        spot.edit(changes, lambda text: rewritten(text, spot.path, edit, name))
+
+    return _once(spot, changes, write)
 
 
 def text_writer(spot: Spot, changes: Changeset) -> Writer:
     """For `values: |`."""
-    return lambda edit: spot.set(
-        changes, lambda text: rewritten(string(text), (), edit, "helm.values")
-    )
+
+    def write(edit: Edit) -> None:
+        change = partial(rewritten, below=(), edit=edit, file="helm.values")
+        spot.set(changes, lambda text: as_it_ended(string(text), change))
+
+    return _once(spot, changes, write)
 
 
 def parameter_writer(parameter: Parameter, spot: Spot, changes: Changeset) -> Writer:
-    """A parameter has one value, so it can only be renamed."""
-
-    def renamed(entry: object, edit: Edit) -> object:
-        now = parameter._replace(key=string(entry, "name"))
-        for move in (move for move in edit.moves if within(now.path, move.old)):
-            steps = (*move.new, *now.path[len(move.old) :])
-            name = ".".join(re.sub(r"\.", r"\\.", str(step)) for step in steps)
-            return put(entry, ("name",), name + "".join(now.key.partition("[")[1:]))
-        return entry
-
-    return lambda edit: spot.set(changes, lambda entry: renamed(entry, edit))
-
-
-def unwritable(where: str) -> Writer:
     def write(edit: Edit) -> None:
-        raise PlannerError(f"it is set in {where}")
+        def change(entry: object) -> object:
+            now = parameter._replace(key=string(entry, "name"))
+            return put(entry, ("name",), renamed(now, edit).key)
 
-    return write
+        spot.set(changes, change)
+
+    return _once(spot, changes, write)
+
+
+def renamed(parameter: Parameter, edit: Edit) -> Parameter:
+    """A parameter has one value, so it can only be renamed."""
+    for move in (move for move in edit.moves if within(parameter.path, move.old)):
+        steps = (*move.new, *parameter.path[len(move.old) :])
+        name = ".".join(re.sub(r"\.", r"\\.", str(step)) for step in steps)
+        return parameter._replace(key=name + "".join(parameter.key.partition("[")[1:]))
+    return parameter

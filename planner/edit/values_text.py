@@ -1,12 +1,28 @@
 """Carries out an edit of Helm values in the text of one document."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 from planner.errors import PlannerError
 from planner.helm import shapes
-from planner.model.values import Edit, Shape
+from planner.model.values import Edit, Shape, key_name
+from planner.text import verbatim
 from planner.yamlio import editing, moving
 from planner.yamlio.fields import FieldPath, get, has, mapping, put
+
+
+class SharedLines(PlannerError):
+    """The lines of a key are those of another too, through an alias or a merge key."""
+
+
+def as_it_ended(text: str, change: Callable[[str], str]) -> str:
+    """For the text of `values: |-`, which gets a last line break only if its meaning needs one."""
+    if text.endswith("\n"):
+        return change(text)
+    changed = change(text)
+    bare = changed.removesuffix("\n")
+    is_same = editing.value_of(bare, "helm.values") == editing.value_of(changed, "helm.values")
+    return bare if is_same else changed
 
 
 def rewritten(text: str, below: FieldPath, edit: Edit, file: str) -> str:
@@ -16,6 +32,9 @@ def rewritten(text: str, below: FieldPath, edit: Edit, file: str) -> str:
     wanted = shapes.edited(values, edit)
     if wanted == values:
         return text
+    for key in (*(move.old for move in edit.moves if has(values, move.old)), *edit.targets):
+        if moving.is_shared(text, (*below, *key), is_set=has(values, key)):
+            raise SharedLines(f"{verbatim(key_name(key))} shares its lines through a YAML anchor")
     for old, new, shape, _ in edit.moves:
         now = mapping(editing.value_of(text, file), *below)
         is_split = sum(move.old == old for move in edit.moves) > 1

@@ -10,10 +10,10 @@ from planner.helm.running import HelmRun
 from planner.helm.values import leaf_paths
 from planner.kube.redaction import SecretRegister
 from planner.load import kustomize
-from planner.load.locating import Located
+from planner.load.locating import Located, revision_of
 from planner.sources import chart_archives, files
 from planner.sources.git import public
-from planner.sources.repositories import Checkout
+from planner.sources.repositories import Checkout, Repositories
 from planner.sources.workspace import Workspace
 from planner.text import code, listing
 from planner.yamlio.fields import Body, get, mapping, put, string, strings
@@ -46,6 +46,12 @@ def write(
             f"--wrap {files.shown(folder)}: already holds other files; choose a new folder"
         )
     _refuse_private_values(folder, at, register)
+    for layer in run.layers:
+        if how := changes.encrypted_by(layer.path) if layer.path else "":
+            raise PlannerError(
+                f"--wrap would copy the values of {layer.name}, which {how} encrypts, "
+                "so nothing was written"
+            )
     about, options = chart_archives.metadata(at.path), mapping(at.source, "helm")
     entry: Body = {"name": string(about, "name")}
     body: Body = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"}
@@ -104,7 +110,7 @@ def _refuse_private_values(folder: Path, at: Located, register: SecretRegister) 
         if checkout and layer.path and not layer.path.is_relative_to(checkout.root):
             given[layer.name] = layer.text
     for name, text in given.items():
-        if register.field(text) != text:
+        if register.holds(text):
             raise PlannerError(
                 f"--wrap would copy a Secret's value from {name} into the repository, "
                 "so nothing was written"
@@ -125,7 +131,7 @@ def _values(run: HelmRun, workspace: Workspace) -> list[str]:
     return texts or ["{}\n"]
 
 
-def source_for(folder: Path, siblings: list[Body]) -> Body:
+def source_for(folder: Path, siblings: list[Body], repositories: Repositories) -> Body:
     """The Application's source that points at the wrapper."""
     checkout = Checkout.around(folder)
     if checkout is None or not checkout.remotes:
@@ -134,8 +140,9 @@ def source_for(folder: Path, siblings: list[Body]) -> Body:
             "for Argo CD to read it"
         )
     own = next((s for s in siblings if checkout.is_remote(string(s, "repoURL"))), {})
+    follows = repositories.follows_checkout(string(own, "repoURL"), revision_of(own))
     return {
         "repoURL": own.get("repoURL") or public(checkout.remotes[0]),
         "path": folder.resolve().relative_to(checkout.root).as_posix(),
-        "targetRevision": own.get("targetRevision") or "HEAD",
+        "targetRevision": (follows and own.get("targetRevision")) or "HEAD",
     }

@@ -1,6 +1,7 @@
 """Which files of the repository an Application reads, found without rendering it."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,6 +17,10 @@ from planner.sources.repositories import Repositories, root_of
 from planner.sources.source import Tree
 from planner.yamlio.fields import Body, mapping, mappings, string, strings
 from planner.yamlio.writing import as_text
+
+_PARTS_OF_A_CHART = """
+    Chart.lock Chart.yaml charts crds requirements.lock requirements.yaml templates values.yaml
+    """.split()
 
 
 def _local(application: Application, side: Repositories) -> list[Body]:
@@ -39,6 +44,22 @@ def inputs(application: Application, side: Repositories) -> list[str]:
     """Files, folders and globs, relative to the root. The root itself is the empty string."""
     key = (root_of(side), application.name, repr(application.sources))
     return side.workspace.once(key, lambda: _inputs(application, side))
+
+
+def named_inputs(application: Application, side: Repositories) -> list[str]:
+    """As `inputs`, but of a chart's folder only what Helm reads unasked."""
+    root, found = root_of(side), []
+    for path in inputs(application, side):
+        is_chart = chart_archives.is_chart(root / path)
+        found += (
+            [f"{path}/{name}".lstrip("/") for name in _PARTS_OF_A_CHART] if is_chart else [path]
+        )
+    return found
+
+
+def as_glob(path: str) -> str:
+    """A path of an ApplicationSet's template, which may be a folder."""
+    return re.sub(r"\{\{.*?\}\}", "*", path) + "*" if "{{" in path else path
 
 
 def exact_inputs(application: Application, side: Repositories) -> list[str]:
@@ -115,7 +136,7 @@ def _of_folder(tree: Tree, written: str, source: Body) -> Iterator[str]:
         overrides = {folder / ".argocd-source*"}
         paths = kustomize.inputs(folder, tree, mapping(source, "kustomize")).paths | overrides
     else:
-        paths = set(_of_chart(root, folder, set())) | _imports(tree, folder, source)
+        paths = set(charts.local_family(root, folder)) | _imports(tree, folder, source)
     if (root / written).is_symlink():
         yield written
     yield from (os.path.relpath(path, root) for path in paths)
@@ -129,14 +150,3 @@ def _imports(tree: Tree, folder: Path, source: Body) -> set[Path]:
     if not programs:
         return set()
     return jsonnet.imported(programs, jsonnet.search_path(folder, tree.root, source), tree)
-
-
-def _of_chart(root: Path, folder: Path, seen: set[Path]) -> Iterator[Path]:
-    """The folder, and any `file://` dependencies if it is a chart."""
-    if folder in seen:
-        return
-    seen.add(folder)
-    yield folder
-    for url in (string(dependency, "repository") for dependency in charts.dependencies(folder)):
-        if url.startswith("file://"):
-            yield from _of_chart(root, files.inside(root, folder, url[7:], "the dependency"), seen)

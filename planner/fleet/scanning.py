@@ -6,7 +6,6 @@ import posixpath
 import re
 import zlib
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 from planner import limits
@@ -47,7 +46,7 @@ class _Sign(NamedTuple):
 def scan(tree: Tree, workspace: Workspace) -> Signs:
     """The files that mention an Application are taken from the tree, and no others."""
     signs, names = Signs(), sorted(_candidates(tree), key=_folders_last)
-    found = _in_commit(tree.stored, names, workspace) if tree.stored else _on_disk(tree.root, names)
+    found = _in_commit(tree.stored, names, workspace) if tree.stored else _on_disk(tree, names)
     for name in names:
         sign = found.get(name, _Sign())
         if sign.text:
@@ -69,9 +68,12 @@ def _folders_last(name: str) -> tuple[list[str], str]:
     return folders, file
 
 
-def _on_disk(root: Path, names: list[str]) -> dict[str, _Sign]:
-    plain = (name for name in names if not (root / name).is_symlink() and (root / name).is_file())
-    return {name: _sign(name, (root / name).read_bytes()) for name in plain}
+def _on_disk(tree: Tree, names: list[str]) -> dict[str, _Sign]:
+    if tree.overlaid:
+        return {name: _sign(name, tree.overlaid.read(name)) for name in names}
+    paths = {name: tree.root / name for name in names}
+    plain = (name for name, path in paths.items() if not path.is_symlink() and path.is_file())
+    return {name: _sign(name, paths[name].read_bytes()) for name in plain}
 
 
 def _in_commit(stored: StoredFiles, names: list[str], workspace: Workspace) -> dict[str, _Sign]:

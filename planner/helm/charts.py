@@ -68,6 +68,17 @@ def with_dependencies(
     return workspace.once(("complete", folder, *pins.items()), complete)
 
 
+def local_family(root: Path, folder: Path) -> list[Path]:
+    """The folder, and any `file://` dependencies if it is a chart."""
+    found = [folder]
+    for chart in found:
+        for url in (string(dependency, "repository") for dependency in dependencies(chart)):
+            if url.startswith("file://"):
+                local = files.inside(root, chart, url.removeprefix("file://"), "the dependency")
+                found += [local] * (local not in found)
+    return found
+
+
 def has_stale_lock(folder: Path, workspace: Workspace) -> bool:
     """It matters only if a dependency is missing from charts/, and must be fetched."""
     wanted = dependencies(folder)

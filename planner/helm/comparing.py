@@ -29,7 +29,6 @@ from planner.model.values import (
     ChangedDefault,
     ChartChange,
     DiffLine,
-    Edit,
     Move,
     Refusal,
     Reliance,
@@ -123,9 +122,10 @@ class _Comparer:
         hints = [*messages, *(text for *_, own in found for s in own for text in s.passages)]
         values, old = self._old_side()
         keys, trials = (self._old_keys, self._keys), (self._old_trials, self._trials)
-        migration = Migration(trials, keys, (values, old), "\n".join(hints), self._identify)
-        for fact in moves:
-            self._follow(fact, migration)
+        stated = dict(self._stated(moves))
+        migration = Migration(
+            trials, keys, (values, old), "\n".join(hints), self._identify, [*stated]
+        )
         shared = without_keys(
             self._values, [k for k in leaf_paths(self._values) if not has(values, k)]
         )
@@ -140,6 +140,8 @@ class _Comparer:
         migration.run([*likely, *(k for k in refused if has(shared, k) and _is_apart(k, likely))])
         self._budget.extend(_LAST_TRIALS)
         with suppress(OutOfTrials):
+            for move, source in stated.items():
+                migration.follow_guide(move, source)
             if said:
                 defaults, accepted = self._nearest_accepted(migration, defaults, messages)
             defaults = self._relied_on(defaults, accepted or migration.values, old)
@@ -202,12 +204,12 @@ class _Comparer:
         nothing = ResourceId("argoproj.io", "Application", "", self._run.release)
         return min(found, key=lambda key: (len(key.name), key), default=nothing)
 
-    def _follow(self, fact: MoveFact, migration: Migration) -> None:
-        for prefix, folder in self._keys.family:
-            old, new = (*prefix, *fact.old), (*prefix, *fact.new)
-            is_its_chart = metadata(folder).get("name") == fact.component.name
-            if is_its_chart and has(migration.values, old) and not has(migration.values, new):
-                migration.take(old, Edit((Move(old, new),)), fact.source)
+    def _stated(self, facts: Sequence[MoveFact]) -> Iterator[tuple[Move, str]]:
+        """Each move that a guide states, below its chart's key, with the guide's source."""
+        for prefix, folder in self._keys.family if facts else ():
+            for fact in facts:
+                if metadata(folder).get("name") == fact.component.name:
+                    yield Move((*prefix, *fact.old), (*prefix, *fact.new)), fact.source
 
     def _refused(self, likely: list[FieldPath], messages: list[str]) -> list[FieldPath]:
         if not messages:

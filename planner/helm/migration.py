@@ -35,8 +35,13 @@ class Migration:
         old: tuple[Body, Fields],
         hints: str,
         identify: Callable[[Owner], ResourceId | None],
+        stated: Sequence[Move],
     ) -> None:
-        """`old` are the user's values as the old chart takes them, and its render of them."""
+        """`old` are the user's values as the old chart takes them, and its render of them.
+
+        `stated` are the moves of guides, which are tried first.
+        """
+        self._stated = stated
         (self._old_trials, self._trials), (self._old_keys, self._keys) = trials, keys
         self._old_values, self._old = old
         self._identify, self._candidates = identify, Candidates(*keys, hints)
@@ -49,10 +54,20 @@ class Migration:
         """The user's, with the edits so far."""
         return self._proof.values
 
-    def take(self, key: FieldPath, edit: Edit, guide: str) -> None:
-        """An edit that a guide states."""
+    def follow_guide(self, move: Move, source: str) -> None:
+        """For a key whose move no render has proven. One that a render disproves is not made."""
+        key, edit = move.old, Edit((move,))
+        if not has(self.values, key) or shapes.overwrites(self.values, edit):
+            return
+        effect = self._effect(key)
+        if effect and (effect.added or effect.removed):
+            trials = (shapes.edited(self.values, edit), shapes.pruned(self.values, key))
+            moved, left_out = (self._proof.render(values, mended=key) for values in trials)
+            if moved and left_out and not self._proof.differ(moved, left_out):
+                return
+        self.broken = [value for value in self.broken if value.edit or not within(value.key, key)]
         self._proof.adopt(key, edit)
-        self.broken.append(BrokenValue(key, Trouble.IGNORED, None, "", edit=edit, guide=guide))
+        self.broken.append(BrokenValue(key, Trouble.IGNORED, None, "", edit=edit, guide=source))
 
     def run(self, suspects: list[FieldPath]) -> None:
         pending = [key for key in suspects if has(self.values, key)]
@@ -157,6 +172,9 @@ class Migration:
         value = get(self.values, *key)
         if not (effect.added or effect.removed) or effect.is_kept(now):
             return None
+        stated = [Edit((move,)) for move in self._stated if move.old == key]
+        if edit := self._proof.first_proven(key, effect, stated):
+            return edit
         if not is_read and key in self._keys.known:
             switches = list(islice(self._candidates.switches(key, self.values), _MOST_GUESSES))
             if edit := self._proof.first_proven(key, effect, switches, rivals=_MOST_GUESSES):
@@ -216,7 +234,8 @@ class Migration:
             if has(self._old_values, target) and not is_free(target, key, self.values)
         ]
         for target in taken[:1]:
-            homes = [k for k in self._candidates.added if k[-1] == target[-1]]
+            namesakes = (k for k in self._candidates.added if k[-1] == target[-1] and k != target)
+            homes = [k for k in namesakes if is_free(k, target, self.values)]
             displaced = self._effect(target) if homes else None
             for home in homes[:2] if displaced else ():
                 edit = Edit((Move(target, home), Move(key, target)))

@@ -89,7 +89,8 @@ class Proof:
         rivals: int = 1,
     ) -> Edit | None:
         """One of the next `rivals` wins over it, if that comes closer to the old render."""
-        now, waiting = self.now(), list(edits)
+        now = self.now()
+        waiting = [edit for edit in edits if not shapes.overwrites(self.values, edit)]
         if now is None:
             return None
 
@@ -169,6 +170,9 @@ class Proof:
         """A variable that the old flag overrode may now have the flag's value."""
         lost = self._steady((now.all & self._old.all) - after.all)
         return any(not any(landings.is_named_like(f, at) for at in effect.landed) for f in lost)
+
+    def differ(self, one: Fields, other: Fields) -> bool:
+        return bool(self._steady(one.all ^ other.all))
 
     def _steady(self, fields: frozenset[Field]) -> set[Field]:
         return self._random.steady(fields) if fields else set()

@@ -45,6 +45,15 @@ def edited(values: Body, edit: Edit) -> Body:
     return values
 
 
+def overwrites(values: Body, edit: Edit) -> bool:
+    """Whether it changes a value that is set, and that it does not move away."""
+    after, staying = edited(values, edit), values
+    for move in (m for m in edit.moves if m.old != m.new or m.shape is not Shape.SAME):
+        staying = without(staying, move.old)
+    kept = ((key, get(staying, *key)) for key in leaf_paths(staying))
+    return any(own != {} and (not has(after, key) or get(after, *key) != own) for key, own in kept)
+
+
 def new_leaves(values: Body, edit: Edit) -> list[FieldPath]:
     """The values that are at the edit's new keys afterwards."""
     after = edited(values, edit)

@@ -92,3 +92,16 @@ class Randomness:
             for field in fields
             if (field.owner, field.path) not in self._places and field.owner.kind not in self._kinds
         }
+
+
+def renders_alike(run: HelmRun, values: Body, wanted: Body, workspace: Workspace) -> bool:
+    """Whether the chart makes the same of both, but for what is random."""
+    if values == wanted:
+        return True
+    trials = ValueTrials(run, Budget(), workspace)
+    checked = trials.render(wanted) is not None
+    got, intended = trials.render(values, checked), trials.render(wanted, checked)
+    if got is None or intended is None:
+        return False
+    random = Randomness(intended, trials.render(wanted, checked, attempt=1))
+    return not random.steady(got.all ^ intended.all)

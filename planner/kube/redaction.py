@@ -119,6 +119,15 @@ class SecretRegister:
     def add_public(self, texts: Iterable[str]) -> None:
         self._public.update(texts)
 
+    def together_with(self, others: Iterable["SecretRegister"]) -> "SecretRegister":
+        whole = SecretRegister()
+        for one in (self, *others):
+            whole._objects += one._objects
+            whole._texts |= one._texts
+            whole._public |= one._public
+            whole.values |= one.values
+        return whole
+
     @property
     def has_secrets(self) -> bool:
         return bool(self._texts)

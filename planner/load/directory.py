@@ -45,11 +45,18 @@ def folder_files(folder: Path, options: Body) -> list[Path]:
     return sorted(found)
 
 
+def plain_files(path: Path, label: str, source: Body) -> list[tuple[Path, str]]:
+    """Each manifest file of a source, with the name that its documents carry."""
+    if not path.is_dir():
+        return [(path, label)]
+    found = folder_files(path, mapping(source, "directory"))
+    return [(file, (Path(label) / file.relative_to(path)).as_posix()) for file in found]
+
+
 def read(folder: Path, label: str, tree: Tree, source: Body, to: Destination) -> Contents:
     tree.take(folder)
     root = tree.root
-    paths = folder_files(folder, mapping(source, "directory"))
-    names = {path: (Path(label) / path.relative_to(folder)).as_posix() for path in paths}
+    names = dict(plain_files(folder, label, source))
     texts = {path: files.read_text(path, name) for path, name in names.items()}
     if to.argocd.version >= (3, 1):
         names = {path: name for path, name in names.items() if SKIP_MARK not in texts[path]}

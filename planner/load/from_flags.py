@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from planner import versions
@@ -56,6 +55,10 @@ def target_for(given: Options, workspace: Workspace) -> UpgradeTarget:
     if options.clusters and not given.kube_version and not options.context:
         context = on_its_cluster(context, read_clusters(Path(options.clusters)))
     return _Flags(context).target(given.as_arguments())
+
+
+def new_side(context: RenderContext) -> Side:
+    return _Flags(context).new_side()
 
 
 def _is_for_an_operator(options: Options) -> bool:
@@ -118,7 +121,7 @@ class _Flags:
 
     def target(self, arguments: tuple[str, ...] | None) -> UpgradeTarget:
         options, notes = self._options, self._notes
-        sides: list[Callable[[], Side]] = [self._old_side, partial(self._side, options.to, True)]
+        sides: list[Callable[[], Side]] = [self._old_side, self.new_side]
         old, new = side_by_side(lambda find: find(), sides)
         assumed = None if options.from_ or options.base else self._current
         if assumed and not versions.parse(assumed) and versions.parse_range(assumed):
@@ -130,6 +133,9 @@ class _Flags:
         return UpgradeTarget(
             old, new, self._versioned, arguments, self._index, self._current, tuple(notes)
         )
+
+    def new_side(self) -> Side:
+        return self._side(self._options.to, is_new=True)
 
     def _old_side(self) -> Side:
         options = self._options

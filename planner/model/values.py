@@ -96,6 +96,8 @@ class BrokenValue:
     expected: str = ""
     #: For a block, the keys in it that did something.
     parts: tuple[FieldPath, ...] = ()
+    #: `migrate` has run, and could not write its edit.
+    is_left_to_user: bool = False
 
     @property
     def targets(self) -> list[FieldPath]:

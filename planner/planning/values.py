@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
+from typing import Literal
 
 from planner.analysis.analysis import Analysis
 from planner.errors import PlannerError
@@ -37,7 +38,8 @@ def value_actions(charts: Sequence[ChartChange]) -> Iterator[ValueAction]:
             if value.edit:
                 is_move = value.edit.is_plain_move and value.trouble is not Trouble.OTHER_SHAPE
                 for target in value.targets:
-                    yield ValueAction(value.key, "move" if is_move else "reshape", target, True)
+                    action: Literal["move", "reshape"] = "move" if is_move else "reshape"
+                    yield ValueAction(value.key, action, target, not value.guide)
             elif value.trouble is not Trouble.IGNORED:
                 yield ValueAction(value.key, "reshape", None, False)
             elif value.suggestion:

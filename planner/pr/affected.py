@@ -1,6 +1,5 @@
 """Matches the two sides' Applications, and keeps those that the branch affects."""
 
-import re
 from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from planner.argocd.installation import DEFAULT_VERSION
 from planner.argocd.policy import policy_of
 from planner.errors import PlannerError
 from planner.fleet.changed import Changed
-from planner.fleet.inputs import inputs
+from planner.fleet.inputs import as_glob, inputs
 from planner.fleet.members import Fleet, Member, rendered_by
 from planner.fleet.review import Status
 from planner.grouping import grouped
@@ -160,15 +159,10 @@ def unreadable(base: Fleet, head: Fleet, branch: Branch) -> Iterator[tuple[str, 
     for member in head.unexpanded:
         try:
             if any(
-                changed.touches(_as_glob(path)) for path in inputs(member.application, branch.head)
+                changed.touches(as_glob(path)) for path in inputs(member.application, branch.head)
             ):
                 reached.add(member.home)
         except PlannerError:
             continue
     for home, error in head.failures.items():
         yield home, error, home in branch.changed or home in reached or home not in base.failures
-
-
-def _as_glob(path: str) -> str:
-    """A path of a template, which may be a folder."""
-    return re.sub(r"\{\{.*?\}\}", "*", path) + "*" if "{{" in path else path

@@ -96,7 +96,7 @@ def all_rollouts(workloads: list[ResourceId]) -> str:
 def _delete(target: ResourceId, keep_pods: bool, kube_minor: int) -> str:
     """A sync that failed halfway may have pruned it already."""
     cascade = f"--cascade={'orphan' if kube_minor >= 20 else 'false'}"
-    orphan = kubectl.on(target, "delete", "--ignore-not-found", cascade)
+    orphan = kubectl.on(target, "delete", cascade, "--ignore-not-found")
     if keep_pods:
         return orphan
     if target.type != kinds.STATEFUL_SET:

@@ -35,6 +35,11 @@ def read_bytes(path: Path, name: str = "") -> bytes:
         raise PlannerError(f"{name or shown(path)}: cannot be read: {cause}") from None
 
 
+def packed(path: Path, data: bytes) -> bytes:
+    """The reverse of `read_bytes`."""
+    return gzip.compress(data, mtime=0) if data and path.suffix == ".gz" else data
+
+
 def read_text(path: Path, name: str = "") -> str:
     return reader.checked_text(read_bytes(path, name), name or shown(path))
 

@@ -10,6 +10,7 @@ from planner.errors import PlannerError
 from planner.sources import files
 
 if TYPE_CHECKING:
+    from planner.sources.overlaid import OverlaidFiles
     from planner.sources.stored import StoredFiles
 
 
@@ -28,6 +29,8 @@ class Tree:
     #: The spellings of its repository's URL, and the branches, that mean these very files.
     urls: frozenset[str] = frozenset()
     branches: frozenset[str] = frozenset()
+    #: The user's own files with edits laid over them, which must be taken as those of a commit.
+    overlaid: "OverlaidFiles | None" = None
 
     @property
     def refused(self) -> list[Path]:
@@ -36,13 +39,13 @@ class Tree:
 
     def take(self, *paths: Path) -> None:
         """Call it before reading these files, or any in these folders or globs."""
-        if self.stored:
-            self.stored.take(paths)
+        if lazy := self.stored or self.overlaid:
+            lazy.take(paths)
 
     def listing(self) -> tuple[list[str], list[str]]:
         """The names of all folders and of all files, taken or not, in order."""
-        if self.stored:
-            return self.stored.listing()
+        if lazy := self.stored or self.overlaid:
+            return lazy.listing()
         folders, names = [], []
         for parent, below, present in os.walk(self.root):
             below[:] = [name for name in below if name != ".git"]
@@ -62,6 +65,8 @@ class Tree:
         """From the top of its repository. A file that is in none is named as the user would."""
         if self.root == Path(self.root.anchor):
             return files.shown(path)
+        if self.overlaid and not self.overlaid.origin.name and path.is_relative_to(self.root):
+            return files.shown(self.overlaid.original(path))
         return os.path.relpath(path.resolve(), self.root.resolve())
 
 

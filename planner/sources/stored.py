@@ -16,6 +16,12 @@ from planner.sources.workspace import Workspace
 _GLOB_SIGN = re.compile(r"[*?\[{\\]")
 
 
+def fixed_part(name: str) -> str:
+    """Of a glob, the folder that all its matches are in. Any other name stays as it is."""
+    start = _GLOB_SIGN.split(name)[0]
+    return name if start == name else start.rpartition("/")[0]
+
+
 class StoredFiles:
     """Names are relative to `root`, which is itself the empty name."""
 

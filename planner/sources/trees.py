@@ -1,16 +1,18 @@
-"""A commit as a folder, with its submodules.
+"""A commit as a folder, with its submodules; or the user's files, with edits laid over them.
 
 At first the folder has only the links, the folders of manifests, and the files that say what a
 folder is. Whoever reads anything else asks the Tree for it.
 """
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from planner.errors import PlannerError
-from planner.sources import blobs, files, submodules
+from planner.sources import blobs, files, git, submodules
 from planner.sources.blobs import Blob
+from planner.sources.overlaid import OverlaidFiles
 from planner.sources.source import Tree
 from planner.sources.stored import StoredFiles
 from planner.sources.workspace import Workspace
@@ -35,6 +37,21 @@ def export(repository: Path, commit: str, origin: Origin | None, workspace: Work
     """The files as they are stored, with no filter. Without `origin`, with no submodule."""
     key = ("tree", repository, commit, origin)
     return workspace.once(key, lambda: _Export(workspace).run(repository, commit, origin))
+
+
+def overlaid(own: Tree, edits: Mapping[Path, bytes | None], workspace: Workspace) -> Tree:
+    """`own` is a work tree, or the whole disk."""
+    laid = OverlaidFiles(own.root, edits, workspace)
+    names = laid.names()
+    for folder in {
+        name.rpartition("/")[0] for name in names if name.endswith(files.MANIFEST_SUFFIXES)
+    }:
+        (laid.root / folder).mkdir(parents=True, exist_ok=True)
+    links = tuple(laid.make_links())
+    laid.take(laid.root / name for name in names if f"/{name}".endswith(_WRITTEN_AT_ONCE))
+    commit = git.commit_of(own.root, "HEAD") if (own.root / ".git").exists() else ""
+    absent = tuple((laid.mirrored(path), why) for path, why in own.absent)
+    return Tree(laid.root, True, None, links, commit, absent, overlaid=laid)
 
 
 class _Export:

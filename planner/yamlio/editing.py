@@ -17,6 +17,7 @@ from planner.yamlio.style import MARK, Style
 
 Change = Callable[[Json], Json]
 _LINE = re.compile(r"(?m)^([^\n]*?)(\r?\n)")
+_BLOCK_HEADER = re.compile(r"[|>](?P<width>[1-9]?)(?P<ending>[-+]?)")
 _IDENTITY = (("kind",), ("metadata", "name"), ("metadata", "namespace"))
 _STRAY = re.compile("[\ud800-\udfff]")
 
@@ -56,6 +57,10 @@ def marked_paths(text: str) -> list[FieldPath]:
     return [
         at for at, node in scalars if text[node.end : line_end(text, node.end)].rstrip() == MARK
     ]
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))
 
 
 def _same(one: Json, other: Json) -> bool:
@@ -222,10 +227,18 @@ class _Document:
         elif node.form == "alias" and isinstance(now, dict) and mapping(was).keys() <= now.keys():
             own = self._style.inline({key: v for key, v in now.items() if get(was, key) != v})
             yield self._spliced(node.start, node.end, f"{{<<: *{node.text}, {own[1:]}")
-        elif node.style == "|" and isinstance(now, str):
-            yield self._literal(node, now)
+        elif node.style in ("|", ">") and isinstance(now, str):
+            yield from self._literal(node, now)
         for depth in range(len(trail) - 1, -1, -1):
-            yield from self._replace(trail[: depth + 1], get(expected, *path[:depth]))
+            if not self._has_lines_that_stay(trail[depth], value := get(expected, *path[:depth])):
+                yield from self._replace(trail[: depth + 1], value)
+
+    def _has_lines_that_stay(self, node: Node, value: Json) -> bool:
+        """To write such a collection anew would change lines that nobody asked for."""
+        form = "map" if isinstance(value, dict) else "list" if isinstance(value, list) else ""
+        is_long = "\n" in self._text[node.start : node.end]
+        has_several = len(node.children) > 1
+        return bool(value) and node.form == form and is_long and has_several
 
     def _spliced(self, start: int, end: int, new: str) -> str:
         text = self._text
@@ -277,16 +290,22 @@ class _Document:
         end = text.find("\n", line_end(text, last.end))
         return self._spliced(line_start(text, start), end + 1 if end >= 0 else len(text), "")
 
-    def _literal(self, node: Node, value: str) -> str:
-        text = self._text
-        start = line_end(text, node.start + 1)
-        indent = re.search(r"\n( *)\S", text[start : node.end])
-        lines = [
-            (indent[1] if indent else "  ") + line if line else "" for line in value.splitlines()
-        ]
-        return self._spliced(
-            start, line_end(text, node.end), self._style.newline.join(["", *lines])
-        )
+    def _literal(self, node: Node, value: str) -> Iterator[str]:
+        """With the header that it has, or else with the one that the value's end needs."""
+        text, newline = self._text, self._style.newline
+        header = _BLOCK_HEADER.search(text, node.start)
+        assert header is not None
+        start, end = line_end(text, header.end()), line_end(text, node.end)
+        written = [line.removesuffix("\r") for line in text[start:end].split("\n")[1:]]
+        first = next((line for line in written if line.strip()), "  ")
+        own = next((line for line in node.text.split("\n") if line.strip()), "")
+        margin = " " * (_indent(first) - _indent(own))
+        lines = value.removesuffix("\n").split("\n")
+        blank = iter([line for line in written if not line[len(margin) :]])
+        body = newline.join(["", *(margin + line if line else next(blank, "") for line in lines)])
+        for ending in dict.fromkeys([header["ending"], "", "-", "+"]):
+            signs = f"|{header['width']}{ending}" + text[header.end() : start]
+            yield self._spliced(header.start(), end, signs + body)
 
     def _replace(self, trail: list[Node], value: Json) -> Iterator[str]:
         text, style, node = self._text, self._style, trail[-1]

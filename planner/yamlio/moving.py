@@ -38,6 +38,16 @@ def move(text: str, old: FieldPath, new: FieldPath, file: str) -> str:
     return editing.edit_map(text, lambda _: wanted, file)
 
 
+def is_shared(text: str, path: FieldPath, is_set: bool) -> bool:
+    """Whether the key could only be changed by changing what an alias or a merge key gives."""
+    root = nodes.parse(text)
+    aliases = {node.text for _, node in root.walk() if node.form == "alias"} if root else set()
+    if not aliases:
+        return False
+    above = (entry.value for depth in range(len(path)) if (entry := _entry(text, path[:depth])))
+    return (is_set and not _entry(text, path)) or any(node.anchor in aliases for node in above)
+
+
 def _entry(text: str, path: FieldPath) -> _Entry | None:
     """None where the key comes from an alias or a merge."""
     node, found = nodes.parse(text), None

@@ -211,7 +211,9 @@ def test_an_application_sets_template_is_edited(cli):
     }
     write("set.yaml", o.thing("argoproj.io/v1alpha1", "ApplicationSet", "all", spec=spec))
     commit()
-    cli.run("apply", "--application=set.yaml", "--app=dev", "--to=HEAD")
+    words = ("apply", "--application=set.yaml", "--app=dev", "--to=HEAD")
+    assert "would also change prod" in cli.error(*words)
+    cli.run(*words, "--also=prod")
     assert cli.json("--application=set.yaml", "--app=prod", "--to=HEAD")["verdict"] == "safe"
 
 

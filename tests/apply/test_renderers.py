@@ -101,7 +101,7 @@ def test_a_value_goes_into_the_application_and_leaves_again(cli, mailroom, helm)
     assert "migration" not in Path("app.yaml").read_text()
 
 
-def test_a_value_goes_into_the_values_file_and_stays_while_it_is_shared(cli, mailroom):
+def test_a_value_goes_into_the_values_file_unless_that_is_shared(cli, mailroom):
     init()
     source = {
         "repoURL": mailroom.url,
@@ -117,11 +117,13 @@ def test_a_value_goes_into_the_values_file_and_stays_while_it_is_shared(cli, mai
     write("mail.yaml", "# nothing yet")
     commit()
     cli.run("apply", *APP)
-    assert shell("git", "status", "--porcelain") == " M app.yaml\n M mail.yaml\n"
-    assert "migration" not in Path("app.yaml").read_text()
+    assert shell("git", "status", "--porcelain") == " M app.yaml\n"
+    assert "migration" in Path("app.yaml").read_text() and is_settled(cli, *APP)
+    shell("git", "checkout", "app.yaml")
+    Path("other.yaml").unlink()
+    cli.run("apply", *APP)
+    assert "migration" in read("mail.yaml")[0] and "migration" not in Path("app.yaml").read_text()
     assert is_settled(cli, *APP)
-    cli.run("apply", "--application=app.yaml", "--from=2.0.0", "--to=1.0.0")
-    assert "migration" in read("mail.yaml")[0]
 
 
 def test_a_charts_hook_switch_is_used(cli):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from planner.analysis.analysis import Analysis
 from planner.argocd import objects
 from planner.argocd.policy import SyncPolicy
-from planner.kube.redaction import Redactor
+from planner.kube.redaction import SecretRegister
 from planner.model.release import Cluster, Release, Upgrade
 from planner.planning.run_rules import run_rules
 from planner.rehearsal.api import Api
@@ -66,7 +66,7 @@ def compare(wanted, seed=1):
 
 
 def _batch(batch, api, tally):
-    applier = Applier(api, Redactor([]))
+    applier = Applier(api, SecretRegister())
 
     def request(side, server_side):
         (resource,) = side

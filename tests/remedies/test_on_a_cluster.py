@@ -91,7 +91,11 @@ def test_steps_that_do_harm_are_shown_to(cli):
             if isinstance(next(iter(s.actions), None), actions.SetSyncOptions)
         )
         absent = protect.resources[0]._replace(name="absent")
-        wrong = replace(protect, stage=Stage.PREPARE, actions=(actions.Delete(absent),))
+        wrong = replace(
+            protect,
+            stage=Stage.PREPARE,
+            actions=(actions.Scale(absent._replace(group="apps", kind="Deployment"), 0),),
+        )
         result = rehearse(with_steps(made, [protect, wrong]), patched=True, with_steps=True)
     assert [(step.number, "not found" in step.reason) for step in result.failed] == [(2, True)]
     assert [(seen.outcome.value, seen.resource.name) for seen in result.observed] == [

@@ -238,7 +238,7 @@ def test_an_operator_pruned_with_objects_that_it_must_release(cli):
     operator = [MANAGER, *o.rights("manager", "example.com widgets/status update")]
     plan = cli.plan([o.crd(), held, *operator], [o.crd()])
     assert plan.alarms == {("blocker", "prune-order", "Deployment/manager")}
-    assert "kubectl -n demo delete widget.example.com/widget" in plan.commands
+    assert "kubectl -n demo delete widget.example.com/widget --ignore-not-found" in plan.commands
     assert not cli.plan([o.crd(), wave(held, 1), *operator], [o.crd()]).alarms
 
 

@@ -245,7 +245,9 @@ def test_a_claim_grows_only_if_its_class_allows(cli):
 
 def test_pods_are_orphaned_only_if_the_new_object_adopts_them(cli):
     plan = cli.plan([DB], [changed(DB, spec__serviceName="other")])
-    assert "kubectl -n demo delete statefulset/db --cascade=orphan" in plan.commands
+    assert (
+        "kubectl -n demo delete statefulset/db --cascade=orphan --ignore-not-found" in plan.commands
+    )
     labels = {"name": "web"}
     plan = cli.plan(
         [WEB],
@@ -257,19 +259,19 @@ def test_pods_are_orphaned_only_if_the_new_object_adopts_them(cli):
             )
         ],
     )
-    assert "kubectl -n demo delete deployment/web" in plan.commands
+    assert "kubectl -n demo delete deployment/web --ignore-not-found" in plan.commands
 
 
 def test_sync_is_turned_off_around_a_delete_and_findings_know_their_steps(cli):
     plan = cli.plan([DB], [changed(DB, spec__serviceName="other")], app=o.application())
-    off, delete, on = plan.commands[:3]
+    off, _, delete, on = (step["commands"][0] for step in plan["steps"][:4])
     assert (
         off.startswith("kubectl -n argocd patch application.argoproj.io/app")
         and '"automated":null' in off
     )
     assert "delete statefulset/db" in delete and '"automated":{"prune":true}' in on
     assert plan.finding("immutable-field")["steps"] == [3]
-    assert plan["steps"][1]["title"] == "Merge the upgrade"
+    assert plan["steps"][1]["title"].startswith("Merge the upgrade")
     assert plan.finding("immutable-field")["evidence"].endswith("`peers` → `other`.")
 
 

@@ -105,9 +105,18 @@ def test_a_guide_states_what_no_render_shows(cli):
     guide = {"format_version": 1, "project": "shop", "match": {"charts": ["shop"]}, "facts": [fact]}
     words = (*SIDES, f"--guides={write('guide.yaml', guide)}")
     assert "A guide says" in cli.json(*words).finding("values-ignored")["message"]
+    assert [value["proven"] for value in cli.json(*words)["values"]] == [False]
     assert not cli.json(*words, "--no-guides").alarms
     cli.run("migrate", *words)
     assert read("values.yaml") == [{"d": 1}]
+
+
+def test_a_guides_move_to_a_key_that_nothing_reads_is_not_made(cli):
+    pair((BASE + shows(a=".Values.a"), {"a": "x"}), (BASE, {}), {"a": "mine"})
+    fact = {"to": ">=2", "source": "notes", "why": "Moved.", "move": {"old": "a", "new": "d"}}
+    guide = {"format_version": 1, "project": "shop", "match": {"charts": ["shop"]}, "facts": [fact]}
+    assert ": review" in cli.run("migrate", *SIDES, f"--guides={write('g.yaml', guide)}").stdout
+    assert read("values.yaml") == [{"a": "mine"}]
 
 
 def test_subcharts_aliases_and_globals(cli):

@@ -92,7 +92,7 @@ def test_a_file_that_an_application_on_the_old_version_reads(cli, url, version):
     write("a.yaml", OLD)
     commit()
     said = cli.run(*BUMP[:2], f"--to={version}").stdout
-    assert text("a.yaml") == OLD and "since other will still read it" in said
+    assert text("a.yaml") == OLD and "since other reads a.yaml too" in said
     inline = read("app.yaml")[0]["spec"]["sources"][0]["helm"]["valuesObject"]
     assert inline == {"server": {"replicas": 3}} | ({"replicaCount": None} if version > "3" else {})
     assert not cli.json(*BUMP[1:2], f"--to={version}", "--base=HEAD").alarms
@@ -107,7 +107,8 @@ def application_set(url, revision, **helm):
 
 def test_the_template_of_an_application_set(cli, url):
     write("app.yaml", application_set(url, "1.0.0", valuesObject={"replicaCount": 3}))
-    assert "The version changes for prod too" in cli.run(*BUMP, "--app=dev").stdout
+    assert "would also change prod" in cli.error(*BUMP, "--app=dev")
+    assert "prod is migrated too" in cli.run(*BUMP, "--app=dev", "--also=prod").stdout
     moved = {"server": {"replicas": 3}}
     assert read("app.yaml") == [application_set(url, "2.0.0", valuesObject=moved)]
 
@@ -115,7 +116,7 @@ def test_the_template_of_an_application_set(cli, url):
 def test_one_element_leaves_the_values_of_the_template(cli, url):
     before = application_set(url, "{{version}}", valuesObject={"replicaCount": 3})
     write("app.yaml", before)
-    assert "dev will still read helm.valuesObject" in cli.run(*BUMP, "--app=prod").stdout
+    assert "dev reads helm.valuesObject too" in cli.run(*BUMP, "--app=prod").stdout
     bumped = o.changed(before, spec__generators__0__list__elements__1__version="2.0.0")
     assert read("app.yaml") == [bumped]
 

@@ -71,7 +71,11 @@ def values_ignored(analysis: Analysis) -> Iterator[Hazard]:
             told += f" It holds {listing((verbatim(key_name(k)) for k in value.parts), 8)}."
         if value.guide:
             told = "has a new key."
-        fix = MIGRATE if value.edit else "Move the value to its new key, or remove it."
+        fix = (
+            MIGRATE
+            if value.edit and not value.is_left_to_user
+            else "Move the value to its new key, or remove it."
+        )
         yield _hazard(analysis, chart, value, consequence, told, fix)
 
 
@@ -90,7 +94,11 @@ def values_changed(analysis: Analysis) -> Iterator[Hazard]:
             told = f"must be {value.expected or 'of another shape'} in the new chart."
         elif value.field:
             told = f"used to set {verbatim(value.field)}, and means something else now."
-        fix = MIGRATE if value.edit else "Rewrite it as the new chart's values.yaml shows."
+        fix = (
+            MIGRATE
+            if value.edit and not value.is_left_to_user
+            else "Rewrite it as the new chart's values.yaml shows."
+        )
         consequence = "will get a value wrong: its key changes its shape or meaning"
         yield _hazard(analysis, chart, value, consequence, told, fix)
 

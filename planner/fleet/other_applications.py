@@ -1,0 +1,202 @@
+"""What edits for some Applications would do to all the others of their repository."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from planner import progress
+from planner.argocd import objects
+from planner.argocd.application import Application, is_argo
+from planner.argocd.comparison import differences, unintended
+from planner.errors import PlannerError
+from planner.fleet.changed import Changed
+from planner.fleet.finding import find_fleet
+from planner.fleet.inputs import as_glob, inputs, named_inputs
+from planner.fleet.members import Fleet, Member
+from planner.grouping import grouped
+from planner.kube.inventory import Inventory
+from planner.load import render
+from planner.load.context import RenderContext
+from planner.load.locating import all_pinnable_charts, locate_all
+from planner.load.overlay import Overlay
+from planner.sources.repositories import Checkout
+from planner.sources.workspace import side_by_side
+
+
+class Harm(NamedTuple):
+    """Another Application would change, or that could not be ruled out."""
+
+    name: str
+    #: With its home, if it has a namesake.
+    label: str
+    #: The edited files that it reads.
+    files: frozenset[Path]
+    #: Why it could not be compared. Empty if it was.
+    doubt: str = ""
+
+
+@dataclass(frozen=True)
+class Chosen:
+    application: Application
+    #: Its file, as the user named it.
+    file: Path
+
+
+class OtherApplications:
+    def __init__(self, checkout: Checkout, context: RenderContext) -> None:
+        """Of the context, only what holds for a whole repository is used."""
+        self._root = checkout.root
+        options = replace(context.options, namespace=None)
+        self._now = replace(context.repositories, checkout=checkout)
+        self._context = replace(context, options=options, application=None)
+
+    @cached_property
+    def _before(self) -> RenderContext:
+        return self._under(Overlay({}, self._context.workspace))
+
+    def _under(self, overlay: Overlay) -> RenderContext:
+        return replace(self._context, repositories=overlay.repositories(self._now))
+
+    @cached_property
+    def fleet(self) -> Fleet:
+        progress.say("Looking for the other Applications")
+        return find_fleet(self._before)
+
+    def harmed_by(self, overlay: Overlay, chosen: list[Chosen]) -> list[Harm]:
+        edited = frozenset(path for path in overlay.edits if path.is_relative_to(self._root))
+        own_files = edited & {one.file.resolve() for one in chosen}
+        after = self._under(overlay)
+        was, now = _by_identity(self.fleet), _by_identity(find_fleet(after))
+        skipped = {id(member) for one in chosen for member in self.members_for(one)}
+        namesakes = grouped(was.values(), lambda member: member.application.name)
+
+        def harm(identity: tuple[object, ...]) -> Harm | None:
+            old, new = was.get(identity), now.get(identity)
+            member = old or new
+            assert member is not None
+            name = member.application.name
+            is_unique = len(namesakes.get(name, ())) < 2
+            found = Harm(name, name if is_unique else f"{name} ({member.home})", edited)
+            if not old or not new or _spec(old.application) != _spec(new.application):
+                return found._replace(files=own_files or edited)
+            if not (read := self._read_by(old.application, edited - own_files)):
+                return None
+            return self._compared(found._replace(files=read), old.application, after)
+
+        others = [key for key in {**was, **now} if id(was.get(key)) not in skipped]
+        progress.say("Rendering the other Applications")
+        return [
+            *filter(None, side_by_side(harm, others)),
+            *self._unexpanded(edited - own_files),
+            *(
+                found
+                for one in chosen
+                if one.file.resolve() in edited
+                for found in self._twins(one)
+            ),
+        ]
+
+    def members_for(self, chosen: Chosen) -> list[Member]:
+        """As it is written, or as the one root or parent that reads its file renders it."""
+        app, real = chosen.application, chosen.file.resolve()
+        home = os.path.relpath(real, self._root)
+        named = [m for m in self.fleet.members if app.name in m.application.name]
+        if written := [m for m in named if m.home == home and m.application.body == app.body]:
+            return written
+        makers = {label: root.application for label, root in self.fleet.roots.items()}
+        found = [
+            member
+            for member in named
+            if not member.in_file
+            and (maker := member.parent or makers.get(member.home))
+            and self._read_by(maker, frozenset([real]))
+        ]
+        for own in ("name", "cluster", "namespace") if len(found) > 1 else ():
+            found = [m for m in found if getattr(m.application, own) == getattr(app, own)] or found
+        return found if len(found) == 1 else []
+
+    def _read_by(
+        self, application: Application, edited: frozenset[Path], by_name: bool = False
+    ) -> frozenset[Path]:
+        """Those that it names. If there are none, those that lie in a chart which it reads."""
+        for listed in (named_inputs,) if by_name else (named_inputs, inputs):
+            try:
+                paths = [as_glob(path) for path in listed(application, self._before.repositories)]
+            except PlannerError:
+                return frozenset()  # Argo CD cannot render it either.
+            if found := frozenset(f for f in edited if any(map(self._changed(f).touches, paths))):
+                return found
+        return frozenset()
+
+    def _changed(self, file: Path) -> Changed:
+        name, side = file.relative_to(self._root).as_posix(), self._before.repositories
+        return side.workspace.once(("changed", file), lambda: Changed(frozenset([name]), side))
+
+    def _compared(self, harm: Harm, application: Application, after: RenderContext) -> Harm | None:
+        try:
+            old, old_versions = _rendered(application, self._before)
+        except PlannerError as error:
+            is_named = self._read_by(application, harm.files, by_name=True)
+            return harm._replace(doubt=f"it does not render: {error}") if is_named else None
+        try:
+            new, new_versions = _rendered(application, after)
+        except PlannerError:
+            return harm
+        if old_versions != new_versions:
+            return harm
+        if not unintended(old, new, set()):
+            return None
+        random = differences(old, _rendered(application, self._before, attempt=1)[0])
+        return harm if unintended(old, new, random) else None
+
+    def _unexpanded(self, edited: frozenset[Path]) -> Iterator[Harm]:
+        for member in self.fleet.unexpanded:
+            if read := self._read_by(member.application, edited, by_name=True):
+                name, cause = member.application.set_name, self.fleet.failures.get(member.home)
+                yield Harm(name, f"ApplicationSet {name}", read, f"it cannot be expanded: {cause}")
+
+    def _twins(self, chosen: Chosen) -> Iterator[Harm]:
+        """A link to its file is another home, unless just one parent applies any of them."""
+        real, name = chosen.file.resolve(), chosen.application.name
+        homes = {home for home in self._changed(real).names if (self._root / home).is_file()}
+        homes.discard(os.path.relpath(chosen.file.absolute(), self._root))
+        if not homes:
+            return
+        readers = (m.application for m in self.fleet.members if m.application.name != name)
+        if sum(bool(self._read_by(app, frozenset([real]))) for app in readers) != 1:
+            yield from (Harm(name, f"{name} ({home})", frozenset([real])) for home in sorted(homes))
+
+
+def _by_identity(fleet: Fleet) -> dict[tuple[object, ...], Member]:
+    """With the roots. Two parents of one name may each have a child of one name."""
+    roots = (Member(root.application, label, False) for label, root in fleet.roots.items())
+    alike = grouped(
+        (*fleet.members, *roots), lambda m: (m.home, m.application.cluster, m.application.name)
+    )
+    return {(*key, n): member for key, found in alike.items() for n, member in enumerate(found)}
+
+
+def _spec(application: Application) -> object:
+    return application.body.get("spec")
+
+
+def _rendered(
+    application: Application, context: RenderContext, attempt: int = 0
+) -> tuple[Inventory, list[object]]:
+    """Its objects but for its children, and the versions of the charts that its folders name."""
+    context = replace(context, application=application)
+    located = locate_all(application, context.repositories)
+    to = context.destination(located)
+    made = render.documents(
+        [render.render(at, to, context.repositories, attempt) for at in located]
+    )
+    own = [document for document in made if not is_argo(document.value)]
+    charts = (
+        chart for at in located if at.tree.editable for chart in all_pinnable_charts(at).values()
+    )
+    return objects.rendered(own, context.namespace, objects.scopes(own)), [
+        c.get("version") for c in charts
+    ]

@@ -1,0 +1,131 @@
+"""Loads Applications and sources as they will be once a set of edits is written."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from planner.argocd.application import Application, documents_in
+from planner.errors import PlannerError
+from planner.helm import charts
+from planner.helm.values import ValuesFile
+from planner.load import from_flags, kustomize, render
+from planner.load.applications import applications, read_clusters
+from planner.load.context import RenderContext
+from planner.load.locating import Located, locate
+from planner.load.render import Part
+from planner.load.target import UpgradeTarget
+from planner.sources import files, trees
+from planner.sources.folders import home_of
+from planner.sources.repositories import Repositories
+from planner.sources.source import Tree
+from planner.sources.workspace import Workspace
+from planner.yamlio import reader
+from planner.yamlio.fields import get, mapping
+
+_IDENTITY = (("kind",), ("metadata", "name"), ("metadata", "namespace"))
+
+
+def is_same_document(one: object, other: object) -> bool:
+    return all(get(one, *at) == get(other, *at) for at in _IDENTITY)
+
+
+class Overlay:
+    def __init__(self, edits: Mapping[Path, bytes | None], workspace: Workspace) -> None:
+        """By real path, each file's new content, or None if it is deleted."""
+        self.edits, self._workspace = dict(edits), workspace
+        self._trees: dict[Path, Tree] = {}
+
+    def tree(self, own: Tree) -> Tree:
+        if own.root not in self._trees:
+            self._trees[own.root] = trees.overlaid(own, self.edits, self._workspace)
+        return self._trees[own.root]
+
+    def repositories(self, now: Repositories) -> Repositories:
+        return replace(now, side=self.tree(now.checkout.work_tree)) if now.checkout else now
+
+    def application(self, context: RenderContext) -> Application | None:
+        """That of the context, read again."""
+        was, options = context.application, context.options
+        if was is None:
+            return None
+        path = Path(str(options.application))
+        if (text := self._text(path)) is None:
+            return was
+        clusters = read_clusters(Path(options.clusters)) if options.clusters else None
+        found = (
+            application
+            for document in documents_in(text, files.shown(path))
+            if is_same_document(document.value, was.document.value)
+            for application in applications(document, context.repositories, clusters)
+        )
+        return next((one for one in found if one.name == was.name), None)
+
+    def new_side(
+        self, target: UpgradeTarget, was: list[Part], wrapped: tuple[int, Path] | None = None
+    ) -> tuple[RenderContext, list[Located]]:
+        """`wrapped` is a source's place among `was`, and the folder that now stands for it."""
+        before = target.new.context
+        if (application := self.application(before)) is None and before.application:
+            raise PlannerError("nothing was written, since the Application would get another name")
+        context = replace(
+            before, application=application, repositories=self.repositories(before.repositories)
+        )
+        if target.new.stream is not None:
+            return context, []
+        if not wrapped or wrapped[0]:
+            found = from_flags.new_side(context).sources
+        else:
+            found = [self._wrapper(wrapped[1], context, target.source_index)]
+            found += (self._again(part.located, context) for part in was[1:] if part.located)
+        # An archive of the old version may still lie in the chart's folder.
+        pins = [part.located.pins if part.located else {} for part in was]
+        return context, [
+            replace(self._laid_over(at), pins=at.pins or own)
+            for at, own in zip(found, pins, strict=True)
+        ]
+
+    def render(self, at: Located, was: Part, context: RenderContext, attempt: int = 0) -> Part:
+        """A single file that stays as it is may be a pipe, and is not read again."""
+        before = was.located
+        is_file = before and was.form == "files" and not before.path.is_dir()
+        if before and is_file and before.path.resolve() not in self.edits:
+            return was
+        try:
+            return render.render(at, context.destination([at]), context.repositories, attempt)
+        except render.Refused as refused:
+            return refused.part
+
+    def _wrapper(self, folder: Path, context: RenderContext, index: int | None) -> Located:
+        if context.application:
+            return locate(context.application, index or 0, context.repositories)
+        return Located({}, home_of(folder), folder, files.shown(folder))
+
+    def _again(self, at: Located, context: RenderContext) -> Located:
+        assert context.application is not None
+        index = context.application.sources.index(at.source)
+        return replace(locate(context.application, index, context.repositories), refs=at.refs)
+
+    def _laid_over(self, at: Located) -> Located:
+        """For what the flags name on the disk."""
+        at = replace(at, layers=tuple(map(self._layer, at.layers)))
+        if not at.tree.editable or at.tree.overlaid:
+            return at
+        tree, real = self.tree(at.tree), at.path.resolve()
+        assert tree.overlaid is not None
+        read = {real, *self.edits}
+        if kustomize.file_in(real):
+            read |= kustomize.inputs(real, at.tree, mapping(at.source, "kustomize")).paths
+        read.update(charts.local_family(at.tree.root, real))
+        inside = (path for path in read if path.is_relative_to(at.tree.root))
+        tree.take(*map(tree.overlaid.mirrored, inside))
+        return replace(at, tree=tree, path=tree.overlaid.mirrored(real))
+
+    def _layer(self, layer: ValuesFile) -> ValuesFile:
+        text = self._text(layer.path) if layer.path else None
+        return layer if text is None else ValuesFile.of_file(layer.name, text, layer.path)
+
+    def _text(self, path: Path) -> str | None:
+        """None if it is not edited."""
+        if (real := path.resolve()) not in self.edits:
+            return None
+        return reader.checked_text(self.edits[real] or b"", files.shown(path))
