@@ -4,19 +4,28 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ahocorasick_rs import BytesAhoCorasick
 
 HIDDEN = "(hidden)"
-#: Text without any of these has no password that a name or a form would give away.
-SIGN = re.compile(
-    r"(?i)pass|pwd|pw\b|secret|token|key|auth|credential|cookie|salt"
-    r"|bearer|basic |identified|@|\$2|mysql|mariadb|curl|redis-cli"
+_KINDS_OF_KEY = (
+    "api secret access private encryption signing license licence master account hmac app"
 )
+#: A line without any of these has no password that a name or a form would give away.
+_SIGNS = [
+    *b"pass pw secret token authorization credential cookie salt bearer basic identified".split(),
+    *b"@ $2 mysql mariadb curl redis-cli masterauth".split(),
+    *(f"{kind}{gap}key".encode() for kind in _KINDS_OF_KEY.split() for gap in ("", "-")),
+]
+_AS_SIGNS = bytes.maketrans(b"_. ", b"---")
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _ALWAYS = re.compile(
     r"(password|passwd|passphrase|passcode|token|authorization|\b(db|require|user|bind)?(pass|pwd?)"
     r"|\bmaster ?auth|\bbasic auth|\bcookie|\bsalt"
-    r"|(api|secret|access|private|encryption|signing|licen[cs]e|master|account|hmac|app) ?key"
+    rf"|({_KINDS_OF_KEY.replace(' ', '|')}) ?key"
     r"|secret key base|(client|cookie|jwt|shared|app|api|session|signing|hmac|key) ?secret)$"
 )
 _NEVER = re.compile(r"(proxy|cgi|grpc|ssl) pass$|^(old ?)?pwd$")
@@ -26,7 +35,7 @@ _NAME = re.compile(r"[a-z]+\d{0,2}[a-z]*(?:[-./][a-z]+\d{0,2}[a-z]*|-\d{1,2})*")
 #: A switch, a variable, a template, a file, or a pointer into a secret store.
 _NOT_A_VALUE = re.compile(
     r"(?is)true|false|yes|no|on|off|null|none|[|>][-+]?|\{\}|\[\]|\(hidden\)|[*x]{3,}"
-    r"|((bearer|basic) )?(\$(__\w+)?[({].*|\$(?-i:[A-Z_]+|[a-z_.-]+(:[\w.]+)?)|.*\{\{.*\}\}.*)"
+    r"|((bearer|basic) )?(\$(__\w+)?[({].*|\$(?-i:[A-Z_]+|[a-z_.-]+(:[\w.]+)?))"
     r"|<[^<>]*>|%\(.*|(vault|file|env):.*|ref\+\w+://.*|(?-i:(/[a-z][\w.-]*){2,})"
 )
 
@@ -34,59 +43,69 @@ _KEY = r"(?<![\w.-])(?P<key>[\w.-]{2,120}+)"
 _QUOTED = r"""(?P<quote>\\?["'])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\\\n]))++)(?P=quote)"""
 #: It ends at white space, or where the next `name=` of a connection string starts.
 _BARE = r"""(?P<bare>(?!["'])(?:(?![;&,](?:[\w .-]{1,40}=|\s|$)|["'](?:[\s,\]}]|$))\S)++)"""
-#: Each has the password in `quoted` or `bare`. With a `key`, that must be a password's name.
+_WORD_OR_QUOTED = f"(?:{_QUOTED}|{_BARE})"
+_LINE_START = r"(?m)^[ \t]*+"
+_SAME_COMMAND = r"[ ](?:[^\n;|&]{0,300}?[ ])?"
+#: What comes before a password, and the password, in `quoted` or `bare`. A `key` must name one.
 _FORMS = (
-    rf"""{_KEY}[ \t]?=(?:[ \t](?<=[ \t]=[ \t]))?(?:{_QUOTED}|(?!=){_BARE})""",
-    r"""://[^\s/:@"']{0,200}+:(?!\d{1,5}[/,?#])"""
-    r"""(?P<bare>(?:(?!://)[^\s@"']){1,400}+(?:@[^\s@/"']{0,200})*)@""",
-    r"""https?://(?P<bare>(?=[^@/\s]*\d)[\w.~%+-]{8,400}+|[\w.~%+-]{20,400}+)@""",
-    r"""(?<![\w.-])[\w.-]{1,100}+:(?P<bare>[^\s"']{1,400})@(?:(?:tcp[46]?|unix)?\(|/(?!/))""",
-    r"""jdbc:oracle:\w+:\w+/(?P<bare>[^\s@]{1,400})@""",
-    r"""\b(?:Bearer|Basic)[ ](?P<bare>(?=[\w.~+/-]*[\d=A-Z])(?![A-Z][a-z]+\b)[\w.~+/-]{8,}+=*)""",
-    r"""-----BEGIN[ A-Z]*PRIVATE[ ]KEY[ A-Z]*-----\s*(?P<bare>[^-]++(?:-(?!----)[^-]*+)*+)""",
-    r"""(?P<bare>\$2[abxy]\$\d\d\$[\w./]{53})""",
+    (rf"{_KEY}(?:[ \t]=[ \t]|[ \t]?=)(?!=)", _WORD_OR_QUOTED),
+    (
+        r"""://[^\s/:@"']{0,200}+:(?!\d{1,5}[/,?#])""",
+        r"""(?P<bare>(?:(?!://)[^\s@"']){1,400}+(?:@[^\s@/"']{0,200}){0,5})@""",
+    ),
+    (r"https?://", r"(?P<bare>(?=[^@/\s]{0,400}\d)[\w.~%+-]{8,400}+|[\w.~%+-]{20,400}+)@"),
+    (r"(?<![\w.-])[\w.-]{1,100}+:", r"""(?P<bare>[^\s"']{1,400})@(?:(?:tcp|unix)?\(|/(?!/))"""),
+    (r"jdbc:oracle:\w+:\w+/", r"(?P<bare>[^\s@]{1,400})@"),
+    (r"\b(?:Bearer|Basic) ", r"(?P<bare>(?![A-Z]?[a-z]+(?![\w+/=-]))[\w.~+/-]{8,}+=*)"),
+    (r"-----BEGIN[ A-Z]*PRIVATE KEY[ A-Z]*-----\s*", r"(?P<bare>[^-]++(?:-(?!----)[^-]*+)*+)"),
+    (r"(?=\$2[abxy]\$)", r"(?P<bare>.{4}\d\d\$[\w./]{53})"),
 )
 #: In a sentence, these would take a word for a password.
 _FORMS_OF_FILES = (
-    rf"""(?m)^[ \t]*+(?:export[ ]|-[ ])?{_KEY}(?:[ \t]+=|[ \t]*:)[ \t]++"""
-    r"""(?!["'])(?P<bare>[^\r\n]*\S)""",
-    rf"""(?m)^[ \t]*+(?:export[ ])?{_KEY}=(?!["'])(?P<bare>[^\r\n=]*[^\s=])[ \t\r]*$""",
-    rf"""(?m)(?:^|[{{,"'])[ \t]*+(?:-[ ])?{_KEY}\\?["']?[ \t]*:[ \t]*{_QUOTED}""",
-    rf"""[{{,"'][ \t]*+{_KEY}:[ ]++(?:Bearer[ ]|Basic[ ])?(?P<bare>[^\s,{{}}"']++)""",
-    rf"""(?<!\S)--?(?P<key>\w[\w.-]{{1,120}}+)[ ]++(?:{_QUOTED}|(?![-&|;>\\]){_BARE})""",
-    rf"""(?m)^[ \t]*+{_KEY}[ \t]++(?:{_QUOTED}|(?P<bare>(?!-)[^\s"'={{]++))[ \t\r]*$""",
-    r"""<(?P<key>[\w.:-]{2,120}+)>(?P<bare>[^<>\n]++)</""",
-    rf"""\b(?:PASSWORD|(?i:with password|identified by))[ ]++{_QUOTED}""",
-    rf"""\b(?:mysql|mariadb)[\w-]*+[ ](?:[^\n;|&]{{0,300}}?[ ])?-p(?:{_QUOTED}|{_BARE})""",
-    rf"""\bredis-cli[ ](?:[^\n;|&]{{0,300}}?[ ])?-a[ ](?:{_QUOTED}|{_BARE})""",
-    rf"""\bcurl[ ](?:[^\n;|&]{{0,300}}?[ ])?(?:-u|--user)[ ]["']?[^\s:]++:{_BARE}""",
+    (
+        rf"{_LINE_START}(?:export |- )?{_KEY}(?:[ \t]+=|[ \t]*:)[ \t]++",
+        r"""(?!["'])(?P<bare>[^\r\n]+)""",
+    ),
+    (rf"{_LINE_START}(?:export )?{_KEY}=", r"""(?m)(?!["'])(?P<bare>[^\r\n=]++)\r?$"""),
+    (rf"""(?m)(?:^|[{{,"'])[ \t]*+(?:- )?{_KEY}\\?["']?[ \t]*+:[ \t]*+""", _QUOTED),
+    (rf"""[{{,"'][ \t]*+{_KEY}: ++(?:Bearer |Basic )?""", r"""(?P<bare>[^\s,{}"']++)"""),
+    (r"(?<!\S)--?(?P<key>\w[\w.-]{1,120}+) ++(?![-&|;>\\])", _WORD_OR_QUOTED),
+    (
+        rf"{_LINE_START}{_KEY}[ \t]++(?!-)",
+        rf"""(?m)(?:{_QUOTED}|(?P<bare>[^\s"'={{]++))[ \t\r]*$""",
+    ),
+    (r"<(?P<key>[\w.:-]{2,120}+)>", r"(?P<bare>[^<>\n]++)</"),
+    (r"\b(?:PASSWORD|(?i:with password|identified by)) ++", _QUOTED),
+    (rf"\b(?:mysql|mariadb)[\w-]*+{_SAME_COMMAND}-p", _WORD_OR_QUOTED),
+    (rf"\bredis-cli{_SAME_COMMAND}-a ", _WORD_OR_QUOTED),
+    (rf"""\bcurl{_SAME_COMMAND}(?:-u|--user) ["']?[^\s:]++:""", _BARE),
 )
 #: The detectors of detect-secrets that know a provider's tokens by their shape.
 _PROVIDERS = (
     "discord github_token gitlab_token jwt openai pypi_token sendgrid slack stripe telegram_token"
 )
 _TOKEN_SIGN = re.compile(
-    r"(?<![\w+/])(?:eyJ|[a-zA-Z]{2,6}[-_.]|\d+:)[\w-]*[A-Z\d][\w-]{18}|slack\.com|xox"
+    r"eyJ|xox|slack\.com|[-_.:](?=[\w-]{0,40}\d)(?=[\w-]{0,40}[A-Z])(?=[\w-]{0,40}[a-z])[\w-]{20}"
 )
+_LONG_WORD = re.compile(r"\S{20,4096}")
 
 
 @lru_cache(maxsize=4096)
-def _words(key: str) -> str:
-    return " ".join(_WORD.findall(key)).lower()
+def _kind_of(key: str) -> re.Pattern[str] | None:
+    words = " ".join(_WORD.findall(key)).lower()
+    kinds = () if _NEVER.search(words) else (_ALWAYS, _UNLESS_A_NAME)
+    return next((kind for kind in kinds if kind.search(words)), None)
 
 
 def is_password(key: object, value: object) -> bool:
     """Whether this value, under a key, variable, flag or header of that name, is one."""
-    if value is None or isinstance(value, bool | dict | list):
-        return False
-    words = _words(str(key))
-    is_certain = _ALWAYS.search(words) and not _NEVER.search(words)
-    if not is_certain and not _UNLESS_A_NAME.search(words):
+    kind = _kind_of(str(key))
+    if kind is None or value is None or isinstance(value, bool | dict | list):
         return False
     text = str(value).strip()
-    if not text or _NOT_A_VALUE.fullmatch(text):
+    if not text or _NOT_A_VALUE.fullmatch(text) or "}}" in text.partition("{{")[2]:
         return False
-    return bool(is_certain) or not is_name(text)
+    return kind is _ALWAYS or not is_name(text)
 
 
 def is_name(text: str) -> bool:
@@ -113,23 +132,44 @@ def without(text: str, spans: Iterable[tuple[int, int]]) -> str:
     return "".join(parts) + text[max(position, 0) :]
 
 
-def _spans(text: str, forms: Iterable[str]) -> Iterator[tuple[int, int]]:
-    for form in forms if SIGN.search(text) else ():
-        pattern, position = re.compile(form), 0
-        while match := pattern.search(text, position):
-            groups = match.groupdict()
-            name = "quoted" if groups.get("quoted") else "bare"
-            if is_password(groups.get("key", "password"), value := match[name].rstrip()):
-                yield match.start(name), match.start(name) + len(value)
-                position = match.end()
-            else:  # The value may hold another, as `OPTS=-Dpassword=x` does.
-                position = max(match.start(name) - 1, match.start() + 1)
+def may_hold_one(text: str) -> bool:
+    return any(_lines_with_a_sign(text))
+
+
+def _lines_with_a_sign(text: str) -> Iterator[tuple[int, int]]:
+    """Where each starts and ends. Most of a dashboard or a config file need not be searched."""
+    plain, end = text.encode("ascii", "replace").lower().translate(_AS_SIGNS), 0
+    for _, start, _ in _sign_matcher().find_matches_as_indexes(plain):
+        if start >= end:
+            end = plain.find(b"\n", start) + 1 or len(plain)
+            yield plain.rfind(b"\n", 0, start) + 1, end
+
+
+@cache
+def _sign_matcher() -> "BytesAhoCorasick":
+    from ahocorasick_rs import BytesAhoCorasick
+
+    return BytesAhoCorasick(_SIGNS)
+
+
+def _spans(text: str, forms: Iterable[tuple[str, str]]) -> Iterator[tuple[int, int]]:
+    lines = list(_lines_with_a_sign(text))
+    for before, password in forms if lines else ():
+        end, pattern = 0, re.compile(before)
+        for start in (start for line in lines for start in pattern.finditer(text, *line)):
+            key = start.groupdict().get("key", "password")
+            is_worth_a_look = start.end() >= end and _kind_of(key)
+            if is_worth_a_look and (found := re.compile(password).match(text, start.end())):
+                name, end = "quoted" if found.groupdict().get("quoted") else "bare", found.end()
+                if is_password(key, value := found[name].rstrip()):
+                    yield found.start(name), found.start(name) + len(value)
 
 
 def _tokens(text: str) -> Iterator[tuple[int, int]]:
     """To the end of the word, since some patterns know only how a token starts."""
-    for pattern in _token_patterns() if _TOKEN_SIGN.search(text) else ():
-        yield from (match.span() for match in pattern.finditer(text))
+    for word in (word for word in _LONG_WORD.finditer(text) if _TOKEN_SIGN.search(word[0])):
+        for pattern in _token_patterns():
+            yield from (found.span() for found in pattern.finditer(text, *word.span()))
 
 
 @cache

@@ -1,5 +1,6 @@
 """Finds the secret values of an object, or of Helm values, by where they stand."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,6 +13,10 @@ from planner.kube.resource import Resource, per_resource
 from planner.yamlio import reader
 from planner.yamlio.fields import Json, leaves, string
 
+#: Only these hide a secret where no single line shows it.
+_NEEDS_PARSING = re.compile(
+    r"""kind["']?: *["']?Secret|: *[|>][-+]?\s|name["']?:.{1,200}\s+.?value["']?:"""
+)
 _SECRET_BLOCKS = ("data", "stringData")
 #: In Helm values, every text below one of these is taken for a secret, but for names.
 _BLOCKS_OF_SECRETS = ("secrets", "credentials", "passwords", "tokens")
@@ -68,7 +73,7 @@ def _visit(value: Json, key: str, found: SecretFields) -> None:
             _visit(item, key, found)
     elif passwords.is_password(key, value):
         found.add(key, value)
-    elif isinstance(value, str) and passwords.SIGN.search(value):
+    elif isinstance(value, str) and passwords.may_hold_one(value):
         found.texts.update(passwords.found_in(value))
         found.texts.update(_in_document(value))
 
@@ -97,7 +102,7 @@ def _inner_secret(body: Json, found: SecretFields) -> None:
 
 def _in_document(text: str) -> Iterator[str]:
     """A file in a field may be YAML or JSON, with a Secret, or a password on a line of its own."""
-    if "\n" in text.strip() or text.startswith(("{", "[")):
+    if _NEEDS_PARSING.search(text):
         with suppress(PlannerError):
             for document in reader.documents(text, ""):
                 if isinstance(document.value, dict | list):

@@ -26,7 +26,7 @@ def upstream_note(analysis: Analysis) -> Iterator[Hazard]:
         breaking = [note for note in chart.notes if note.is_breaking]
         for note in sorted(breaking, key=lambda note: not note.keys):
             keys = listing(verbatim(key_name(key)) for key in note.keys)
-            quotes = " ".join(code(shorten(text, _LONGEST_QUOTE)) for text in note.quotes)
+            quotes = " ".join(verbatim(shorten(text, _LONGEST_QUOTE)) for text in note.quotes)
             yield Hazard(
                 "warning",
                 chart.resource,
@@ -37,7 +37,7 @@ def upstream_note(analysis: Analysis) -> Iterator[Hazard]:
                 location=note.location,
             )
         if rest := [note for note in chart.notes if not note.is_breaking]:
-            told = (f"{_place(n)}: {code(shorten(n.quotes[0], 100))}" for n in rest)
+            told = (f"{_place(n)}: {verbatim(shorten(n.quotes[0], 100))}" for n in rest)
             consequence = "will get changes that the chart's notes do not call breaking"
             yield Hazard("note", chart.resource, consequence, f"{listing(told, 3)}.", "Nothing.")
 
