@@ -72,7 +72,8 @@ def migrated(
     notes = [*results[0].notes, *notes, *told]
     for result, plan in zip(results[1:], plans[1:], strict=True):
         done = count(len(result.written), "value")
-        notes.append(f"{code(plan.name)} is migrated too, with {done}: {plan.verdict}.")
+        way = f"from {code(plan.from_)} to {code(plan.to)}, with {done}"
+        notes.append(f"{code(plan.name)} is migrated too, {way}: {plan.verdict}.")
         notes += (f"{code(plan.name)}: {note}" for note in result.notes)
     diff = changes.diff(loaded[0].secrets.together_with(one.secrets for one in loaded[1:]))
     arguments = _arguments_afterwards(options, targets[0], changes)

@@ -14,12 +14,10 @@ _KINDS_OF_KEY = (
     "api secret access private encryption signing license licence master account hmac app"
 )
 #: A line without any of these has no password that a name or a form would give away.
-_SIGNS = [
-    *b"pass pw secret token authorization credential cookie salt bearer basic identified".split(),
-    *b"@ $2 mysql mariadb curl redis-cli masterauth".split(),
-    *(f"{kind}{gap}key".encode() for kind in _KINDS_OF_KEY.split() for gap in ("", "-")),
-]
-_AS_SIGNS = bytes.maketrans(b"_. ", b"---")
+_SIGNS = b"""
+    pass pw secret token auth credential cookie salt bearer basic identified key hmac sig otlp hook
+    @ $2 user mysql mariadb curl redis-cli secure
+    """.split()
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _ALWAYS = re.compile(
@@ -28,9 +26,12 @@ _ALWAYS = re.compile(
     rf"|({_KINDS_OF_KEY.replace(' ', '|')}) ?key"
     r"|secret key base|(client|cookie|jwt|shared|app|api|session|signing|hmac|key) ?secret)$"
 )
-_NEVER = re.compile(r"(proxy|cgi|grpc|ssl) pass$|^(old ?)?pwd$")
+_NEVER = re.compile(r"(proxy|cgi|grpc|ssl) pass$|^(old ?)?pwd$|(public|host|ssh|topology) key$")
 #: Under these, most people put the name of a Secret.
 _UNLESS_A_NAME = re.compile(r"(secret|credentials?)$")
+#: Under these, only a long and random text is one.
+_IF_RANDOM = re.compile(r"( key| auth|hmac ?(encoded)?|\bsig|signature|otlp( \w+)? headers)$")
+_RANDOM = re.compile(r"(?=.*\d)(?=.*[a-z]|[^_]*$)\S{10,}")
 _NAME = re.compile(r"[a-z]+\d{0,2}[a-z]*(?:[-./][a-z]+\d{0,2}[a-z]*|-\d{1,2})*")
 #: A switch, a variable, a template, a file, or a pointer into a secret store.
 _NOT_A_VALUE = re.compile(
@@ -44,7 +45,7 @@ _QUOTED = r"""(?P<quote>\\?["'])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\\\n]))++)(
 #: It ends at white space, or where the next `name=` of a connection string starts.
 _BARE = r"""(?P<bare>(?!["'])(?:(?![;&,](?:[\w .-]{1,40}=|\s|$)|["'](?:[\s,\]}]|$))\S)++)"""
 _WORD_OR_QUOTED = f"(?:{_QUOTED}|{_BARE})"
-_LINE_START = r"(?m)^[ \t]*+"
+_LINE_START = r"(?m)^[ \t#;]*+"
 _SAME_COMMAND = r"[ ](?:[^\n;|&]{0,300}?[ ])?"
 #: What comes before a password, and the password, in `quoted` or `bare`. A `key` must name one.
 _FORMS = (
@@ -55,6 +56,7 @@ _FORMS = (
     ),
     (r"https?://", r"(?P<bare>(?=[^@/\s]{0,400}\d)[\w.~%+-]{8,400}+|[\w.~%+-]{20,400}+)@"),
     (r"(?<![\w.-])[\w.-]{1,100}+:", r"""(?P<bare>[^\s"']{1,400})@(?:(?:tcp|unix)?\(|/(?!/))"""),
+    (r"/api/webhooks/\d++/|\.webhook\.office\.com/", r"(?P<bare>[\w@./-]++)"),
     (r"jdbc:oracle:\w+:\w+/", r"(?P<bare>[^\s@]{1,400})@"),
     (r"\b(?:Bearer|Basic) ", r"(?P<bare>(?![A-Z]?[a-z]+(?![\w+/=-]))[\w.~+/-]{8,}+=*)"),
     (r"-----BEGIN[ A-Z]*PRIVATE KEY[ A-Z]*-----\s*", r"(?P<bare>[^-]++(?:-(?!----)[^-]*+)*+)"),
@@ -67,7 +69,7 @@ _FORMS_OF_FILES = (
         r"""(?!["'])(?P<bare>[^\r\n]+)""",
     ),
     (rf"{_LINE_START}(?:export )?{_KEY}=", r"""(?m)(?!["'])(?P<bare>[^\r\n=]++)\r?$"""),
-    (rf"""(?m)(?:^|[{{,"'])[ \t]*+(?:- )?{_KEY}\\?["']?[ \t]*+:[ \t]*+""", _QUOTED),
+    (rf"""(?m)(?:^|[{{,"'#])[ \t]*+(?:- )?{_KEY}\\?["']?[ \t]*+:[ \t]*+""", _QUOTED),
     (rf"""[{{,"'][ \t]*+{_KEY}: ++(?:Bearer |Basic )?""", r"""(?P<bare>[^\s,{}"']++)"""),
     (r"(?<!\S)--?(?P<key>\w[\w.-]{1,120}+) ++(?![-&|;>\\])", _WORD_OR_QUOTED),
     (
@@ -75,7 +77,9 @@ _FORMS_OF_FILES = (
         rf"""(?m)(?:{_QUOTED}|(?P<bare>[^\s"'={{]++))[ \t\r]*$""",
     ),
     (r"<(?P<key>[\w.:-]{2,120}+)>", r"(?P<bare>[^<>\n]++)</"),
-    (r"\b(?:PASSWORD|(?i:with password|identified by)) ++", _QUOTED),
+    (r"(?i)\b(?:password|identified by) ++(?=')", _QUOTED),
+    (rf"_header ++{_KEY} ++", rf"""(?:{_QUOTED}|(?P<bare>(?!\$)[^\s;]++))"""),
+    (r"\buser \S++ (?:[^\n>]{0,100} )?>", r"(?P<bare>\S++)"),
     (rf"\b(?:mysql|mariadb)[\w-]*+{_SAME_COMMAND}-p", _WORD_OR_QUOTED),
     (rf"\bredis-cli{_SAME_COMMAND}-a ", _WORD_OR_QUOTED),
     (rf"""\bcurl{_SAME_COMMAND}(?:-u|--user) ["']?[^\s:]++:""", _BARE),
@@ -93,7 +97,7 @@ _LONG_WORD = re.compile(r"\S{20,4096}")
 @lru_cache(maxsize=4096)
 def _kind_of(key: str) -> re.Pattern[str] | None:
     words = " ".join(_WORD.findall(key)).lower()
-    kinds = () if _NEVER.search(words) else (_ALWAYS, _UNLESS_A_NAME)
+    kinds = () if _NEVER.search(words) else (_ALWAYS, _UNLESS_A_NAME, _IF_RANDOM)
     return next((kind for kind in kinds if kind.search(words)), None)
 
 
@@ -104,6 +108,8 @@ def is_password(key: object, value: object) -> bool:
         return False
     text = str(value).strip()
     if not text or _NOT_A_VALUE.fullmatch(text) or "}}" in text.partition("{{")[2]:
+        return False
+    if kind is _IF_RANDOM and not _RANDOM.fullmatch(text):
         return False
     return kind is _ALWAYS or not is_name(text)
 
@@ -138,7 +144,7 @@ def may_hold_one(text: str) -> bool:
 
 def _lines_with_a_sign(text: str) -> Iterator[tuple[int, int]]:
     """Where each starts and ends. Most of a dashboard or a config file need not be searched."""
-    plain, end = text.encode("ascii", "replace").lower().translate(_AS_SIGNS), 0
+    plain, end = text.encode("ascii", "replace").lower(), 0
     for _, start, _ in _sign_matcher().find_matches_as_indexes(plain):
         if start >= end:
             end = plain.find(b"\n", start) + 1 or len(plain)

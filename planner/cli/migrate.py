@@ -57,6 +57,7 @@ def command(
         notes,
         arguments,
         dry_run,
+        also,
     )
     document = Document(plans[0])
     report = migration.text(summary, document) if form == "text" else formatted(plans[0], form)

@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from planner import globs
 from planner.argocd import ignore
 from planner.argocd.application import Application
 from planner.argocd.policy import ApplicationEdits, SyncPolicy
 from planner.edit.changeset import Changeset
+from planner.fleet.inputs import as_glob
 from planner.kube.inventory import Inventory
 from planner.load.context import RenderContext
 from planner.load.overlay import Overlay, is_same_document
@@ -18,6 +20,7 @@ from planner.yamlio.fields import (
     FieldPath,
     Json,
     get,
+    leaves,
     mapping,
     mappings,
     put,
@@ -97,6 +100,28 @@ class ApplicationFile:
             return body
 
         self.edit(change, _NAME_LINE)
+
+    def generator_files(self) -> list[Path]:
+        """Those of the checkout that a Git generator may read. Its likeliest own first."""
+        checkout, spec = (
+            self._context.repositories.checkout,
+            self.application.document.value["spec"],
+        )
+        patterns = [
+            as_glob(str(value)).removesuffix("*") if "{{" in str(value) else str(value)
+            for at, value in leaves(get(spec, "generators"))
+            if at[-4:-2] == ("git", "files") and at[-1] == "path"
+        ]
+        if not checkout or not patterns:
+            return []
+        names = [
+            name
+            for name in checkout.work_tree.listing()[1]
+            if any(globs.matches_pathspec(name, pattern) for pattern in patterns)
+        ]
+        words = set(re.findall(r"\w+", f"{self.application.name} {self.application.cluster}"))
+        names.sort(key=lambda name: -len(words.intersection(re.findall(r"\w+", name))))
+        return [checkout.root / name for name in names]
 
     def reread(self) -> Application | None:
         """With the edits so far. None if they have changed its name."""

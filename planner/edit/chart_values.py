@@ -84,8 +84,8 @@ class ChartValues:
         for place in holding:
             if place.write is None:
                 raise PlannerError(f"it is set in {place.name}")
-            if place.file and (how := self._changes.encrypted_by(place.file)):
-                raise PlannerError(f"it is set in {code(place.name)}, which {how} encrypts")
+        if told := self.encrypted_places(edit):
+            raise PlannerError(f"it is set in {told}")
         obstacle = next(filter(None, map(self._readers, holding)), "")
         if not obstacle:
             try:
@@ -93,6 +93,14 @@ class ChartValues:
             except SharedLines as error:
                 obstacle = str(error)
         return self._write_beside(edit, wanted, obstacle)
+
+    def encrypted_places(self, edit: Edit) -> str:
+        """In words, those that set a key which it moves. Empty if there are none."""
+        return listing(
+            f"{code(place.name)}, which {how} encrypts"
+            for place in self._holding(edit)
+            if place.file and (how := self._changes.encrypted_by(place.file))
+        )
 
     def _holding(self, edit: Edit) -> list[_Place]:
         keys, run = [move.old for move in edit.moves], self.run

@@ -18,19 +18,22 @@ from planner.yamlio.writing import as_text
 
 
 def set_revision(file: ApplicationFile, index: int, version: str, changes: Changeset) -> str:
-    """In an ApplicationSet, the template's own version or the element that it comes from.
+    """In an ApplicationSet, the template's own version, or the element or file that gives it.
 
-    Returns what the user must do, if it is written in neither.
+    Returns what the user must do, if it is written in none of those.
     """
     application = file.reread() or file.application
     current, document = revision_of(application.sources[index]), application.document.value
     own: FieldPath = (*application.source_path(index), "targetRevision")
-    places = [own]
+    edits = [partial(file.edit_document, partial(_with, own, version))]
     if application.is_generated:
-        places = [at for at, value in leaves(document) if as_text(value) == current]
-    for place in places:
+        places = (at for at, value in leaves(document) if as_text(value) == current)
+        edits = [partial(file.edit_document, partial(_with, at, version)) for at in places]
+        for path in file.generator_files():
+            edits += _edits_in(path, current, version, changes)
+    for edit in edits:
         saved = changes.saved()
-        file.edit_document(partial(_with, place, version))
+        edit()
         if (edited := file.reread()) and edited.body == put(application.body, own, version):
             return ""
         changes.restore(saved)
@@ -38,6 +41,22 @@ def set_revision(file: ApplicationFile, index: int, version: str, changes: Chang
         f"The version is not written in {code(application.document.file)} itself: "
         f"set it to {code(version)} where the generator reads it."
     )
+
+
+def _edits_in(path: Path, current: str, version: str, changes: Changeset) -> list[partial[None]]:
+    """One for each place where the file has the version."""
+    name, text = files.shown(path), changes.text(path)
+    is_candidate = current in text and not changes.encrypted_by(path)
+    found = leaves(editing.value_of(text, name)) if is_candidate else ()
+    return [
+        partial(
+            changes.edit,
+            path,
+            partial(editing.edit_map, change=partial(_with, at, version), file=name),
+        )
+        for at, value in found
+        if as_text(value) == current
+    ]
 
 
 def _with(place: FieldPath, version: str, body: Body) -> Json:

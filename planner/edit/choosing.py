@@ -10,6 +10,7 @@ from planner.edit.writing import others_of
 from planner.errors import PlannerError
 from planner.fleet.members import Member
 from planner.fleet.other_applications import Chosen
+from planner.load.locating import revision_of
 from planner.load.options import Options
 from planner.load.target import UpgradeTarget
 from planner.sources import files
@@ -22,7 +23,7 @@ def also_chosen(
     """The options for each that gets the same upgrade, and the names of those that merely change.
 
     The same upgrade takes the same source, and a file to name the Application by. A glob matches
-    only such Applications.
+    only those that also share a file with the first, and are at its version.
     """
     if not patterns:
         return [], set()
@@ -34,23 +35,27 @@ def also_chosen(
     fleet, source = others.fleet, mapping(application.sources, target.source_index or 0)
     own = others.members_for(Chosen(application, Path(str(given.application))))
 
-    def options_for(member: Member) -> Options | None:
-        file = fleet.file_of(member)
-        if not file or not any(is_same_source(s, source) for s in member.application.sources):
+    taken = {(Path(str(given.application)).resolve(), application.name)}
+
+    def options_for(member: Member, pattern: str) -> Options | None:
+        file, name = fleet.file_of(member), member.application.name
+        alike = [one for one in member.application.sources if is_same_source(one, source)]
+        if not file or not alike or ((checkout.root / file).resolve(), name) in taken:
             return None
-        named = replace(
-            given, application=files.shown(checkout.root / file), app=member.application.name
+        is_in_step = revision_of(alike[0]) == revision_of(source) and others.share_a_file(
+            own, member
         )
+        if pattern != name and not is_in_step:
+            return None
+        taken.add(((checkout.root / file).resolve(), name))
+        named = replace(given, application=files.shown(checkout.root / file), app=name)
         return replace(named, values=(), set=(), release=None, namespace=None)
 
-    rest = [member for member in fleet.members if not any(member is one for one in own)]
-    found: dict[int, Options] = {}
+    found: list[Options] = []
     for pattern in patterns:
-        matching = (m for m in rest if globs.matches(m.application.name, pattern))
-        fitting = {id(m): options for m in matching if (options := options_for(m))}
-        if not fitting and pattern not in fleet.known_names:
-            raise PlannerError(
-                f"--also {pattern}: no other Application of this source has that name"
-            )
-        found |= fitting
-    return list(found.values()), set(patterns)
+        matching = [m for m in fleet.members if globs.matches(m.application.name, pattern)]
+        if not matching and pattern not in fleet.known_names:
+            raise PlannerError(f"--also {pattern}: no other Application has that name")
+        rest = (member for member in matching if not any(member is one for one in own))
+        found += filter(None, (options_for(member, pattern) for member in rest))
+    return found, set(patterns)

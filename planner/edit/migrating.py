@@ -19,7 +19,7 @@ from planner.load.options import LATEST
 from planner.load.overlay import Overlay
 from planner.load.sides import Renders
 from planner.load.upgrade import LoadedUpgrade, loaded_from
-from planner.model.values import BrokenValue, Edit, Refusal, Setting, key_name
+from planner.model.values import BrokenValue, Edit, Move, Refusal, Setting, key_name
 from planner.sources.chart_archives import metadata
 from planner.text import listing, verbatim
 from planner.yamlio.fields import FieldPath, within
@@ -114,6 +114,9 @@ class Migrator:
             if self._write(home, edit):
                 self.result.written += [value for value in left if value.edit is edit]
                 left = [value for value in left if value.edit is not edit]
+        for key in (value.key for value in left if not value.edit):
+            if told := home.encrypted_places(Edit((Move(key, key),))):
+                self.result.notes.append(f"{_named([key])} is set in {told}: mend it there.")
         kept = []
         if self._keep_defaults:
             kept = worth_keeping(defaults, chart.comparison.old, home.run, workspace)

@@ -61,7 +61,9 @@ def checked(
         for editor in editors:
             editor.edit(changes)
         overlay = Overlay(changes.after, context.workspace)
-        found = _harms(overlay, chosen, context)
+        found = [
+            h for others in _around(overlay, context) for h in others.harmed_by(overlay, chosen)
+        ]
         harms = [harm for harm in found if harm.name not in unchecked]
         # With no Application named, the only one that reads the files is the one that is meant.
         if not harms or (not chosen and len(harms) == 1 and not shared):
@@ -73,23 +75,33 @@ def checked(
     progress.say("Checking the result")
     for editor in editors:
         editor.verify(overlay)
-    return Checked(changes, [_note(harm) for harm in found])
+    notes = [_note(harm) for harm in found]
+    for others in _around(overlay, context):
+        notes += (
+            f"{code(harm.label)} reads {_files(harm)} from the branch {code(branch)}, and was not "
+            "checked. Plan it before this edit reaches that branch."
+            for harm, branch in others.on_other_branches(overlay)
+        )
+    return Checked(changes, notes)
 
 
-def _harms(overlay: Overlay, chosen: list[Chosen], context: RenderContext) -> list[Harm]:
-    around = (Checkout.around(path.parent) for path in sorted(overlay.edits))
-    return [
-        harm
-        for checkout in dict.fromkeys(filter(None, around))
-        for harm in others_of(checkout, context).harmed_by(overlay, chosen)
-    ]
+def _around(overlay: Overlay, context: RenderContext) -> list[OtherApplications]:
+    """Of each checkout that has an edited file."""
+    checkouts = (Checkout.around(path.parent) for path in sorted(overlay.edits))
+    return [others_of(checkout, context) for checkout in dict.fromkeys(filter(None, checkouts))]
+
+
+def _files(harm: Harm) -> str:
+    return listing(code(files.shown(file)) for file in sorted(harm.files))
 
 
 def _note(harm: Harm) -> str:
-    names = listing(code(files.shown(file)) for file in sorted(harm.files))
     if harm.doubt:
-        return f"{code(harm.label)} may read {names}, and was not checked."
-    return f"{code(harm.label)} reads {names}, so it changes with that."
+        return f"{code(harm.label)} may read {_files(harm)}, and was not checked."
+    return (
+        f"{code(harm.label)} reads {_files(harm)}, so it changes with that. What it sets "
+        "elsewhere, as in an overlay, was neither checked nor moved."
+    )
 
 
 def _refusal(harms: list[Harm], has_chosen: bool) -> str:

@@ -1,13 +1,15 @@
 """What edits for some Applications would do to all the others of their repository."""
 
 import os
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from planner import progress
+from planner import progress, versions
 from planner.argocd import objects
 from planner.argocd.application import Application, is_argo
 from planner.argocd.comparison import differences, unintended
@@ -20,10 +22,11 @@ from planner.grouping import grouped
 from planner.kube.inventory import Inventory
 from planner.load import render
 from planner.load.context import RenderContext
-from planner.load.locating import all_pinnable_charts, locate_all
+from planner.load.locating import all_pinnable_charts, locate_all, revision_of
 from planner.load.overlay import Overlay
 from planner.sources.repositories import Checkout
 from planner.sources.workspace import side_by_side
+from planner.yamlio.fields import put, string
 
 
 class Harm(NamedTuple):
@@ -79,7 +82,7 @@ class OtherApplications:
             assert member is not None
             name = member.application.name
             is_unique = len(namesakes.get(name, ())) < 2
-            found = Harm(name, name if is_unique else f"{name} ({member.home})", edited)
+            found = Harm(name, name if is_unique else f"{name} ({_home(member)})", edited)
             if not old or not new or _spec(old.application) != _spec(new.application):
                 return found._replace(files=own_files or edited)
             if not (read := self._read_by(old.application, edited - own_files)):
@@ -117,6 +120,31 @@ class OtherApplications:
         for own in ("name", "cluster", "namespace") if len(found) > 1 else ():
             found = [m for m in found if getattr(m.application, own) == getattr(app, own)] or found
         return found if len(found) == 1 else []
+
+    def share_a_file(self, own: list[Member], other: Member) -> bool:
+        def places(member: Member) -> set[Path]:
+            names = {member.home}
+            with suppress(PlannerError):
+                names.update(inputs(member.application, self._before.repositories))
+            return {(self._root / name).resolve() for name in names}
+
+        return any(places(member) & places(other) for member in own)
+
+    def on_other_branches(self, overlay: Overlay) -> Iterator[tuple[Harm, str]]:
+        """Those that will read an edited file once it reaches the branch that they follow."""
+        side = self._before.repositories
+        edited = frozenset(path for path in overlay.edits if path.is_relative_to(self._root))
+        for app in (member.application for member in self.fleet.members):
+            local = (revision_of(s) for s in app.sources if side.is_local(string(s, "repoURL")))
+            for branch in (name for name in dict.fromkeys(local) if _may_be_a_branch(name)):
+                sources = [
+                    {**s, "targetRevision": "HEAD"} if revision_of(s) == branch else s
+                    for s in app.sources
+                ]
+                merged = replace(app, body=put(app.body, ("spec", "sources"), sources))
+                read = self._read_by(merged, edited, True) - self._read_by(app, edited, True)
+                if read and not side.follows_checkout(str(self._root), branch):
+                    yield Harm(app.name, app.name, read), branch
 
     def _read_by(
         self, application: Application, edited: frozenset[Path], by_name: bool = False
@@ -177,6 +205,14 @@ def _by_identity(fleet: Fleet) -> dict[tuple[object, ...], Member]:
         (*fleet.members, *roots), lambda m: (m.home, m.application.cluster, m.application.name)
     )
     return {(*key, n): member for key, found in alike.items() for n, member in enumerate(found)}
+
+
+def _home(member: Member) -> str:
+    return member.home if member.in_file else f"made by {member.home}"
+
+
+def _may_be_a_branch(revision: str) -> bool:
+    return not versions.parse_range(revision) and not re.fullmatch("[0-9a-f]{7,64}", revision)
 
 
 def _spec(application: Application) -> object:

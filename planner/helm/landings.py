@@ -68,6 +68,17 @@ def is_in(landing: Landing, render: Fields, old: Fields, any_name: bool = False)
     )
 
 
+def is_written_alike(landing: Landing, render: Fields) -> bool:
+    """With the same key and the same sign, since a config file has a syntax of its own."""
+
+    def start(line: str) -> str:
+        found = _SETTING.match(line)
+        return "".join(found[0].split()) if found else ""
+
+    lines = (field.text for field in render.all if holds(field.text, landing.text))
+    return start(landing.field.text) in map(start, lines)
+
+
 def is_prefixed(landing: Landing, render: Fields) -> bool:
     """The same field still has it, but no longer at its start."""
     name, starts = landing.setting

@@ -240,7 +240,8 @@ class Migration:
             for home in homes[:2] if displaced else ():
                 edit = Edit((Move(target, home), Move(key, target)))
                 after = self._proof.render(shapes.edited(self.values, edit))
-                if after and displaced and _both_arrive((effect, displaced), now, after):
+                plain = self._proof.render(shapes.edited(self.values, Edit((Move(key, home),))))
+                if after and displaced and _both_arrive((effect, displaced), now, after, plain):
                     self._record(target, Trouble.OTHER_MEANING, displaced, edit, apply=False)
                     return edit
         return None
@@ -278,13 +279,19 @@ class Migration:
         self.broken.append(found)
 
 
-def _both_arrive(effects: Sequence[Effect], now: Fields, after: Fields) -> bool:
-    """The objects trade names too, so names cannot tell. What each holds beside the value does."""
+def _both_arrive(
+    effects: Sequence[Effect], now: Fields, after: Fields, plain: Fields | None
+) -> bool:
+    """The objects trade names too, so names cannot tell. What each holds beside the value does.
+
+    The trade must also do better than `plain`, in which the other value stays where it is.
+    """
 
     def agreement(render: Fields) -> int:
         total = 0
         for effect in effects:
-            own = {(field.path, field.text) for field in effect.added}
+            around = (f for at in effect.landed for f in effect.old.by_owner[at.field.owner])
+            own = {(field.path, field.text) for field in around if field.path[:1] != ("metadata",)}
             texts = {at.text for at in effect.landed}
             fits = [
                 len(own & {(field.path, field.text) for field in fields})
@@ -295,4 +302,4 @@ def _both_arrive(effects: Sequence[Effect], now: Fields, after: Fields) -> bool:
         return total
 
     arrive = all(effect.has_landed(now, after, any_name=True) for effect in effects)
-    return arrive and agreement(after) > agreement(now)
+    return arrive and agreement(after) > max(agreement(now), agreement(plain or now))

@@ -17,7 +17,7 @@ from planner.helm.effects import Effect, altered
 from planner.helm.refusals import without_keys
 from planner.helm.rendered_fields import Field, Fields
 from planner.helm.value_trials import Randomness, ValueTrials
-from planner.model.values import Edit
+from planner.model.values import Edit, Shape
 from planner.sources.workspace import side_by_side
 from planner.yamlio.fields import Body, FieldPath, get, put, within
 
@@ -158,7 +158,11 @@ class Proof:
         if returned:
             arrives = effect.is_kept(after) and not effect.defaults_return(after)
         elif effect.landed:
-            arrives = effect.has_landed(now, after)
+            is_rewritten = any(move.shape is Shape.AS_TEXT for move in edit.moves)
+            arrives = effect.has_landed(now, after) and (
+                not is_rewritten
+                or all(landings.is_written_alike(at, after) for at in effect.landed)
+            )
         elif key in self.crashing and not effect.undone(now):
             arrives = effect.is_kept(after)
         else:

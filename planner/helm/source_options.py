@@ -91,6 +91,11 @@ class SourceOptions:
         """The files or the URL that one entry stands for, and whether it is a glob."""
         tree, base, relative = self._resolve(written)
         if scheme := re.match(r"([a-zA-Z][-+.a-zA-Z0-9]*):", relative):
+            if scheme[1].startswith("secrets"):
+                raise PlannerError(
+                    f"the values file {public(written)} needs helm-secrets, which the planner "
+                    "does not run. Plan the chart with --source and --values"
+                )
             if scheme[1].lower() not in ("http", "https"):
                 raise PlannerError(f"the values file {public(written)} is not reached over HTTP")
             return tree, [relative], False

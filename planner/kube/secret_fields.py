@@ -15,7 +15,7 @@ from planner.yamlio.fields import Json, leaves, string
 
 #: Only these hide a secret where no single line shows it.
 _NEEDS_PARSING = re.compile(
-    r"""kind["']?: *["']?Secret|: *[|>][-+]?\s|name["']?:.{1,200}\s+.?value["']?:"""
+    r"""kind["']?: *["']?Secret|secureJsonData|: *[|>][-+]?\s|name["']?:.{1,200}\s+.?value["']?:"""
 )
 _SECRET_BLOCKS = ("data", "stringData")
 #: In Helm values, every text below one of these is taken for a secret, but for names.
@@ -64,7 +64,11 @@ def _visit(value: Json, key: str, found: SecretFields) -> None:
         if "value" in value and _is_named_password(value):
             found.add("value", value["value"])
         for name, item in value.items():
-            _visit(item, name, found)
+            if name != "secretKey" or "remoteRef" not in value:  # There it names a key.
+                _visit(item, name, found)
+        for path, item in leaves(value.get("secureJsonData")) if "secureJsonData" in value else ():
+            if path and passwords.is_password("password", item):
+                found.add(path[-1], item)
     elif isinstance(value, list):
         for flag, item in pairwise(value) if value and isinstance(value[0], str) else ():
             if _is_flags_password(flag, item):

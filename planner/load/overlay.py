@@ -49,14 +49,17 @@ class Overlay:
         if was is None:
             return None
         path = Path(str(options.application))
-        if (text := self._text(path)) is None:
+        text = self._text(path)
+        if text is None and not (was.is_generated and self.edits):
             return was
+        documents = [was.document] if text is None else documents_in(text, files.shown(path))
+        side = self.repositories(context.repositories) if was.is_generated else context.repositories
         clusters = read_clusters(Path(options.clusters)) if options.clusters else None
         found = (
             application
-            for document in documents_in(text, files.shown(path))
+            for document in documents
             if is_same_document(document.value, was.document.value)
-            for application in applications(document, context.repositories, clusters)
+            for application in applications(document, side, clusters)
         )
         return next((one for one in found if one.name == was.name), None)
 

@@ -50,6 +50,8 @@ class Delete:
 
     target: ResourceId
     keep_pods: bool = False
+    #: The upgrade prunes it, so a sync that failed halfway may have done so.
+    may_be_gone: bool = False
 
 
 @dataclass(frozen=True)

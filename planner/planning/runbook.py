@@ -10,7 +10,7 @@ from itertools import pairwise
 from planner import versions
 from planner.analysis.states import States
 from planner.argocd import owners
-from planner.argocd.application import Application
+from planner.argocd.application import LOCAL_NAME, Application
 from planner.argocd.owners import Owner
 from planner.argocd.policy import SyncPolicy, policy_of
 from planner.kube import kinds
@@ -52,8 +52,8 @@ class Runbook:
     def await_sync(self) -> list[Step]:
         return []
 
-    def sync_again(self) -> list[Action]:
-        """Brings back what a step has deleted."""
+    def sync_again(self) -> list[Step]:
+        """Brings back what a step after the sync has deleted."""
         return []
 
 
@@ -70,7 +70,7 @@ class ApplicationRunbook(Runbook):
         self._policy, self._leaves = states.policy, states.departure is not None
         key = owners.identify(application.body)
         self._id = key._replace(name=states.departure.name) if states.departure else key
-        self._body = application.body
+        self._body, self._is_remote = application.body, application.cluster != LOCAL_NAME
 
     @cached_property
     def _chain(self) -> list[Owner]:
@@ -117,7 +117,11 @@ class ApplicationRunbook(Runbook):
         title = "Wait until the sync has succeeded"
         return [] if self._leaves else [self._step(Stage.AFTER, title, wait)]
 
-    def sync_again(self) -> list[Action]:
+    def sync_again(self) -> list[Step]:
+        commands = [*self._start(), actions.WaitForSync(self._id)]
+        return [self._step(Stage.AFTER, "Sync again, to bring back what was deleted", commands)]
+
+    def _start(self) -> list[Action]:
         return [actions.Refresh(self._id), _sync(self._id, self._body, self._policy)]
 
     def _merge(self, holds: Holds, stop: str, guards: bool) -> Step:
@@ -148,7 +152,7 @@ class ApplicationRunbook(Runbook):
         for key in (key for key in own_set if key in turn_on):
             commands += [turn_on[key], actions.Refresh(key)]
         if not self._leaves:
-            commands += [*filter(None, [turn_on.get(self._id)]), *self.sync_again()]
+            commands += [*filter(None, [turn_on.get(self._id)]), *self._start()]
         return [self._step(Stage.RESUME, self._resume_title(holds), commands)] if commands else []
 
     def _policy_of(self, owner: Owner) -> SyncPolicy:
@@ -178,6 +182,8 @@ class ApplicationRunbook(Runbook):
             yield actions.WaitForVersion(self._id, field, version)
 
     def _step(self, stage: Stage, title: str, commands: Sequence[Action]) -> Step:
+        if self._is_remote:
+            title += ". These commands are for Argo CD's own cluster, and not for the destination"
         targets = (
             action.target
             for action in commands

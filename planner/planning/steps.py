@@ -32,10 +32,7 @@ def in_order(
 
     protecting = of(Stage.PROTECT, paused=True)
     disturbing = of(Stage.PREPARE, Stage.WHILE_PAUSED, paused=True)
-    after = [
-        replace(step, actions=(*step.actions, *runbook.sync_again())) if _deletes(step) else step
-        for step in of(Stage.AFTER)
-    ]
+    after = of(Stage.AFTER)
     around_merge = []
     if protecting or disturbing:
         merge = runbook.merge(guards=bool(disturbing))
@@ -53,6 +50,7 @@ def in_order(
         *of(Stage.DURING_SYNC),
         *(runbook.await_sync() if around_merge else ()),
         *after,
+        *(runbook.sync_again() if any(map(_deletes, after)) else ()),
         *of(Stage.CHECK),
     ]
 

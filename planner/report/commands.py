@@ -38,8 +38,8 @@ def command(action: Action, kube_minor: int) -> str | None:
             return kubectl.on(target, "set serviceaccount", account)
         case actions.Scale(target, replicas):
             return kubectl.on(target, "scale", f"--replicas={replicas}")
-        case actions.Delete(target, keep_pods):
-            return _delete(target, keep_pods, kube_minor)
+        case actions.Delete():
+            return _delete(action, kube_minor)
         case actions.RetainVolume(claim):
             return _patch_volume(_volume_of(claim), persistentVolumeReclaimPolicy="Retain")
         case actions.HandOverVolume(claim, new_claim):
@@ -93,14 +93,14 @@ def all_rollouts(workloads: list[ResourceId]) -> str:
     return " && ".join(of_namespace(*item) for item in by_namespace.items())
 
 
-def _delete(target: ResourceId, keep_pods: bool, kube_minor: int) -> str:
-    """A sync that failed halfway may have pruned it already."""
+def _delete(action: actions.Delete, kube_minor: int) -> str:
+    target, flags = action.target, ["--ignore-not-found"] * action.may_be_gone
     cascade = f"--cascade={'orphan' if kube_minor >= 20 else 'false'}"
-    orphan = kubectl.on(target, "delete", cascade, "--ignore-not-found")
-    if keep_pods:
+    orphan = kubectl.on(target, "delete", cascade, *flags)
+    if action.keep_pods:
         return orphan
     if target.type != kinds.STATEFUL_SET:
-        return kubectl.on(target, "delete", "--ignore-not-found")
+        return kubectl.on(target, "delete", *flags)
     # A plain delete takes the claims that the StatefulSet owns, and a new retention policy reaches
     # a claim only once the pods before it are ready. Orphaning frees them all at once. The pods are
     # then found by name, since their labels may be another StatefulSet's too.

@@ -20,6 +20,8 @@ class Summary(NamedTuple):
     #: With these, a command sees the upgrade once the files are written. None if none can.
     arguments: tuple[str, ...] | None
     dry_run: bool
+    #: What `--also` named.
+    also: tuple[str, ...]
 
 
 def text(summary: Summary, document: Document) -> str:
@@ -54,4 +56,5 @@ def _next(summary: Summary, document: Document, has_work: bool) -> str:
             when = "once that is mended" if has_work else "with the new version"
             return plain(f"Next: {shlex.join(['git', 'add', *summary.files])}, {when}")
         return f"Next: planner {verb}, with the same options"
-    return plain(f"Next: {shlex.join(['planner', verb, *summary.arguments])}")
+    also = [word for name in summary.also for word in ("--also", name) if verb == "apply"]
+    return plain(f"Next: {shlex.join(['planner', verb, *summary.arguments, *also])}")

@@ -90,6 +90,8 @@ def _span(text: str, entry: _Entry) -> tuple[int, int]:
         if text.startswith("# yaml-language-server", above):
             break
         start = above
+    if start == 0 and not indent:  # They may be about the whole file.
+        start = line_start(text, entry.key.start)
     end = line_end(text, entry.value.end)
     # A comment that is indented below it is its own too.
     while below := re.compile(rf"\r?\n{indent} +#[^\r\n]*").match(text, end):

@@ -82,6 +82,8 @@ class _Unreadable(Exception):
 def checked_text(data: bytes, file: str) -> str:
     if len(data) > limits.INPUT_BYTES:
         raise LimitError(f"{file}: larger than the limit of {limits.INPUT_BYTES >> 20} MiB")
+    if data.startswith(b"\0GITCRYPT"):
+        raise PlannerError(f"{file}: git-crypt encrypts it, so it cannot be read until unlocked")
     text = decode(data)
     if "\0" in text:
         raise PlannerError(f"{file}: not text, or UTF-16 without a BOM. Save it as UTF-8")

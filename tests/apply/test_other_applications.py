@@ -103,6 +103,53 @@ def test_with_also_they_are_migrated_together(cli, umbrella, name):
     assert "no other Application" in cli.error("migrate", *STAGING, "--also=lve")
 
 
+def test_a_glob_takes_only_those_that_share_a_file_and_the_version(cli, url):
+    write("common.yaml", "level: debug\n")
+    for name in ("staging", "prod", "ahead"):
+        write(f"apps/{name}.yaml", pinned(url, name, *["common.yaml"] * (name != "ahead")))
+    commit()
+    assert "prod is migrated too, from 1.0.0 to 2.0.0" in said(
+        cli.run("migrate", *STAGING, "--also=*")
+    )
+    assert changed_files() == {"apps/staging.yaml", "apps/prod.yaml", "common.yaml"}
+
+
+def test_one_that_reads_the_file_from_another_branch_is_named(cli, url):
+    write("common.yaml", "level: debug\n")
+    write("apps/staging.yaml", pinned(url, "staging", "common.yaml"))
+    for name, revision in (("prod", "release"), ("frozen", "v1.0.0")):
+        other = o.changed(
+            pinned(url, name, "common.yaml"), spec__sources__1__targetRevision=revision
+        )
+        write(f"apps/{name}.yaml", other)
+    report = said(cli.run("migrate", *STAGING))
+    assert "prod reads common.yaml from the branch release" in report and "frozen" not in report
+
+
+def test_the_version_in_a_git_generators_file(cli, url):
+    template = pinned(url, "{{env}}", "envs/{{env}}/values.yaml")
+    template = o.changed(template, spec__sources__0__targetRevision="{{version}}")
+    files = {"repoURL": REPOSITORY, "revision": "HEAD", "files": [{"path": "envs/*/config.yaml"}]}
+    spec = {"generators": [{"git": files}], "template": template}
+    write("set.yaml", o.thing("argoproj.io/v1alpha1", "ApplicationSet", "all", spec=spec))
+    for env in ("a", "b"):
+        write(f"envs/{env}/config.yaml", f"env: {env}\nother: 1.0.0\nversion: 1.0.0\n")
+        write(f"envs/{env}/values.yaml", "level: debug\n")
+    commit()
+    assert ": safe" in cli.run("migrate", "--application=set.yaml", "--app=b", "--to=2.0.0").stdout
+    assert changed_files() == {"envs/b/config.yaml", "envs/b/values.yaml"}
+    assert Path("envs/b/config.yaml").read_text() == "env: b\nother: 1.0.0\nversion: 2.0.0\n"
+
+
+def test_a_locked_file_and_one_of_helm_secrets_are_called_so(cli, url):
+    write("a.yaml", b"\0GITCRYPT\0abc")
+    write("apps/staging.yaml", pinned(url, "staging", "a.yaml"))
+    assert "a.yaml: git-crypt encrypts it" in cli.error("migrate", *STAGING)
+    own = o.changed(pinned(url, "staging"), spec__sources__0__helm__valueFiles=["secrets://a.yaml"])
+    write("apps/staging.yaml", own)
+    assert "needs helm-secrets" in cli.error("migrate", *STAGING)
+
+
 def test_once_the_version_is_set_each_gets_its_own_file(cli, umbrella):
     Path("all/Chart.yaml").write_text(Path("all/Chart.yaml").read_text().replace("1.0.0", "2.0.0"))
     write("all/values-live.yaml", "{}\n")

@@ -98,6 +98,7 @@ def holders(word):
     }
     files = {
         "app.yaml": f"smtp:\n  password: |\n    {word}7\nlevel: info\n",
+        "sources.yaml": f"secureJsonData:\n  httpHeaderValue2: {word}-a\n",
         "more.yaml": f"kind: Secret\ndata:\n  login: {b64(word + '8')}\n",
     }
     return [

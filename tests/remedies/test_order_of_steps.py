@@ -196,3 +196,13 @@ def test_claims_are_grown_unless_their_class_forbids_it(cli):
     )
     assert "patch persistentvolumeclaim/data-db-0" in str(cli.plan([old], [new]).commands)
     assert "data-db-0" not in str(cli.plan([old], [new], live=[o.storage_class()]).commands)
+
+
+def test_a_step_for_argo_cds_cluster_says_so_if_that_is_another(cli):
+    def marked(app):
+        steps = cli.plan(*WEB, app=app)["steps"]
+        return [("own cluster" in s["title"], "-n argocd" in str(s["commands"])) for s in steps]
+
+    remote = marked(changed(healing(), spec__destination={"name": "prod", "namespace": "demo"}))
+    assert set(remote) == {(True, True), (False, False)}
+    assert not any(says_so for says_so, _ in marked(healing()))

@@ -245,9 +245,7 @@ def test_a_claim_grows_only_if_its_class_allows(cli):
 
 def test_pods_are_orphaned_only_if_the_new_object_adopts_them(cli):
     plan = cli.plan([DB], [changed(DB, spec__serviceName="other")])
-    assert (
-        "kubectl -n demo delete statefulset/db --cascade=orphan --ignore-not-found" in plan.commands
-    )
+    assert "kubectl -n demo delete statefulset/db --cascade=orphan" in plan.commands
     labels = {"name": "web"}
     plan = cli.plan(
         [WEB],
@@ -259,7 +257,7 @@ def test_pods_are_orphaned_only_if_the_new_object_adopts_them(cli):
             )
         ],
     )
-    assert "kubectl -n demo delete deployment/web --ignore-not-found" in plan.commands
+    assert "kubectl -n demo delete deployment/web" in plan.commands
 
 
 def test_sync_is_turned_off_around_a_delete_and_findings_know_their_steps(cli):

@@ -119,6 +119,33 @@ def test_a_guides_move_to_a_key_that_nothing_reads_is_not_made(cli):
     assert read("values.yaml") == [{"a": "mine"}]
 
 
+def test_a_setting_that_still_works_does_not_trade_places(cli):
+    def pod(main, name):
+        return (
+            "apiVersion: v1\nkind: Pod\nmetadata: {name: db}\nspec:\n  containers:\n"
+            f"  - {{name: {name}, image: db, resources: {{{{ toJson .Values.{main} }}}} }}\n"
+            "  - {name: metrics, image: e, resources: {{ toJson .Values.metrics.resources }} }\n"
+        )
+
+    none, large, small = {"resources": {}}, *({"limits": {"memory": m}} for m in ("8Gi", "64Mi"))
+    old = (pod("resources", "release-db"), {**none, "metrics": none})
+    new = (pod("primary.resources", "db"), {"primary": none, "metrics": none})
+    pair(old, new, {"resources": large, "metrics": {"resources": small}})
+    cli.run("migrate", *SIDES)
+    assert read("values.yaml")[0]["metrics"] == {"resources": small}
+
+
+@pytest.mark.parametrize(("sign", "is_moved"), [(": ", True), (" = ", False)])
+def test_a_map_becomes_text_only_in_the_files_own_syntax(cli, sign, is_moved):
+    head = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: db}\ndata:\n  db.conf: |\n"
+    loop = "{{- range $k, $v := .Values.conf }}\n    {{ $k }}SIGN{{ $v }}\n{{- end }}\n"
+    old = (head + loop.replace("SIGN", sign), {"conf": {}})
+    new = (head + "{{ .Values.server.conf | indent 4 }}\n", {"server": {"conf": ""}})
+    pair(old, new, {"conf": {"connections": 500, "buffers": "2GB"}})
+    cli.run("migrate", *SIDES)
+    assert ("conf" not in read("values.yaml")[0]) == is_moved
+
+
 def test_subcharts_aliases_and_globals(cli):
     for side, version, own, shared in (
         ("old", 1, "size", "zone"),

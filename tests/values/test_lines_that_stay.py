@@ -61,3 +61,9 @@ def test_a_block_scalar_stays_one(cli, header, end):
     cli.run("migrate", "--application=app.yaml", "--to=2.0.0")
     wanted = f"{head}          level: debug\n".replace("1.0.0", "2.0.0")
     assert text("app.yaml") == wanted.replace("\n", end)
+
+
+def test_the_comment_at_the_top_of_a_file_stays_there(cli):
+    pair(OLD, NEW, "# Shared by all.\nlevel: debug\n")
+    cli.run("migrate", *SIDES)
+    assert text("values.yaml") == "# Shared by all.\nserver:\n  level: debug\n"

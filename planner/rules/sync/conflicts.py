@@ -54,7 +54,11 @@ def _outlives(webhook: Webhook, analysis: Analysis) -> Hazard | None:
     ]
     if not gone:
         return None
-    step = before("Delete each webhook configuration whose back end goes", key, actions.Delete(key))
+    step = before(
+        "Delete each webhook configuration whose back end goes",
+        key,
+        actions.Delete(key, may_be_gone=True),
+    )
     rendered = key in analysis.desired
     return Hazard(
         "blocker" if analysis.pruned[gone[0]] is Removal.PRUNED else "warning",
@@ -138,7 +142,9 @@ def name_conflict(analysis: Analysis) -> Iterator[Hazard]:
                 "Delete the old object just before the sync."
                 if leaving
                 else "Give one of the two another value.",
-                (paused(title, old.id, actions.Delete(old.id)),) if leaving else (),
+                (paused(title, old.id, actions.Delete(old.id, may_be_gone=True)),)
+                if leaving
+                else (),
                 involves=(old.id,),
             )
             break

@@ -222,7 +222,7 @@ def _stateful_claims(old: Resource, new: Resource | None, analysis: Analysis) ->
         what = "delete the StatefulSet and its pods, but keep its claims"
         if new is None:
             keeping.append(protect(old, analysis))
-        keeping.append(paused(what, old.id, actions.Delete(old.id)))
+        keeping.append(paused(what, old.id, actions.Delete(old.id, may_be_gone=True)))
     if pairs:
         keeping.append(_copying([(claim.id, new_claim.id) for claim, new_claim in pairs]))
     yield Hazard(

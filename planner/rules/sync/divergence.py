@@ -73,7 +73,7 @@ def _kept_account(old: Resource, new: Resource, analysis: Analysis) -> Iterator[
 def _still_headless(old: Resource, new: Resource) -> Iterator[Hazard]:
     headless = new.type == kinds.SERVICE and old.spec.get("clusterIP") == "None"
     if headless and not new.spec.get("clusterIP") and new.spec.get("type") in (None, "ClusterIP"):
-        title = "Delete the headless Service, and sync again; it is unreachable in between"
+        title = "Delete the headless Service; it is unreachable until you sync again"
         yield Hazard(
             "warning",
             new.id,

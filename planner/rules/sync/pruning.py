@@ -136,4 +136,4 @@ def _release(held: Resource) -> Step:
         what = "keep or back up what declares storage; delete it by hand only if it should go"
         return paused(what, held.id)
     what = "delete the objects that the operator must release"
-    return paused(what, held.id, actions.Delete(held.id))
+    return paused(what, held.id, actions.Delete(held.id, may_be_gone=True))
