@@ -284,7 +284,7 @@ def _both_arrive(
 ) -> bool:
     """The objects trade names too, so names cannot tell. What each holds beside the value does.
 
-    The trade must also do better than `plain`, in which the other value stays where it is.
+    The trade must also do as well as `plain`, in which the other value stays where it is.
     """
 
     def agreement(render: Fields) -> int:
@@ -302,4 +302,5 @@ def _both_arrive(
         return total
 
     arrive = all(effect.has_landed(now, after, any_name=True) for effect in effects)
-    return arrive and agreement(after) > max(agreement(now), agreement(plain or now))
+    traded = agreement(after)
+    return arrive and traded > agreement(now) and traded >= agreement(plain or now)
