@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from planner import versions
 from planner.edit import chart_version
@@ -22,7 +23,7 @@ from planner.load.upgrade import LoadedUpgrade, loaded_from
 from planner.model.values import BrokenValue, Edit, Move, Refusal, Setting, key_name
 from planner.sources.chart_archives import metadata
 from planner.text import listing, verbatim
-from planner.yamlio.fields import FieldPath, within
+from planner.yamlio.fields import FieldPath, string, within
 
 
 @dataclass
@@ -93,7 +94,8 @@ class Migrator:
         at = target.new.sources[0]
         is_resolved = at.pins or options.to == LATEST or versions.is_exact(options.to)
         wanted = at.revision if is_resolved else options.to
-        if wanted == target.current:
+        follows = partial(self._context.repositories.follows_checkout, string(at.source, "repoURL"))
+        if wanted == target.current or (follows(wanted) and follows(str(target.current))):
             return
         if at.pins:
             result.notes += chart_version.set_pins(at.path, at.pins, changes)

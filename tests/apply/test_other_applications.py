@@ -154,7 +154,10 @@ def test_once_the_version_is_set_each_gets_its_own_file(cli, umbrella):
     Path("all/Chart.yaml").write_text(Path("all/Chart.yaml").read_text().replace("1.0.0", "2.0.0"))
     write("all/values-live.yaml", "{}\n")
     commit()
-    cli.run("migrate", *STAGING, "--base=HEAD~1")
+    own = o.changed(read("apps/staging.yaml")[0], spec__source__targetRevision="main")
+    write("apps/staging.yaml", own)
+    commit()
+    cli.run("migrate", STAGING[0], "--to=HEAD", "--base=HEAD~2")
     assert changed_files() == {"all/values-staging.yaml"}
 
 
