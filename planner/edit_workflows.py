@@ -44,7 +44,7 @@ def applied(
     blank = partial(Changeset.around, targets, wrap)
     changes, notes = writing.checked(targets, patchers, blank, unchecked)
     notes += dict.fromkeys(note for patcher in patchers for note in patcher.result.notes)
-    notes += (f"{code(one.plan.name)} is patched too: {one.plan.verdict}." for one in made[1:])
+    notes += (f"{_named(one.loaded)} is patched too: {one.plan.verdict}." for one in made[1:])
     loaded, stream = made[0].loaded, patchers[0].result.stream
     register = loaded.secrets.together_with(one.loaded.secrets for one in made[1:])
     diff = changes.diff(register)
@@ -73,7 +73,7 @@ def migrated(
     for result, plan in zip(results[1:], plans[1:], strict=True):
         done = count(len(result.written), "value")
         way = f"from {code(plan.from_)} to {code(plan.to)}, with {done}"
-        notes.append(f"{code(plan.name)} is migrated too, {way}: {plan.verdict}.")
+        notes.append(f"{_named(result.after)} is migrated too, {way}: {plan.verdict}.")
         notes += (f"{code(plan.name)}: {note}" for note in result.notes)
     diff = changes.diff(loaded[0].secrets.together_with(one.secrets for one in loaded[1:]))
     arguments = _arguments_afterwards(options, targets[0], changes)
@@ -82,6 +82,12 @@ def migrated(
         results[0],
         arguments,
     )
+
+
+def _named(loaded: LoadedUpgrade) -> str:
+    """With its file, since Applications on several clusters often have one name."""
+    options = loaded.context.options
+    return f"{code(options.app)} ({code(options.application)})"
 
 
 def _loaded(target: UpgradeTarget, notes: list[str]) -> LoadedUpgrade:

@@ -97,7 +97,9 @@ def test_a_version_that_others_share_stops_it_and_names_them(cli, umbrella):
 
 @pytest.mark.parametrize("name", ["live", "*"])
 def test_with_also_they_are_migrated_together(cli, umbrella, name):
-    assert "live is migrated too" in said(cli.run("migrate", *STAGING, f"--also={name}"))
+    assert "live (apps/live.yaml) is migrated too" in said(
+        cli.run("migrate", *STAGING, f"--also={name}")
+    )
     for file, level in (("", "warn"), ("-staging", "debug"), ("-live", "error")):
         assert read(f"all/values{file}.yaml") == [{"shop": {"server": {"level": level}}}]
     assert "no other Application" in cli.error("migrate", *STAGING, "--also=lve")
@@ -108,7 +110,7 @@ def test_a_glob_takes_only_those_that_share_a_file_and_the_version(cli, url):
     for name in ("staging", "prod", "ahead"):
         write(f"apps/{name}.yaml", pinned(url, name, *["common.yaml"] * (name != "ahead")))
     commit()
-    assert "prod is migrated too, from 1.0.0 to 2.0.0" in said(
+    assert "prod (apps/prod.yaml) is migrated too, from 1.0.0 to 2.0.0" in said(
         cli.run("migrate", *STAGING, "--also=*")
     )
     assert changed_files() == {"apps/staging.yaml", "apps/prod.yaml", "common.yaml"}

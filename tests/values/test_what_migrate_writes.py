@@ -108,7 +108,7 @@ def application_set(url, revision, **helm):
 def test_the_template_of_an_application_set(cli, url):
     write("app.yaml", application_set(url, "1.0.0", valuesObject={"replicaCount": 3}))
     assert "would also change prod" in cli.error(*BUMP, "--app=dev")
-    assert "prod is migrated too" in cli.run(*BUMP, "--app=dev", "--also=prod").stdout
+    assert "prod (app.yaml) is migrated too" in cli.run(*BUMP, "--app=dev", "--also=prod").stdout
     moved = {"server": {"replicas": 3}}
     assert read("app.yaml") == [application_set(url, "2.0.0", valuesObject=moved)]
 
