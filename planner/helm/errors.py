@@ -38,15 +38,15 @@ def without_values(
     chart_text: str = "",
 ) -> str:
     """`given` are the user's values, `defaults` the chart's, and `chart_text` its templates."""
-    register = SecretRegister()
+    register, public = SecretRegister(), set(re.findall(r"[\w./-]+\w", chart_text))
     for values in given:
         register.add_values(values)
         register.add_texts(_possible_secrets(values))
-        register.add_public(str(key) for path, _ in leaves(values) for key in path)
+        public.update(str(key) for path, _ in leaves(values) for key in path)
     for values in defaults:
         register.add_values(values)
-        register.add_public(public_defaults(values, is_published))
-    register.add_public(word for word in re.findall(r"[\w./-]+\w", chart_text) if word in message)
+        public |= public_defaults(values, is_published)
+    register.add_public(lambda: public)
 
     def part_of_value(found: re.Match[str]) -> str:
         return HIDDEN if register.has_part(found[0].strip('`".')) else found[0]

@@ -97,7 +97,7 @@ class SecretRegister:
     def __init__(self) -> None:
         self._texts: set[str] = set()
         #: What a plan must be able to say. A part of a name is no secret either.
-        self._public: set[str] = set()
+        self._public: list[Callable[[], Iterable[str]]] = []
         self._objects: list[Resource] = []
         #: Of the Helm values, as `SecretFields.whole`.
         self.values: set[tuple[str, str]] = set()
@@ -116,21 +116,22 @@ class SecretRegister:
     def add_texts(self, texts: Iterable[str]) -> None:
         self._texts.update(texts)
 
-    def add_public(self, texts: Iterable[str]) -> None:
-        self._public.update(texts)
+    def add_public(self, find: Callable[[], Iterable[str]]) -> None:
+        """It is asked only once a text seems to hold a secret, which in most plans none does."""
+        self._public.append(find)
 
     def together_with(self, others: Iterable["SecretRegister"]) -> "SecretRegister":
         whole = SecretRegister()
         for one in (self, *others):
             whole._objects += one._objects
             whole._texts |= one._texts
-            whole._public |= one._public
+            whole._public += one._public
             whole.values |= one.values
         return whole
 
-    @property
-    def has_secrets(self) -> bool:
-        return bool(self._texts)
+    @cached_property
+    def _public_texts(self) -> set[str]:
+        return {text for find in self._public for text in find()}
 
     @cached_property
     def _names(self) -> set[str]:
@@ -144,7 +145,7 @@ class SecretRegister:
 
     @cached_property
     def _secrets(self) -> set[str]:
-        return self._texts - self._public - self._names - {""}
+        return self._texts - self._public_texts - self._names - {""}
 
     @cached_property
     def _short(self) -> set[str]:
@@ -152,7 +153,9 @@ class SecretRegister:
 
     @cached_property
     def _pieces(self) -> set[str]:
-        pieces = list({piece for text in self._secrets for piece in _pieces(text)} - self._public)
+        pieces = list(
+            {piece for text in self._secrets for piece in _pieces(text)} - self._public_texts
+        )
         if not pieces or not self._names:
             return set(pieces)
         found = _matcher(map(_squeezed, pieces)).find_matches_as_indexes(
@@ -163,19 +166,22 @@ class SecretRegister:
     @cached_property
     def _patterns(self) -> "tuple[BytesAhoCorasick, list[str]]":
         """With the piece that each is an encoding of."""
-        forms = {form: piece for piece in sorted(self._pieces) for form in _encodings(piece)}
+        pieces = sorted({piece for text in self._texts for piece in _pieces(text)})
+        forms = {form: piece for piece in pieces for form in _encodings(piece)}
         return _matcher(forms), list(forms.values())
 
     def _copies(self, parts: list[str]) -> Iterator[tuple[str, range]]:
         """Each piece that a text holds, with the indexes of the parts that it lies in."""
-        for reading in _readings(tuple(parts)) if self._pieces else ():
+        for reading in _readings(tuple(parts)) if self._texts else ():
             matcher, pieces = self._patterns
             squeezed = [_squeezed(part) for part in reading]
             ends = list(accumulate(map(len, squeezed)))
             for n, start, end in matcher.find_matches_as_indexes(
                 b"".join(squeezed), overlapping=True
             ):
-                yield pieces[n], range(bisect_right(ends, start), bisect_right(ends, end - 1) + 1)
+                if pieces[n] in self._pieces:
+                    first, last = bisect_right(ends, start), bisect_right(ends, end - 1)
+                    yield pieces[n], range(first, last + 1)
 
     def holds(self, text: str) -> bool:
         return self.field(text) != text

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise
 
 from planner import passwords
@@ -77,9 +78,14 @@ def _visit(value: Json, key: str, found: SecretFields) -> None:
             _visit(item, key, found)
     elif passwords.is_password(key, value):
         found.add(key, value)
-    elif isinstance(value, str) and passwords.may_hold_one(value):
-        found.texts.update(passwords.found_in(value))
-        found.texts.update(_in_document(value))
+    elif isinstance(value, str):
+        found.texts.update(_in_text(value))
+
+
+@lru_cache(maxsize=16384)
+def _in_text(text: str) -> tuple[str, ...]:
+    """Most texts are in both versions, and many in every object."""
+    return (*passwords.found_in(text), *_in_document(text)) if passwords.may_hold_one(text) else ()
 
 
 def _is_named_password(entry: Json) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 
 from planner.errors import PlannerError
 from planner.helm import charts, running
@@ -22,11 +23,14 @@ def register_of(upgrade: Upgrade, runs: Iterable[HelmRun], workspace: Workspace)
     for run in runs:
         register.add_values(running.all_values(run, workspace))
         register.add_texts(_decrypted(run, workspace))
-        if register.has_secrets:
-            with suppress(PlannerError):
-                defaults = charts.defaults(run.chart, workspace)
-                register.add_public(public_defaults(defaults, run.is_published))
+        register.add_public(partial(_defaults, run, workspace))
     return register
+
+
+def _defaults(run: HelmRun, workspace: Workspace) -> set[str]:
+    with suppress(PlannerError):
+        return public_defaults(charts.defaults(run.chart, workspace), run.is_published)
+    return set()
 
 
 def _decrypted(run: HelmRun, workspace: Workspace) -> Iterator[str]:
