@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from ahocorasick_rs import BytesAhoCorasick
@@ -13,11 +13,8 @@ HIDDEN = "(hidden)"
 _KINDS_OF_KEY = (
     "api secret access private encryption signing license licence master account hmac app"
 )
-#: A line without any of these has no password that a name or a form would give away.
-_SIGNS = b"""
-    pass pw secret token auth credential cookie salt bearer basic identified key hmac sig otlp hook
-    @ $2 user mysql mariadb curl redis-cli secure
-    """.split()
+#: Each name of a password has one of these.
+_IN_A_NAME = "pass pw secret token auth credential cookie salt key hmac sig otlp"
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _ALWAYS = re.compile(
@@ -47,43 +44,75 @@ _BARE = r"""(?P<bare>(?!["'])(?:(?![;&,](?:[\w .-]{1,40}=|\s|$)|["'](?:[\s,\]}]|
 _WORD_OR_QUOTED = f"(?:{_QUOTED}|{_BARE})"
 _LINE_START = r"(?m)^[ \t#;]*+"
 _SAME_COMMAND = r"[ ](?:[^\n;|&]{0,300}?[ ])?"
-#: What comes before a password, and the password, in `quoted` or `bare`. A `key` must name one.
+
+
+class _Form(NamedTuple):
+    #: Only lines with one of these are searched. In lower case.
+    signs: str
+    #: What comes before the password. If it has a `key`, that must be the name of one.
+    before: str
+    #: It has the password in `quoted` or `bare`.
+    password: str
+
+
+_named = partial(_Form, _IN_A_NAME)
 _FORMS = (
-    (rf"{_KEY}(?:[ \t]=[ \t]|[ \t]?=)(?!=)", _WORD_OR_QUOTED),
-    (
+    _named(rf"{_KEY}(?:[ \t]=[ \t]|[ \t]?=)(?!=)", _WORD_OR_QUOTED),
+    _Form(
+        "@",
         r"""://[^\s/:@"']{0,200}+:(?!\d{1,5}[/,?#])""",
         r"""(?P<bare>(?:(?!://)[^\s@"']){1,400}+(?:@[^\s@/"']{0,200}){0,5})@""",
     ),
-    (r"https?://", r"(?P<bare>(?=[^@/\s]{0,400}\d)[\w.~%+-]{8,400}+|[\w.~%+-]{20,400}+)@"),
-    (r"(?<![\w.-])[\w.-]{1,100}+:", r"""(?P<bare>[^\s"']{1,400})@(?:(?:tcp|unix)?\(|/(?!/))"""),
-    (r"/api/webhooks/\d++/|\.webhook\.office\.com/", r"(?P<bare>[\w@./-]++)"),
-    (r"jdbc:oracle:\w+:\w+/", r"(?P<bare>[^\s@]{1,400})@"),
-    (r"\b(?:Bearer|Basic) ", r"(?P<bare>(?![A-Z]?[a-z]+(?![\w+/=-]))[\w.~+/-]{8,}+=*)"),
-    (r"-----BEGIN[ A-Z]*PRIVATE KEY[ A-Z]*-----\s*", r"(?P<bare>[^-]++(?:-(?!----)[^-]*+)*+)"),
-    (r"(?=\$2[abxy]\$)", r"(?P<bare>.{4}\d\d\$[\w./]{53})"),
+    _Form(
+        "@", r"https?://", r"(?P<bare>(?=[^@/\s]{0,400}\d)[\w.~%+-]{8,400}+|[\w.~%+-]{20,400}+)@"
+    ),
+    _Form(
+        "@tcp( @unix( @( @/",
+        r"(?<![\w.-])[\w.-]{1,100}+:",
+        r"""(?P<bare>[^\s"']{1,400})@(?:(?:tcp|unix)?\(|/(?!/))""",
+    ),
+    _Form(
+        "/webhooks/ .office.com",
+        r"/api/webhooks/\d++/|\.webhook\.office\.com/",
+        r"(?P<bare>[\w@./-]++)",
+    ),
+    _Form("jdbc:oracle", r"jdbc:oracle:\w+:\w+/", r"(?P<bare>[^\s@]{1,400})@"),
+    _Form(
+        "bearer basic",
+        r"\b(?:Bearer|Basic) ",
+        r"(?P<bare>(?![A-Z]?[a-z]+(?![\w+/=-]))[\w.~+/-]{8,}+=*)",
+    ),
+    _Form(
+        "-----begin",
+        r"-----BEGIN[ A-Z]*PRIVATE KEY[ A-Z]*-----\s*",
+        r"(?P<bare>[^-]++(?:-(?!----)[^-]*+)*+)",
+    ),
+    _Form("$2a$ $2b$ $2x$ $2y$", r"(?=\$2[abxy]\$)", r"(?P<bare>.{4}\d\d\$[\w./]{53})"),
 )
 #: In a sentence, these would take a word for a password.
 _FORMS_OF_FILES = (
-    (
+    _named(
         rf"{_LINE_START}(?:export |- )?{_KEY}(?:[ \t]+=|[ \t]*:)[ \t]++",
         r"""(?!["'])(?P<bare>[^\r\n]+)""",
     ),
-    (rf"{_LINE_START}(?:export )?{_KEY}=", r"""(?m)(?!["'])(?P<bare>[^\r\n=]++)\r?$"""),
-    (rf"""(?m)(?:^|[{{,"'#])[ \t]*+(?:- )?{_KEY}\\?["']?[ \t]*+:[ \t]*+""", _QUOTED),
-    (rf"""[{{,"'][ \t]*+{_KEY}: ++(?:Bearer |Basic )?""", r"""(?P<bare>[^\s,{}"']++)"""),
-    (r"(?<!\S)--?(?P<key>\w[\w.-]{1,120}+) ++(?![-&|;>\\])", _WORD_OR_QUOTED),
-    (
+    _named(rf"{_LINE_START}(?:export )?{_KEY}=", r"""(?m)(?!["'])(?P<bare>[^\r\n=]++)\r?$"""),
+    _named(rf"""(?m)(?:^|[{{,"'#])[ \t]*+(?:- )?{_KEY}\\?["']?[ \t]*+:[ \t]*+""", _QUOTED),
+    _named(rf"""[{{,"'][ \t]*+{_KEY}: ++(?:Bearer |Basic )?""", r"""(?P<bare>[^\s,{}"']++)"""),
+    _named(r"(?<!\S)--?(?P<key>\w[\w.-]{1,120}+) ++(?![-&|;>\\])", _WORD_OR_QUOTED),
+    _named(
         rf"{_LINE_START}{_KEY}[ \t]++(?!-)",
         rf"""(?m)(?:{_QUOTED}|(?P<bare>[^\s"'={{]++))[ \t\r]*$""",
     ),
-    (r"<(?P<key>[\w.:-]{2,120}+)>", r"(?P<bare>[^<>\n]++)</"),
-    (r"(?i)\b(?:password|identified by) ++(?=')", _QUOTED),
-    (rf"_header ++{_KEY} ++", rf"""(?:{_QUOTED}|(?P<bare>(?!\$)[^\s;]++))"""),
-    (r"\buser \S++ (?:[^\n>]{0,100} )?>", r"(?P<bare>\S++)"),
-    (rf"\b(?:mysql|mariadb)[\w-]*+{_SAME_COMMAND}-p", _WORD_OR_QUOTED),
-    (rf"\bredis-cli{_SAME_COMMAND}-a ", _WORD_OR_QUOTED),
-    (rf"""\bcurl{_SAME_COMMAND}(?:-u|--user) ["']?[^\s:]++:""", _BARE),
+    _named(r"<(?P<key>[\w.:-]{2,120}+)>", r"(?P<bare>[^<>\n]++)</"),
+    _named(rf"_header ++{_KEY} ++", rf"""(?:{_QUOTED}|(?P<bare>(?!\$)[^\s;]++))"""),
+    _Form("password identified", r"(?i)\b(?:password|identified by) ++(?=')", _QUOTED),
+    _Form("user", r"\buser \S++ (?:[^\n>]{0,100} )?>", r"(?P<bare>\S++)"),
+    _Form("mysql mariadb", rf"\b(?:mysql|mariadb)[\w-]*+{_SAME_COMMAND}-p", _WORD_OR_QUOTED),
+    _Form("redis-cli", rf"\bredis-cli{_SAME_COMMAND}-a ", _WORD_OR_QUOTED),
+    _Form("curl", rf"""\bcurl{_SAME_COMMAND}(?:-u|--user) ["']?[^\s:]++:""", _BARE),
 )
+#: Each sign, with the `signs` that it is one of.
+_SIGNS = list({(sign, f.signs): 0 for f in (*_FORMS, *_FORMS_OF_FILES) for sign in f.signs.split()})
 #: The detectors of detect-secrets that know a provider's tokens by their shape.
 _PROVIDERS = (
     "discord github_token gitlab_token jwt openai pypi_token sendgrid slack stripe telegram_token"
@@ -91,6 +120,7 @@ _PROVIDERS = (
 _TOKEN_SIGN = re.compile(
     r"eyJ|xox|slack\.com|[-_.:](?=[\w-]{0,40}\d)(?=[\w-]{0,40}[A-Z])(?=[\w-]{0,40}[a-z])[\w-]{20}"
 )
+_FOLLOWED_WORD = re.compile(r"[\w.-]{2,}+(?=.)")
 _LONG_WORD = re.compile(r"\S{20,4096}")
 
 
@@ -138,31 +168,34 @@ def without(text: str, spans: Iterable[tuple[int, int]]) -> str:
     return "".join(parts) + text[max(position, 0) :]
 
 
-def may_hold_one(text: str) -> bool:
-    return any(_lines_with_a_sign(text))
-
-
-def _lines_with_a_sign(text: str) -> Iterator[tuple[int, int]]:
+def _lines_by_signs(text: str) -> dict[str, list[tuple[int, int]]]:
     """Where each starts and ends. Most of a dashboard or a config file need not be searched."""
-    plain, end = text.encode("ascii", "replace").lower(), 0
-    for _, start, _ in _sign_matcher().find_matches_as_indexes(plain):
-        if start >= end:
+    plain, found = text.encode("ascii", "replace").lower(), dict[str, list[tuple[int, int]]]()
+    for number, start, _ in _sign_matcher().find_matches_as_indexes(plain, overlapping=True):
+        lines = found.setdefault(_SIGNS[number][1], [])
+        if not lines or start >= lines[-1][1]:
             end = plain.find(b"\n", start) + 1 or len(plain)
-            yield plain.rfind(b"\n", 0, start) + 1, end
+            lines.append((plain.rfind(b"\n", 0, start) + 1, end))
+    found[_IN_A_NAME] = [
+        line
+        for line in found.get(_IN_A_NAME, ())
+        if any(map(_kind_of, _FOLLOWED_WORD.findall(text, *line)))
+    ]
+    return found
 
 
 @cache
 def _sign_matcher() -> "BytesAhoCorasick":
     from ahocorasick_rs import BytesAhoCorasick
 
-    return BytesAhoCorasick(_SIGNS)
+    return BytesAhoCorasick([sign.encode() for sign, _ in _SIGNS])
 
 
-def _spans(text: str, forms: Iterable[tuple[str, str]]) -> Iterator[tuple[int, int]]:
-    lines = list(_lines_with_a_sign(text))
-    for before, password in forms if lines else ():
+def _spans(text: str, forms: Iterable[_Form]) -> Iterator[tuple[int, int]]:
+    lines = _lines_by_signs(text)
+    for signs, before, password in (form for form in forms if lines.get(form.signs)):
         end, pattern = 0, re.compile(before)
-        for start in (start for line in lines for start in pattern.finditer(text, *line)):
+        for start in (start for line in lines[signs] for start in pattern.finditer(text, *line)):
             key = start.groupdict().get("key", "password")
             is_worth_a_look = start.end() >= end and _kind_of(key)
             if is_worth_a_look and (found := re.compile(password).match(text, start.end())):

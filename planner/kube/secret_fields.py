@@ -18,6 +18,7 @@ from planner.yamlio.fields import Json, leaves, string
 _NEEDS_PARSING = re.compile(
     r"""kind["']?: *["']?Secret|secureJsonData|: *[|>][-+]?\s|name["']?:.{1,200}\s+.?value["']?:"""
 )
+_WORTH_PARSING = ("pass", "pwd", "secret", "secure", "token", "key", "auth")
 _SECRET_BLOCKS = ("data", "stringData")
 #: In Helm values, every text below one of these is taken for a secret, but for names.
 _BLOCKS_OF_SECRETS = ("secrets", "credentials", "passwords", "tokens")
@@ -85,7 +86,7 @@ def _visit(value: Json, key: str, found: SecretFields) -> None:
 @lru_cache(maxsize=16384)
 def _in_text(text: str) -> tuple[str, ...]:
     """Most texts are in both versions, and many in every object."""
-    return (*passwords.found_in(text), *_in_document(text)) if passwords.may_hold_one(text) else ()
+    return (*passwords.found_in(text), *_in_document(text))
 
 
 def _is_named_password(entry: Json) -> bool:
@@ -112,7 +113,8 @@ def _inner_secret(body: Json, found: SecretFields) -> None:
 
 def _in_document(text: str) -> Iterator[str]:
     """A file in a field may be YAML or JSON, with a Secret, or a password on a line of its own."""
-    if _NEEDS_PARSING.search(text):
+    lowered = text.lower() if ":" in text else ""
+    if any(word in lowered for word in _WORTH_PARSING) and _NEEDS_PARSING.search(text):
         with suppress(PlannerError):
             for document in reader.documents(text, ""):
                 if isinstance(document.value, dict | list):
