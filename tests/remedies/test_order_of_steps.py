@@ -206,3 +206,12 @@ def test_a_step_for_argo_cds_cluster_says_so_if_that_is_another(cli):
     remote = marked(changed(healing(), spec__destination={"name": "prod", "namespace": "demo"}))
     assert set(remote) == {(True, True), (False, False)}
     assert not any(says_so for says_so, _ in marked(healing()))
+
+
+@pytest.mark.parametrize(("found", "deletes"), [("", True), ("persistentvolumeclaim/new", False)])
+def test_no_claim_is_deleted_for_a_successor_that_has_a_volume_already(cli, found, deletes):
+    old = o.stateful_set()
+    plan = cli.plan([old], [changed(old, metadata__name="db-main")])
+    (command,) = (command for command in plan.commands if "claimRef" in command)
+    stub = f'kubectl() {{ case "$*" in *"-o name") echo {found};; *) echo "$*";; esac; }}'
+    assert (" delete " in shell("sh", "-c", f"{stub}; {command}; true")) == deletes
