@@ -12,7 +12,7 @@ from planner.edit.changeset import Changeset
 from planner.fleet.inputs import as_glob
 from planner.kube.inventory import Inventory
 from planner.load.context import RenderContext
-from planner.load.overlay import Overlay, is_same_document
+from planner.load.overlay import Overlay
 from planner.sources import files
 from planner.yamlio import editing, reader
 from planner.yamlio.fields import (
@@ -48,7 +48,7 @@ class ApplicationFile:
         return cls(context.application, context, changes) if context.application else None
 
     def _is_own(self, value: Json) -> bool:
-        return is_same_document(value, self.application.document.value)
+        return editing.identity(value) == editing.identity(self.application.document.value)
 
     def edit(self, change: Callable[[Body], Body], marked: re.Pattern[str] | None = None) -> None:
         """`change` gets the Application, or the template, as the file has it."""

@@ -36,19 +36,14 @@ class ValuesHome:
         own = mapping(application.application.body, *self._helm) if application else {}
         self._as_text = own.get("valuesObject") is None and bool(string(own, "values"))
         self._text = string(own, "values")
-        paths = [layer.path for layer in reversed(run.layers)]
-        if application is None and at.tree.editable and not any(paths):
-            paths = [at.path / "values.yaml"]
-        self.file: Path | None = self._first_own(paths) if application else None
-        if application is None:
-            plain = (path for path in paths if path and not changes.encrypted_by(path))
-            self.file = next(plain, paths[0] if paths else None)
-
-    def _first_own(self, paths: list[Path | None]) -> Path | None:
-        """None stands for inline values, and for a file that is not the user's."""
-        changes = self._changes
-        own = (p for p in paths if p is None or not (changes.readers(p) or changes.encrypted_by(p)))
-        return next(own, None)
+        # None stands for the Application's inline values.
+        paths = [layer.path for layer in reversed(run.layers) if layer.path or application]
+        if application:
+            paths.append(None)
+        elif not paths and at.tree.editable:
+            paths.append(at.path / "values.yaml")
+        usable = (p for p in paths if not p or not (changes.readers(p) or changes.encrypted_by(p)))
+        self.file: Path | None = next(usable, paths[0] if paths else None)
 
     @property
     def exists(self) -> bool:

@@ -20,13 +20,8 @@ from planner.sources.repositories import Repositories
 from planner.sources.source import Tree
 from planner.sources.workspace import Workspace
 from planner.yamlio import reader
-from planner.yamlio.fields import get, mapping
-
-_IDENTITY = (("kind",), ("metadata", "name"), ("metadata", "namespace"))
-
-
-def is_same_document(one: object, other: object) -> bool:
-    return all(get(one, *at) == get(other, *at) for at in _IDENTITY)
+from planner.yamlio.editing import identity
+from planner.yamlio.fields import mapping
 
 
 class Overlay:
@@ -58,7 +53,7 @@ class Overlay:
         found = (
             application
             for document in documents
-            if is_same_document(document.value, was.document.value)
+            if identity(document.value) == identity(was.document.value)
             for application in applications(document, side, clusters)
         )
         return next((one for one in found if one.name == was.name), None)

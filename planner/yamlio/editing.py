@@ -18,7 +18,6 @@ from planner.yamlio.style import MARK, Style
 Change = Callable[[Json], Json]
 _LINE = re.compile(r"(?m)^([^\n]*?)(\r?\n)")
 _BLOCK_HEADER = re.compile(r"[|>](?P<width>[1-9]?)(?P<ending>[-+]?)")
-_IDENTITY = (("kind",), ("metadata", "name"), ("metadata", "namespace"))
 _STRAY = re.compile("[\ud800-\udfff]")
 
 
@@ -48,6 +47,11 @@ def edit_map(text: str, change: Change, file: str, marked: re.Pattern[str] | Non
     style = Style("\r\n" if "\r\n" in text else "\n", marked=marked)
     gap = style.newline if text and not text.endswith("\n") else ""
     return text + gap + style.block(wanted, 0) + style.newline if (wanted := change({})) else text
+
+
+def identity(value: Json) -> tuple[Json, ...]:
+    """What tells an object from the others in its file, before and after an edit."""
+    return get(value, "kind"), get(value, "metadata", "name"), get(value, "metadata", "namespace")
 
 
 def marked_paths(text: str) -> list[FieldPath]:
@@ -93,8 +97,8 @@ def _next_step(have: Json, want: Json, at: FieldPath = ()) -> tuple[FieldPath, J
 
 def _is_edited(have: list[Json], want: list[Json], index: int) -> bool:
     """Whether the item changes where it stands, rather than making way for a later one."""
-    name = [get(have[index], *at) for at in _IDENTITY]
-    if any(name) and name == [get(want[index], *at) for at in _IDENTITY]:
+    name = identity(have[index])
+    if any(name) and name == identity(want[index]):
         return True
     return want[index] not in have[index + 1 :]
 
