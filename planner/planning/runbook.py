@@ -4,6 +4,7 @@ They assume nothing of when the merge came, or of when Argo CD saw it. Each wait
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -21,7 +22,7 @@ from planner.model.release import SpecChange
 from planner.model.steps import Stage, Step
 from planner.planning.pausing import Holds, holds_for
 from planner.text import code, listing
-from planner.yamlio.fields import Body, mapping
+from planner.yamlio.fields import Body, get, mapping
 
 
 class Runbook:
@@ -122,7 +123,10 @@ class ApplicationRunbook(Runbook):
         return [self._step(Stage.AFTER, "Sync again, to bring back what was deleted", commands)]
 
     def _start(self) -> list[Action]:
-        return [actions.Refresh(self._id), _sync(self._id, self._body, self._policy)]
+        """Automated sync refuses to prune everything, and so must the sync that a step starts."""
+        may_prune = bool(self._states.desired or get(self._policy.automation, "allowEmpty"))
+        policy = replace(self._policy, prune=self._policy.prune and may_prune)
+        return [actions.Refresh(self._id), _sync(self._id, self._body, policy)]
 
     def _merge(self, holds: Holds, stop: str, guards: bool) -> Step:
         """Each Application is refreshed, so that none goes on with the commit before the merge."""
@@ -145,7 +149,7 @@ class ApplicationRunbook(Runbook):
         commands: list[Action] = []
         for owner in (m for m in self._chain[:-1] if m.id in turn_on and m.id not in own_set):
             commands += [turn_on[owner.id], actions.Refresh(owner.id)]
-            if owner in self._parents and (self._change or self._leaves):
+            if owner in self._parents and self._change and not self._leaves:
                 commands.append(_sync(owner.id, owner.body or {}, self._policy_of(owner)))
         if self._is_held_back(holds):
             commands += self._arrival(stop)

@@ -215,3 +215,13 @@ def test_no_claim_is_deleted_for_a_successor_that_has_a_volume_already(cli, foun
     (command,) = (command for command in plan.commands if "claimRef" in command)
     stub = f'kubectl() {{ case "$*" in *"-o name") echo {found};; *) echo "$*";; esac; }}'
     assert (" delete " in shell("sh", "-c", f"{stub}; {command}; true")) == deletes
+
+
+@pytest.mark.parametrize(
+    ("left", "allowed", "prunes"), [([KEEP], False, True), ([], False, False), ([], True, True)]
+)
+def test_a_started_sync_prunes_everything_only_if_automated_sync_would(cli, left, allowed, prunes):
+    app = changed(healing(), spec__syncPolicy__automated={"prune": True, "allowEmpty": allowed})
+    plan = cli.plan([o.noted(o.claim(), {o.OPTIONS: "Delete=false"}), KEEP], left, app=app)
+    (start,) = (command for command in plan.commands if '"operation"' in command)
+    assert ('"sync":{"prune":true' in start) == prunes
