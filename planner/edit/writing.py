@@ -65,24 +65,22 @@ def checked(
             h for others in _around(overlay, context) for h in others.harmed_by(overlay, chosen)
         ]
         harms = [harm for harm in found if harm.name not in unchecked]
+        # On another branch, one that gets the version with the edit must get the values too.
+        harms = [harm for harm in harms if not (harm.branch and harm.is_upgraded)]
         # With no Application named, the only one that reads the files is the one that is meant.
-        if not harms or (not chosen and len(harms) == 1 and not shared):
+        if not chosen and len(harms) == 1 and not shared:
             break
         fresh = {file for harm in harms for file in harm.files} - shared.keys()
         if not fresh:
-            raise PlannerError(_refusal(harms, has_chosen=bool(chosen)))
+            # What reaches another branch does so in a pull request of its own.
+            if at_once := [harm for harm in harms if not harm.branch]:
+                raise PlannerError(_refusal(at_once, has_chosen=bool(chosen)))
+            break
         shared |= {file: [harm.label for harm in harms if file in harm.files] for file in fresh}
     progress.say("Checking the result")
     for editor in editors:
         editor.verify(overlay)
-    notes = [_note(harm) for harm in found]
-    for others in _around(overlay, context):
-        notes += (
-            f"{code(harm.label)} reads {_files(harm)} from the branch {code(branch)}, and was not "
-            "checked. Plan it before this edit reaches that branch."
-            for harm, branch in others.on_other_branches(overlay)
-        )
-    return Checked(changes, notes)
+    return Checked(changes, [_note(harm) for harm in found])
 
 
 def _around(overlay: Overlay, context: RenderContext) -> list[OtherApplications]:
@@ -96,6 +94,11 @@ def _files(harm: Harm) -> str:
 
 
 def _note(harm: Harm) -> str:
+    if harm.branch:
+        return (
+            f"{code(harm.label)} changes too once {_files(harm)} reaches the branch "
+            f"{code(harm.branch)}. Plan it before that."
+        )
     if harm.doubt:
         return f"{code(harm.label)} may read {_files(harm)}, and was not checked."
     return (

@@ -173,8 +173,8 @@ class _Finder:
         own = [member for member in fleet.members if member.home == folder]
         is_complete = roots.is_complete(own, self._side)
         self._drop([m for m in own if not is_complete or m.application.body in made])
-        if fleet.failures.pop(folder, None) and folder in fleet.lost:
-            fleet.lost.remove(folder)
+        fleet.failures.pop(folder, None)
+        fleet.lost.pop(folder, None)
 
     def _adopt(
         self,
@@ -189,7 +189,7 @@ class _Finder:
         if isinstance(rendered, PlannerError):
             fleet.failures[home] = f"{source.name}: {rendered}"
             if parent is None or any(map(self._mentioning.touches, inputs(parent, self._side))):
-                fleet.lost.append(home)
+                fleet.lost[home] = source
             return
         if not (documents := [document for document in rendered if is_argo(document.value)]):
             return

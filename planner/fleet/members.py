@@ -45,7 +45,7 @@ class Fleet:
     #: Those of planner.yaml whose folder does not exist.
     absent_roots: set[str] = field(default_factory=set)
     #: Of the failures, the roots and apps of apps that are known to make Applications.
-    lost: list[str] = field(default_factory=list)
+    lost: dict[str, Application] = field(default_factory=dict)
     #: By name, the file of each Application that a render left just as it is written there.
     files: dict[str, str] = field(default_factory=dict)
 

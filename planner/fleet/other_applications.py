@@ -13,6 +13,7 @@ from planner import progress, versions
 from planner.argocd import objects
 from planner.argocd.application import Application, is_argo
 from planner.argocd.comparison import differences, unintended
+from planner.argocd.plugins import plugin_for
 from planner.errors import PlannerError
 from planner.fleet.changed import Changed
 from planner.fleet.finding import find_fleet
@@ -24,9 +25,13 @@ from planner.load import render
 from planner.load.context import RenderContext
 from planner.load.locating import all_pinnable_charts, locate_all, revision_of
 from planner.load.overlay import Overlay
-from planner.sources.repositories import Checkout
+from planner.sources import files, git
+from planner.sources.repositories import Checkout, root_of
 from planner.sources.workspace import side_by_side
+from planner.text import decode
 from planner.yamlio.fields import put, string
+
+_IN_EVERY_FOLDER = ("Chart.yaml", "Chart.lock", "values.yaml", *files.KUSTOMIZATIONS)
 
 
 class Harm(NamedTuple):
@@ -37,8 +42,12 @@ class Harm(NamedTuple):
     label: str
     #: The edited files that it reads.
     files: frozenset[Path]
-    #: Why it could not be compared. Empty if it was.
+    #: Why that is not certain. Empty if it is.
     doubt: str = ""
+    #: It changes only once the edit reaches this branch.
+    branch: str = ""
+    #: It gets another version of a chart, so it needs the edits of the values too.
+    is_upgraded: bool = False
 
 
 @dataclass(frozen=True)
@@ -85,15 +94,19 @@ class OtherApplications:
             found = Harm(name, name if is_unique else f"{name} ({_home(member)})", edited)
             if not old or not new or _spec(old.application) != _spec(new.application):
                 return found._replace(files=own_files or edited)
-            if not (read := self._read_by(old.application, edited - own_files)):
-                return None
-            return self._compared(found._replace(files=read), old.application, after)
+            found = found._replace(files=edited - own_files)
+            return (
+                self._compared(found, old.application, after)
+                or self._from_elsewhere(found, old.application, after)
+                or self._by_plugin(found, old.application)
+            )
 
         others = [key for key in {**was, **now} if id(was.get(key)) not in skipped]
         progress.say("Rendering the other Applications")
         return [
             *filter(None, side_by_side(harm, others)),
             *self._unexpanded(edited - own_files),
+            *self._of_lost_parents(edited - own_files),
             *(
                 found
                 for one in chosen
@@ -130,22 +143,6 @@ class OtherApplications:
 
         return any(places(member) & places(other) for member in own)
 
-    def on_other_branches(self, overlay: Overlay) -> Iterator[tuple[Harm, str]]:
-        """Those that will read an edited file once it reaches the branch that they follow."""
-        side = self._before.repositories
-        edited = frozenset(path for path in overlay.edits if path.is_relative_to(self._root))
-        for app in (member.application for member in self.fleet.members):
-            local = (revision_of(s) for s in app.sources if side.is_local(string(s, "repoURL")))
-            for branch in (name for name in dict.fromkeys(local) if _may_be_a_branch(name)):
-                sources = [
-                    {**s, "targetRevision": "HEAD"} if revision_of(s) == branch else s
-                    for s in app.sources
-                ]
-                merged = replace(app, body=put(app.body, ("spec", "sources"), sources))
-                read = self._read_by(merged, edited, True) - self._read_by(app, edited, True)
-                if read and not side.follows_checkout(str(self._root), branch):
-                    yield Harm(app.name, app.name, read), branch
-
     def _read_by(
         self, application: Application, edited: frozenset[Path], by_name: bool = False
     ) -> frozenset[Path]:
@@ -164,6 +161,8 @@ class OtherApplications:
         return side.workspace.once(("changed", file), lambda: Changed(frozenset([name]), side))
 
     def _compared(self, harm: Harm, application: Application, after: RenderContext) -> Harm | None:
+        if not (harm := harm._replace(files=self._read_by(application, harm.files))).files:
+            return None
         try:
             old, old_versions = _rendered(application, self._before)
         except PlannerError as error:
@@ -174,11 +173,50 @@ class OtherApplications:
         except PlannerError:
             return harm
         if old_versions != new_versions:
-            return harm
+            return harm._replace(is_upgraded=True)
         if not unintended(old, new, set()):
             return None
         random = differences(old, _rendered(application, self._before, attempt=1)[0])
         return harm if unintended(old, new, random) else None
+
+    def _from_elsewhere(self, harm: Harm, app: Application, after: RenderContext) -> Harm | None:
+        """Another branch will get the edit, and another URL may be a mirror of this repository."""
+        side = self._before.repositories
+        for number, source in enumerate(app.sources):
+            url, revision = string(source, "repoURL"), revision_of(source)
+            is_git = not source.get("chart") and not url.startswith("oci://")
+            if not is_git or not _may_be_a_branch(revision) or side.follows_checkout(url, revision):
+                continue
+            if not side.is_local(url) and source.get("path") in (".", "./"):
+                continue  # Every repository has that folder.
+            here = {**source, "repoURL": str(self._root), "targetRevision": "HEAD"}
+            as_if_here = replace(app, body=put(app.body, app.source_path(number), here))
+            read = self._read_by(as_if_here, harm.files) - self._read_by(app, harm.files)
+            if found := self._compared(harm._replace(files=read), as_if_here, after):
+                if side.is_local(url):
+                    return found._replace(branch=revision)
+                return found._replace(doubt=f"{git.public(url)} may be this repository")
+        return None
+
+    def _by_plugin(self, harm: Harm, app: Application) -> Harm | None:
+        """What a plugin reads is not known unless it is mapped, but it is told the files' names."""
+        mapped = self._before.repositories.argocd.plugins
+        told = [s["plugin"] for s in app.sources if s.get("plugin") and not plugin_for(s, mapped)]
+        named = _mentioned(harm.files, repr(told))
+        return harm._replace(files=named, doubt="its plugin is not mapped") if named else None
+
+    def _of_lost_parents(self, edited: frozenset[Path]) -> Iterator[Harm]:
+        """The children of a parent that does not render may read what its own files mention."""
+        side = self._before.repositories
+        for home, parent in self.fleet.lost.items():
+            paths = []
+            with suppress(PlannerError):
+                paths = [root_of(side) / path for path in inputs(parent, side)]
+            side.own_tree.take(*paths)
+            found = (file for path in paths for file in (path, *path.rglob("*")) if file.is_file())
+            if named := _mentioned(edited, " ".join(decode(file.read_bytes()) for file in found)):
+                doubt = f"it does not render: {self.fleet.failures[home]}"
+                yield Harm(parent.name, f"the Applications of {home}", named, doubt)
 
     def _unexpanded(self, edited: frozenset[Path]) -> Iterator[Harm]:
         for member in self.fleet.unexpanded:
@@ -211,8 +249,18 @@ def _home(member: Member) -> str:
     return member.home if member.in_file else f"made by {member.home}"
 
 
+def _mentioned(edited: frozenset[Path], text: str) -> frozenset[Path]:
+    """A file that every chart or kustomization has goes by the name of its folder."""
+    names = {f: f.parent.name if f.name in _IN_EVERY_FOLDER else f.name for f in edited}
+    return frozenset(
+        f for f in edited if re.search(rf"(?<![\w-]){re.escape(names[f])}(?![\w-])", text)
+    )
+
+
 def _may_be_a_branch(revision: str) -> bool:
-    return not versions.parse_range(revision) and not re.fullmatch("[0-9a-f]{7,64}", revision)
+    return not versions.parse_range(revision or "HEAD") and not re.fullmatch(
+        "[0-9a-f]{7,64}", revision
+    )
 
 
 def _spec(application: Application) -> object:

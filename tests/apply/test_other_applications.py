@@ -116,16 +116,49 @@ def test_a_glob_takes_only_those_that_share_a_file_and_the_version(cli, url):
     assert changed_files() == {"apps/staging.yaml", "apps/prod.yaml", "common.yaml"}
 
 
-def test_one_that_reads_the_file_from_another_branch_is_named(cli, url):
+@pytest.mark.parametrize(
+    ("ref", "is_left"),
+    [
+        ({"targetRevision": "release"}, True),
+        ({"repoURL": "https://mirror.example.com/deploy.git"}, True),
+        ({"targetRevision": "v1.0.0"}, False),
+    ],
+)
+def test_a_file_stays_that_another_reads_from_a_branch_or_a_mirror(cli, url, ref, is_left):
     write("common.yaml", "level: debug\n")
     write("apps/staging.yaml", pinned(url, "staging", "common.yaml"))
-    for name, revision in (("prod", "release"), ("frozen", "v1.0.0")):
-        other = o.changed(
-            pinned(url, name, "common.yaml"), spec__sources__1__targetRevision=revision
-        )
-        write(f"apps/{name}.yaml", other)
+    other = pinned(url, "prod", "common.yaml")
+    other["spec"]["sources"][1] |= ref
+    write("apps/prod.yaml", other)
+    commit()
     report = said(cli.run("migrate", *STAGING))
-    assert "prod reads common.yaml from the branch release" in report and "frozen" not in report
+    assert ("prod reads common.yaml too" in report, ": safe" in report) == (is_left, True)
+    assert ("common.yaml" not in changed_files()) == is_left
+
+
+def test_a_branch_that_gets_the_version_gets_the_values_with_it(cli, umbrella):
+    write(
+        "apps/live.yaml", o.changed(read("apps/live.yaml")[0], spec__source__targetRevision="live")
+    )
+    commit()
+    assert "reaches the branch live" in said(cli.run("migrate", *STAGING))
+    assert changed_files() == {"all/Chart.yaml", "all/values.yaml", "all/values-staging.yaml"}
+
+
+@pytest.mark.parametrize("reader", ["root", "plugin"])
+@pytest.mark.parametrize("named", ["common.yaml", "uncommon.yaml"])
+def test_a_file_stays_that_something_unreadable_mentions(cli, url, reader, named):
+    write("common.yaml", "level: debug\n")
+    write("apps/staging.yaml", pinned(url, "staging", "common.yaml"))
+    if reader == "root":
+        child = json.dumps(pinned(url, "prod", named))
+        chart("root", "1.0.0", '{{ required "no env" .Values.env }}\n' + child, name="root")
+    else:
+        plugin = {"name": "own", "env": [{"name": "ARGS", "value": f"-f ../{named}"}]}
+        write("apps/prod.yaml", o.application("prod", source=o.folder_source("p", plugin=plugin)))
+    commit()
+    assert ": safe" in cli.run("migrate", *STAGING).stdout
+    assert ("common.yaml" in changed_files()) == (named != "common.yaml")
 
 
 def test_the_version_in_a_git_generators_file(cli, url):
