@@ -24,8 +24,13 @@ _ALWAYS = re.compile(
     r"|secret key base|(client|cookie|jwt|shared|app|api|session|signing|hmac|key) ?secret)$"
 )
 _NEVER = re.compile(r"(proxy|cgi|grpc|ssl) pass$|^(old ?)?pwd$|(public|host|ssh|topology) key$")
-#: Under these, most people put the name of a Secret.
-_UNLESS_A_NAME = re.compile(r"(secret|credentials?)$")
+#: These ask for the name of a Secret.
+_UNLESS_A_NAME = re.compile(
+    r"\bexisting .*(secret|credentials?)$"
+    r"|\b(tls|ssl|pull|ca|cert\w*|from|env|\w*config|credentials?) secret$"
+)
+#: These may ask for either. One word is taken for a password, and `shop-db` for a name.
+_UNLESS_JOINED_WORDS = re.compile(r"(secret|credentials?)$")
 #: Under these, only a long and random text is one.
 _IF_RANDOM = re.compile(r"( key| auth|hmac ?(encoded)?|\bsig|signature|otlp( \w+)? headers)$")
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[a-z]|[^_]*$)\S{10,}")
@@ -127,8 +132,8 @@ _LONG_WORD = re.compile(r"\S{20,4096}")
 @lru_cache(maxsize=4096)
 def _kind_of(key: str) -> re.Pattern[str] | None:
     words = " ".join(_WORD.findall(key)).lower()
-    kinds = () if _NEVER.search(words) else (_ALWAYS, _UNLESS_A_NAME, _IF_RANDOM)
-    return next((kind for kind in kinds if kind.search(words)), None)
+    kinds = (_ALWAYS, _UNLESS_A_NAME, _UNLESS_JOINED_WORDS, _IF_RANDOM)
+    return None if _NEVER.search(words) else next((k for k in kinds if k.search(words)), None)
 
 
 def is_password(key: object, value: object) -> bool:
@@ -141,7 +146,7 @@ def is_password(key: object, value: object) -> bool:
         return False
     if kind is _IF_RANDOM and not _RANDOM.fullmatch(text):
         return False
-    return kind is _ALWAYS or not is_name(text)
+    return kind is _ALWAYS or not is_name(text) or (kind is _UNLESS_JOINED_WORDS and text.isalnum())
 
 
 def is_name(text: str) -> bool:

@@ -113,7 +113,7 @@ def _refusal(harms: list[Harm], has_chosen: bool) -> str:
     told = f"nothing was written, since the edit of {names} {verb} also change "
     told += f"{listing((harm.label for harm in harms), 20)}. "
     if doubted := next((harm for harm in harms if harm.doubt), None):
-        told += f"{doubted.label} cannot be compared, as {shorten(doubted.doubt, 300)}. "
+        told += f"For {doubted.label} that is not certain, as {shorten(doubted.doubt, 300)}. "
     if not has_chosen:
         return f"{told}Name the Application with --application"
     more = shlex.join(

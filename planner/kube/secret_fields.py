@@ -54,7 +54,8 @@ def of_values(values: Json) -> SecretFields:
         key = next((step for step in reversed(path) if isinstance(step, str)), "")
         is_inside = any(str(step).lower().endswith(_BLOCKS_OF_SECRETS) for step in path)
         is_hinted = is_inside or key == "key"
-        if is_hinted and isinstance(value, str) and passwords.is_password("secret", value):
+        is_candidate = is_hinted and isinstance(value, str) and not passwords.is_name(value)
+        if is_candidate and passwords.is_password("password", value):
             found.add(key, value)
     return found
 

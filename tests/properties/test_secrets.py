@@ -136,6 +136,15 @@ def test_only_the_password_is_hidden(cli):
     assert "smtp:\n  password: |\n    (hidden)\nlevel: info\n" in shown
 
 
+def test_a_plain_word_is_a_password_unless_the_key_asks_for_a_name(cli):
+    def side(word, name):
+        return [o.crd(), o.widget(webhookSecret=word, existingSecret=name)]
+
+    plan = str(cli.plan(side("swordfish", "blue"), side("hunter2", "green")))
+    assert "swordfish" not in plan and "hunter2" not in plan
+    assert "blue" in plan and "green" in plan
+
+
 def test_a_schema_and_a_secrets_name_stay(cli):
     def side(name, kind):
         spec = {"type": "object", "properties": {"password": {"type": kind, "default": "none1"}}}
