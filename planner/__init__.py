@@ -8,7 +8,7 @@ __all__ = ["Change", "FieldChange", "Finding", "Patch", "Plan", "PlannerError", 
 
 if TYPE_CHECKING:
     from planner.api import plan
-    from planner.errors import PlannerError
+    from planner.common.errors import PlannerError
     from planner.report.published import Change, FieldChange, Finding, Patch, Plan, Step
 else:
 
@@ -16,5 +16,5 @@ else:
         """Import on first use, so that `planner --help` stays quick."""
         if name not in __all__:
             raise AttributeError(f"module 'planner' has no attribute {name!r}")
-        homes = {"plan": "planner.api", "PlannerError": "planner.errors"}
+        homes = {"plan": "planner.api", "PlannerError": "planner.common.errors"}
         return getattr(import_module(homes.get(name, "planner.report.published")), name)

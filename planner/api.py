@@ -3,12 +3,12 @@
 import os
 from collections.abc import Sequence
 
-from planner.errors import PlannerError
+from planner.common.errors import PlannerError
 from planner.load.options import Options
 from planner.report import published
 from planner.report.document import Document
-from planner.sources.workspace import Workspace
-from planner.workflows import planned
+from planner.system.workspace import Workspace
+from planner.workflows.plan import planned
 
 PathLike = str | os.PathLike[str]
 

@@ -157,8 +157,7 @@ def test_a_fresh_install_works_outside_the_checkout(cli, tmp_path, monkeypatch, 
     assert "Usage" in shell(
         "fresh/bin/python",
         "-c",
-        "import planner.edit.applying, planner.pr.reviewing, planner.rehearsal.outcome, "
-        "planner.__main__",
+        "import planner.workflows.pr, planner.__main__",
         "--help",
     )
     assert str(tmp_path / "fresh") in shell(

@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from planner.analysis.admission import Admission
-from planner.analysis.drift import Written, written_fields
-from planner.analysis.renames import Rename, renames
-from planner.analysis.replay import Replay
+from planner.analysis.diff.drift import Written, written_fields
+from planner.analysis.diff.renames import renames
+from planner.analysis.diff.workload_updates import WorkloadUpdate, workload_updates
+from planner.analysis.graph.replay import Replay
 from planner.analysis.states import States
-from planner.analysis.successions import Succession, successions
 from planner.argocd import annotations, ignore
 from planner.argocd.diff import deltas
 from planner.kube import kinds, pods, updates
 from planner.kube.resource import Resource, ResourceId
-from planner.model.release import Upgrade
+from planner.model.release import Rename, Upgrade
 from planner.yamlio.fields import FieldPath, Json, has, integer
 
 
@@ -32,13 +32,13 @@ class Analysis(States):
         return self.renames[key].new if key in self.renames else None
 
     @cached_property
-    def successions(self) -> dict[ResourceId, Succession]:
+    def workload_updates(self) -> dict[ResourceId, WorkloadUpdate]:
         """Each workload of the new version that takes over from one of the old, by its new id."""
-        return successions(self, self.renames)
+        return workload_updates(self, self.renames)
 
     @cached_property
-    def changed_pods(self) -> list[Succession]:
-        return [pair for pair in self.successions.values() if pair.pods_change]
+    def changed_pods(self) -> list[WorkloadUpdate]:
+        return [pair for pair in self.workload_updates.values() if pair.pods_change]
 
     @cached_property
     def fresh_workloads(self) -> list[Resource]:
@@ -46,7 +46,7 @@ class Analysis(States):
         return [
             workload
             for workload in self.desired.workloads
-            if (pair := self.successions.get(workload.id)) is None or pair.replaces_pods
+            if (pair := self.workload_updates.get(workload.id)) is None or pair.replaces_pods
         ]
 
     @cached_property
@@ -64,20 +64,20 @@ class Analysis(States):
         scalers = (user for user, _ in self.after.referrers.get(workload.id, ()))
         return max((integer(scaler.spec, "minReplicas") or 1 for scaler in scalers), default=1)
 
-    def heir(self, old: ResourceId) -> Resource | None:
+    def new_object(self, old: ResourceId) -> Resource | None:
         """What an object of today is after the sync, under whichever name or kind."""
         key = self._new_workloads.get(old) or self.successor(old) or old
         return self.after.get(key)
 
-    def forerunner(self, new: ResourceId) -> Resource | None:
+    def old_object(self, new: ResourceId) -> Resource | None:
         """What an object is today, under whichever name or kind."""
-        if pair := self.successions.get(new):
+        if pair := self.workload_updates.get(new):
             return pair.old
         return self.in_use.get(self._old_names.get(new, new))
 
     @cached_property
     def _new_workloads(self) -> dict[ResourceId, ResourceId]:
-        return {pair.old.id: key for key, pair in self.successions.items()}
+        return {pair.old.id: key for key, pair in self.workload_updates.items()}
 
     @cached_property
     def _old_names(self) -> dict[ResourceId, ResourceId]:

@@ -9,7 +9,7 @@ from functools import cached_property
 from planner.kube import kinds, pods, secrets, webhooks
 from planner.kube.inventory import Inventory
 from planner.kube.kinds import Kind
-from planner.kube.rbac import CREATE, READ, WRITE, Holders, Permissions, Scope
+from planner.kube.rbac import CREATE, READ, WRITE, AuthorizedWorkloads, Permissions, Scope
 from planner.kube.references import CA_SOURCES, MAKERS, SHAPES, references
 from planner.kube.resource import Resource, ResourceId
 from planner.yamlio.fields import mapping, string
@@ -40,7 +40,7 @@ class Controllers:
         self._readers: dict[tuple[Kind, Scope], list[Resource]] = {}
         self._possible_creators: dict[tuple[Kind, Scope], list[Resource]] = {}
         self._mentions: dict[ResourceId, frozenset[str]] = {}
-        self._mentioners: dict[Holders, dict[str, list[Resource]]] = {}
+        self._mentioners: dict[AuthorizedWorkloads, dict[str, list[Resource]]] = {}
 
     @cached_property
     def permissions(self) -> Permissions:
@@ -57,7 +57,7 @@ class Controllers:
             self._mentions[workload.id] = frozenset(names)
         return self._mentions[workload.id]
 
-    def _mentioning(self, holders: Holders, name: str) -> list[Resource]:
+    def _mentioning(self, holders: AuthorizedWorkloads, name: str) -> list[Resource]:
         if holders not in self._mentioners:
             index = self._mentioners[holders] = defaultdict(list)
             for workload in holders.workloads:

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from planner import versions
 from planner.analysis.controllers import Controllers
 from planner.argocd import annotations, ignore
 from planner.argocd.diff import deltas
-from planner.argocd.pruning import Removal, is_deleted_with_application, removal
+from planner.argocd.prune import Removal, is_deleted_with_application, removal
 from planner.argocd.schedule import Schedule
+from planner.common import versions
 from planner.kube import kinds
 from planner.kube.inventory import Inventory
 from planner.kube.resource import Resource, ResourceId

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from planner.errors import PlannerError
+from planner.common.errors import PlannerError
 from planner.kube import manifests
 from planner.yamlio import reader
 from planner.yamlio.fields import Body, FieldPath, Json, get, mapping, mappings, string, strings

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 
-from planner.errors import PlannerError
+from planner.common.errors import PlannerError
 from planner.yamlio.fields import Body, FieldPath, dotted, mapping, mappings
 from planner.yamlio.reader import Document
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from planner.argocd.application import APPLICATION, FINALIZER, Application
 from planner.argocd.generators import Generators, Surroundings, kinds_in
 from planner.argocd.installation import Installation
-from planner.errors import PlannerError
+from planner.common.errors import PlannerError
 from planner.yamlio import reader
 from planner.yamlio.fields import (
     Body,

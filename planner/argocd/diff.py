@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from planner.argocd.annotations import PATCHED_KEYS
-from planner.grouping import grouped
+from planner.common.groups import grouped
 from planner.kube import kinds
 from planner.kube.builtin import FieldType
 from planner.kube.resource import Resource, per_resource

@@ -5,16 +5,16 @@ import posixpath
 from collections.abc import Callable
 from typing import Protocol
 
-from planner import globs, limits
 from planner.argocd import templates
 from planner.argocd.application import LOCAL_NAME, LOCAL_SERVER
 from planner.argocd.installation import Installation
 from planner.argocd.templates import MissingKey, flattened
-from planner.errors import PlannerError
+from planner.common import globs, limits
+from planner.common.errors import PlannerError
 from planner.kube.selectors import keys_of, selects
 from planner.yamlio import reader
 from planner.yamlio.fields import Body, Json, mapping, mappings, overlay, string, strings, without
-from planner.yamlio.writing import as_text
+from planner.yamlio.writer import as_text
 
 _SECRET_TYPE = {"argocd.argoproj.io/secret-type": "cluster"}
 _NEED_A_SERVICE = ("scmProvider", "pullRequest", "clusterDecisionResource", "plugin")

@@ -7,9 +7,9 @@ import json
 from functools import cache
 from pathlib import Path
 
-from planner import globs
 from planner.argocd.installation import Version
 from planner.argocd.policy import SyncPolicy
+from planner.common import globs
 from planner.kube.kinds import Kind
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from planner import globs
 from planner.argocd.installation import Version
 from planner.argocd.policy import SyncPolicy
+from planner.common import globs
 from planner.kube import kinds
 from planner.kube.builtin import ANY
 from planner.kube.resource import Resource, ResourceId

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from planner.argocd.annotations import HELM_WEIGHT, SYNC_WAVE, TRACKING_ID
-from planner.errors import PlannerError
+from planner.common.errors import PlannerError
 from planner.kube import crds, kinds, manifests
 from planner.kube.inventory import Inventory
 from planner.kube.kinds import Kind

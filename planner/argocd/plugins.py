@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from planner.yamlio.fields import Body, mapping, mappings, string, strings
-from planner.yamlio.writing import as_text
+from planner.yamlio.writer import as_text
 
 ANY = "*"
 #: An empty block would leave the choice to the files in the folder. These change nothing else.

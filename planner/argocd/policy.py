@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from planner import globs
 from planner.argocd import annotations
 from planner.argocd.application import LOCAL_NAME, LOCAL_SERVER
 from planner.argocd.installation import DEFAULT_VERSION, Version
-from planner.grouping import grouped
+from planner.common import globs
+from planner.common.groups import grouped
 from planner.kube import kinds
 from planner.kube.kinds import Kind
 from planner.kube.resource import Resource, ResourceId

@@ -7,7 +7,7 @@ from planner.argocd import annotations
 from planner.argocd.annotations import Phase, Position
 from planner.argocd.health import has_health
 from planner.argocd.policy import SyncPolicy
-from planner.grouping import grouped
+from planner.common.groups import grouped
 from planner.kube import crds, kinds
 from planner.kube.inventory import Inventory
 from planner.kube.resource import Resource, ResourceId

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
 
-from planner.errors import PlannerError
+from planner.common.errors import PlannerError
 from planner.yamlio.fields import Body, Json, leaves
 
 _TAG = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)

@@ -10,11 +10,13 @@ from typing import Any, NoReturn
 
 import click
 
-from planner import __version__, trace, waiting
+from planner import __version__
 from planner.cli import diagnostics
 from planner.cli.output import discard, emit
-from planner.errors import PlannerError
-from planner.text import one_line
+from planner.common import trace
+from planner.common.errors import PlannerError
+from planner.common.text import one_line
+from planner.system import signals
 
 #: Each has a file of its name here.
 _COMMANDS = (
@@ -60,9 +62,9 @@ class _Commands(click.Group):
         started = time.perf_counter()
         with trace.recording() as recorded:
             try:
-                with waiting.stopping_on_signals():
+                with signals.stopping_on_signals():
                     return super().invoke(context)
-            except waiting.Stopped as stop:
+            except signals.Stopped as stop:
                 message, exit_code = "interrupted", 128 + stop.signal
             except BrokenPipeError:
                 _exit_on_closed_pipe()

@@ -37,12 +37,12 @@ def command(
     With --to -, the patched stream goes to standard output, and the report to standard error.
     Formats other than text report the plan.
     """
-    from planner.edit_workflows import applied
     from planner.load.options import Options
     from planner.report import applied as applied_report
     from planner.report.document import Document
-    from planner.sources import files
-    from planner.sources.workspace import Workspace
+    from planner.system import files
+    from planner.system.workspace import Workspace
+    from planner.workflows.edits import applied
 
     with showing_progress(), Workspace() as workspace:
         prepared, stream = applied(Options(**given), also, wrap, workspace)

@@ -7,7 +7,7 @@ import click
 from planner.cli import options
 from planner.cli.output import showing_progress
 from planner.cli.reviews import conclude, emit_review
-from planner.errors import PlannerError
+from planner.common.errors import PlannerError
 
 if TYPE_CHECKING:
     from planner.model.findings import Severity
@@ -36,10 +36,10 @@ def command(
 
     Exits 2 if one could not be planned.
     """
-    from planner.fleet import work_tree
-    from planner.fleet.checking import check
+    from planner.discovery import work_tree
     from planner.load.options import Options, kube_minor_of
-    from planner.sources.workspace import Workspace
+    from planner.system.workspace import Workspace
+    from planner.workflows.check import check
 
     flags = Options(**given)
     if from_kube_version is not None:

@@ -8,10 +8,10 @@ from pathlib import Path
 import click
 
 from planner.cli.output import emit
-from planner.grouping import grouped
-from planner.passwords import HIDDEN
-from planner.text import count, one_line, shorten
-from planner.trace import Program, Trace
+from planner.common.groups import grouped
+from planner.common.passwords import HIDDEN
+from planner.common.text import count, one_line, shorten
+from planner.common.trace import Program, Trace
 
 _VALUE = re.compile(r"(?s)^(--set(?:-string)?=[^=]*=).*")
 

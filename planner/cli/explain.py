@@ -3,7 +3,7 @@
 import click
 
 from planner.cli.output import emit
-from planner.errors import PlannerError
+from planner.common.errors import PlannerError
 
 
 def _names(_context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:

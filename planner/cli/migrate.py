@@ -34,12 +34,12 @@ def command(
     It writes only what a render proves, and lists the rest. Formats other than text report the plan
     with the values migrated.
     """
-    from planner.edit_workflows import migrated
     from planner.load.options import Options
     from planner.report import migration
     from planner.report.document import Document
-    from planner.sources import files
-    from planner.sources.workspace import Workspace
+    from planner.system import files
+    from planner.system.workspace import Workspace
+    from planner.workflows.edits import migrated
 
     with showing_progress(), Workspace() as workspace:
         prepared, result, arguments = migrated(Options(**given), also, keep_defaults, workspace)

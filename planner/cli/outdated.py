@@ -6,7 +6,7 @@ import click
 
 from planner.cli import options
 from planner.cli.output import emit, showing_progress
-from planner.errors import PlannerError
+from planner.common.errors import PlannerError
 
 
 @click.command("outdated")
@@ -26,12 +26,12 @@ def command(
 
     Exits 2 if the versions of one could not be listed, or its newest could not be planned.
     """
-    from planner.fleet import outdated_views as views
-    from planner.fleet import work_tree
-    from planner.fleet.outdated import outdated
+    from planner.discovery import work_tree
     from planner.load.options import Options
+    from planner.report import outdated as views
     from planner.report.as_json import dumps
-    from planner.sources.workspace import Workspace
+    from planner.system.workspace import Workspace
+    from planner.workflows.outdated import outdated
 
     with showing_progress(), Workspace() as workspace:
         tree = work_tree.read(Options(**given), repo_url, workspace)

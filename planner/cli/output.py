@@ -9,9 +9,9 @@ from typing import TextIO
 
 import click
 
-from planner import progress
-from planner.errors import PlannerError
-from planner.text import one_line
+from planner.common import progress
+from planner.common.errors import PlannerError
+from planner.common.text import one_line
 
 
 def emit(report: str, output: str | None = None, err: bool = False) -> None:

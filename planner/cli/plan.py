@@ -7,7 +7,7 @@ import click
 from planner.cli import options
 from planner.cli.output import emit, showing_progress
 from planner.cli.plans import exit_on, formatted
-from planner.errors import PlannerError
+from planner.common.errors import PlannerError
 
 if TYPE_CHECKING:
     from planner.model.findings import Severity
@@ -23,8 +23,8 @@ def command(
 ) -> None:
     """Plan an upgrade: what breaks, the steps in order, and the patches."""
     from planner.load.options import Options
-    from planner.sources.workspace import Workspace
-    from planner.workflows import planned
+    from planner.system.workspace import Workspace
+    from planner.workflows.plan import planned
 
     with showing_progress(), Workspace() as workspace:
         made = planned(Options(**given), workspace, despite_failure=True)

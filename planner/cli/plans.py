@@ -3,7 +3,7 @@
 import sys
 from typing import TYPE_CHECKING
 
-from planner import trace
+from planner.common import trace
 
 if TYPE_CHECKING:
     from planner.model.findings import Severity

@@ -50,24 +50,25 @@ def command(
 
     Exits 2 if one could not be planned. A standing warning does not count for --fail-on.
     """
-    from planner.fleet.comment import as_markdown
+    from planner.discovery.pull_request import branch
+    from planner.forges import forge
     from planner.load.options import Options
-    from planner.pr import branch, forges
-    from planner.pr.reviewing import review
-    from planner.sources.workspace import Workspace
+    from planner.report.review.comment import as_markdown
+    from planner.system.workspace import Workspace
+    from planner.workflows.pr import review
 
     with showing_progress(), Workspace() as workspace:
         result = review(branch.read(base, head, repo_url, workspace), Options(**given), shard)
-    limit = forges.comment_limit(os.environ) - len(comment_key.encode()) - 64
+    limit = forge.comment_limit(os.environ) - len(comment_key.encode()) - 64
     emit_review(result, form, output, limit, page)
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         with Path(summary).open("ab") as file:
             file.write(as_markdown(result, _SUMMARY_BYTES - file.tell()).encode(errors="replace"))
     if comment:
-        from planner.pr import posting
+        from planner.forges import comments
 
-        forge, mark = forges.from_environment(os.environ), posting.marker(comment_key, result.shard)
+        found, mark = forge.from_environment(os.environ), comments.marker(comment_key, result.shard)
         is_wanted = bool(result.entries) or result.verdict != "safe"
-        said = posting.post(forge, mark, as_markdown(result, limit, page), create=is_wanted)
+        said = comments.post(found, mark, as_markdown(result, limit, page), create=is_wanted)
         emit(f"{said}\n", err=True)
     conclude(result, fail_on)

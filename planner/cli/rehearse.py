@@ -31,20 +31,20 @@ def command(
     whatever it observes, or a command that fails, is a blocker.
     """
     from planner.load.options import Options
-    from planner.rehearsal import views
     from planner.rehearsal.outcome import rehearse
+    from planner.report import rehearsal
     from planner.report.as_json import dumps
-    from planner.sources.workspace import Workspace
-    from planner.workflows import planned
+    from planner.system.workspace import Workspace
+    from planner.workflows.plan import planned
 
     with showing_progress(), Workspace() as workspace:
         made = planned(Options(**given), workspace)
         result = rehearse(made, patched, steps or unready, unready)
     if form == "json":
-        emit(dumps(views.as_data(result)), output)
+        emit(dumps(rehearsal.as_data(result)), output)
     elif form == "markdown":
-        emit(views.as_markdown(result), output)
+        emit(rehearsal.as_markdown(result), output)
     else:
-        emit(views.as_text(result), output)
+        emit(rehearsal.as_text(result), output)
     if fail_on and (result.observed or result.failed):
         sys.exit(1)

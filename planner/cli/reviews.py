@@ -4,11 +4,11 @@ import sys
 from typing import TYPE_CHECKING
 
 from planner.cli.output import emit
-from planner.errors import PlannerError
+from planner.common.errors import PlannerError
 
 if TYPE_CHECKING:
-    from planner.fleet.review import Review
     from planner.model.findings import Severity
+    from planner.model.review import Review
 
 
 def emit_review(
@@ -19,9 +19,9 @@ def emit_review(
     page: str | None = None,
 ) -> None:
     """`limit` is for the Markdown, in bytes. `page` is a file that gets the HTML as well."""
-    from planner.fleet import views
-    from planner.fleet.comment import as_markdown
     from planner.report.as_json import dumps
+    from planner.report.review import views
+    from planner.report.review.comment import as_markdown
 
     if form == "json":
         emit(dumps(views.as_data(result)), output)

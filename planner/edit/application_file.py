@@ -4,17 +4,18 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from planner import globs
 from planner.argocd import ignore
 from planner.argocd.application import Application
 from planner.argocd.policy import ApplicationEdits, SyncPolicy
+from planner.common import globs
+from planner.discovery.inputs import as_glob
 from planner.edit.changeset import Changeset
-from planner.fleet.inputs import as_glob
 from planner.kube.inventory import Inventory
 from planner.load.context import RenderContext
 from planner.load.overlay import Overlay
-from planner.sources import files
-from planner.yamlio import editing, reader
+from planner.system import files
+from planner.yamlio import reader
+from planner.yamlio.edit import edit_documents, identity, marked_paths, value_of
 from planner.yamlio.fields import (
     Body,
     FieldPath,
@@ -48,7 +49,7 @@ class ApplicationFile:
         return cls(context.application, context, changes) if context.application else None
 
     def _is_own(self, value: Json) -> bool:
-        return editing.identity(value) == editing.identity(self.application.document.value)
+        return identity(value) == identity(self.application.document.value)
 
     def edit(self, change: Callable[[Body], Body], marked: re.Pattern[str] | None = None) -> None:
         """`change` gets the Application, or the template, as the file has it."""
@@ -64,18 +65,15 @@ class ApplicationFile:
             return change(value) if self._is_own(value) else value
 
         name = files.shown(self.path)
-        self._changes.edit(self.path, lambda text: editing.edit(text, inside, name, marked))
+        self._changes.edit(self.path, lambda text: edit_documents(text, inside, name, marked))
 
     def marked(self, below: FieldPath) -> list[FieldPath]:
         """What the planner added below a field, relative to it."""
         name, prefix = files.shown(self.path), (*self._template, *below)
         chunks = reader.chunks(self._changes.text(self.path), name)
-        own = [chunk.text for chunk in chunks if self._is_own(editing.value_of(chunk.text, name))]
+        own = [chunk.text for chunk in chunks if self._is_own(value_of(chunk.text, name))]
         return [
-            at[len(prefix) :]
-            for text in own
-            for at in editing.marked_paths(text)
-            if within(at, prefix)
+            at[len(prefix) :] for text in own for at in marked_paths(text) if within(at, prefix)
         ]
 
     def apply(self, edits: ApplicationEdits, objects: Inventory) -> None:

@@ -8,15 +8,15 @@ from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from planner import waiting
+from planner.common.errors import PlannerError
+from planner.common.text import decode, edited_bytes
 from planner.edit.diffs import unified_diff
-from planner.errors import PlannerError
 from planner.kube.redaction import SecretRegister
 from planner.load.target import UpgradeTarget
-from planner.sources import encryption, files
+from planner.sources import encryption
 from planner.sources.repositories import Checkout
-from planner.sources.workspace import Workspace
-from planner.text import decode, edited_bytes
+from planner.system import files, signals
+from planner.system.workspace import Workspace
 from planner.yamlio import reader
 
 _Saved = tuple[dict[Path, bytes | None], set[Hashable]]
@@ -107,7 +107,7 @@ class Changeset:
         """Everything that can fail for want of room happens before any file is replaced."""
         made: list[Path] = []
         staged: dict[Path, _Staged] = {}
-        with waiting.uninterrupted():
+        with signals.uninterrupted():
             try:
                 for path, data in self.after.items():
                     staged[path] = self._stage(path, data, made)

@@ -4,22 +4,23 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from planner.common.errors import PlannerError
+from planner.common.text import code, listing
 from planner.edit import values_places
 from planner.edit.application_file import ApplicationFile
 from planner.edit.changeset import Changeset
 from planner.edit.values_places import Spot, Writer
 from planner.edit.values_text import SharedLines
-from planner.errors import PlannerError
-from planner.helm import running, shapes
-from planner.helm.running import HelmRun
-from planner.helm.value_trials import renders_alike
-from planner.helm.values import ValuesFile, differing
-from planner.load.render import Part
 from planner.load.upgrade import LoadedUpgrade
 from planner.model.values import Edit, Setting
-from planner.text import code, listing
+from planner.render.helm import template
+from planner.render.helm.template import HelmRun
+from planner.render.helm.values import ValuesFile, differing
+from planner.render.renderers import RenderedSource
+from planner.values import shapes
+from planner.values.value_trials import renders_alike
 from planner.yamlio.fields import Body, get, has, leaves, within
-from planner.yamlio.writing import as_yaml
+from planner.yamlio.writer import as_yaml
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class _Place:
 class ChartValues:
     def __init__(
         self,
-        part: Part,
+        part: RenderedSource,
         run: HelmRun,
         loaded: LoadedUpgrade,
         file: ApplicationFile | None,
@@ -74,7 +75,7 @@ class ChartValues:
 
     @property
     def values(self) -> Body:
-        return running.all_values(self.run, self._workspace)
+        return template.all_values(self.run, self._workspace)
 
     def write(self, edit: Edit) -> None:
         """Raises if that cannot be done, and then leaves all as it was."""

@@ -4,17 +4,17 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
+from planner.common.errors import PlannerError
+from planner.common.text import code
 from planner.edit.application_file import ApplicationFile
 from planner.edit.changeset import Changeset
-from planner.errors import PlannerError
-from planner.helm import lock_files
-from planner.load import kustomize
-from planner.load.locating import revision_of
-from planner.sources import files
-from planner.text import code
-from planner.yamlio import editing
+from planner.render.helm import lock_files
+from planner.render.kustomize import kustomization
+from planner.render.source import revision_of
+from planner.system import files
+from planner.yamlio.edit import edit_map, value_of
 from planner.yamlio.fields import Body, FieldPath, Json, leaves, mappings, put
-from planner.yamlio.writing import as_text
+from planner.yamlio.writer import as_text
 
 
 def set_revision(file: ApplicationFile, index: int, version: str, changes: Changeset) -> str:
@@ -47,12 +47,12 @@ def _edits_in(path: Path, current: str, version: str, changes: Changeset) -> lis
     """One for each place where the file has the version."""
     name, text = files.shown(path), changes.text(path)
     is_candidate = current in text and not changes.encrypted_by(path)
-    found = leaves(editing.value_of(text, name)) if is_candidate else ()
+    found = leaves(value_of(text, name)) if is_candidate else ()
     return [
         partial(
             changes.edit,
             path,
-            partial(editing.edit_map, change=partial(_with, at, version), file=name),
+            partial(edit_map, change=partial(_with, at, version), file=name),
         )
         for at, value in found
         if as_text(value) == current
@@ -74,16 +74,16 @@ def set_pins(folder: Path, pins: Mapping[str, str], changes: Changeset) -> list[
     """In a kustomization's `helmCharts`, or in an umbrella chart and its lock."""
 
     def edit(path: Path, change: Callable[[Body], Body]) -> None:
-        changes.edit(path, lambda text: editing.edit_map(text, change, files.shown(path)))
+        changes.edit(path, lambda text: edit_map(text, change, files.shown(path)))
 
-    if path := kustomize.file_in(folder):
+    if path := kustomization.file_in(folder):
         edit(path, partial(pinned, pins, "helmCharts"))
         return []
     stem = "requirements" if (folder / "requirements.yaml").is_file() else "Chart"
     chart, lock = folder / f"{stem}.yaml", folder / f"{stem}.lock"
     edit(chart, partial(pinned, pins, "dependencies"))
     if lock.is_file():
-        wanted = editing.value_of(changes.text(chart), files.shown(chart))
+        wanted = value_of(changes.text(chart), files.shown(chart))
 
         def locked(body: Body) -> Body:
             if not isinstance(body.get("dependencies"), list):

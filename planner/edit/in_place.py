@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from planner.kube.resource import ResourceId
 from planner.model.plan import Patch
-from planner.yamlio import editing
+from planner.yamlio.edit import edit_documents
 from planner.yamlio.fields import Body, Json, mapping, merge_patch, put, string, without
 
 Identify = Callable[[Body], ResourceId]
@@ -24,4 +24,4 @@ def annotate(text: str, file: str, patches: Mapping[ResourceId, Patch], identify
         notes = merge_patch(mapping(value, *_ANNOTATIONS), dict(patch.annotations))
         return put(value, _ANNOTATIONS, notes) if notes else without(value, _ANNOTATIONS)
 
-    return editing.edit(text, change, file)
+    return edit_documents(text, change, file)

@@ -7,19 +7,20 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from planner.analysis.likeness import has_generated_name
-from planner.analysis.replay import SKIP_DRY_RUN
+from planner.analysis.diff.similarity import has_generated_name
+from planner.analysis.graph.replay import SKIP_DRY_RUN
 from planner.argocd.annotations import SYNC_OPTIONS, with_options
+from planner.common.errors import PlannerError
 from planner.edit.changeset import Changeset
 from planner.edit.chart_version import pinned
-from planner.errors import PlannerError
 from planner.kube import kinds
 from planner.kube.inventory import Inventory
 from planner.kube.resource import Resource, ResourceId
-from planner.load import kustomize
 from planner.model.plan import Patch
-from planner.sources import files
-from planner.yamlio import editing, reader
+from planner.render.kustomize import kustomization
+from planner.system import files
+from planner.yamlio import reader
+from planner.yamlio.edit import edit_map
 from planner.yamlio.fields import (
     Body,
     from_pointer,
@@ -77,10 +78,8 @@ def write(
     def refer(body: Body) -> Body:
         return pinned(pins, "helmCharts", _listing_own_file(body, bool(entries)))
 
-    kustomization = kustomize.file_in(folder) or folder / kustomize.FILE_NAMES[0]
-    changes.edit(
-        kustomization, lambda old: editing.edit_map(old, refer, files.shown(kustomization))
-    )
+    file = kustomization.file_in(folder) or folder / kustomization.FILE_NAMES[0]
+    changes.edit(file, lambda old: edit_map(old, refer, files.shown(file)))
     return written
 
 

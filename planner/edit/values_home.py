@@ -8,11 +8,12 @@ from planner.argocd.annotations import PATCHED_KEYS
 from planner.edit.application_file import ApplicationFile
 from planner.edit.changeset import Changeset
 from planner.edit.values_text import as_it_ended
-from planner.helm.running import HelmRun
-from planner.helm.shapes import pruned
-from planner.load.locating import Located
-from planner.sources import files
-from planner.yamlio import editing, reader
+from planner.render.helm.template import HelmRun
+from planner.render.source import ResolvedSource
+from planner.system import files
+from planner.values.shapes import pruned
+from planner.yamlio import reader
+from planner.yamlio.edit import edit_map, marked_paths
 from planner.yamlio.fields import Body, FieldPath, mapping, put, string
 
 _ANNOTATION_LINE = re.compile("|".join(map(re.escape, PATCHED_KEYS)))
@@ -23,7 +24,7 @@ class ValuesHome:
 
     def __init__(
         self,
-        at: Located,
+        at: ResolvedSource,
         run: HelmRun,
         application: ApplicationFile | None,
         index: int,
@@ -53,17 +54,17 @@ class ValuesHome:
         """The values that the planner wrote before. One that others read may be theirs."""
         if self.file and not self._changes.readers(self.file):
             chunks = reader.chunks(self._changes.text(self.file), files.shown(self.file))
-            return [path for chunk in chunks for path in editing.marked_paths(chunk.text)]
+            return [path for chunk in chunks for path in marked_paths(chunk.text)]
         if self.file or not self._application or self._application.application.is_generated:
             return []
         if self._as_text:
-            return editing.marked_paths(self._text)
+            return marked_paths(self._text)
         return self._application.marked((*self._helm, "valuesObject"))
 
     def edit(self, change: Callable[[Body], Body]) -> None:
         def in_text(text: str) -> str:
             name = files.shown(self.file) if self.file else "helm.values"
-            return editing.edit_map(text, change, name, _ANNOTATION_LINE)
+            return edit_map(text, change, name, _ANNOTATION_LINE)
 
         def in_application(body: Body) -> Body:
             at = (*self._helm, "values" if self._as_text else "valuesObject")

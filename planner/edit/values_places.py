@@ -8,10 +8,11 @@ from pathlib import Path
 
 from planner.edit.changeset import Changeset
 from planner.edit.values_text import as_it_ended, rewritten
-from planner.helm.values import Parameter
 from planner.model.values import Edit
-from planner.sources import files
-from planner.yamlio import editing, reader
+from planner.render.helm.values import Parameter
+from planner.system import files
+from planner.yamlio import reader
+from planner.yamlio.edit import edit_map, value_of
 from planner.yamlio.fields import FieldPath, get, put, string, within
 from planner.yamlio.places import Place
 
@@ -45,7 +46,7 @@ class Spot:
         def in_document(body: object) -> object:
             return put(body, self.path, change(get(body, *self.path)))
 
-        self.edit(changes, lambda text: editing.edit_map(text, in_document, name))
+        self.edit(changes, lambda text: edit_map(text, in_document, name))
 
 
 def _spliced(text: str, chunk: reader.Chunk, new: str) -> str:
@@ -71,7 +72,7 @@ def file_writer(path: Path, changes: Changeset) -> Writer:
 
     def write(edit: Edit) -> None:
         def in_file(text: str) -> str:
-            chunks = [c for c in reader.chunks(text, name) if editing.value_of(c.text, name)]
+            chunks = [c for c in reader.chunks(text, name) if value_of(c.text, name)]
             if not chunks:
                 return rewritten(text, (), edit, name)
             for chunk in reversed(chunks):

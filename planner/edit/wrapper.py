@@ -3,19 +3,20 @@
 import os
 from pathlib import Path
 
+from planner.common.errors import PlannerError
+from planner.common.text import code, listing
 from planner.edit.changeset import Changeset
-from planner.errors import PlannerError
-from planner.helm import running
-from planner.helm.running import HelmRun
-from planner.helm.values import leaf_paths
 from planner.kube.redaction import SecretRegister
-from planner.load import kustomize
-from planner.load.locating import Located, revision_of
-from planner.sources import chart_archives, files
+from planner.render.helm import template
+from planner.render.helm.template import HelmRun
+from planner.render.helm.values import leaf_paths
+from planner.render.kustomize import kustomization
+from planner.render.source import ResolvedSource, revision_of
+from planner.sources import chart_archives
 from planner.sources.git import public
 from planner.sources.repositories import Checkout, Repositories
-from planner.sources.workspace import Workspace
-from planner.text import code, listing
+from planner.system import files
+from planner.system.workspace import Workspace
 from planner.yamlio.fields import Body, get, mapping, put, string, strings
 from planner.yamlio.style import Style
 
@@ -31,14 +32,14 @@ _VALUES = "values.yaml"
 
 def write(
     folder: Path,
-    at: Located,
+    at: ResolvedSource,
     run: HelmRun,
     register: SecretRegister,
     changes: Changeset,
     workspace: Workspace,
 ) -> list[str]:
     """Returns what the user should know about it."""
-    present = kustomize.file_in(folder)
+    present = kustomization.file_in(folder)
     if (present and not changes.text(present).startswith(_HEADER.strip())) or (
         not present and (folder / _VALUES).exists()
     ):
@@ -91,7 +92,9 @@ def write(
         "apiVersions": strings(options, "apiVersions"),
     }
     body["helmCharts"] = [entry | {key: value for key, value in kept.items() if value}]
-    changes.put(folder / kustomize.FILE_NAMES[0], f"{_HEADER}{Style().block(body, 0)}\n".encode())
+    changes.put(
+        folder / kustomization.FILE_NAMES[0], f"{_HEADER}{Style().block(body, 0)}\n".encode()
+    )
     for name, text in zip(names, texts, strict=True):
         changes.put(folder / name, text.encode())
     if run.layers or run.parameters:
@@ -102,7 +105,7 @@ def write(
     return notes
 
 
-def _refuse_private_values(folder: Path, at: Located, register: SecretRegister) -> None:
+def _refuse_private_values(folder: Path, at: ResolvedSource, register: SecretRegister) -> None:
     """A Secret's value that is not in the repository now must not be copied into it."""
     checkout = Checkout.around(folder)
     given = {"--set": " ".join(parameter.value for parameter in at.parameters)}
@@ -123,7 +126,7 @@ def _values(run: HelmRun, workspace: Workspace) -> list[str]:
         Style().block(v.values, 0) + "\n" if v.text.startswith("{") else v.text for v in run.layers
     ]
     if run.parameters:
-        merged, own = running.merged_values(run, workspace), dict[str, object]()
+        merged, own = template.merged_values(run, workspace), dict[str, object]()
         for path in leaf_paths(merged):
             if get(merged, *path) != get(run.values, *path):
                 own = put(own, path, get(merged, *path))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from planner.grouping import grouped
+from planner.common.groups import grouped
 from planner.kube import crds, kinds, pods
 from planner.kube.kinds import Kind
 from planner.kube.label_index import LabelIndex

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from planner import limits
-from planner.errors import PlannerError
+from planner.common import limits
+from planner.common.errors import PlannerError
 from planner.yamlio import reader
 from planner.yamlio.fields import string
 from planner.yamlio.reader import Document, LimitError

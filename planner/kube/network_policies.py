@@ -6,7 +6,8 @@ from collections.abc import Hashable
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from planner.grouping import grouped
+from planner.common.groups import grouped
+from planner.common.text import code
 from planner.kube import kinds, pods
 from planner.kube.containers import Port, ports_of
 from planner.kube.inventory import Inventory
@@ -14,7 +15,6 @@ from planner.kube.label_index import SelectorIndex
 from planner.kube.resource import Resource, ResourceId
 from planner.kube.selections import NAME_LABEL, may_select_namespace
 from planner.kube.selectors import described, implies, keys_of, selects
-from planner.text import code
 from planner.yamlio.fields import Body, Json, get, integer, mappings, string, strings
 
 Direction = Literal["ingress", "egress"]

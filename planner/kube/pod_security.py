@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from planner.common.text import code, listing
 from planner.kube.containers import Container, of_pod
-from planner.text import code, listing
 from planner.yamlio.fields import Body, get, mapping, mappings, select, string, strings
 
 ENFORCE = "pod-security.kubernetes.io/enforce"

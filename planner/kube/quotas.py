@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
+from planner.common.text import code
 from planner.kube.containers import Container, of_pod
 from planner.kube.quantity import quantity, shown
 from planner.kube.resource import Resource
 from planner.kube.selectors import selects
-from planner.text import code
 from planner.yamlio.fields import Body, get, mapping, mappings, string, strings
 
 _SIDES = ("requests", "limits")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from planner.grouping import grouped
+from planner.common.groups import grouped
 from planner.kube import kinds, pods
 from planner.kube.inventory import Inventory
 from planner.kube.references import references
@@ -72,7 +72,7 @@ class Access(NamedTuple):
 Scope = tuple[str, str | None]
 
 
-class Holders:
+class AuthorizedWorkloads:
     """The workloads that have some right on one resource, by where they have it."""
 
     def __init__(self, group: str, granted: Iterable[tuple[Resource, Grant]]) -> None:
@@ -126,7 +126,7 @@ class Permissions:
             for account in accounts_of(binding):
                 self.bindings[account].append(binding)
         self._of_role: dict[tuple[ResourceId | None, str], list[Grant]] = {}
-        self._holders: dict[tuple[frozenset[str], str, str], Holders] = {}
+        self._holders: dict[tuple[frozenset[str], str, str], AuthorizedWorkloads] = {}
 
     def grants(self, account: ResourceId) -> list[Grant]:
         return [
@@ -145,13 +145,13 @@ class Permissions:
         """The workloads that hold at least one of the verbs."""
         return self._holders_of(verbs, group, resource).at(namespace, "")
 
-    def holders(self, kind: kinds.Kind, verbs: frozenset[str] = WRITE) -> Holders:
+    def holders(self, kind: kinds.Kind, verbs: frozenset[str] = WRITE) -> AuthorizedWorkloads:
         return self._holders_of(verbs, kind[0], self.objects.plural(kind))
 
     def has_writer(self, target: ResourceId) -> bool:
         return self.holders(target.type).reach(target)
 
-    def _holders_of(self, verbs: frozenset[str], group: str, resource: str) -> Holders:
+    def _holders_of(self, verbs: frozenset[str], group: str, resource: str) -> AuthorizedWorkloads:
         if (verbs, group, resource) not in self._holders:
             grants, users = self._in_use
             granted = []
@@ -165,7 +165,9 @@ class Permissions:
                     granted += [(rank, grant) for rank in users[place]]
             granted.sort(key=lambda pair: pair[0])
             workloads = self.objects.workloads
-            holders = Holders(group, ((workloads[rank], grant) for rank, grant in granted))
+            holders = AuthorizedWorkloads(
+                group, ((workloads[rank], grant) for rank, grant in granted)
+            )
             self._holders[verbs, group, resource] = holders
         return self._holders[verbs, group, resource]
 

@@ -15,10 +15,10 @@ from itertools import accumulate
 from typing import TYPE_CHECKING
 from urllib.parse import quote_plus, unquote, unquote_plus
 
-from planner import passwords
+from planner.common import passwords
+from planner.common.passwords import HIDDEN
 from planner.kube import pods, references, secret_fields
 from planner.kube.resource import Resource
-from planner.passwords import HIDDEN
 from planner.yamlio.fields import Json
 
 if TYPE_CHECKING:

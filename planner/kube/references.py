@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
 
-from planner.grouping import grouped
+from planner.common.groups import grouped
 from planner.kube import kinds, pods
 from planner.kube.kinds import CLAIM, CONFIG_MAP, SECRET, SERVICE, SERVICE_ACCOUNT, Kind
 from planner.kube.resource import Resource, ResourceId, per_resource

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from functools import wraps
 from typing import Any, NamedTuple, Self, TypeVar
 
+from planner.common.text import listing, verbatim
 from planner.kube import builtin
 from planner.kube.kinds import Kind
-from planner.text import listing, verbatim
 from planner.yamlio.fields import Body, mapping, mappings, merge_patch, put, string
 
 T = TypeVar("T")

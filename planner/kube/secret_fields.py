@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
 
-from planner import passwords
-from planner.errors import PlannerError
+from planner.common import passwords
+from planner.common.errors import PlannerError
 from planner.kube import kinds, secrets
 from planner.kube.resource import Resource, per_resource
 from planner.yamlio import reader

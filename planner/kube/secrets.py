@@ -2,10 +2,10 @@
 
 import base64
 
-from planner import passwords
+from planner.common import passwords
+from planner.common.text import decode
 from planner.kube import kinds
 from planner.kube.resource import Resource, per_resource
-from planner.text import decode
 from planner.yamlio.fields import Body, Json, leaves, mapping, string
 
 _SECRET_FIELDS = ("apiVersion", "kind", "metadata", "type", "immutable", "data", "stringData")

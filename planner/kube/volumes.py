@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from planner.common.text import code
 from planner.kube import kinds, pods
 from planner.kube.inventory import Inventory
 from planner.kube.resource import Resource, ResourceId
-from planner.text import code
 from planner.yamlio.fields import Body, mapping, mappings, string, strings
 
 CLAIM, TEMPLATE, HOST_PATH = "persistentVolumeClaim", "volumeClaimTemplates", "hostPath"

@@ -9,16 +9,16 @@ from planner.argocd.application import Application, documents_in
 from planner.argocd.application_keys import check_keys
 from planner.argocd.installation import Installation
 from planner.argocd.templates import MissingKey
-from planner.errors import PlannerError
-from planner.helm import go_templates
+from planner.common.errors import PlannerError
 from planner.kube import secrets
 from planner.load.options import kube_minor_of
-from planner.sources import files
+from planner.render.helm import go_templates
 from planner.sources.repositories import Repositories
+from planner.system import files
 from planner.yamlio import reader
 from planner.yamlio.fields import Body, Json, get, mapping, sequence, string
 from planner.yamlio.reader import Document
-from planner.yamlio.writing import as_text
+from planner.yamlio.writer import as_text
 
 #: Argo CD puts it on a cluster's Secret, if asked to.
 _VERSION_LABEL = "argocd.argoproj.io/kubernetes-version"

@@ -4,17 +4,17 @@ from bisect import bisect_left
 from collections.abc import Callable
 from functools import cached_property
 
-from planner import versions
 from planner.argocd import objects
-from planner.errors import PlannerError
-from planner.load import render
+from planner.common import versions
+from planner.common.errors import PlannerError
+from planner.common.text import code
 from planner.load.releases import objects_of
 from planner.load.upgrade import LoadedUpgrade
 from planner.model.not_checked import NotChecked, Reason
 from planner.model.operators import Bundle
 from planner.model.release import Release
 from planner.olm.bundles import bundle_of
-from planner.text import code
+from planner.render import renderers
 from planner.yamlio.reader import Document
 
 
@@ -75,8 +75,8 @@ class ReleasesBetween:
             try:
                 sources = self._source.locate(version)
                 to = context.destination(sources)
-                parts = [render.render(at, to, context.repositories) for at in sources]
-                self._documents[version] = render.documents(parts)
+                parts = [renderers.render(at, to, context.repositories) for at in sources]
+                self._documents[version] = renderers.documents(parts)
             except PlannerError:
                 self._documents[version] = None
         return self._documents.get(version)

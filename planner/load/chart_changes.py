@@ -4,22 +4,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from planner.errors import PlannerError
-from planner.helm import comparing, running
-from planner.helm.comparing import Comparison
-from planner.helm.running import HelmRun
+from planner.common.errors import PlannerError
+from planner.common.text import listing, verbatim
 from planner.kube import manifests
-from planner.load.chart_runs import chart_runs
 from planner.load.context import RenderContext
-from planner.load.locating import revision_of
-from planner.load.render import Part
 from planner.load.sides import Renders
 from planner.model.guide import MoveFact
 from planner.model.not_checked import NotChecked, Reason
 from planner.model.release import Release
 from planner.model.values import key_name
-from planner.sources.workspace import Workspace
-from planner.text import listing, verbatim
+from planner.render.chart_runs import chart_runs
+from planner.render.helm import template
+from planner.render.helm.template import HelmRun
+from planner.render.renderers import RenderedSource
+from planner.render.source import revision_of
+from planner.system.workspace import Workspace
+from planner.values import chart_diff
+from planner.values.chart_diff import Comparison
 from planner.yamlio.fields import Body, string
 
 
@@ -45,7 +46,7 @@ def compare_charts(
         if isinstance(fact, MoveFact) and fact.holds_from(old.components.get(fact.component))
     ]
 
-    def is_own(part: Part) -> bool:
+    def is_own(part: RenderedSource) -> bool:
         source = part.located.source if part.helm and part.located else {}
         url = string(source, "repoURL")
         return context.repositories.follows_checkout(url, revision_of(source))
@@ -53,13 +54,13 @@ def compare_charts(
     found = [
         ComparedChart(
             runs[now],
-            comparing.compare(
+            chart_diff.compare(
                 was, now, old.objects, moves, is_own(renders.new[runs[now]]), workspace
             ),
         )
-        for was, now in comparing.paired(earlier, list(runs))
+        for was, now in chart_diff.paired(earlier, list(runs))
         if (was.chart != now.chart or renders.new[runs[now]].failure)
-        and comparing.renders(was, workspace)
+        and chart_diff.renders(was, workspace)
     ]
     for number, part in enumerate(renders.new):
         if part.failure and number not in _refused(found):
@@ -67,10 +68,12 @@ def compare_charts(
     return found
 
 
-def with_values(part: Part, run: HelmRun, values: Body, workspace: Workspace, attempt: int) -> Part:
+def with_values(
+    part: RenderedSource, run: HelmRun, values: Body, workspace: Workspace, attempt: int
+) -> RenderedSource:
     """The source as it renders with these values in place of the user's."""
     run = run.with_only(values)
-    text = running.template(run, workspace, attempt)
+    text = template.output(run, workspace, attempt)
     return replace(part, documents=manifests.rendered(text, run.chart.name))
 
 
@@ -86,7 +89,7 @@ def standing_in(
         blank[0] = replace(blank[0], documents=[d for part in renders.old for d in part.documents])
         return Renders(renders.old, blank, blank, is_unknown=True)
 
-    def side(parts: list[Part], attempt: int) -> list[Part]:
+    def side(parts: list[RenderedSource], attempt: int) -> list[RenderedSource]:
         return [
             with_values(part, refused[n].run, refused[n].accepted or {}, workspace, attempt)
             if n in refused

@@ -5,19 +5,20 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from planner import limits, process, progress
 from planner.argocd.installation import PARAMETERS, SETTINGS
 from planner.argocd.owners import DEFAULT_HOME
-from planner.errors import PlannerError
-from planner.grouping import grouped
+from planner.common import limits, progress
+from planner.common.errors import PlannerError
+from planner.common.groups import grouped
+from planner.common.text import code, decode, listing
 from planner.kube import kinds, secrets
 from planner.kube.inventory import Inventory
 from planner.kube.kinds import Kind
 from planner.kube.resource import ResourceId
 from planner.load.cluster_queries import Query, queries_for
 from planner.model.not_checked import NotChecked, Reason
-from planner.sources.workspace import side_by_side
-from planner.text import code, decode, listing
+from planner.system import process
+from planner.system.workspace import side_by_side
 from planner.yamlio.fields import Body, mapping, mappings, string
 from planner.yamlio.reader import Document
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from planner.grouping import grouped
+from planner.common.groups import grouped
 from planner.kube import crds, kinds, pods, selections, volumes
 from planner.kube.inventory import Inventory
 from planner.kube.kinds import Kind

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from planner.argocd.plugins import Plugin
-from planner.errors import PlannerError
+from planner.common.errors import PlannerError
 from planner.load import settings_file
 from planner.model.findings import Acceptance
-from planner.sources import files
 from planner.sources.repositories import Checkout
+from planner.system import files
 from planner.yamlio import reader
 from planner.yamlio.fields import Body, mapping, mappings, string, strings
 

@@ -8,18 +8,19 @@ from planner.argocd import objects
 from planner.argocd.application import LOCAL_NAME, LOCAL_SERVER, Application
 from planner.argocd.destination import Destination
 from planner.argocd.installation import installation_of
-from planner.errors import PlannerError
+from planner.common.errors import PlannerError
 from planner.kube import crds, kinds
-from planner.load import render
 from planner.load.cluster import LiveCluster
-from planner.load.locating import Located
 from planner.load.options import Options
 from planner.model.operators import Subscription
 from planner.model.release import DEFAULT_KUBE_MINOR
-from planner.sources import chart_archives, files
+from planner.render import renderers
+from planner.render.source import ResolvedSource
+from planner.sources import chart_archives
 from planner.sources.folders import home_of
 from planner.sources.repositories import Repositories
-from planner.sources.workspace import Workspace
+from planner.system import files
+from planner.system.workspace import Workspace
 from planner.yamlio.fields import Body, mapping, string
 from planner.yamlio.reader import Document
 
@@ -57,7 +58,7 @@ class RenderContext:
             self.cluster.kube_minor if self.cluster else DEFAULT_KUBE_MINOR
         )
 
-    def destination(self, located: Sequence[Located]) -> Destination:
+    def destination(self, located: Sequence[ResolvedSource]) -> Destination:
         """Without an Application, the release is named after the chart."""
         apis = [api for given in self.options.api_versions for api in given.split(",")]
         if self.cluster:
@@ -74,7 +75,7 @@ class RenderContext:
             name or "release", self.namespace, self.kube_minor, (*apis,), project, argocd
         )
 
-    def _chart_name(self, located: Sequence[Located]) -> str:
+    def _chart_name(self, located: Sequence[ResolvedSource]) -> str:
         for path in (at.path for at in located):
             folder = chart_archives.unpack(path, self.workspace) if path.suffix == ".tgz" else path
             return string(chart_archives.metadata(folder), "name")
@@ -109,8 +110,8 @@ def plain_documents(written: str, repositories: Repositories) -> list[Document]:
     """The objects of a plain file or folder."""
     path = Path(written)
     if written == "-":
-        return render.from_stream(files.read_stdin()).documents
+        return renderers.from_stream(files.read_stdin()).documents
     if not path.exists():
         raise PlannerError(f"{written}: no such file or folder")
-    at = Located({"directory": {"recurse": True}}, home_of(path), path, written)
-    return render.render(at, Destination("", "", 0), repositories).documents
+    at = ResolvedSource({"directory": {"recurse": True}}, home_of(path), path, written)
+    return renderers.render(at, Destination("", "", 0), repositories).documents

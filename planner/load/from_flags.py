@@ -5,14 +5,18 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from planner import versions
 from planner.argocd.application import Application
-from planner.errors import PlannerError
-from planner.helm.values import ValuesFile
+from planner.common import versions
+from planner.common.errors import PlannerError
+from planner.common.text import code, listing
 from planner.load import config
 from planner.load.applications import read_applications, read_clusters
 from planner.load.context import RenderContext, context_for, on_its_cluster
-from planner.load.locating import (
+from planner.load.options import LATEST, Options
+from planner.load.target import Side, UpgradeTarget, VersionedSource, with_the_rest
+from planner.model.not_checked import NotChecked, Reason
+from planner.render.helm.values import ValuesFile
+from planner.render.source import (
     InnerChart,
     detected_type,
     locate,
@@ -23,17 +27,14 @@ from planner.load.locating import (
     renders,
     revision_of,
 )
-from planner.load.options import LATEST, Options
-from planner.load.target import Side, UpgradeTarget, VersionedSource, with_the_rest
-from planner.model.not_checked import NotChecked, Reason
-from planner.sources import files, git
+from planner.sources import git
 from planner.sources.catalog_files import is_catalog
 from planner.sources.chart_repositories import chart_source
 from planner.sources.folders import PLACEHOLDER, FolderOfVersions, at_path
 from planner.sources.repositories import Checkout, GitFolder, Repositories
 from planner.sources.source import Fetched, Source
-from planner.sources.workspace import Workspace, side_by_side
-from planner.text import code, listing
+from planner.system import files
+from planner.system.workspace import Workspace, side_by_side
 from planner.yamlio.fields import Body, string
 
 

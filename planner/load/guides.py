@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
-from planner import versions
-from planner.errors import PlannerError
-from planner.helm.values import key_path
+from planner.common import versions
+from planner.common.errors import PlannerError
+from planner.common.shipped import SHIPPED
 from planner.kube import pods
 from planner.kube.inventory import Inventory
 from planner.load import settings_file
@@ -21,8 +21,8 @@ from planner.model.guide import (
     StopFact,
     WrittenFact,
 )
-from planner.shipped import SHIPPED
-from planner.sources import files
+from planner.render.helm.values import key_path
+from planner.system import files
 from planner.yamlio import reader
 from planner.yamlio.fields import Body, mapping, mappings, string, strings
 from planner.yamlio.places import Place

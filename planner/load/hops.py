@@ -3,10 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from planner import versions
 from planner.argocd import objects
-from planner.errors import PlannerError
-from planner.load import guides, render
+from planner.common import versions
+from planner.common.errors import PlannerError
+from planner.common.text import code
+from planner.load import guides
 from planner.load.between import ReleasesBetween
 from planner.load.operators import seen_in_cluster
 from planner.load.releases import in_cluster, release_of
@@ -17,9 +18,9 @@ from planner.model.operators import Entry, Hop, Operator, Route
 from planner.model.release import Release
 from planner.olm import resolver
 from planner.olm.subscriptions import watched_by
+from planner.render import renderers
 from planner.sources.catalogs import version_in
-from planner.sources.workspace import side_by_side
-from planner.text import code
+from planner.system.workspace import side_by_side
 
 
 def with_operator(loaded: LoadedUpgrade, between: ReleasesBetween) -> LoadedUpgrade:
@@ -69,10 +70,10 @@ def releases_on_the_way(loaded: LoadedUpgrade) -> list[Release]:
         try:
             sources = source.locate(hop.name if loaded.target.operator else hop.version)
             to = context.destination(sources)
-            parts = [render.render(at, to, context.repositories) for at in sources]
+            parts = [renderers.render(at, to, context.repositories) for at in sources]
         except PlannerError as error:
             raise PlannerError(f"{hop.name}, which is on the route: {error}") from None
-        scopes = objects.scopes(render.documents(parts)) | dict(loaded.scopes)
+        scopes = objects.scopes(renderers.documents(parts)) | dict(loaded.scopes)
         found = release_of(Side(context, hop.version, sources), parts, scopes, own)
         return in_cluster(found, loaded.upgrade.cluster.live, is_new=True)
 

@@ -4,14 +4,15 @@ import json
 import sys
 from dataclasses import replace
 
-from planner import limits, process
 from planner.argocd import ignore
 from planner.argocd.policy import SyncPolicy
-from planner.errors import PlannerError
+from planner.common import limits
+from planner.common.errors import PlannerError
+from planner.common.text import code
 from planner.kube.inventory import Inventory
 from planner.kube.resource import Resource
-from planner.text import code
-from planner.waiting import TimedOut
+from planner.system import process
+from planner.system.signals import TimedOut
 from planner.yamlio.fields import Json, sequence, strings
 
 # jq cannot be interrupted in this process, and an expression may never end or read `$ENV`.

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from planner.errors import PlannerError
+from planner.common.errors import PlannerError
+from planner.common.text import listing
 from planner.load.context import RenderContext, plain_documents
 from planner.load.operators import (
     Subscribed,
@@ -17,7 +18,6 @@ from planner.load.target import UpgradeTarget
 from planner.model.operators import Subscription
 from planner.olm.subscriptions import subscriptions_in
 from planner.sources.catalogs import Catalog, catalog_at
-from planner.text import listing
 from planner.yamlio.fields import Body
 
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from planner import versions
-from planner.errors import PlannerError
+from planner.common import versions
+from planner.common.errors import PlannerError
+from planner.common.text import code
 from planner.load.context import RenderContext
 from planner.load.target import Side, UpgradeTarget, VersionedSource
 from planner.model.not_checked import NotChecked, Reason
@@ -23,7 +24,6 @@ from planner.model.operators import (
 from planner.olm import resolver, skip_ranges
 from planner.olm.subscriptions import subscriptions_in, watched_by
 from planner.sources.catalogs import Catalog, Package, catalog_at, version_in
-from planner.text import code
 from planner.yamlio.fields import Body, string
 
 

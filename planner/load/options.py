@@ -7,11 +7,11 @@ from typing import Any
 
 from planner.argocd.installation import DEFAULT_VERSION, Version
 from planner.argocd.plugins import Plugin
-from planner.errors import PlannerError
+from planner.common.errors import PlannerError
 from planner.load.config import Config, DeclaredRoot
 from planner.model.findings import Acceptance
-from planner.sources import files
 from planner.sources.git import public
+from planner.system import files
 
 LATEST = "latest"
 _PATHS = ("application", "live", "clusters", "values", "guides")

@@ -5,22 +5,25 @@ from dataclasses import replace
 from pathlib import Path
 
 from planner.argocd.application import Application, documents_in
-from planner.errors import PlannerError
-from planner.helm import charts
-from planner.helm.values import ValuesFile
-from planner.load import from_flags, kustomize, render
+from planner.common.errors import PlannerError
+from planner.load import from_flags
 from planner.load.applications import applications, read_clusters
 from planner.load.context import RenderContext
-from planner.load.locating import Located, locate
-from planner.load.render import Part
 from planner.load.target import UpgradeTarget
-from planner.sources import files, trees
+from planner.render import renderers
+from planner.render.helm import charts
+from planner.render.helm.values import ValuesFile
+from planner.render.kustomize import kustomization
+from planner.render.renderers import RenderedSource
+from planner.render.source import ResolvedSource, locate
+from planner.sources import trees
 from planner.sources.folders import home_of
 from planner.sources.repositories import Repositories
 from planner.sources.source import Tree
-from planner.sources.workspace import Workspace
+from planner.system import files
+from planner.system.workspace import Workspace
 from planner.yamlio import reader
-from planner.yamlio.editing import identity
+from planner.yamlio.edit import identity
 from planner.yamlio.fields import mapping
 
 
@@ -59,8 +62,11 @@ class Overlay:
         return next((one for one in found if one.name == was.name), None)
 
     def new_side(
-        self, target: UpgradeTarget, was: list[Part], wrapped: tuple[int, Path] | None = None
-    ) -> tuple[RenderContext, list[Located]]:
+        self,
+        target: UpgradeTarget,
+        was: list[RenderedSource],
+        wrapped: tuple[int, Path] | None = None,
+    ) -> tuple[RenderContext, list[ResolvedSource]]:
         """`wrapped` is a source's place among `was`, and the folder that now stands for it."""
         before = target.new.context
         if (application := self.application(before)) is None and before.application:
@@ -82,28 +88,30 @@ class Overlay:
             for at, own in zip(found, pins, strict=True)
         ]
 
-    def render(self, at: Located, was: Part, context: RenderContext, attempt: int = 0) -> Part:
+    def render(
+        self, at: ResolvedSource, was: RenderedSource, context: RenderContext, attempt: int = 0
+    ) -> RenderedSource:
         """A single file that stays as it is may be a pipe, and is not read again."""
         before = was.located
         is_file = before and was.form == "files" and not before.path.is_dir()
         if before and is_file and before.path.resolve() not in self.edits:
             return was
         try:
-            return render.render(at, context.destination([at]), context.repositories, attempt)
-        except render.Refused as refused:
+            return renderers.render(at, context.destination([at]), context.repositories, attempt)
+        except renderers.Refused as refused:
             return refused.part
 
-    def _wrapper(self, folder: Path, context: RenderContext, index: int | None) -> Located:
+    def _wrapper(self, folder: Path, context: RenderContext, index: int | None) -> ResolvedSource:
         if context.application:
             return locate(context.application, index or 0, context.repositories)
-        return Located({}, home_of(folder), folder, files.shown(folder))
+        return ResolvedSource({}, home_of(folder), folder, files.shown(folder))
 
-    def _again(self, at: Located, context: RenderContext) -> Located:
+    def _again(self, at: ResolvedSource, context: RenderContext) -> ResolvedSource:
         assert context.application is not None
         index = context.application.sources.index(at.source)
         return replace(locate(context.application, index, context.repositories), refs=at.refs)
 
-    def _laid_over(self, at: Located) -> Located:
+    def _laid_over(self, at: ResolvedSource) -> ResolvedSource:
         """For what the flags name on the disk."""
         at = replace(at, layers=tuple(map(self._layer, at.layers)))
         if not at.tree.editable or at.tree.overlaid:
@@ -111,8 +119,8 @@ class Overlay:
         tree, real = self.tree(at.tree), at.path.resolve()
         assert tree.overlaid is not None
         read = {real, *self.edits}
-        if kustomize.file_in(real):
-            read |= kustomize.inputs(real, at.tree, mapping(at.source, "kustomize")).paths
+        if kustomization.file_in(real):
+            read |= kustomization.inputs(real, at.tree, mapping(at.source, "kustomize")).paths
         read.update(charts.local_family(at.tree.root, real))
         inside = (path for path in read if path.is_relative_to(at.tree.root))
         tree.take(*map(tree.overlaid.mirrored, inside))

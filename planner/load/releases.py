@@ -3,23 +3,23 @@
 from dataclasses import replace
 from pathlib import Path
 
-from planner import versions
 from planner.argocd import objects
 from planner.argocd.objects import Scopes
 from planner.argocd.policy import policy_of, with_settings
+from planner.common import versions
 from planner.kube import kinds
 from planner.kube.inventory import Inventory
 from planner.load import guides
 from planner.load.context import RenderContext
 from planner.load.jq_expressions import evaluated
-from planner.load.locating import pinnable_charts
-from planner.load.render import Part
 from planner.load.sides import in_order
 from planner.load.target import Side
 from planner.model.guide import Component, Fact
 from planner.model.operators import Bundle
 from planner.model.release import Release
 from planner.olm import bundles
+from planner.render.renderers import RenderedSource
+from planner.render.source import pinnable_charts
 from planner.sources import chart_archives
 from planner.yamlio.fields import Body, string
 from planner.yamlio.reader import Document
@@ -30,7 +30,7 @@ def objects_of(documents: list[Document], namespace: str, scopes: Scopes) -> Inv
 
 
 def release_of(
-    side: Side, parts: list[Part], scopes: Scopes, guides_given: list[Body] | None
+    side: Side, parts: list[RenderedSource], scopes: Scopes, guides_given: list[Body] | None
 ) -> Release:
     """As far as it is known without the cluster. `guides_given` is None to use no guide at all."""
     context, namespace = side.context, side.context.namespace
@@ -72,7 +72,9 @@ def in_cluster(release: Release, live: Inventory, is_new: bool) -> Release:
     return replace(release, objects=found, policy=evaluated(policy, found, strict=is_new))
 
 
-def _components(parts: list[Part], bundle: Bundle | None, found: Inventory) -> dict[Component, str]:
+def _components(
+    parts: list[RenderedSource], bundle: Bundle | None, found: Inventory
+) -> dict[Component, str]:
     """The main one first. A Git tag that is a version wins over the placeholder in Chart.yaml."""
     named = {Component("packages", bundle.package): bundle.entry.version} if bundle else {}
     for part in parts:

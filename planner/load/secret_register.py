@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 
-from planner.errors import PlannerError
-from planner.helm import charts, running
-from planner.helm.errors import public_defaults
-from planner.helm.running import HelmRun
+from planner.common.errors import PlannerError
 from planner.kube.redaction import SecretRegister
 from planner.model.release import Upgrade
+from planner.render.helm import charts, template
+from planner.render.helm.errors import public_defaults
+from planner.render.helm.template import HelmRun
 from planner.sources import encryption
-from planner.sources.workspace import Workspace
+from planner.system.workspace import Workspace
 from planner.yamlio.fields import leaves
 
 
@@ -21,7 +21,7 @@ def register_of(upgrade: Upgrade, runs: Iterable[HelmRun], workspace: Workspace)
     register = SecretRegister()
     register.add_objects(resource for side in sides if side for resource in side.copies())
     for run in runs:
-        register.add_values(running.all_values(run, workspace))
+        register.add_values(template.all_values(run, workspace))
         register.add_texts(_decrypted(run, workspace))
         register.add_public(partial(_defaults, run, workspace))
     return register

@@ -2,7 +2,7 @@
 
 from difflib import get_close_matches
 
-from planner.errors import PlannerError
+from planner.common.errors import PlannerError
 from planner.schemas import schema
 from planner.yamlio.fields import FieldPath, Json, dotted, get
 from planner.yamlio.places import Place

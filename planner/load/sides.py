@@ -6,20 +6,20 @@ from operator import call
 from typing import NamedTuple
 
 from planner.argocd.application import Application
-from planner.load import render
 from planner.load.context import RenderContext
-from planner.load.locating import Located, locate_all
-from planner.load.render import Part
 from planner.load.target import Side
-from planner.sources.workspace import side_by_side
+from planner.render import renderers
+from planner.render.renderers import RenderedSource
+from planner.render.source import ResolvedSource, locate_all
+from planner.system.workspace import side_by_side
 from planner.yamlio.reader import Document
 
 
 class Renders(NamedTuple):
-    old: list[Part]
-    new: list[Part]
+    old: list[RenderedSource]
+    new: list[RenderedSource]
     #: The new side once more. None if nothing in it can vary.
-    again: list[Part] | None
+    again: list[RenderedSource] | None
     #: The new side does not render at all, and has the old side's documents instead.
     is_unknown: bool = False
 
@@ -28,20 +28,22 @@ def render_sides(old: Side, new: Side, twice: bool) -> Renders:
     """If the old side renders, a chart that refuses the new side's values is no error yet."""
     naming = new.sources or old.sources
 
-    def rendered(at: Located, context: RenderContext, attempt: int, is_new: bool) -> Part:
+    def rendered(
+        at: ResolvedSource, context: RenderContext, attempt: int, is_new: bool
+    ) -> RenderedSource:
         try:
-            return render.render(at, context.destination(naming), context.repositories, attempt)
-        except render.Refused as refused:
+            return renderers.render(at, context.destination(naming), context.repositories, attempt)
+        except renderers.Refused as refused:
             if not is_new or not old.sources:
                 raise
             return refused.part
 
-    def of_old(at: Located) -> list[Part]:
+    def of_old(at: ResolvedSource) -> list[RenderedSource]:
         return [rendered(at, old.context, 0, False)]
 
-    def of_new(at: Located) -> list[Part]:
+    def of_new(at: ResolvedSource) -> list[RenderedSource]:
         first = rendered(at, new.context, 0, True)
-        if twice and render.may_vary(at):
+        if twice and renderers.may_vary(at):
             return [first, first if first.failure else rendered(at, new.context, 1, True)]
         return [first]
 
@@ -55,19 +57,19 @@ def render_sides(old: Side, new: Side, twice: bool) -> Renders:
     return Renders(_first_attempts(old, of_old_side), _first_attempts(new, of_new_side), again)
 
 
-def _first_attempts(side: Side, attempts: list[list[Part]]) -> list[Part]:
+def _first_attempts(side: Side, attempts: list[list[RenderedSource]]) -> list[RenderedSource]:
     if side.stream is not None:
-        return [render.from_stream(side.stream)]
+        return [renderers.from_stream(side.stream)]
     return [parts[0] for parts in attempts]
 
 
-def render_again(old: Side, new: Side, parts: list[Part]) -> list[Part] | None:
+def render_again(old: Side, new: Side, parts: list[RenderedSource]) -> list[RenderedSource] | None:
     """The old side once more. None if nothing in it can vary."""
-    if old.stream is not None or not any(map(render.may_vary, old.sources)):
+    if old.stream is not None or not any(map(renderers.may_vary, old.sources)):
         return None
     to = old.context.destination(new.sources or old.sources)
     return [
-        render.render(at, to, old.context.repositories, 1) if render.may_vary(at) else part
+        renderers.render(at, to, old.context.repositories, 1) if renderers.may_vary(at) else part
         for at, part in zip(old.sources, parts, strict=True)
     ]
 
@@ -76,16 +78,16 @@ def documents_of(application: Application, context: RenderContext) -> list[Docum
     """What an Application renders, in the repositories of `context`."""
     own = replace(context, application=application)
     side = Side(own, None, locate_all(application, context.repositories))
-    return render.documents(render_sides(Side(own, None, []), side, twice=False).new)
+    return renderers.documents(render_sides(Side(own, None, []), side, twice=False).new)
 
 
-def in_order(parts: list[Part], application: Application | None) -> list[Document]:
+def in_order(parts: list[RenderedSource], application: Application | None) -> list[Document]:
     """In the Application's order of sources, since the later of two copies wins."""
     keys = ("repoURL", "chart", "path")
     listed = [[s.get(key) for key in keys] for s in application.sources] if application else []
 
-    def place(part: Part) -> int:
+    def place(part: RenderedSource) -> int:
         own = [part.located.source.get(key) for key in keys] if part.located else []
         return listed.index(own) if own in listed else 0
 
-    return render.documents(sorted(parts, key=place))
+    return renderers.documents(sorted(parts, key=place))

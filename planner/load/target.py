@@ -3,15 +3,15 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from planner.errors import PlannerError
-from planner.helm.values import Parameter, ValuesFile
+from planner.common.errors import PlannerError
 from planner.load.context import RenderContext
-from planner.load.locating import Located, locate, located, referenced_trees, renders
 from planner.model.not_checked import NotChecked
 from planner.model.operators import Operator
 from planner.model.release import ApplicationIdentity
-from planner.sources import files
+from planner.render.helm.values import Parameter, ValuesFile
+from planner.render.source import ResolvedSource, locate, located, referenced_trees, renders
 from planner.sources.source import Fetched, Source
+from planner.system import files
 from planner.yamlio.fields import Body, put
 
 
@@ -22,7 +22,7 @@ class Side:
     context: RenderContext
     #: None for the empty side of a first install.
     version: str | None
-    sources: list[Located]
+    sources: list[ResolvedSource]
     #: Standard input, as it came.
     stream: bytes | None = None
     application: ApplicationIdentity | None = None
@@ -41,7 +41,7 @@ class VersionedSource:
     #: False if its versions are those of a chart inside it.
     has_revisions: bool = True
 
-    def locate(self, version: str, work_tree: bool = False) -> list[Located]:
+    def locate(self, version: str, work_tree: bool = False) -> list[ResolvedSource]:
         """Every source, with this one first."""
         found = self.source.fetch(version, work_tree)
         entry = {**self.entry, "targetRevision": version} if self.has_revisions else self.entry
@@ -66,7 +66,7 @@ class UpgradeTarget:
 
 def with_the_rest(
     entry: Body, found: Fetched, index: int | None, context: RenderContext, others: bool
-) -> list[Located]:
+) -> list[ResolvedSource]:
     """A source with the values of the flags and, if `others`, the Application's other sources."""
     application, options = context.application, context.options
     sources = application.sources if application else []

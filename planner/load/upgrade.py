@@ -5,25 +5,22 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from planner import trace
 from planner.argocd import objects
 from planner.argocd.installation import SETTINGS
 from planner.argocd.objects import Scopes
 from planner.argocd.owners import DEFAULT_HOME
-from planner.argocd.unhonoured import unhonoured
-from planner.errors import PlannerError
-from planner.helm import program, running
-from planner.helm.values import words_in
+from planner.argocd.unsupported_fields import unsupported_fields
+from planner.common import trace
+from planner.common.errors import PlannerError
+from planner.common.text import code, listing
 from planner.kube import kinds
 from planner.kube.inventory import Inventory
 from planner.kube.redaction import SecretRegister
-from planner.load import guides, render
+from planner.load import guides
 from planner.load.chart_changes import ComparedChart, compare_charts, stand_in_notes, standing_in
-from planner.load.chart_runs import chart_runs
 from planner.load.cluster import Snapshot
 from planner.load.context import RenderContext, plain_documents
 from planner.load.releases import in_cluster, objects_of, release_of
-from planner.load.render import Part
 from planner.load.secret_register import register_of
 from planner.load.sides import Renders, in_order, render_again, render_sides
 from planner.load.target import UpgradeTarget
@@ -31,7 +28,11 @@ from planner.model.guide import RenameFact
 from planner.model.not_checked import NotChecked, Reason
 from planner.model.release import Cluster, Release, Upgrade
 from planner.olm import bundles
-from planner.text import code, listing
+from planner.render import renderers
+from planner.render.chart_runs import chart_runs
+from planner.render.helm import program, template
+from planner.render.helm.values import words_in
+from planner.render.renderers import RenderedSource
 from planner.yamlio.reader import Document
 
 _EXCLUDED_BY_DEFAULT = (
@@ -99,7 +100,7 @@ def _releases(target: UpgradeTarget, renders: Renders) -> tuple[Release, Release
     context, options = target.new.context, target.new.context.options
     scopes = {
         **(context.cluster.scopes if context.cluster else {}),
-        **objects.scopes([*context.live, *render.documents([*renders.old, *renders.new])]),
+        **objects.scopes([*context.live, *renderers.documents([*renders.old, *renders.new])]),
     }
     own = None if options.no_guides else guides.own_guides(map(Path, options.guides))
     old = release_of(target.old, renders.old, scopes, own)
@@ -154,9 +155,9 @@ def _is_random(release: Release) -> bool:
     return again is not None and [r.body for r in again] != [r.body for r in release.objects]
 
 
-def _own_words(parts: list[Part], context: RenderContext) -> frozenset[str] | None:
+def _own_words(parts: list[RenderedSource], context: RenderContext) -> frozenset[str] | None:
     runs = list(chart_runs(parts, context.destination([]), context.workspace))
-    given = (running.all_values(run, context.workspace) for run in runs)
+    given = (template.all_values(run, context.workspace) for run in runs)
     return frozenset(word for values in given for word in words_in(values)) if runs else None
 
 
@@ -219,7 +220,7 @@ def _left_out(
     context: RenderContext, rendered: Inventory, new: Release, cluster: Cluster
 ) -> Iterator[NotChecked]:
     if context.application:
-        told = unhonoured(context.application, context.repositories.argocd)
+        told = unsupported_fields(context.application, context.repositories.argocd)
         yield from (NotChecked(Reason.FIELD_NOT_USED, text) for text in told)
     if excluded := [code(kind[1]) for kind in rendered.by_kind if kind not in new.objects.by_kind]:
         message = f"Argo CD excludes {listing(excluded)} objects, so they are not in this plan."

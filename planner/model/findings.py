@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Literal, NamedTuple
 
-from planner import globs
 from planner.argocd.policy import ApplicationEdits
+from planner.common import globs
 from planner.kube.resource import ResourceId
 from planner.model.steps import Step
 from planner.yamlio.places import Location
@@ -71,9 +71,43 @@ class Hazard:
 
 
 @dataclass(frozen=True)
+class Traits:
+    """What a rule is like. Each of its findings has them, so that no other code needs its id."""
+
+    #: The old version can have it too. Most rules are about the change itself.
+    standing: bool = False
+    #: It is about Argo CD's sync, and says nothing of what OLM applies.
+    argocd_only: bool = False
+    #: It is about the way to the new version, and not about what any one release brings.
+    about_route: bool = False
+    #: It is about the user's Helm values, and not about the objects.
+    about_values: bool = False
+    #: It passes on what a chart's notes or a guide say.
+    quotes_upstream: bool = False
+    needs_second_render: bool = False
+    #: It is no obstacle to a revert: the old version ran with what it would warn of.
+    forward_only: bool = False
+    #: Under OLM: a later hop does not undo it; it counts only if a single hop has it; its steps
+    #: belong before the hop that brings it.
+    outlasts_hop: bool = False
+    needs_one_hop: bool = False
+    steps_before_hop: bool = False
+    #: In a rehearsal: each of its blockers must show as a refusal; the cluster shows whether its
+    #: steps worked; it may show in these ways, besides the hazard's own `outcome`.
+    server_decides: bool = False
+    steps_decide: bool = False
+    may_show: tuple[Outcome, ...] = ()
+
+    @property
+    def about_objects(self) -> bool:
+        return not self.about_values and not self.quotes_upstream
+
+
+@dataclass(frozen=True)
 class Finding:
     rule: str
     hazard: Hazard
+    traits: Traits
     #: The reason for which planner.yaml accepts it.
     accepted: str | None = None
     #: False if syncing the old version again has it too, for each of its subjects.

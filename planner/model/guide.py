@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from planner import versions
+from planner.common import versions
 from planner.kube.kinds import Kind
 from planner.model.findings import Severity
 

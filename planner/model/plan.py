@@ -6,7 +6,7 @@ from typing import Literal
 
 from planner.argocd.annotations import Position
 from planner.argocd.policy import ApplicationEdits
-from planner.argocd.pruning import Removal
+from planner.argocd.prune import Removal
 from planner.kube.resource import ResourceId
 from planner.model.dependency import Dependency
 from planner.model.findings import Finding, Severity

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from planner.argocd.policy import SyncPolicy
+from planner.common.text import code, count, listing
 from planner.kube.images import Image
 from planner.kube.inventory import Inventory
 from planner.kube.kinds import Kind
@@ -13,7 +14,6 @@ from planner.model.findings import FindingKey, Severity
 from planner.model.guide import Component, Fact
 from planner.model.operators import Bundle, Operator
 from planner.model.values import ChartChange, Setting
-from planner.text import code, count, listing
 from planner.yamlio.fields import FieldPath
 
 DEFAULT_KUBE_MINOR = 34
@@ -141,7 +141,7 @@ class Cluster:
         return self.served_kinds is not None and kind not in self.served_kinds
 
 
-class Bridge(NamedTuple):
+class StorageMigrationRelease(NamedTuple):
     """A release in between that serves both a CRD's stored version and its successor."""
 
     #: As that release renders it.
@@ -158,7 +158,7 @@ class Upgrade:
     old: Release
     new: Release
     cluster: Cluster = field(default_factory=Cluster)
-    bridges: tuple[Bridge, ...] = ()
+    storage_migrations: tuple[StorageMigrationRelease, ...] = ()
     #: What the new release of each Helm chart does to the user's values.
     charts: tuple[ChartChange, ...] = ()
     #: For each image that takes data to a new major version, the values that keep the old one.
@@ -168,3 +168,9 @@ class Upgrade:
     #: Findings that are beside the point of this plan, and are left out of it.
     known: frozenset[tuple[FindingKey, Severity]] = frozenset()
     operator: Operator | None = None
+
+
+class Rename(NamedTuple):
+    old: ResourceId
+    new: ResourceId
+    evidence: str

@@ -67,7 +67,7 @@ class Edit:
         return not self.settings and all(move.shape is Shape.SAME for move in self.moves)
 
 
-class Trouble(Enum):
+class ValueProblem(Enum):
     #: The new chart does not read the key.
     IGNORED = auto()
     #: It reads the key, and expects another type.
@@ -81,7 +81,7 @@ class Trouble(Enum):
 @dataclass(frozen=True)
 class BrokenValue:
     key: FieldPath
-    trouble: Trouble
+    problem: ValueProblem
     #: An object that it changed in the old render, and the field there if one holds the value.
     resource: ResourceId | None
     field: str

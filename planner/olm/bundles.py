@@ -6,8 +6,8 @@ from pathlib import Path
 
 from planner.argocd.annotations import HELM_WEIGHT, PATCHED_KEYS
 from planner.argocd.policy import SyncPolicy
-from planner.errors import PlannerError
-from planner.grouping import grouped
+from planner.common.errors import PlannerError
+from planner.common.groups import grouped
 from planner.kube import kinds
 from planner.kube.inventory import Inventory
 from planner.model.operators import CSV, Bundle, Entry

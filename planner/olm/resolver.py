@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from planner import versions
-from planner.errors import PlannerError
+from planner.common import versions
+from planner.common.errors import PlannerError
+from planner.common.text import code, listing
 from planner.model.operators import Entry, Hop, Obstacle, Route, Subscription
 from planner.olm import skip_ranges
-from planner.text import code, listing
 
 Channels = Mapping[str, Sequence[Entry]]
 

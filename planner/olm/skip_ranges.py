@@ -5,7 +5,7 @@ import re
 
 from semver import Version
 
-from planner import versions
+from planner.common import versions
 
 _TERM = re.compile(r"(<=|>=|==|!=|[<>=!]|)(\d+)\.(\d+|x)(?:\.(\d+|x)([-+][\w.+-]+)?)?", re.ASCII)
 _COMPARE = {

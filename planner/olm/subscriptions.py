@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from planner.kube.resource import ResourceId
 from planner.model.operators import EXTENSION, OPERATOR_GROUP, SUBSCRIPTION, Subscription
 from planner.yamlio.fields import Body, get, mapping, mappings, put, string, strings
-from planner.yamlio.writing import as_text
+from planner.yamlio.writer import as_text
 
 _CATALOG_LABEL = "olm.operatorframework.io/metadata.name"
 

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
-from planner import progress, trace
 from planner.analysis.analysis import Analysis
-from planner.analysis.changes import changes
+from planner.analysis.diff.changes import changes
+from planner.analysis.diff.summary import summary
 from planner.analysis.states import States
-from planner.analysis.summary import summary
 from planner.argocd.owners import Owner
 from planner.argocd.policy import ApplicationEdits, SyncPolicy
+from planner.common import progress, trace
+from planner.common.text import code, redacting
 from planner.load.between import ReleasesBetween
 from planner.load.hops import releases_on_the_way, with_operator
 from planner.load.spec_change import spec_change
@@ -19,17 +20,16 @@ from planner.model.findings import Acceptance, Finding, FindingKey
 from planner.model.not_checked import NotChecked, Reason
 from planner.model.plan import Plan, Wave
 from planner.model.release import Upgrade
-from planner.planning import hops, pausing, route, steps, sync_steps, values
+from planner.planning import auto_sync, hops, route, steps, sync_steps, values
 from planner.planning.findings import judged, located
 from planner.planning.image_pins import with_pins
 from planner.planning.neighbours import among
+from planner.planning.not_checked import not_checked
 from planner.planning.patches import Patched, find_patches
 from planner.planning.rollback import rollback
 from planner.planning.run_rules import Results, knowing, run_rules, standing, without_standing
 from planner.planning.runbook import ApplicationRunbook, Runbook
-from planner.planning.unseen import unseen
 from planner.planning.value_sources import with_sources
-from planner.text import code, redacting
 from planner.yamlio.fields import Body
 
 
@@ -63,7 +63,10 @@ def plan_upgrade(
     options = loaded.context.options
     with redacting(loaded.secrets.field):
         with trace.timed("releases in between"):
-            upgrade = replace(upgrade, bridges=tuple(route.bridges(States(upgrade), between)))
+            upgrade = replace(
+                upgrade,
+                storage_migrations=tuple(route.storage_migrations(States(upgrade), between)),
+            )
         with trace.timed("rules"):
             if loaded.renders.is_unknown:
                 upgrade = _only_on_values(upgrade)
@@ -102,14 +105,18 @@ def _plan(
     has_waves = not operator and not loaded.renders.is_unknown
     ordered = steps.in_order(
         [
-            *(hops.steps(operator, new.namespace, results.alarms) if operator else ()),
+            *(
+                hops.steps(operator, new.namespace, results.warnings_and_blockers)
+                if operator
+                else ()
+            ),
             *sync_steps.of_findings(patched.results),
             *values.migrate_step(analysis.upgrade.charts, arguments),
             *sync_steps.commit(patched, arguments, is_chart, old_side_changes),
             *(sync_steps.waves(patched.results, listed) if has_waves else ()),
             *sync_steps.checks(patched.results, listed),
         ],
-        partial(pausing.self_heal_undoes, running=old),
+        partial(auto_sync.self_heal_undoes, running=old),
         _runbook(final, loaded, owners),
     )
     findings = tuple(judged(results, standing_keys, patched, between, ordered))
@@ -137,7 +144,7 @@ def _plan(
             *loaded.not_checked,
             *between.not_checked,
             *unused(loaded.context.options.accept, results.findings),
-            *unseen(analysis),
+            *not_checked(analysis),
         ),
         hops=tuple(passed) if len(passed) > 1 else (),
         waves=tuple(

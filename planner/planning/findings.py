@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from planner.argocd import objects
-from planner.load import render
 from planner.load.between import ReleasesBetween
 from planner.load.upgrade import LoadedUpgrade
 from planner.model.findings import SEVERITIES, Finding, FindingKey
@@ -12,6 +11,7 @@ from planner.model.steps import Step
 from planner.planning import route, steps
 from planner.planning.patches import Patched
 from planner.planning.run_rules import Results
+from planner.render import renderers
 from planner.yamlio.places import Location
 
 
@@ -47,7 +47,7 @@ def located(findings: list[Finding], loaded: LoadedUpgrade) -> tuple[Finding, ..
     plain = [part for part in loaded.renders.new if part.form == "files"] if findings else []
     places = {
         objects.identify(document, loaded.upgrade.new.namespace, loaded.scopes): document
-        for document in render.documents(plain)
+        for document in renderers.documents(plain)
         if not loaded.upgrade.new.by_olm
     }
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from planner.analysis.analysis import Analysis
+from planner.common.text import code
 from planner.kube import kinds
 from planner.kube.inventory import Inventory
 from planner.kube.resource import ResourceId
@@ -14,13 +15,7 @@ from planner.model.operators import CSV, Hop, Operator
 from planner.model.release import Release, Upgrade
 from planner.model.steps import Stage, Step
 from planner.planning.run_rules import Results, run_rules
-from planner.remedies.subscriptions import change_channel
-from planner.text import code
-
-#: These are about the whole route.
-_OF_THE_ROUTE = ("olm-route", "olm-goes-further", "required-stop")
-#: What these warn of is not undone by a later hop.
-_LASTING = ("crd-schema-breaking", "crd-version-removed", "olm-crd-check", "olm-requirement")
+from planner.rules.remedies.subscriptions import change_channel
 
 
 def by_hop(results: Results, on_the_way: list[Release], accept: Collection[Acceptance]) -> Results:
@@ -32,20 +27,21 @@ def by_hop(results: Results, on_the_way: list[Release], accept: Collection[Accep
     brought: dict[tuple[str, ResourceId], Finding] = {}
     for old, new in pairwise(releases):
         for finding in run_rules(Analysis(_hop(upgrade, old, new)), accept).findings:
-            if finding.rule not in _OF_THE_ROUTE:
+            if not finding.traits.about_route:
                 brought.setdefault(_key(finding), replace(finding, since=new.version))
-    whole = [f for f in results.findings if f.rule != "immutable-field" or _key(f) in brought]
+    whole = [f for f in results.findings if not f.traits.needs_one_hop or _key(f) in brought]
     since = {key: finding.since for key, finding in brought.items()}
     for release in releases[1:]:
         # What no single hop has adds up over several.
-        if unplaced := {f.rule for f in whole if _key(f) not in since} - set(_OF_THE_ROUTE):
+        if unplaced := {f.rule for f in whole if _key(f) not in since and not f.traits.about_route}:
             so_far = run_rules(Analysis(replace(upgrade, new=release)), only=unplaced).findings
             since = {**{_key(finding): release.version for finding in so_far}, **since}
     known = set(map(_key, whole))
     passing = (
         finding
         for key, finding in brought.items()
-        if key not in known and (finding.hazard.severity == "blocker" or finding.rule in _LASTING)
+        if key not in known
+        and (finding.hazard.severity == "blocker" or finding.traits.outlasts_hop)
     )
     placed = [replace(finding, since=since.get(_key(finding))) for finding in whole]
     found = [_at_its_hop(f, brought.get(_key(f))) for f in (*placed, *passing)]
@@ -54,7 +50,7 @@ def by_hop(results: Results, on_the_way: list[Release], accept: Collection[Accep
 
 def _at_its_hop(finding: Finding, of_hop: Finding | None) -> Finding:
     """Stored objects are migrated under the last bundle that serves both versions."""
-    if finding.rule != "crd-version-removed" or of_hop is None:
+    if not finding.traits.steps_before_hop or of_hop is None:
         return finding
     own = tuple(
         replace(step, stage=Stage.OLM, title=f"Before {code(of_hop.since)}: {step.title}")
@@ -76,10 +72,14 @@ def _hop(upgrade: Upgrade, old: Release, new: Release) -> Upgrade:
     return replace(upgrade, old=old, new=new, cluster=replace(upgrade.cluster, live=live))
 
 
-def steps(operator: Operator, namespace: str, alarms: list[Finding]) -> Iterator[Step]:
+def steps(
+    operator: Operator, namespace: str, warnings_and_blockers: list[Finding]
+) -> Iterator[Step]:
     own = operator.subscription
     for number, hop in enumerate(operator.route.hops):
-        wanted = (step for f in alarms if f.since == hop.version for step in f.hazard.steps)
+        wanted = (
+            step for f in warnings_and_blockers if f.since == hop.version for step in f.hazard.steps
+        )
         yield from (step for step in wanted if step.stage is Stage.OLM)
         # The first change of channel is a step of its finding.
         if hop.new_channel and number:

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from planner.analysis.analysis import Analysis
-from planner.analysis.data_versions import over_data
-from planner.helm.image_values import pinning
+from planner.analysis.workloads.data_versions import over_data
 from planner.load.upgrade import LoadedUpgrade
+from planner.values.image_values import pinning
 
 
 def with_pins(analysis: Analysis, loaded: LoadedUpgrade) -> Analysis:

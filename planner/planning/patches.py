@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
 from planner.analysis.analysis import Analysis
-from planner.analysis.migrations import Preparations
-from planner.analysis.replay import Replay
+from planner.analysis.graph.replay import Replay
 from planner.analysis.states import States
+from planner.analysis.workloads.migrations import Preparations
 from planner.argocd.policy import ApplicationEdits, SyncPolicy
 from planner.argocd.schedule import Schedule
-from planner.grouping import grouped
+from planner.common.groups import grouped
 from planner.kube import pods
 from planner.kube.inventory import Inventory
 from planner.kube.resource import ResourceId
@@ -45,7 +45,7 @@ def find_patches(first: Results, accept: Collection[Acceptance], always_waves: b
     whole = _settle(first, accept, always_waves, set())
     if not _harms(first, whole.results):
         return whole
-    names = list(dict.fromkeys(f.rule for f in first.alarms if f.hazard.has_patch))
+    names = list(dict.fromkeys(f.rule for f in first.warnings_and_blockers if f.hazard.has_patch))
     if always_waves:
         names.append(_ALWAYS)
     best, left_out = Patched(first), set(names)
@@ -76,8 +76,10 @@ def _with_patches(upgrade: Upgrade, patches: Patches, edits: ApplicationEdits) -
 def _harms(first: Results, last: Results) -> bool:
     if last is first:
         return False
-    blockers = {key for f in first.alarms if f.severity == "blocker" for key in f.keys}
-    for finding in last.alarms:
+    blockers = {
+        key for f in first.warnings_and_blockers if f.severity == "blocker" for key in f.keys
+    }
+    for finding in last.warnings_and_blockers:
         if not finding.keys <= (blockers if finding.severity == "blocker" else first.alarm_keys):
             return True
     return _delays_a_job(first.analysis, last.analysis.schedule)
@@ -99,7 +101,11 @@ def _settle(
 ) -> Patched:
     original, state = first.analysis, Patched(first)
     for number in range(_ROUNDS):
-        wanted = [f for f in state.results.alarms if f.rule not in left_out and f.hazard.has_patch]
+        wanted = [
+            f
+            for f in state.results.warnings_and_blockers
+            if f.rule not in left_out and f.hazard.has_patch
+        ]
         patches = dict(state.patches)
         for finding in wanted:
             if notes := finding.hazard.annotations:
@@ -122,7 +128,7 @@ def _placed(states: States, unpatched: Inventory, forced: bool) -> Iterable[Patc
     replay = Replay(states)
     if forced and all(dependency.order is Order.NONE for dependency in replay.dependencies):
         return []
-    from planner.analysis import placement
+    from planner.analysis.graph import placement
 
     authors = {resource.id: placement.declared(resource) for resource in unpatched}
     return placement.place(replay, authors).values()

@@ -4,27 +4,15 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from planner.analysis.analysis import Analysis
-from planner.analysis.renames import Rename
 from planner.kube import crds, kinds
 from planner.kube.inventory import Inventory
-from planner.kube.resource import Resource, ResourceId
-from planner.model.findings import SEVERITIES, Acceptance, Finding, Hazard, Outcome
-from planner.model.operators import CSV
+from planner.kube.resource import Resource
+from planner.model.findings import SEVERITIES, Acceptance, Finding
 from planner.model.plan import Rollback
-from planner.model.release import Upgrade
+from planner.model.release import Rename, Upgrade
 from planner.planning.run_rules import Results, run_rules
 from planner.rules.registry import all_rules
-from planner.text import code
 from planner.yamlio.fields import put
-
-#: The old version ran with all that these would warn of, or they are about going forward.
-_NO_OBSTACLE = set(
-    """
-    crd-dropped crd-schema-breaking manual-step permission-gained permission-lost required-stop
-    resources-changed security-context-changed subscription-changed render-fails child-order
-    plugin-script-changed
-    """.split()
-)
 
 
 def rollback(
@@ -48,14 +36,16 @@ def _reverse(analysis: Analysis, accept: Collection[Acceptance]) -> list[Finding
     upgrade, rules = analysis.upgrade, all_rules()
     old = replace(upgrade.old, facts=())
     cluster = replace(upgrade.cluster, live=_live_afterwards(analysis), neighbours=(), rest=None)
-    wanted = rules.keys() - _NO_OBSTACLE
+    wanted = {rule.id for rule in rules.values() if not rule.traits.forward_only}
     undone = {
         new: Rename(new, was, evidence)
         for was, new, evidence in analysis.renames.values()
         if new in analysis.new
     }
-    found = run_rules(Analysis(Upgrade(upgrade.new, old, cluster), undone), accept, wanted).alarms
-    standing = {finding.rule for finding in found if rules[finding.rule].standing}
+    found = run_rules(
+        Analysis(Upgrade(upgrade.new, old, cluster), undone), accept, wanted
+    ).warnings_and_blockers
+    standing = {finding.rule for finding in found if finding.traits.standing}
     own = (
         run_rules(Analysis(Upgrade(old, old, upgrade.cluster)), (), standing) if standing else None
     )
@@ -84,27 +74,8 @@ def _stored(crd: Resource, analysis: Analysis) -> Resource:
 
 def _lasting(patched: Results) -> Iterator[Finding]:
     """What the upgrade does for good. An accepted finding does it too."""
-    analysis = patched.analysis
-    for finding in patched.findings:
-        hazard = finding.hazard
-        if finding.rule == "data-format-upgrade" and hazard.severity != "note":
-            told = ("may not start on its data", "What a new major version writes cannot go back.")
-            fix = "Back the data up before the upgrade. To go back, revert, and then restore that."
-            yield Finding(finding.rule, Hazard("warning", hazard.resource, *told, fix))
-        elif finding.rule == "data-loss" and hazard.outcome is Outcome.DELETED:
-            told = ("will come back empty", "The upgrade deletes it, and a revert makes a new one.")
-            fix = "Keep it or back it up first. To go back, revert, and then restore it."
-            yield Finding(finding.rule, Hazard(hazard.severity, hazard.resource, *told, fix))
-    old, new = analysis.upgrade.old, analysis.upgrade.new
-    if analysis.by_olm and old.version != new.version:
-        key = analysis.upgrade.operator and analysis.upgrade.operator.subscription
-        yield Finding(
-            "olm-route",
-            Hazard(
-                "blocker",
-                key.id if key else ResourceId(*CSV, new.namespace, new.name),
-                f"will not go back to {code(old.version)}",
-                "OLM does not downgrade.",
-                "Save its objects first. To go back, uninstall it, and install the old version.",
-            ),
-        )
+    for rule in all_rules().values():
+        if rule.on_revert:
+            own = [finding.hazard for finding in patched.findings if finding.rule == rule.id]
+            for hazard in rule.on_revert(patched.analysis, own):
+                yield Finding(rule.id, hazard, rule.traits)

@@ -3,24 +3,24 @@
 from collections.abc import Iterator
 from functools import partial
 
-from planner import versions
 from planner.analysis.analysis import Analysis
 from planner.analysis.states import States
+from planner.common import versions
 from planner.kube import crds, kinds
 from planner.kube.resource import ResourceId
 from planner.load.between import ReleasesBetween
 from planner.model.findings import Finding
 from planner.model.guide import StopFact
-from planner.model.release import Bridge, Release, Upgrade
+from planner.model.release import Release, StorageMigrationRelease, Upgrade
 from planner.planning.run_rules import run_rules
 
 #: Renders spent on finding which version brings a blocker.
 _MOST_RENDERS = 16
-#: These are about the way there, and not about what any one version brings.
-_ABOUT_THE_ROUTE = ("required-stop", "manual-step", "render-fails")
 
 
-def bridges(states: States, between: ReleasesBetween) -> Iterator[Bridge]:
+def storage_migrations(
+    states: States, between: ReleasesBetween
+) -> Iterator[StorageMigrationRelease]:
     """For each CRD that keeps none of its served versions, the last release that has both."""
     if states.by_olm:
         return
@@ -35,7 +35,7 @@ def bridges(states: States, between: ReleasesBetween) -> Iterator[Bridge]:
             if shared := [version for version in crds.served(crd) if version in kept]:
                 storage = crds.storage_version(crd)
                 version = storage if storage in shared else max(shared, key=crds.maturity)
-                yield Bridge(crd, str(release.version), version)
+                yield StorageMigrationRelease(crd, str(release.version), version)
 
 
 def _has_dropped(crd: ResourceId, stored: set[str], release: Release) -> bool:
@@ -44,7 +44,9 @@ def _has_dropped(crd: ResourceId, stored: set[str], release: Release) -> bool:
 
 def stops(states: States) -> list[str]:
     named = [fact.version for fact in states.facts if isinstance(fact, StopFact)]
-    return versions.ordered({*named, *(bridge.release for bridge in states.upgrade.bridges)})
+    return versions.ordered(
+        {*named, *(migration.release for migration in states.upgrade.storage_migrations)}
+    )
 
 
 class Origins:
@@ -55,7 +57,10 @@ class Origins:
         self._blockers: dict[str | None, set[tuple[str, ResourceId]]] = {}
 
     def of(self, blocker: Finding) -> str | None:
-        if blocker.rule in _ABOUT_THE_ROUTE or not self._between.versions:
+        # Of a release in between, only the objects are known.
+        if blocker.traits.about_route or not blocker.traits.about_objects:
+            return None
+        if not self._between.versions:
             return None
         index = self._between.first(partial(self._has, blocker), _MOST_RENDERS)
         if index is None:
@@ -65,6 +70,6 @@ class Origins:
     def _has(self, blocker: Finding, release: Release) -> bool:
         if release.version not in self._blockers:
             hop = Analysis(Upgrade(self._upgrade.old, release, self._upgrade.cluster))
-            found = [f for f in run_rules(hop).alarms if f.severity == "blocker"]
+            found = [f for f in run_rules(hop).warnings_and_blockers if f.severity == "blocker"]
             self._blockers[release.version] = {(f.rule, f.resource) for f in found}
         return (blocker.rule, blocker.resource) in self._blockers[release.version]

@@ -16,13 +16,13 @@ class Results:
     findings: list[Finding]
 
     @property
-    def alarms(self) -> list[Finding]:
+    def warnings_and_blockers(self) -> list[Finding]:
         """The warnings and blockers."""
         return [finding for finding in self.findings if finding.severity != "note"]
 
     @cached_property
     def alarm_keys(self) -> set[FindingKey]:
-        return {key for finding in self.alarms for key in finding.keys}
+        return {key for finding in self.warnings_and_blockers for key in finding.keys}
 
 
 def run_rules(
@@ -31,8 +31,10 @@ def run_rules(
     """`only` are the ids of the rules to run."""
     findings, known = [], analysis.upgrade.known
     for rule in all_rules().values():
-        if (only is None or rule.id in only) and not (rule.argocd_only and analysis.by_olm):
-            for finding in (Finding(rule.id, hazard) for hazard in rule.check(analysis)):
+        if (only is None or rule.id in only) and not (rule.traits.argocd_only and analysis.by_olm):
+            for finding in (
+                Finding(rule.id, hazard, rule.traits) for hazard in rule.check(analysis)
+            ):
                 if not known or any((key, finding.severity) not in known for key in finding.keys):
                     findings.append(finding)
     return Results(analysis, with_acceptances(findings, accept))
@@ -40,9 +42,9 @@ def run_rules(
 
 def standing(results: Results) -> set[FindingKey]:
     """What syncing the old version again would find too."""
-    upgrade, rules = results.analysis.upgrade, all_rules()
+    upgrade = results.analysis.upgrade
     old = [finding for finding in results.findings if finding.hazard.new is False]
-    fired = {finding.rule for finding in results.findings if rules[finding.rule].standing}
+    fired = {finding.rule for finding in results.findings if finding.traits.standing}
     if fired and upgrade.old.objects:
         again = Analysis(Upgrade(upgrade.old, upgrade.old, upgrade.cluster))
         old += run_rules(again, only=fired).findings

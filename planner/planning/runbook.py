@@ -8,20 +8,20 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
-from planner import versions
 from planner.analysis.states import States
 from planner.argocd import owners
 from planner.argocd.application import LOCAL_NAME, Application
 from planner.argocd.owners import Owner
 from planner.argocd.policy import SyncPolicy, policy_of
+from planner.common import versions
+from planner.common.text import code, listing
 from planner.kube import kinds
 from planner.kube.resource import Resource, ResourceId
 from planner.model import actions
 from planner.model.actions import Action
 from planner.model.release import SpecChange
 from planner.model.steps import Stage, Step
-from planner.planning.pausing import Holds, holds_for
-from planner.text import code, listing
+from planner.planning.auto_sync import Holds, holds_for
 from planner.yamlio.fields import Body, get, mapping
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from planner import versions
-from planner.grouping import grouped
+from planner.common import versions
+from planner.common.groups import grouped
 from planner.kube.resource import ResourceId
 from planner.model import actions
 from planner.model.actions import Action

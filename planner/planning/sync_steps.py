@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from planner.argocd.pruning import Removal
-from planner.grouping import grouped
+from planner.argocd.prune import Removal
+from planner.common.groups import grouped
+from planner.common.text import count, listing
 from planner.kube import pods
 from planner.kube.resource import named
 from planner.model import actions
@@ -12,7 +13,6 @@ from planner.model.plan import PAST_TENSE, Change
 from planner.model.steps import Stage, Step
 from planner.planning.patches import Patched
 from planner.planning.run_rules import Results
-from planner.text import count, listing
 from planner.yamlio.fields import get
 
 _ROLLING = ("Deployment", "DaemonSet", "StatefulSet")
@@ -22,7 +22,11 @@ _MOST_CHECKS = 40
 def of_findings(results: Results) -> list[Step]:
     """An accepted finding has none."""
     notes = [f for f in results.findings if f.severity == "note" and not f.accepted]
-    return [step for finding in (*results.alarms, *notes) for step in finding.hazard.steps]
+    return [
+        step
+        for finding in (*results.warnings_and_blockers, *notes)
+        for step in finding.hazard.steps
+    ]
 
 
 def commit(
@@ -53,7 +57,7 @@ def waves(results: Results, changes: list[Change]) -> Iterator[Step]:
     schedule = analysis.schedule
     outcomes = {change.resource: PAST_TENSE[change.action] for change in changes}
     going = [key for key in schedule.prunes if analysis.pruned.get(key) is Removal.PRUNED]
-    steps = (step for finding in results.alarms for step in finding.hazard.steps)
+    steps = (step for finding in results.warnings_and_blockers for step in finding.hazard.steps)
     kept = {
         a.target for step in steps for a in step.actions if isinstance(a, actions.SetSyncOptions)
     }
@@ -74,7 +78,7 @@ def waves(results: Results, changes: list[Change]) -> Iterator[Step]:
 def checks(results: Results, changes: list[Change]) -> Iterator[Step]:
     """The workloads that were at risk, then those that changed, if they roll out by themselves."""
     objects = results.analysis.after
-    keys = [finding.hazard.resource for finding in results.alarms]
+    keys = [finding.hazard.resource for finding in results.warnings_and_blockers]
     keys += [change.resource for change in changes]
     rolling = [
         key

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from planner.grouping import grouped
-from planner.helm import running
+from planner.common.groups import grouped
+from planner.common.passwords import HIDDEN
 from planner.load.upgrade import LoadedUpgrade
 from planner.model.plan import Change, FieldChange
-from planner.passwords import HIDDEN
+from planner.render.helm import template
 from planner.yamlio.fields import FieldPath, Json, leaves
-from planner.yamlio.writing import as_text
+from planner.yamlio.writer import as_text
 
 #: A shorter value may be in a field by chance, so the key must be named like the field too.
 _DISTINCT = 4
@@ -19,7 +19,7 @@ def with_sources(changes: list[Change], loaded: LoadedUpgrade) -> list[Change]:
     """By the value alone, with no render; so only where one key has it."""
     old, new = (
         _keys_by_value(
-            running.all_values(p.helm, loaded.context.workspace) for p in parts if p.helm
+            template.all_values(p.helm, loaded.context.workspace) for p in parts if p.helm
         )
         for parts in (loaded.renders.old, loaded.renders.new)
     )

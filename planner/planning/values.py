@@ -6,8 +6,8 @@ from functools import reduce
 from typing import Literal
 
 from planner.analysis.analysis import Analysis
-from planner.errors import PlannerError
-from planner.helm import running
+from planner.common.errors import PlannerError
+from planner.common.text import count, listing, verbatim
 from planner.kube import secret_fields
 from planner.load.chart_changes import ComparedChart, with_values
 from planner.load.sides import in_order
@@ -17,18 +17,18 @@ from planner.model.findings import Finding
 from planner.model.plan import ValueAction
 from planner.model.release import Upgrade
 from planner.model.steps import Stage, Step
-from planner.model.values import ChangedDefault, ChartChange, DiffLine, Reliance, Trouble, key_name
+from planner.model.values import (
+    ChangedDefault,
+    ChartChange,
+    DiffLine,
+    Reliance,
+    ValueProblem,
+    key_name,
+)
 from planner.planning.run_rules import run_rules
-from planner.text import count, listing, verbatim
+from planner.render.helm import template
 from planner.yamlio.fields import Body, leaves, put
 
-_OWN_RULES = (
-    "render-fails",
-    "values-ignored",
-    "values-changed",
-    "default-changed",
-    "upstream-note",
-)
 _MOST_RENDERS = 12
 
 
@@ -36,11 +36,11 @@ def value_actions(charts: Sequence[ChartChange]) -> Iterator[ValueAction]:
     for chart in charts:
         for value in chart.broken:
             if value.edit:
-                is_move = value.edit.is_plain_move and value.trouble is not Trouble.OTHER_SHAPE
+                is_move = value.edit.is_plain_move and value.problem is not ValueProblem.OTHER_SHAPE
                 for target in value.targets:
                     action: Literal["move", "reshape"] = "move" if is_move else "reshape"
                     yield ValueAction(value.key, action, target, not value.guide)
-            elif value.trouble is not Trouble.IGNORED:
+            elif value.problem is not ValueProblem.IGNORED:
                 yield ValueAction(value.key, "reshape", None, False)
             elif value.suggestion:
                 yield ValueAction(value.key, "move", value.suggestion, False)
@@ -78,8 +78,8 @@ def with_causes(
     """A new finding that goes away with an old default names that key."""
     found = list(findings)
     for chart in loaded.charts:
-        alarms = [f for f in found if f.new and f.severity != "note" and f.rule not in _OWN_RULES]
-        for finding, default in _Causes(chart, loaded, upgrade).of(alarms):
+        new = [f for f in found if f.new and f.severity != "note" and f.traits.about_objects]
+        for finding, default in _Causes(chart, loaded, upgrade).of(new):
             keys = listing(verbatim(key_name(one.key)) for one in default)
             told = (
                 f"{finding.hazard.evidence} The old default of {keys} restores the old behaviour."
@@ -95,11 +95,11 @@ class _Causes:
         self._chart, self._loaded, self._upgrade = chart, loaded, upgrade
         self._left = _MOST_RENDERS
 
-    def of(self, alarms: list[Finding]) -> list[tuple[Finding, list[ChangedDefault]]]:
+    def of(self, findings: list[Finding]) -> list[tuple[Finding, list[ChangedDefault]]]:
         defaults, part = self._chart.comparison.change.defaults, self._chart.part
-        if not alarms or not defaults or not self._loaded.renders.new[part].helm:
+        if not findings or not defaults or not self._loaded.renders.new[part].helm:
             return []
-        cured = self._cured(alarms, list(defaults))
+        cured = self._cured(findings, list(defaults))
         return list(self._narrowed(cured, list(defaults)))
 
     def _narrowed(
@@ -112,20 +112,20 @@ class _Causes:
             cured = [finding for finding in cured if finding not in own]
         yield from ((finding, defaults) for finding in cured if len(defaults) <= 3)
 
-    def _cured(self, alarms: list[Finding], defaults: list[ChangedDefault]) -> list[Finding]:
-        if not alarms or self._left <= 0:
+    def _cured(self, findings: list[Finding], defaults: list[ChangedDefault]) -> list[Finding]:
+        if not findings or self._left <= 0:
             return []
         self._left -= 1
         comparison, workspace = self._chart.comparison, self._loaded.context.workspace
         if comparison.change.refusal and comparison.accepted is None:
             return []
-        values = comparison.accepted or running.all_values(comparison.run, workspace)
+        values = comparison.accepted or template.all_values(comparison.run, workspace)
         for default in defaults:
             values = put(values, default.key, default.old)
-        rules = {finding.rule for finding in alarms}
+        rules = {finding.rule for finding in findings}
         try:
             sides = []
-            for attempt in (0, 1) if "render-nondeterministic" in rules else (0,):
+            for attempt in (0, 1) if any(f.traits.needs_second_render for f in findings) else (0,):
                 parts, number = list(self._loaded.renders.new), self._chart.part
                 parts[number] = with_values(
                     parts[number], comparison.run, values, workspace, attempt
@@ -136,4 +136,4 @@ class _Causes:
             return []
         new = replace(self._upgrade.new, objects=sides[0], second_render=sides[-1])
         left = run_rules(Analysis(replace(self._upgrade, new=new)), only=rules).alarm_keys
-        return [finding for finding in alarms if finding.keys.isdisjoint(left)]
+        return [finding for finding in findings if finding.keys.isdisjoint(left)]

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import httpx
 
-from planner.errors import PlannerError
+from planner.common.errors import PlannerError
 from planner.kube import kinds
 from planner.kube.kinds import Kind
 from planner.kube.resource import ResourceId

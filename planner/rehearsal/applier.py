@@ -5,16 +5,16 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from planner import process
 from planner.argocd.policy import SyncPolicy
-from planner.grouping import grouped
+from planner.common.groups import grouped
+from planner.common.text import decode
 from planner.kube import kinds
 from planner.kube.redaction import SecretRegister
 from planner.kube.resource import Resource, ResourceId
 from planner.kube.server.merge import Mode
 from planner.rehearsal.api import Api, version_of
-from planner.sources.workspace import side_by_side
-from planner.text import decode
+from planner.system import process
+from planner.system.workspace import side_by_side
 from planner.yamlio.fields import Body, get, put, string, without
 
 Refusals = dict[ResourceId, str]

@@ -16,9 +16,10 @@ import httpx
 import trustme
 from tenacity import Retrying, retry_if_not_result, stop_after_delay, wait_fixed
 
-from planner import limits, process, progress, waiting
-from planner.errors import PlannerError
-from planner.text import decode
+from planner.common import limits, progress
+from planner.common.errors import PlannerError
+from planner.common.text import decode
+from planner.system import process, signals
 
 _LOOPBACK = "127.0.0.1"
 _BOOT_SECONDS = 90
@@ -97,7 +98,7 @@ def _cleaned_up() -> Iterator[ExitStack]:
     try:
         yield stack
     finally:
-        with waiting.uninterrupted():
+        with signals.uninterrupted():
             stack.close()
 
 

@@ -4,18 +4,18 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from planner.analysis.states import States
+from planner.common.text import shorten
 from planner.kube.resource import ResourceId
 from planner.model.findings import Outcome
 from planner.model.plan import Plan
 from planner.planning.assembly import Planned
 from planner.rehearsal.api import Api
-from planner.rehearsal.comparing import Comparer, Status
 from planner.rehearsal.control_plane import control_plane
-from planner.rehearsal.observing import Volume
-from planner.rehearsal.replaying import Replayer
+from planner.rehearsal.observations import Volume
+from planner.rehearsal.predictions import Comparer, Status
 from planner.rehearsal.runbook import Runbook, StepResult
 from planner.rehearsal.sandbox import Sandbox
-from planner.text import shorten
+from planner.rehearsal.sync import Replayer
 
 CAVEAT = (
     "This is a replay of Argo CD's order on a real API server, not Argo CD. "
@@ -72,14 +72,19 @@ def rehearse(
             replayer.sync()
         (seen, gone), volumes = replayer.observe(), replayer.volumes()
     comparer = Comparer(states, seen, gone, patched, results)
-    alarms = [f for f in plan.findings if f.severity != "note" or f.accepted]
+    warnings_and_blockers = [f for f in plan.findings if f.severity != "note" or f.accepted]
     observed = (
         Observation(
-            s.resource, s.outcome, shorten(s.message, 700), comparer.was_predicted(s, alarms)
+            s.resource,
+            s.outcome,
+            shorten(s.message, 700),
+            comparer.was_predicted(s, warnings_and_blockers),
         )
         for s in seen
     )
-    compared = dict.fromkeys(Comparison(f.rule, f.resource, comparer.status(f)) for f in alarms)
+    compared = dict.fromkeys(
+        Comparison(f.rule, f.resource, comparer.status(f)) for f in warnings_and_blockers
+    )
     notes, minor = [CAVEAT, *sandbox.notes], sandbox.api.minor
     if minor != plan.kube_minor:
         notes.append(

@@ -5,20 +5,21 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from planner import process, progress
 from planner.argocd import owners
 from planner.argocd.owners import Owner
-from planner.errors import PlannerError
+from planner.common import progress
+from planner.common.errors import PlannerError
+from planner.common.text import code, shorten
 from planner.model import actions
 from planner.model.actions import Action
 from planner.model.steps import SYNC_STAGES, Stage, Step
 from planner.planning.assembly import Planned
 from planner.rehearsal.automation import Automation
 from planner.rehearsal.operators import play_olm
-from planner.rehearsal.replaying import Replayer
 from planner.rehearsal.sandbox import Sandbox
+from planner.rehearsal.sync import Replayer
 from planner.report.commands import command
-from planner.text import code, shorten
+from planner.system import process
 
 _COMMAND_SECONDS = 60
 #: A check runs when the cluster has come to rest, so waiting longer would not help.

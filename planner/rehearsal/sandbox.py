@@ -4,13 +4,14 @@ import shutil
 import time
 from collections.abc import Iterable
 
-from planner import progress
 from planner.analysis.states import States
 from planner.argocd import annotations, ignore
 from planner.argocd.annotations import TRACKING_ID
 from planner.argocd.objects import as_manifest
 from planner.argocd.policy import SyncPolicy
 from planner.argocd.schedule import order_in_wave
+from planner.common import progress
+from planner.common.text import code, shorten
 from planner.kube import crds, kinds
 from planner.kube.inventory import Inventory
 from planner.kube.redaction import SecretRegister
@@ -21,7 +22,6 @@ from planner.rehearsal.api import Api, id_of, version_of
 from planner.rehearsal.applier import SERVER_SIDE, Applier, Refusals, Request, sendable
 from planner.rehearsal.control_plane import wait_for
 from planner.rehearsal.kubelet import Kubelet
-from planner.text import code, shorten
 from planner.yamlio.fields import Body, FieldPath, get, has, mappings, put, string, without
 
 _QUIET_SECONDS = 1.5

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from planner.grouping import grouped
+from planner.common.groups import grouped
 from planner.kube import crds, kinds
 from planner.kube.inventory import Inventory
 from planner.kube.kinds import Kind

@@ -1,5 +1,6 @@
 """What `apply` did, and what it leaves to the user."""
 
+from planner.common.text import count
 from planner.report.document import Document
 from planner.report.terminal import (
     cause_lines,
@@ -10,7 +11,6 @@ from planner.report.terminal import (
     step_lines,
     wrapped,
 )
-from planner.text import count
 
 _MOST_FILES = 20
 

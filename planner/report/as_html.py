@@ -10,15 +10,15 @@ from typing import NamedTuple
 import jinja2
 from markupsafe import Markup, escape
 
-from planner.grouping import grouped
+from planner.common.groups import grouped
+from planner.common.text import one_line
 from planner.model.dependency import Order
 from planner.model.plan import FieldChange
 from planner.model.values import key_name
 from planner.report import changes, graphs, summary
 from planner.report.document import Document, Edge
-from planner.text import one_line
 from planner.yamlio.fields import Json
-from planner.yamlio.writing import as_yaml
+from planner.yamlio.writer import as_yaml
 
 _HOME = Path(__file__).with_name("page")
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import Any
 
-from planner.argocd.pruning import Removal
+from planner.argocd.prune import Removal
+from planner.common.text import count, listing, one_line, shorten
 from planner.model.plan import PAST_TENSE, Change, FieldChange
 from planner.model.values import key_name
-from planner.text import count, listing, one_line, shorten
 
 _STAYS = {
     Removal.AWAITS_PRUNE: "stays until a sync prunes it",

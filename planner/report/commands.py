@@ -5,14 +5,14 @@ import shlex
 from typing import assert_never
 
 from planner.argocd.annotations import SYNC_OPTIONS
-from planner.grouping import grouped
+from planner.common.groups import grouped
+from planner.common.text import one_line
 from planner.kube import kinds
 from planner.kube.resource import ResourceId
 from planner.model import actions
 from planner.model.actions import Action
 from planner.model.operators import INSTALL_PLAN
 from planner.report import argocd_commands, kubectl
-from planner.text import one_line
 from planner.yamlio.fields import pointer
 
 # The first minor version of kubectl that has each flag.

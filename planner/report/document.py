@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import yaml
 
 from planner.argocd.policy import ApplicationEdits
-from planner.grouping import grouped
+from planner.common.groups import grouped
+from planner.common.text import code, count, listing, shorten
 from planner.kube.resource import ResourceId
 from planner.model.actions import WaitForRollout
 from planner.model.dependency import Dependency, Order
@@ -20,7 +21,6 @@ from planner.model.steps import Step
 from planner.model.values import key_name
 from planner.report import summary
 from planner.report.commands import all_rollouts, command
-from planner.text import code, count, listing, shorten
 
 _MOST_VALUES = 60
 

@@ -3,11 +3,11 @@
 import re
 
 from planner.argocd.annotations import Phase
+from planner.common.text import count, one_line, shorten
 from planner.kube.resource import ResourceId
 from planner.model.dependency import Order
 from planner.model.plan import Wave
 from planner.report.document import Document
-from planner.text import count, one_line, shorten
 
 #: GitLab draws no diagram above this many characters without a click.
 _MERMAID_CHARACTERS = 2000

@@ -3,10 +3,10 @@
 import json
 import shlex
 
+from planner.common.text import one_line
 from planner.kube import kinds
 from planner.kube.resource import ResourceId
 from planner.model.operators import CSV
-from planner.text import one_line
 from planner.yamlio.fields import Json
 
 TIMEOUT = "--timeout=10m"

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from itertools import groupby
 
+from planner.common.text import code
 from planner.model.steps import Stage
 from planner.report import changes, graphs, summary
 from planner.report.document import Cause, Document
 from planner.report.markup import fenced, folded, inline
-from planner.text import code
 
 _MOST_CHANGES = 200
 MARKS = {

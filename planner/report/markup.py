@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterable
 
-from planner.text import one_line
+from planner.common.text import one_line
 
 _MARKUP = re.compile(r"[\\`*_{}\[\]|~$]")
 _ACTS = re.compile(r"@|[#!%&](?=\w)|://|\bwww\.|\bG[HL]-(?=\d)", re.IGNORECASE)

@@ -8,8 +8,6 @@ from planner.report import terminal
 from planner.report.document import Document
 from planner.report.terminal import plain, section, wrapped
 
-_ABOUT_VALUES = ("render-fails", "values-ignored", "values-changed", "default-changed")
-
 
 class Summary(NamedTuple):
     files: list[str]
@@ -32,9 +30,9 @@ def text(summary: Summary, document: Document) -> str:
             after = ": a new shape" if key == value.key else f" → {key_name(key)}"
             done.append(key_name(value.key) + after)
     done += [f"{key_name(key)}: the old default" for key, _ in summary.kept_defaults]
-    alarms = document.causes(lambda finding: finding.severity != "note")
+    causes = document.causes(lambda finding: finding.severity != "note")
     # Where no later command can see the old values, the other findings are told here too.
-    left = [one for one in alarms if one.first.rule in _ABOUT_VALUES or summary.arguments is None]
+    left = [one for one in causes if one.first.traits.about_values or summary.arguments is None]
     return terminal.joined(
         [
             [f"{verb} {plain(name)}" for name in summary.files] or ["Nothing to change."],

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
-from planner.argocd.pruning import Removal
-from planner.grouping import grouped
+from planner.argocd.prune import Removal
+from planner.common.groups import grouped
+from planner.common.text import code, listing
 from planner.kube.resource import named
 from planner.model.not_checked import Reason
 from planner.model.plan import Plan
 from planner.model.summary import ImageChange
 from planner.report import changes
-from planner.text import code, listing
 
 
 def _image(change: ImageChange) -> str:

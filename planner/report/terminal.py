@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from click import style
 
+from planner.common.text import count, listing, one_line
 from planner.model.not_checked import NotChecked, Reason
 from planner.report import changes, summary
 from planner.report.document import Cause, Document, NumberedStep, PatchGroup
-from planner.text import count, listing, one_line
 
 COLOURS = {
     "blocker": "red",

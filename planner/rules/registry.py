@@ -7,11 +7,14 @@ from functools import cache
 from importlib import import_module
 from inspect import cleandoc
 from pathlib import Path
+from typing import Any
 
 from planner.analysis.analysis import Analysis
-from planner.model.findings import Hazard
+from planner.model.findings import Hazard, Traits
 
 Check = Callable[[Analysis], Iterable[Hazard]]
+#: From the rule's hazards in an upgrade, what that upgrade does for good.
+OnRevert = Callable[[Analysis, list[Hazard]], Iterable[Hazard]]
 
 
 @dataclass(frozen=True)
@@ -20,10 +23,8 @@ class Rule:
     check: Check
     #: Among findings of one severity, and among their steps, the lowest comes first.
     rank: int
-    #: Whether the old version can have it too; most rules are about the change itself.
-    standing: bool
-    #: It is about Argo CD's sync, and says nothing of what OLM applies.
-    argocd_only: bool
+    traits: Traits
+    on_revert: OnRevert | None
 
     @property
     def explanation(self) -> str:
@@ -35,14 +36,14 @@ _rules: dict[str, Rule] = {}
 
 
 def rule(
-    name: str, *, rank: int, standing: bool = False, argocd_only: bool = False
+    name: str, *, rank: int, on_revert: OnRevert | None = None, **traits: Any
 ) -> Callable[[Check], Rule]:
-    """Registers a function as a rule. Its docstring is its page in the manual."""
+    """Registers a function as a rule, with `Traits`. Its docstring is its page in the manual."""
 
     def register(check: Check) -> Rule:
         if name in _rules:
             raise ValueError(f"two rules have the id {name}")
-        _rules[name] = Rule(name, check, rank, standing, argocd_only)
+        _rules[name] = Rule(name, check, rank, Traits(**traits), on_revert)
         return _rules[name]
 
     return register

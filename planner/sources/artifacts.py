@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from planner import progress, versions
-from planner.errors import PlannerError
-from planner.sources import chart_archives, files
+from planner.common import progress, versions
+from planner.common.errors import PlannerError
+from planner.sources import chart_archives
 from planner.sources.registries import Repository
 from planner.sources.source import Fetched, Tree
-from planner.sources.workspace import Workspace
+from planner.system import files
+from planner.system.workspace import Workspace
 from planner.yamlio.fields import mappings, string
 
 _CONTENT = (

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from planner import limits
-from planner.errors import PlannerError
-from planner.grouping import grouped
+from planner.common import limits
+from planner.common.errors import PlannerError
+from planner.common.groups import grouped
 from planner.sources import git
 
 _BATCH_BYTES = 64 * 2**20

@@ -5,11 +5,11 @@ import shutil
 from functools import partial
 from pathlib import Path
 
-from planner import progress
-from planner.errors import PlannerError
+from planner.common import progress
+from planner.common.errors import PlannerError
 from planner.sources import chart_archives
 from planner.sources.registries import Repository
-from planner.sources.workspace import Workspace
+from planner.system.workspace import Workspace
 from planner.yamlio.fields import Body, mappings, string
 
 _REFERENCE = re.compile(

@@ -11,10 +11,10 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from planner import limits, versions
-from planner.errors import PlannerError
-from planner.sources import files
-from planner.text import decode, decode_stream
+from planner.common import limits, versions
+from planner.common.errors import PlannerError
+from planner.common.text import decode, decode_stream
+from planner.system import files
 from planner.yamlio import reader
 from planner.yamlio.fields import Body, mapping, string
 

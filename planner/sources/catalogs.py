@@ -6,17 +6,18 @@ from collections.abc import Iterator
 from functools import cached_property, partial
 from pathlib import Path
 
-from planner import progress, versions
-from planner.errors import PlannerError
-from planner.grouping import grouped
+from planner.common import progress, versions
+from planner.common.errors import PlannerError
+from planner.common.groups import grouped
+from planner.common.text import listing
 from planner.model.operators import Entry
-from planner.sources import catalog_files, files
+from planner.sources import catalog_files
 from planner.sources.catalog_files import Blob
 from planner.sources.source import Fetched, Tree
-from planner.sources.workspace import Workspace
-from planner.text import listing
+from planner.system import files
+from planner.system.workspace import Workspace
 from planner.yamlio.fields import Body, get, mapping, mappings, string, strings
-from planner.yamlio.writing import as_text
+from planner.yamlio.writer import as_text
 
 #: A bundle's manifests, or its icon. Without them a document parses in a fraction of the time.
 _ENCODED = re.compile(rb"""(data["']?: *["']?)[A-Za-z0-9+/=]{200,}""")

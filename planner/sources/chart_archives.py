@@ -4,10 +4,10 @@ import tarfile
 import zlib
 from pathlib import Path
 
-from planner import limits
-from planner.errors import PlannerError
-from planner.sources import files
-from planner.sources.workspace import Workspace
+from planner.common import limits
+from planner.common.errors import PlannerError
+from planner.system import files
+from planner.system.workspace import Workspace
 from planner.yamlio import reader
 from planner.yamlio.fields import Body, mapping
 

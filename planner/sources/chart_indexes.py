@@ -16,7 +16,7 @@ from yaml.events import (
     ScalarEvent,
 )
 
-from planner import versions
+from planner.common import versions
 from planner.yamlio.fields import mappings, string, strings
 
 

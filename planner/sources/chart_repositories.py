@@ -7,18 +7,19 @@ from abc import ABC, abstractmethod
 from functools import partial
 from pathlib import Path
 
-from planner import process, progress, versions
-from planner.errors import PlannerError
-from planner.sources import chart_indexes, files
+from planner.common import progress, versions
+from planner.common.errors import PlannerError
+from planner.common.text import decode
+from planner.sources import chart_indexes
 from planner.sources.chart_archives import metadata, unpack
 from planner.sources.git import not_an_option, public
 from planner.sources.helm_settings import is_on_loopback, known_repositories
 from planner.sources.source import Fetched, Source, Tree
-from planner.sources.workspace import Workspace
-from planner.text import decode
-from planner.waiting import TimedOut
+from planner.system import files, process
+from planner.system.signals import TimedOut
+from planner.system.workspace import Workspace
 from planner.yamlio.fields import Body, string
-from planner.yamlio.writing import as_yaml
+from planner.yamlio.writer import as_yaml
 
 _ALIAS = "source"
 _INDEX = f"{_ALIAS}-index.yaml"

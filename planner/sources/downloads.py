@@ -8,13 +8,14 @@ from typing import TypeVar
 
 from requests.utils import get_auth_from_url
 
-from planner import limits, progress, versions, waiting, web
-from planner.errors import PlannerError
+from planner.common import limits, progress, versions
+from planner.common.errors import PlannerError
 from planner.kube import manifests, secrets
 from planner.sources.folders import PLACEHOLDER
 from planner.sources.git import not_an_option, public
 from planner.sources.source import Fetched, Tree
-from planner.sources.workspace import Workspace
+from planner.system import signals, web
+from planner.system.workspace import Workspace
 from planner.yamlio import reader
 
 T = TypeVar("T")
@@ -27,7 +28,7 @@ def download(url: str, workspace: Workspace) -> bytes:
 
 def bounded(url: str, request: Callable[[], T], workspace: Workspace) -> T:
     return workspace.asking(
-        url, lambda: waiting.within(limits.PROGRAM_SECONDS, public(url), request)
+        url, lambda: signals.within(limits.PROGRAM_SECONDS, public(url), request)
     )
 
 
@@ -39,7 +40,7 @@ def _download(url: str) -> bytes:
             return web.body_of(answer)
     except web.FAILURES as error:
         if web.is_timeout(error):
-            raise waiting.stalled(public(url)) from None
+            raise signals.stalled(public(url)) from None
         cause = public(web.cause_of(error))
         raise PlannerError(f"{public(url)}: cannot be downloaded: {cause}") from None
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from planner.sources import git
 from planner.sources.repositories import Checkout
-from planner.sources.workspace import Workspace
+from planner.system.workspace import Workspace
 
 #: Its checksum, in a YAML, JSON, dotenv or INI file.
 _SOPS = re.compile(r"""(?<![a-z])mac["']?\s*[:=]\s*["']?ENC\[""")

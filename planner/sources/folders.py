@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from planner import versions
-from planner.errors import PlannerError
+from planner.common import versions
+from planner.common.errors import PlannerError
 from planner.sources.repositories import Checkout
 from planner.sources.source import Fetched, Tree
 

@@ -6,9 +6,10 @@ import subprocess
 from functools import partial
 from pathlib import Path
 
-from planner import process, progress
-from planner.errors import PlannerError
-from planner.sources.workspace import Workspace
+from planner.common import progress
+from planner.common.errors import PlannerError
+from planner.system import process
+from planner.system.workspace import Workspace
 
 ENVIRONMENT = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"}
 _COMMIT = re.compile("[0-9a-f]{7,64}")

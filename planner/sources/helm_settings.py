@@ -4,10 +4,9 @@ import shutil
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from planner import process
-from planner.sources import files
-from planner.sources.workspace import Workspace
-from planner.text import decode
+from planner.common.text import decode
+from planner.system import files, process
+from planner.system.workspace import Workspace
 from planner.yamlio.fields import Body, mappings
 
 

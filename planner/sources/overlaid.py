@@ -5,9 +5,10 @@ import threading
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from planner.sources import files, git
+from planner.sources import git
 from planner.sources.stored import fixed_part
-from planner.sources.workspace import Workspace
+from planner.system import files
+from planner.system.workspace import Workspace
 
 
 class OverlaidFiles:

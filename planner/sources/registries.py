@@ -15,13 +15,13 @@ import oras.provider
 import requests
 from oras.logger import logger
 
-from planner import limits, process, waiting, web
-from planner.errors import PlannerError
+from planner.common import limits
+from planner.common.errors import PlannerError
 from planner.kube import secrets
-from planner.sources import files
 from planner.sources.downloads import bounded
 from planner.sources.helm_settings import helm_path, is_on_loopback
-from planner.sources.workspace import Workspace
+from planner.system import files, process, signals, web
+from planner.system.workspace import Workspace
 from planner.yamlio.fields import Body, mapping, string
 
 T = TypeVar("T")
@@ -123,7 +123,7 @@ class Repository:
                 return request(self._workspace.once(("client", self._shown), self._client))
             except (*web.FAILURES, AttributeError) as error:
                 if web.is_timeout(error):
-                    raise waiting.stalled(self._shown) from None
+                    raise signals.stalled(self._shown) from None
                 cause = web.cause_of(error)
                 if "authentication" in cause:
                     cause = "the registry wants a login (401); see `helm registry login`"

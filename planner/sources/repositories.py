@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from planner import versions
 from planner.argocd.installation import Installation
-from planner.errors import PlannerError
-from planner.sources import files, git, submodules, trees
+from planner.common import versions
+from planner.common.errors import PlannerError
+from planner.sources import git, submodules, trees
 from planner.sources.source import Fetched, Tree
-from planner.sources.workspace import Workspace
+from planner.system import files
+from planner.system.workspace import Workspace
 
 
 @dataclass(frozen=True)

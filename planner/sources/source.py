@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from planner.errors import PlannerError
-from planner.sources import files
+from planner.common.errors import PlannerError
+from planner.system import files
 
 if TYPE_CHECKING:
     from planner.sources.overlaid import OverlaidFiles

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from planner.sources import blobs
 from planner.sources.blobs import Blob
-from planner.sources.workspace import Workspace
+from planner.system.workspace import Workspace
 
 _GLOB_SIGN = re.compile(r"[*?\[{\\]")
 

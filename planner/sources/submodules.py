@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from planner.errors import PlannerError
+from planner.common.errors import PlannerError
 from planner.sources import git
-from planner.sources.workspace import Workspace
+from planner.system.workspace import Workspace
 
 
 class Submodule(NamedTuple):
@@ -40,7 +40,7 @@ def _absolute(url: str, parent: str) -> str:
     return parent[:start] + posixpath.normpath(f"{parent[start:]}/{url}")
 
 
-def holder(
+def repository_with(
     submodule: Submodule, commit: str, parent: Path, is_trusted: bool, workspace: Workspace
 ) -> Path:
     """A repository that has the commit: the checkout's own copy if there is one, else a fetch."""

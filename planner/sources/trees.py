@@ -9,13 +9,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from planner.errors import PlannerError
-from planner.sources import blobs, files, git, submodules
+from planner.common.errors import PlannerError
+from planner.sources import blobs, git, submodules
 from planner.sources.blobs import Blob
 from planner.sources.overlaid import OverlaidFiles
 from planner.sources.source import Tree
 from planner.sources.stored import StoredFiles
-from planner.sources.workspace import Workspace
+from planner.system import files
+from planner.system.workspace import Workspace
 
 _DEEPEST = 5
 _WRITTEN_AT_ONCE = (
@@ -120,7 +121,7 @@ class _Export:
                 if name not in known or depth >= _DEEPEST:
                     raise PlannerError("it is not in .gitmodules, or is nested too deep")
                 own = known[name]
-                holder = submodules.holder(
+                holder = submodules.repository_with(
                     own, commit, repository, origin.is_trusted, self._workspace
                 )
                 self._add(holder, commit, f"{top}{name}/", origin._replace(url=own.url), depth + 1)

@@ -25,14 +25,14 @@ from yaml.events import (
     StreamEndEvent,
 )
 
-from planner import limits
-from planner.errors import PlannerError
-from planner.text import decode
+from planner.common import limits
+from planner.common.errors import PlannerError
+from planner.common.text import decode
 from planner.yamlio import scalars
 from planner.yamlio.fields import Json
 from planner.yamlio.places import Place
 from planner.yamlio.size import has_more_values
-from planner.yamlio.writing import as_yaml
+from planner.yamlio.writer import as_yaml
 
 _SEPARATOR = re.compile(r"\n---([^\n]*)")
 _TEMPLATE = re.compile(r"^(?![ \t]*#)[^\n\"']*?\{\{", re.MULTILINE)

@@ -89,7 +89,9 @@ def _batch(batch, api, tally):
         (was,), (now,) = old, new
         policy = SyncPolicy(options=("ServerSideApply=true",) * ssa)
         sides = (Release(objects, "default", policy=policy) for objects in (old, new))
-        alarms = run_rules(Analysis(Upgrade(*sides, Cluster(api.minor))), only=RULES).alarms
+        alarms = run_rules(
+            Analysis(Upgrade(*sides, Cluster(api.minor))), only=RULES
+        ).warnings_and_blockers
         blocked = any(judged.severity == "blocker" for judged in alarms)
         case = {"server_side": ssa, "old": was.body, "new": now.body}
         tally.counts.update(

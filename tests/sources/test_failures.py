@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from planner import limits
+from planner.common import limits
 from planner.rehearsal.control_plane import wait_for
 from planner.yamlio.size import has_more_values
 from tests.support import objects as o

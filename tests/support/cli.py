@@ -12,7 +12,7 @@ from planner.cli import main
 
 ROOT = Path(__file__).parents[2]
 PROGRAM = [sys.executable, "-m", "planner"]
-#: The rules whose commands tests/remedies runs. A plan in any test may have commands of no other.
+#: The rules whose commands tests/rules/remedies runs. No test's plan may have commands of others.
 REHEARSED_RULES = set(
     """
     apply-diverges breaking-rename child-order crd-dropped crd-schema-breaking crd-version-removed
@@ -113,7 +113,7 @@ class Cli:
     def json(self, *words, verb="plan", **options):
         plan = Plan(json.loads(self.run(verb, *words, "--format=json", **options).stdout))
         if verb == "plan":
-            assert plan.rules_with_commands <= REHEARSED_RULES, "add a case to tests/remedies"
+            assert plan.rules_with_commands <= REHEARSED_RULES, "add a case to tests/rules/remedies"
         return plan
 
     def inputs(self, old, new, live=None, app=None, again=None):

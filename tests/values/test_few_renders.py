@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from planner.helm.randomness import makes_things_up
+from planner.render.helm.randomness import makes_things_up
 from tests.support import objects as o
 from tests.support.cli import read, shell, write
 from tests.support.servers import chart, commit, init

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import planner
-from planner import limits
+from planner.common import limits
 from planner.yamlio.fields import put
 from tests.support.cli import read, write
 from tests.support.servers import chart

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from planner.common.text import code, shorten
 from planner.kube import crds
 from planner.kube.resource import Resource
 from planner.kube.server.refusal import Refusal
-from planner.text import code, shorten
 from planner.yamlio.fields import Body, FieldPath, Json, dotted, get, mapping, mappings, string
 
 KEEPS_UNKNOWN = "x-kubernetes-preserve-unknown-fields"

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 
+from planner.common.text import code
 from planner.kube.quantity import quantity
 from planner.kube.server.field_rules import DATA_KEY, DNS_NAME, LABEL_KEY, Problem
 from planner.kube.server.pod_rules import budget, repeats
-from planner.text import code
 from planner.yamlio.fields import Body, get, mapping, mappings, string
 
 _DATA_BYTES = 2**20

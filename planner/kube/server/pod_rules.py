@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
+from planner.common.text import code
 from planner.kube import pods
 from planner.kube.quantity import quantity
 from planner.kube.selectors import keys_of, selects
 from planner.kube.server.field_rules import Problem
-from planner.text import code
 from planner.yamlio.fields import Body, Json, get, mapping, mappings, string
 
 _PROBES = ("livenessProbe", "readinessProbe", "startupProbe")

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain, repeat
 
-from planner.grouping import grouped
+from planner.common.groups import grouped
+from planner.common.text import code
 from planner.kube import builtin, kinds
 from planner.kube.builtin import FieldType
 from planner.kube.resource import Resource, per_resource
@@ -14,7 +15,6 @@ from planner.kube.server.field_rules import DNS_LABEL, DNS_NAME, Form
 from planner.kube.server.merge import Mode, item_key, merged
 from planner.kube.server.refusal import Refusal
 from planner.kube.server.structure import repeated_keys, structure
-from planner.text import code
 from planner.yamlio.fields import (
     Body,
     FieldPath,

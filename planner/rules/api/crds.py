@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
-from planner.analysis.schema_changes import Tightening
-from planner.analysis.withdrawals import is_hurt, tightened
-from planner.grouping import grouped
+from planner.analysis.crds.schema_changes import Tightening
+from planner.analysis.diff.removals import is_hurt, tightened
+from planner.common.groups import grouped
+from planner.common.text import code, count, listing
 from planner.kube import crds, kinds
 from planner.kube.rbac import READ
 from planner.kube.resource import Resource
@@ -13,9 +14,8 @@ from planner.model import actions
 from planner.model.findings import Hazard, Severity
 from planner.model.release import OtherApplications
 from planner.model.steps import Step, before, protecting
-from planner.remedies.stored_versions import migration
 from planner.rules.registry import rule
-from planner.text import code, count, listing
+from planner.rules.remedies.stored_versions import migration
 from planner.yamlio.fields import select
 
 
@@ -25,7 +25,14 @@ def _updated(analysis: Analysis) -> Iterator[tuple[Resource, Resource]]:
             yield old, new
 
 
-@rule("crd-version-removed", rank=110)
+@rule(
+    "crd-version-removed",
+    rank=110,
+    outlasts_hop=True,
+    steps_before_hop=True,
+    server_decides=True,
+    steps_decide=True,
+)
 def crd_version_removed(analysis: Analysis) -> Iterator[Hazard]:
     """A CRD drops a version that is, or may be, stored.
 
@@ -46,7 +53,7 @@ def crd_version_removed(analysis: Analysis) -> Iterator[Hazard]:
         shared = [version for version in crds.served(old) if version in kept]
         target = storage if storage in kept else max(shared, key=crds.maturity, default="")
         steps: tuple[Step, ...] = ()
-        if any(bridge.crd.id == new.id for bridge in analysis.upgrade.bridges):
+        if any(migration.crd.id == new.id for migration in analysis.upgrade.storage_migrations):
             fix = "Stop at a release that serves both versions, and migrate there."
         elif target:
             fix = "Migrate the stored objects first, while the old release runs."
@@ -75,7 +82,7 @@ def crd_version_removed(analysis: Analysis) -> Iterator[Hazard]:
         )
 
 
-@rule("crd-schema-breaking", rank=300)
+@rule("crd-schema-breaking", rank=300, forward_only=True, outlasts_hop=True)
 def crd_schema_breaking(analysis: Analysis) -> Iterator[Hazard]:
     """A CRD's schema is tightened, or loses fields.
 
@@ -155,7 +162,7 @@ def _summary(found: list[Tightening]) -> str:
     return " ".join(sentences)
 
 
-@rule("crd-dropped", rank=290)
+@rule("crd-dropped", rank=290, forward_only=True)
 def crd_dropped(analysis: Analysis) -> Iterator[Hazard]:
     """A CRD is no longer rendered, and Argo CD will leave it behind.
 

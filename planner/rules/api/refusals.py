@@ -7,6 +7,7 @@ from planner.analysis.analysis import Analysis
 from planner.argocd import annotations
 from planner.argocd.annotations import TRACKING_ID
 from planner.argocd.diff import deltas
+from planner.common.text import code, verbatim
 from planner.kube import kinds, secrets
 from planner.kube.resource import Resource, ResourceId
 from planner.kube.server import custom, size, verdict
@@ -15,9 +16,8 @@ from planner.kube.server.refusal import Refusal
 from planner.model import actions
 from planner.model.findings import Hazard, Severity
 from planner.model.steps import before, paused
-from planner.remedies.recreating import recreation
 from planner.rules.registry import rule
-from planner.text import code, verbatim
+from planner.rules.remedies.recreate import recreation
 from planner.yamlio.fields import dotted, get, within
 
 _NAMING = ("spec.selector", "spec.serviceName", "spec.storageClassName", "roleRef", "provisioner")
@@ -48,7 +48,7 @@ def _first_change(old: Resource, new: Resource, field: str) -> str:
     return ""
 
 
-@rule("immutable-field", rank=70, standing=True)
+@rule("immutable-field", rank=70, standing=True, needs_one_hop=True, server_decides=True)
 def immutable_field(analysis: Analysis) -> Iterator[Hazard]:
     """The upgrade changes a field that the API server refuses to update.
 
@@ -76,7 +76,7 @@ def immutable_field(analysis: Analysis) -> Iterator[Hazard]:
             yield Hazard(severity, resource.id, consequence, told, fix, steps, _fields(found))
 
 
-@rule("invalid-resource", rank=80, standing=True)
+@rule("invalid-resource", rank=80, standing=True, server_decides=True)
 def invalid_resource(analysis: Analysis) -> Iterator[Hazard]:
     """An object is one that the API server, or its CRD's schema, refuses.
 
@@ -157,7 +157,7 @@ def _left_over(
     )
 
 
-@rule("too-large-to-apply", rank=100, standing=True)
+@rule("too-large-to-apply", rank=100, standing=True, server_decides=True)
 def too_large_to_apply(analysis: Analysis) -> Iterator[Hazard]:
     """An object is over the annotation limit of client-side apply.
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
+from planner.common.text import code
 from planner.kube import builtin, crds, kinds
 from planner.kube.resource import Resource, ResourceId
 from planner.model.findings import Hazard
 from planner.rules.registry import rule
-from planner.text import code
 
 
-@rule("api-removed", rank=90, standing=True)
+@rule("api-removed", rank=90, standing=True, server_decides=True)
 def api_removed(analysis: Analysis) -> Iterator[Hazard]:
     """An apiVersion or kind is not served by the target Kubernetes, or by the new CRD.
 

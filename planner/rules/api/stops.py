@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from planner.analysis.analysis import Analysis
+from planner.common.text import code
 from planner.model import actions
 from planner.model.actions import Action
 from planner.model.findings import Hazard
 from planner.model.guide import StopFact
 from planner.model.steps import Stage, Step
-from planner.remedies.stored_versions import migration
 from planner.rules.registry import rule
-from planner.text import code
+from planner.rules.remedies.stored_versions import migration
 
 
-@rule("required-stop", rank=60)
+@rule("required-stop", rank=60, about_route=True, forward_only=True, steps_decide=True)
 def required_stop(analysis: Analysis) -> Iterator[Hazard]:
     """The upgrade skips a version that must be passed through.
 
@@ -34,7 +34,7 @@ def required_stop(analysis: Analysis) -> Iterator[Hazard]:
                 (_stop_at(fact.version),),
                 subjects=(fact.version,),
             )
-    for crd, release, version in analysis.upgrade.bridges:
+    for crd, release, version in analysis.upgrade.storage_migrations:
         step = migration(crd, version)
         title = f"At {code(release)}: {step.title[0].lower()}{step.title[1:]}"
         yield Hazard(

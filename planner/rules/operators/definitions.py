@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
-from planner.analysis.withdrawals import tightened
+from planner.analysis.diff.removals import tightened
+from planner.common.text import code, listing
 from planner.kube import crds, kinds
 from planner.kube.resource import Resource
 from planner.kube.server import custom
 from planner.model.findings import Hazard
 from planner.rules.registry import rule
-from planner.text import code, listing
 from planner.yamlio.fields import string
 
 
-@rule("olm-crd-check", rank=9)
+@rule("olm-crd-check", rank=9, outlasts_hop=True)
 def olm_crd_check(analysis: Analysis) -> Iterator[Hazard]:
     """OLM refuses to update a CRD.
 

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from planner import versions
 from planner.analysis.analysis import Analysis
+from planner.common import versions
+from planner.common.text import code, listing
 from planner.kube import crds
 from planner.kube.resource import ResourceId
 from planner.model.findings import Hazard, Severity
 from planner.model.operators import CSV, Bundle, Need, Operator
 from planner.olm import skip_ranges
 from planner.rules.registry import rule
-from planner.text import code, listing
 from planner.yamlio.fields import Body, get, mappings, string, strings
-from planner.yamlio.writing import as_text
+from planner.yamlio.writer import as_text
 
 _CONSEQUENCES: dict[Severity, str] = {
     "blocker": "will not be installed",
@@ -28,7 +28,7 @@ class _Unmet(NamedTuple):
     fix: str
 
 
-@rule("olm-requirement", rank=8)
+@rule("olm-requirement", rank=8, outlasts_hop=True)
 def olm_requirement(analysis: Analysis) -> Iterator[Hazard]:
     """A bundle on the route needs what the cluster or the Subscription does not give.
 

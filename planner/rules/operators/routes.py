@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
+from planner.common.text import code, listing
 from planner.kube.resource import ResourceId
 from planner.model.findings import Hazard
 from planner.model.operators import CSV, EXTENSION, SUBSCRIPTION, Obstacle, Operator, Subscription
 from planner.olm.subscriptions import subscription_of
-from planner.remedies.subscriptions import change_channel, stop_at
 from planner.rules.registry import rule
-from planner.text import code, listing
+from planner.rules.remedies.subscriptions import change_channel, stop_at
 
 
 def _subject(operator: Operator, analysis: Analysis) -> ResourceId:
@@ -18,7 +18,17 @@ def _subject(operator: Operator, analysis: Analysis) -> ResourceId:
     return operator.subscription.id if operator.subscription else csv
 
 
-@rule("olm-route", rank=5)
+def _on_revert(analysis: Analysis, _: list[Hazard]) -> Iterator[Hazard]:
+    old, new, operator = analysis.upgrade.old, analysis.upgrade.new, analysis.upgrade.operator
+    if analysis.by_olm and old.version != new.version:
+        own = operator and operator.subscription
+        key = own.id if own else ResourceId(*CSV, new.namespace, new.name)
+        consequence = f"will not go back to {code(old.version)}"
+        fix = "Save its objects first. To go back, uninstall it, and install the old version."
+        yield Hazard("blocker", key, consequence, "OLM does not downgrade.", fix)
+
+
+@rule("olm-route", rank=5, about_route=True, on_revert=_on_revert)
 def olm_route(analysis: Analysis) -> Iterator[Hazard]:
     """OLM will not take the operator to the new version.
 
@@ -57,7 +67,7 @@ def olm_route(analysis: Analysis) -> Iterator[Hazard]:
         )
 
 
-@rule("olm-goes-further", rank=6)
+@rule("olm-goes-further", rank=6, about_route=True)
 def olm_goes_further(analysis: Analysis) -> Iterator[Hazard]:
     """With automatic approval, OLM will not stop at the version that was planned.
 
@@ -80,7 +90,7 @@ def olm_goes_further(analysis: Analysis) -> Iterator[Hazard]:
         )
 
 
-@rule("subscription-changed", rank=7)
+@rule("subscription-changed", rank=7, forward_only=True)
 def subscription_changed(analysis: Analysis) -> Iterator[Hazard]:
     """A Subscription or a ClusterExtension changes, and the operator's upgrade was not planned.
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
 from planner.argocd import annotations
+from planner.common.text import code
 from planner.kube.resource import Resource, ResourceId
 from planner.model.findings import Hazard
 from planner.rules.registry import rule
-from planner.text import code
 
 _ARGO_HOOKS = {"PreSync", "Sync", "PostSync", "SyncFail", "Skip", "PreDelete", "PostDelete"}
 _HELM_HOOK = re.compile(r"(pre|post)-(install|upgrade|delete|rollback)|crd-install|test.*")

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
-from planner.argocd.pruning import is_deleted_with_application
-from planner.grouping import grouped
+from planner.argocd.prune import is_deleted_with_application
+from planner.common.groups import grouped
+from planner.common.text import code, count, listing
 from planner.kube import crds, kinds, webhooks
 from planner.kube.references import references
 from planner.kube.resource import Resource, ResourceId
 from planner.model.findings import Hazard
 from planner.model.release import Neighbour
 from planner.model.steps import before, earlier_sync
-from planner.remedies.volumes import protect
 from planner.rules.registry import rule
-from planner.text import code, count, listing
+from planner.rules.remedies.volumes import protect
 
 _HOLDS_DATA = (kinds.NAMESPACE, kinds.CLAIM, kinds.VOLUME, kinds.CRD)
 

@@ -7,6 +7,7 @@ from planner.argocd import annotations
 from planner.argocd.health import has_health
 from planner.argocd.installation import SETTINGS
 from planner.argocd.owners import DEFAULT_HOME
+from planner.common.text import code
 from planner.kube import kinds
 from planner.kube.references import Effect, references
 from planner.kube.resource import ResourceId
@@ -15,7 +16,6 @@ from planner.model.findings import Hazard
 from planner.model.release import Child
 from planner.model.steps import Step, before
 from planner.rules.registry import rule
-from planner.text import code
 
 _HEALTH_KEY = "resource.customizations.health.argoproj.io_Application"
 #: A child that is healthy but not yet synced still runs its old version.
@@ -31,7 +31,7 @@ _HEALTH_CHECK = (
 Needs = dict[ResourceId, dict[ResourceId, str]]
 
 
-@rule("child-order", rank=195, argocd_only=True)
+@rule("child-order", rank=195, argocd_only=True, forward_only=True)
 def child_order(analysis: Analysis) -> Iterator[Hazard]:
     """A child of an app of apps syncs no later than a sibling that it needs.
 

@@ -6,16 +6,16 @@ from dataclasses import replace
 from planner.analysis.analysis import Analysis
 from planner.argocd import annotations
 from planner.argocd.diff import deltas
-from planner.argocd.pruning import Removal
-from planner.grouping import grouped
+from planner.argocd.prune import Removal
+from planner.common.groups import grouped
+from planner.common.text import code, listing
 from planner.kube import kinds, pods, webhooks
 from planner.kube.resource import Resource
 from planner.kube.webhooks import Webhook
 from planner.model import actions
-from planner.model.findings import Hazard
+from planner.model.findings import Hazard, Outcome
 from planner.model.steps import before, paused
 from planner.rules.registry import rule
-from planner.text import code, listing
 from planner.yamlio.fields import dotted, get, mapping, mappings, select, string
 
 
@@ -96,7 +96,7 @@ def _blocks_itself(webhook: Webhook, analysis: Analysis) -> Hazard | None:
     return None
 
 
-@rule("name-conflict", rank=140)
+@rule("name-conflict", rank=140, steps_decide=True, may_show=(Outcome.REFUSED,))
 def name_conflict(analysis: Analysis) -> Iterator[Hazard]:
     """A new object collides with one that is not yet pruned.
 

@@ -4,13 +4,15 @@ from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
 from planner.argocd import annotations
-from planner.argocd.pruning import KEEP_POLICY, Removal
+from planner.argocd.prune import KEEP_POLICY, Removal
+from planner.common.text import count, listing
 from planner.kube import crds, kinds
 from planner.kube.resource import Resource, ResourceId
 from planner.model import actions
 from planner.model.findings import Hazard, Outcome, Severity
 from planner.model.steps import Stage, Step, paused
-from planner.remedies.volumes import (
+from planner.rules.registry import rule
+from planner.rules.remedies.volumes import (
     RETENTION,
     Claim,
     Claims,
@@ -22,8 +24,6 @@ from planner.remedies.volumes import (
     retain,
     running_replicas,
 )
-from planner.rules.registry import rule
-from planner.text import count, listing
 from planner.yamlio.fields import string
 
 _LOSSES = {
@@ -41,7 +41,14 @@ _COPY = (
 )
 
 
-@rule("data-loss", rank=20)
+def _on_revert(_: Analysis, found: list[Hazard]) -> Iterator[Hazard]:
+    for hazard in (hazard for hazard in found if hazard.outcome is Outcome.DELETED):
+        evidence = "The upgrade deletes it, and a revert makes a new one."
+        fix = "Keep it or back it up first. To go back, revert, and then restore it."
+        yield Hazard(hazard.severity, hazard.resource, "will come back empty", evidence, fix)
+
+
+@rule("data-loss", rank=20, steps_decide=True, may_show=(Outcome.DELETED,), on_revert=_on_revert)
 def data_loss(analysis: Analysis) -> Iterator[Hazard]:
     """The upgrade deletes or strands something that holds data.
 

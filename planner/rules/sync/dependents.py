@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Set
 
 from planner.analysis.analysis import Analysis
-from planner.analysis.calls import called_services
-from planner.analysis.withdrawals import Narrowed, is_hurt, narrowed_crds, withdrawn
-from planner.grouping import grouped
+from planner.analysis.diff.removals import Narrowed, is_hurt, narrowed_crds, removed_objects
+from planner.analysis.workloads.calls import called_services
+from planner.common.groups import grouped
+from planner.common.text import code
 from planner.kube import crds, kinds
 from planner.kube.resource import Resource, ResourceId
 from planner.model.findings import Hazard
 from planner.model.release import OtherApplications
 from planner.rules.registry import rule
-from planner.text import code
 
 #: By Application and object: what it does with something, and whether it surely needs that.
 _Users = dict[tuple[str, ResourceId], tuple[str, bool]]
@@ -29,7 +29,7 @@ def breaks_other_application(analysis: Analysis) -> Iterator[Hazard]:
     """
     if (rest := analysis.cluster.rest) is None:
         return
-    narrowings, going = list(narrowed_crds(analysis)), withdrawn(analysis)
+    narrowings, going = list(narrowed_crds(analysis)), removed_objects(analysis)
     instances = _instances(rest) if narrowings else {}
     for narrowed in narrowings:
         for name, instance in instances.get(crds.defined_kind(narrowed.old.body), ()):

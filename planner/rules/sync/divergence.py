@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from planner.analysis.analysis import Analysis
 from planner.argocd import annotations, ignore
 from planner.argocd.policy import RESPECT
+from planner.common.text import code, listing, verbatim
 from planner.kube import kinds, pods
 from planner.kube.resource import Resource
 from planner.kube.server import custom
@@ -14,12 +15,11 @@ from planner.model import actions
 from planner.model.findings import Hazard, Outcome
 from planner.model.steps import after, before
 from planner.rules.registry import rule
-from planner.rules.sync.ignoring import BEFORE_THE_FIX
-from planner.text import code, listing, verbatim
+from planner.rules.sync.ignore_differences import BEFORE_THE_FIX
 from planner.yamlio.fields import dotted, get, mapping, sequence, within
 
 
-@rule("apply-diverges", rank=280, argocd_only=True)
+@rule("apply-diverges", rank=280, argocd_only=True, may_show=(Outcome.DIVERGED, Outcome.NO_PODS))
 def apply_diverges(analysis: Analysis) -> Iterator[Hazard]:
     """An apply is accepted, but leaves the live object unlike its manifest.
 

@@ -4,16 +4,17 @@ from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
 from planner.analysis.controllers import is_blank
-from planner.analysis.drift import DATA, REPLICAS, how_overwritten
+from planner.analysis.diff.drift import DATA, REPLICAS, how_overwritten
 from planner.argocd import annotations, ignore
 from planner.argocd.policy import RESPECT, ApplicationEdits
-from planner.grouping import grouped
+from planner.common.groups import grouped
+from planner.common.text import code, listing
 from planner.kube import kinds, secrets
 from planner.kube.resource import Resource, ResourceId
 from planner.kube.server.merge import Mode
 from planner.model.findings import Hazard, Outcome
 from planner.rules.registry import rule
-from planner.rules.sync.ignoring import (
+from planner.rules.sync.ignore_differences import (
     cost,
     field_listing,
     field_names,
@@ -21,7 +22,6 @@ from planner.rules.sync.ignoring import (
     unignored,
     why_not_respect,
 )
-from planner.text import code, listing
 from planner.yamlio.fields import FieldPath, has, string, within
 
 # Ignored only to quiet a diff against the server's defaults; nothing else writes them.
@@ -34,7 +34,13 @@ def _outcome(resource: Resource, analysis: Analysis) -> Outcome | None:
     return Outcome.DIVERGED if is_filled else None
 
 
-@rule("controller-owned-field", rank=250, standing=True, argocd_only=True)
+@rule(
+    "controller-owned-field",
+    rank=250,
+    standing=True,
+    argocd_only=True,
+    may_show=(Outcome.DIVERGED, Outcome.REFUSED),
+)
 def controller_owned_field(analysis: Analysis) -> Iterator[Hazard]:
     """A sync overwrites a field that a controller in the cluster sets.
 
@@ -124,7 +130,9 @@ def _fight(resource: Resource, paths: list[FieldPath], writer: str, analysis: An
     )
 
 
-@rule("ignore-not-respected", rank=260, standing=True, argocd_only=True)
+@rule(
+    "ignore-not-respected", rank=260, standing=True, argocd_only=True, may_show=(Outcome.DIVERGED,)
+)
 def ignore_not_respected(analysis: Analysis) -> Iterator[Hazard]:
     """The Application relies on `ignoreDifferences` without `RespectIgnoreDifferences=true`.
 

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
+from planner.common.text import code
 from planner.model import actions
 from planner.model.findings import Hazard
 from planner.model.guide import StepFact
 from planner.model.steps import Stage, Step
 from planner.rules.registry import rule
-from planner.text import code
 
 
-@rule("manual-step", rank=330)
+@rule("manual-step", rank=330, quotes_upstream=True, forward_only=True)
 def manual_step(analysis: Analysis) -> Iterator[Hazard]:
     """A guide knows of something to do by hand, which no manifest shows.
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
 from planner.argocd import annotations
+from planner.common.text import code, listing
 from planner.kube import kinds, pods
 from planner.kube.inventory import Inventory
 from planner.kube.rbac import accounts_of
@@ -11,7 +12,6 @@ from planner.kube.references import made_secrets
 from planner.kube.resource import Resource, ResourceId
 from planner.model.findings import Hazard, Outcome
 from planner.rules.registry import rule
-from planner.text import code, listing
 
 _HOLDS = {
     kinds.NAMESPACE: "everything inside",
@@ -36,7 +36,7 @@ _SUPPORT = {
 _RUNS_TO_AN_END = {"Job", "Pod", "Workflow", "PipelineRun", "TaskRun", "AnalysisRun"}
 
 
-@rule("hook-deletes-resource", rank=40, standing=True)
+@rule("hook-deletes-resource", rank=40, standing=True, may_show=(Outcome.DELETED, Outcome.NO_PODS))
 def hook_deletes_resource(analysis: Analysis) -> Iterator[Hazard]:
     """A long-lived object is marked as a hook, so every sync deletes it.
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
-from planner.analysis.replay import SKIP_DRY_RUN, Violation
+from planner.analysis.graph.replay import SKIP_DRY_RUN, Violation
 from planner.argocd import annotations
-from planner.grouping import grouped
+from planner.common.groups import grouped
+from planner.common.text import code, listing, verbatim
 from planner.kube import crds, pods
 from planner.kube.references import Effect
 from planner.kube.server import custom
@@ -14,7 +15,6 @@ from planner.model.dependency import Dependency
 from planner.model.findings import Hazard, Outcome
 from planner.model.steps import earlier_sync
 from planner.rules.registry import rule
-from planner.text import code, listing, verbatim
 from planner.yamlio.fields import dotted
 
 _CONSEQUENCES = {
@@ -26,7 +26,7 @@ _CONSEQUENCES = {
 }
 
 
-@rule("sync-order", rank=170, argocd_only=True)
+@rule("sync-order", rank=170, argocd_only=True, may_show=(Outcome.NO_PODS,))
 def sync_order(analysis: Analysis) -> Iterator[Hazard]:
     """An object syncs before what it needs is ready, with the waves as they are.
 
@@ -52,7 +52,7 @@ def sync_order(analysis: Analysis) -> Iterator[Hazard]:
             )
 
 
-@rule("hook-ordering", rank=160, standing=True, argocd_only=True)
+@rule("hook-ordering", rank=160, standing=True, argocd_only=True, may_show=(Outcome.NO_PODS,))
 def hook_ordering(analysis: Analysis) -> Iterator[Hazard]:
     """A hook needs something that only a later phase or wave makes.
 

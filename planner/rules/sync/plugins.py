@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
+from planner.common.text import code, listing
 from planner.model.findings import Hazard
 from planner.rules.registry import rule
-from planner.text import code, listing
 
 
-@rule("plugin-script-changed", rank=335)
+@rule("plugin-script-changed", rank=335, forward_only=True)
 def plugin_script_changed(analysis: Analysis) -> Iterator[Hazard]:
     """A pull request changes a script that the Application's plugin may run.
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
-from planner.analysis.drift import DATA
+from planner.analysis.diff.drift import DATA
 from planner.argocd import annotations
 from planner.argocd.diff import deltas
 from planner.argocd.policy import ApplicationEdits
@@ -11,7 +11,7 @@ from planner.kube import kinds, pods, secrets
 from planner.kube.resource import Resource, ResourceId
 from planner.model.findings import Hazard
 from planner.rules.registry import rule
-from planner.rules.sync.ignoring import (
+from planner.rules.sync.ignore_differences import (
     cost,
     field_listing,
     field_names,
@@ -24,7 +24,7 @@ from planner.yamlio.fields import FieldPath, get, within
 _CERTIFICATE_ENDINGS = ("cabundle", ".crt", ".pem", ".cert", "-cert")
 
 
-@rule("render-nondeterministic", rank=240)
+@rule("render-nondeterministic", rank=240, needs_second_render=True)
 def render_nondeterministic(analysis: Analysis) -> Iterator[Hazard]:
     """A value is different in each render, so each sync rotates it.
 

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
-from planner.analysis.schema_changes import OtherDefault, other_defaults
+from planner.analysis.crds.schema_changes import OtherDefault, other_defaults
+from planner.common.text import code, listing, shorten, verbatim
 from planner.kube import crds, kinds
 from planner.kube.resource import Resource
 from planner.model.findings import Hazard
-from planner.text import code, listing, shorten, verbatim
 from planner.yamlio.fields import Json, leaves, mapping, select
 
 #: These follow the operator's own release.

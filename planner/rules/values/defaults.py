@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
+from planner.common.passwords import is_password
+from planner.common.text import code, count, listing, verbatim
 from planner.model.findings import Hazard
-from planner.model.values import ChangedDefault, Reliance, Trouble, key_name
-from planner.passwords import is_password
+from planner.model.values import ChangedDefault, Reliance, ValueProblem, key_name
 from planner.rules.registry import rule
 from planner.rules.values.crd_defaults import crd_defaults
-from planner.rules.values.wording import MIGRATE, answer, key_at
-from planner.text import code, count, listing, verbatim
-from planner.yamlio.writing import as_text
+from planner.rules.values.messages import MIGRATE, answer, key_at
+from planner.yamlio.writer import as_text
 
 _KEEP = "To keep the old one, set it, or run `planner migrate --keep-defaults`."
 
 
-@rule("default-changed", rank=222)
+@rule("default-changed", rank=222, about_values=True)
 def default_changed(analysis: Analysis) -> Iterator[Hazard]:
     """A default of the chart or of a CRD changes, and you rely on it.
 
@@ -30,7 +30,7 @@ def default_changed(analysis: Analysis) -> Iterator[Hazard]:
     """
     yield from crd_defaults(analysis)
     for chart in analysis.upgrade.charts:
-        for value in (v for v in chart.broken if v.trouble is Trouble.DEFAULTS_RETURN):
+        for value in (v for v in chart.broken if v.problem is ValueProblem.DEFAULTS_RETURN):
             told = "used to replace the chart's defaults, which now come in addition."
             yield Hazard(
                 "warning",

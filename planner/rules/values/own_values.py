@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
+from planner.common.text import code, listing, shorten, verbatim
 from planner.kube.resource import ResourceId
 from planner.model.findings import Hazard
-from planner.model.values import BrokenValue, ChartChange, Trouble, key_name
+from planner.model.values import BrokenValue, ChartChange, ValueProblem, key_name
 from planner.rules.registry import rule
-from planner.rules.values.wording import MIGRATE, answer, key_at
-from planner.text import code, listing, shorten, verbatim
+from planner.rules.values.messages import MIGRATE, answer, key_at
 
 _MOST_MESSAGES = 4
 
 
-@rule("render-fails", rank=5)
+@rule("render-fails", rank=5, about_values=True, forward_only=True)
 def render_fails(analysis: Analysis) -> Iterator[Hazard]:
     """Argo CD cannot render the Application.
 
@@ -51,7 +51,7 @@ def render_fails(analysis: Analysis) -> Iterator[Hazard]:
             )
 
 
-@rule("values-ignored", rank=220)
+@rule("values-ignored", rank=220, about_values=True)
 def values_ignored(analysis: Analysis) -> Iterator[Hazard]:
     """The new chart no longer reads a Helm value that you set.
 
@@ -62,7 +62,7 @@ def values_ignored(analysis: Analysis) -> Iterator[Hazard]:
 
     Fix: run `planner migrate`. What it cannot move, move by hand or remove.
     """
-    for chart, value in _broken(analysis, Trouble.IGNORED):
+    for chart, value in _broken(analysis, ValueProblem.IGNORED):
         consequence = "will lose a setting: the new chart no longer reads a value"
         if _object(analysis, chart, value) in analysis.pruned:
             consequence = "will be deleted, and the new chart no longer reads a value for it"
@@ -79,7 +79,7 @@ def values_ignored(analysis: Analysis) -> Iterator[Hazard]:
         yield _hazard(analysis, chart, value, consequence, told, fix)
 
 
-@rule("values-changed", rank=221)
+@rule("values-changed", rank=221, about_values=True)
 def values_changed(analysis: Analysis) -> Iterator[Hazard]:
     """The new chart still reads a key that you set, and takes it for something else.
 
@@ -88,9 +88,9 @@ def values_changed(analysis: Analysis) -> Iterator[Hazard]:
 
     Fix: run `planner migrate`. What it cannot rewrite, rewrite by hand.
     """
-    for chart, value in _broken(analysis, Trouble.OTHER_SHAPE, Trouble.OTHER_MEANING):
+    for chart, value in _broken(analysis, ValueProblem.OTHER_SHAPE, ValueProblem.OTHER_MEANING):
         told = "means something else in the new chart."
-        if value.trouble is Trouble.OTHER_SHAPE:
+        if value.problem is ValueProblem.OTHER_SHAPE:
             told = f"must be {value.expected or 'of another shape'} in the new chart."
         elif value.field:
             told = f"used to set {verbatim(value.field)}, and means something else now."
@@ -103,9 +103,11 @@ def values_changed(analysis: Analysis) -> Iterator[Hazard]:
         yield _hazard(analysis, chart, value, consequence, told, fix)
 
 
-def _broken(analysis: Analysis, *troubles: Trouble) -> Iterator[tuple[ChartChange, BrokenValue]]:
+def _broken(
+    analysis: Analysis, *troubles: ValueProblem
+) -> Iterator[tuple[ChartChange, BrokenValue]]:
     for chart in analysis.upgrade.charts:
-        yield from ((chart, value) for value in chart.broken if value.trouble in troubles)
+        yield from ((chart, value) for value in chart.broken if value.problem in troubles)
 
 
 def _object(analysis: Analysis, chart: ChartChange, value: BrokenValue) -> ResourceId:

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
+from planner.common.text import code, listing, shorten, verbatim
 from planner.model.findings import Hazard
 from planner.model.values import UpstreamNote, key_name
 from planner.rules.registry import rule
-from planner.text import code, listing, shorten, verbatim
 
 _LONGEST_QUOTE = 300
 
 
-@rule("upstream-note", rank=225)
+@rule("upstream-note", rank=225, quotes_upstream=True)
 def upstream_note(analysis: Analysis) -> Iterator[Hazard]:
     """The chart's authors warn of a version that the upgrade crosses.
 

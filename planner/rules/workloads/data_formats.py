@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
-from planner.analysis.data_formats import (
+from planner.analysis.workloads.data_formats import (
     OldFiles,
     Program,
     Version,
@@ -12,9 +12,10 @@ from planner.analysis.data_formats import (
     version_fields,
     written,
 )
-from planner.analysis.data_versions import ImageChange, over_data
-from planner.analysis.migrations import names_database
-from planner.grouping import grouped
+from planner.analysis.workloads.data_versions import ImageChange, over_data
+from planner.analysis.workloads.migrations import names_database
+from planner.common.groups import grouped
+from planner.common.text import code, listing, verbatim
 from planner.kube import kinds, pods, volumes
 from planner.kube.containers import containers_of
 from planner.kube.images import Image
@@ -22,11 +23,10 @@ from planner.kube.resource import Resource
 from planner.model.findings import Hazard
 from planner.model.steps import Step, before
 from planner.model.values import key_name
-from planner.remedies.backups import back_up, back_up_volumes
 from planner.rules.registry import rule
-from planner.text import code, listing, verbatim
+from planner.rules.remedies.backups import back_up, back_up_volumes
 from planner.yamlio.fields import Json, dotted, get, select
-from planner.yamlio.writing import as_text
+from planner.yamlio.writer import as_text
 
 _CONVERTS = re.compile(r"(?i)upgrade|migrat|spilo")
 _OLD_FILES = {
@@ -39,7 +39,14 @@ _GO_BACK = "Restore a backup that the older version made, or dump the data and l
 _READ_NOTES = "Read the program's upgrade notes, which say what it does with old data."
 
 
-@rule("data-format-upgrade", rank=45)
+def _on_revert(_: Analysis, found: list[Hazard]) -> Iterator[Hazard]:
+    for hazard in (hazard for hazard in found if hazard.severity != "note"):
+        evidence = "What a new major version writes cannot go back."
+        fix = "Back the data up before the upgrade. To go back, revert, and then restore that."
+        yield Hazard("warning", hazard.resource, "may not start on its data", evidence, fix)
+
+
+@rule("data-format-upgrade", rank=45, on_revert=_on_revert)
 def data_format_upgrade(analysis: Analysis) -> Iterator[Hazard]:
     """A program that keeps data goes to another major version.
 
@@ -57,7 +64,7 @@ def data_format_upgrade(analysis: Analysis) -> Iterator[Hazard]:
     for alike in grouped(changes, lambda change: (change.pair, change.new.image)).values():
         yield _of_workload(alike[-1], analysis)
     for new in analysis.desired:
-        old = None if new.id.group in kinds.BUILTIN_GROUPS else analysis.forerunner(new.id)
+        old = None if new.id.group in kinds.BUILTIN_GROUPS else analysis.old_object(new.id)
         if old and old.spec != new.spec:
             yield from _of_custom_resource(old, new)
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
-from planner.analysis.successions import Succession
-from planner.argocd.pruning import Removal
+from planner.analysis.diff.workload_updates import WorkloadUpdate
+from planner.argocd.prune import Removal
+from planner.common.text import code, listing
 from planner.kube import kinds, pods, services, updates
 from planner.kube.containers import ports_of
 from planner.kube.resource import Resource
 from planner.model.findings import Hazard
 from planner.rules.registry import rule
-from planner.text import code, listing
 from planner.yamlio.fields import mapping, mappings
 
 #: The evidence and the fix.
@@ -84,8 +84,8 @@ def _all_stop(serving: list[Resource], analysis: Analysis) -> _Gap | None:
 
 
 def _stops_serving(old: Resource, analysis: Analysis) -> _Gap | None:
-    heir = analysis.heir(old.id)
-    pair = analysis.successions.get(heir.id) if heir else None
+    heir = analysis.new_object(old.id)
+    pair = analysis.workload_updates.get(heir.id) if heir else None
     if heir is None or heir.id != old.id:
         return _pruned_early(old, pair, analysis)
     if pair and not pods.starts_pods(heir):
@@ -98,7 +98,7 @@ def _stops_serving(old: Resource, analysis: Analysis) -> _Gap | None:
     return None
 
 
-def _pruned_early(old: Resource, pair: Succession | None, analysis: Analysis) -> _Gap | None:
+def _pruned_early(old: Resource, pair: WorkloadUpdate | None, analysis: Analysis) -> _Gap | None:
     schedule = analysis.schedule
     if pair is None or analysis.pruned.get(old.id) is not Removal.PRUNED or analysis.by_olm:
         return None

@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from planner.analysis.analysis import Analysis
-from planner.analysis.lost_selections import losses
+from planner.analysis.diff.lost_selections import losses
+from planner.common.text import code
 from planner.kube import kinds, pods, selections, services
 from planner.kube.containers import ports_of
 from planner.kube.inventory import Inventory
 from planner.kube.references import Reference
 from planner.kube.resource import Resource, ResourceId
-from planner.text import code
 from planner.yamlio.fields import mapping, mappings, select, string
 
 
@@ -72,9 +72,9 @@ def _only_drops_ports(service: Resource, analysis: Analysis) -> bool:
 
 def moved_ports(service: Resource, analysis: Analysis) -> list[Fault]:
     """A `targetPort` that is a number stays behind when the container's port moves."""
-    earlier = analysis.forerunner(service.id) if service.type == kinds.SERVICE else None
+    earlier = analysis.old_object(service.id) if service.type == kinds.SERVICE else None
     backends = analysis.after.backends(service.id) if earlier else []
-    pairs = [analysis.successions.get(backend.id) for backend in backends]
+    pairs = [analysis.workload_updates.get(backend.id) for backend in backends]
     if not earlier or len(pairs) != 1 or not (pair := pairs[0]):
         return []
     had, has, found = ports_of(pair.old), ports_of(pair.new), []

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
-from planner.grouping import grouped
+from planner.common.groups import grouped
+from planner.common.text import code
 from planner.kube import pods
 from planner.kube.images import Image
 from planner.model.findings import Hazard
 from planner.rules.registry import rule
-from planner.text import code
 
 #: None of these serves another registry's images under that registry's name, as a mirror does.
 _PUBLIC = frozenset(

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
 from planner.analysis.controllers import is_blank
-from planner.analysis.likeness import has_generated_name
+from planner.analysis.diff.similarity import has_generated_name
 from planner.argocd import annotations
+from planner.common.text import code, listing
 from planner.kube import accounts, kinds, pods, secrets
 from planner.kube.resource import Resource, ResourceId
 from planner.model import actions
@@ -13,7 +14,6 @@ from planner.model.findings import Hazard
 from planner.model.guide import RenameFact
 from planner.model.steps import Step, after, before
 from planner.rules.registry import rule
-from planner.text import code, listing
 from planner.yamlio.fields import Body, mappings, string
 
 _CLASSES = {

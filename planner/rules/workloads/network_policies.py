@@ -6,16 +6,16 @@ from functools import cache
 from typing import NamedTuple
 
 from planner.analysis.analysis import Analysis
-from planner.analysis.traffic import Traffic, Use, Visitor
-from planner.grouping import grouped
+from planner.analysis.workloads.traffic import Traffic, Use, Visitor
+from planner.common.groups import grouped
+from planner.common.shipped import SHIPPED
+from planner.common.text import code, listing
 from planner.kube import accounts, kinds, pods, services
 from planner.kube.containers import Port, ports_of
 from planner.kube.network_policies import Direction, Peer, Peers, Rule, Rules
 from planner.kube.resource import Resource
 from planner.model.findings import Hazard
 from planner.rules.registry import rule
-from planner.shipped import SHIPPED
-from planner.text import code, listing
 from planner.yamlio import reader
 from planner.yamlio.fields import Body, integer, mapping, mappings, string, strings
 
@@ -84,10 +84,10 @@ class _Sides:
         for entry in had.all:
             if repr(entry) in kept:
                 continue
-            unseen = [peer for peer in entry.peers if not self.before.named_by(peer)]
+            not_checked = [peer for peer in entry.peers if not self.before.named_by(peer)]
             for port in _numbers(entry):
                 where = f"port {port}" if port else "every port"
-                for peer in self._dropped(unseen, has.peers_at(port)):
+                for peer in self._dropped(not_checked, has.peers_at(port)):
                     told = f"It can no longer reach {where} of {peer}."
                     cuts.append(_Cut(str(port or "all"), told))
         return cuts
@@ -108,7 +108,7 @@ class _Sides:
         key = repr((old, new))
         if key not in self._left_out:
             peers = Peers(new, self.after.objects)
-            heirs = (self._analysis.heir(one.id) for one in self.before.named_by(old))
+            heirs = (self._analysis.new_object(one.id) for one in self.before.named_by(old))
             self._left_out[key] = [heir for heir in heirs if heir and not peers.take_in(heir)]
         return self._left_out[key]
 
@@ -141,7 +141,7 @@ class _Judge:
     def __init__(self, analysis: Analysis, sides: _Sides, new: Resource) -> None:
         self._analysis, self._sides = analysis, sides
         self._before, self._after = sides.before, sides.after
-        self._old, self._new = analysis.forerunner(new.id), new
+        self._old, self._new = analysis.old_object(new.id), new
 
     def hazards(self) -> Iterator[Hazard]:
         directions: tuple[Direction, ...] = ("ingress", "egress")
@@ -223,10 +223,10 @@ class _Judge:
 
     def _earlier_port(self, server: Resource, use: Use) -> Port | None:
         """The port that the same Service port, or the same name, leads to today."""
-        old, through = self._analysis.forerunner(server.id), self._after.objects[use.through]
+        old, through = self._analysis.old_object(server.id), self._after.objects[use.through]
         if old is None:
             return None
-        if (service := self._analysis.forerunner(use.through)) and through.type == kinds.SERVICE:
+        if (service := self._analysis.old_object(use.through)) and through.type == kinds.SERVICE:
             for entry in mappings(through.spec, "ports"):
                 if services.target(entry, server) == use.port and (
                     earlier := services.same_entry(entry, through, service)
@@ -243,7 +243,7 @@ class _Judge:
     ) -> bool:
         if self._after.policies.lets(direction, client, server, use.port):
             return False
-        old_client, old_server = (self._analysis.forerunner(one.id) for one in (client, server))
+        old_client, old_server = (self._analysis.old_object(one.id) for one in (client, server))
         was = self._earlier_port(server, use)
         if not (old_client and old_server and was):
             return True

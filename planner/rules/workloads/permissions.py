@@ -6,15 +6,15 @@ from itertools import product
 from typing import NamedTuple
 
 from planner.analysis.analysis import Analysis
-from planner.analysis.successions import Succession
-from planner.grouping import grouped
+from planner.analysis.diff.workload_updates import WorkloadUpdate
+from planner.common.groups import grouped
+from planner.common.text import code, listing
 from planner.kube import accounts, builtin, kinds, pods
 from planner.kube.inventory import Inventory
 from planner.kube.rbac import Grant, Grants, Permissions, role_of
 from planner.kube.resource import Resource, ResourceId
 from planner.model.findings import Hazard
 from planner.rules.registry import rule
-from planner.text import code, listing
 from planner.yamlio.fields import mapping
 
 #: What `*` is taken to stand for. Few programs would miss `deletecollection`.
@@ -31,7 +31,7 @@ class _Right(NamedTuple):
     verb: str
 
 
-@rule("permission-lost", rank=190)
+@rule("permission-lost", rank=190, forward_only=True)
 def permission_lost(analysis: Analysis) -> Iterator[Hazard]:
     """A workload loses its token, its account, its cloud identity or some of its rights.
 
@@ -43,7 +43,7 @@ def permission_lost(analysis: Analysis) -> Iterator[Hazard]:
     Fix: set the chart's value that keeps the token, the account or the rule.
     """
     rights = _Rights(analysis)
-    for pair in analysis.successions.values() if rights.may_differ else analysis.changed_pods:
+    for pair in analysis.workload_updates.values() if rights.may_differ else analysis.changed_pods:
         if found := dict(rights.losses(pair)):
             yield Hazard(
                 "warning",
@@ -55,7 +55,7 @@ def permission_lost(analysis: Analysis) -> Iterator[Hazard]:
             )
     for key in analysis.pruned:
         if account := accounts.token_owner(analysis.old[key]):
-            heir = analysis.heir(key)
+            heir = analysis.new_object(key)
             yield Hazard(
                 "warning",
                 key,
@@ -91,7 +91,7 @@ class _Rights:
     def _after(self) -> Permissions:
         return Permissions(self._analysis.after)
 
-    def losses(self, pair: Succession) -> Iterator[tuple[str, str]]:
+    def losses(self, pair: WorkloadUpdate) -> Iterator[tuple[str, str]]:
         """Each with its subject."""
         analysis, old, new = self._analysis, pair.old, pair.new
         keeps = old.id == new.id and analysis.admission.keeps_old_account(old, new)
@@ -125,7 +125,7 @@ class _Rights:
         analysis = self._analysis
         users = [user for user, _ in analysis.after.referrers.get(now, ())]
         users += filter(
-            None, (analysis.heir(u.id) for u, _ in analysis.in_use.referrers.get(was, ()))
+            None, (analysis.new_object(u.id) for u, _ in analysis.in_use.referrers.get(was, ()))
         )
         return not any(pods.is_workload(u) and accounts.has_token(u, analysis.after) for u in users)
 
@@ -224,7 +224,7 @@ def _vault(workload: Resource) -> str:
     return "logs in to Vault with it" if notes.get(accounts.VAULT) == "true" else ""
 
 
-def _same_program(pair: Succession) -> bool:
+def _same_program(pair: WorkloadUpdate) -> bool:
     """Every old container still runs its image, from whichever registry."""
     old, new = (
         {(image.name, image.tag or image.digest) for image in pods.images(side).values()}
@@ -233,7 +233,7 @@ def _same_program(pair: Succession) -> bool:
     return old <= new
 
 
-def _changed_words(pair: Succession) -> str:
+def _changed_words(pair: WorkloadUpdate) -> str:
     """A setting that changes along with a right probably turns off what needed it."""
     old, new = (
         {word for name, value in pods.settings(side) for word in f"{name}={value}".split()}

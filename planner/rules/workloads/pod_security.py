@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
-from planner.analysis.namespaces import labels_after, labels_before
-from planner.grouping import grouped
+from planner.analysis.workloads.namespaces import labels_after, labels_before
+from planner.common.groups import grouped
+from planner.common.text import code, listing
 from planner.kube import kinds, pods
 from planner.kube.pod_security import Violation, level_of, violations
 from planner.kube.resource import Resource, ResourceId
 from planner.model.findings import Hazard, Outcome
 from planner.rules.registry import rule
-from planner.text import code, listing
 
 _OPENSHIFT = "openshift.io/sa.scc.uid-range"
 
@@ -37,7 +37,7 @@ def pod_security_rejected(analysis: Analysis) -> Iterator[Hazard]:
             is_idle = new not in fresh and (level == earlier or pods.runs_once(new))
             if is_idle or not (found := violations(pods.template(new), level)):
                 continue
-            old = analysis.forerunner(new.id)
+            old = analysis.old_object(new.id)
             had = {one.what for one in violations(pods.template(old), earlier)} if old else set()
             added = [one for one in found if one.what not in had]
             yield _hazard(new, level.name, added or found, bool(added), new in fresh, analysis)

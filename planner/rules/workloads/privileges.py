@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from planner.analysis.analysis import Analysis
+from planner.common.text import code, listing
 from planner.kube import kinds, pods
 from planner.kube.containers import containers_of
 from planner.kube.rbac import READ, Grant, Permissions, accounts_of, role_of
 from planner.kube.resource import Resource, ResourceId
 from planner.model.findings import Hazard
 from planner.rules.registry import rule
-from planner.text import code, listing
 from planner.yamlio.fields import mappings, select, string
 
 _EVERYTHING = "do anything in the cluster"
@@ -32,7 +32,7 @@ _HOST_CAPABILITIES = {"ALL", "SYS_ADMIN", "SYS_MODULE"}
 _RUNTIME_SOCKETS = ("docker.sock", "containerd.sock", "crio.sock")
 
 
-@rule("permission-gained", rank=310)
+@rule("permission-gained", rank=310, forward_only=True)
 def permission_gained(analysis: Analysis) -> Iterator[Hazard]:
     """The upgrade grants something dangerous.
 
@@ -90,13 +90,13 @@ def _of_roles(analysis: Analysis) -> Iterator[Hazard]:
     if not (has := _held(Permissions(analysis.after))):
         return
     had = _held(Permissions(analysis.in_use))
-    earlier = {pods.account(p.new): pods.account(p.old) for p in analysis.successions.values()}
+    earlier = {pods.account(p.new): pods.account(p.old) for p in analysis.workload_updates.values()}
     ours = {what for held in had.values() for what, by in held.items() if by.id in analysis.old}
     gains: dict[ResourceId, dict[ResourceId, list[str]]] = defaultdict(dict)
     for subject, held in has.items():
-        forerunner = analysis.forerunner(subject)
+        old_object = analysis.old_object(subject)
         known = [
-            key for key in (forerunner.id if forerunner else None, earlier.get(subject)) if key
+            key for key in (old_object.id if old_object else None, earlier.get(subject)) if key
         ]
         is_new = not known and subject.type == kinds.SERVICE_ACCOUNT
         old = ours if is_new else {what for key in (subject, *known) for what in had.get(key, ())}
@@ -137,7 +137,7 @@ def _of_pods(analysis: Analysis) -> Iterator[Hazard]:
     for workload in analysis.fresh_workloads:
         if not (powers := list(_powers(workload))):
             continue
-        if pair := analysis.successions.get(workload.id):
+        if pair := analysis.workload_updates.get(workload.id):
             had = {what for what, _ in _powers(pair.old)}
         else:
             if anywhere is None:

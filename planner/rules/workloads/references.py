@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 
-from planner.analysis import prerequisites
 from planner.analysis.analysis import Analysis
-from planner.analysis.calls import called_services
 from planner.analysis.controllers import is_blank
+from planner.analysis.workloads import prerequisites
+from planner.analysis.workloads.calls import called_services
 from planner.argocd import annotations
-from planner.argocd.pruning import Removal
+from planner.argocd.prune import Removal
+from planner.common.text import code, listing
 from planner.kube import kinds, pods, secrets
 from planner.kube.references import Effect, Reference, references, takes_its_secret_along, targets
 from planner.kube.resource import Resource, ResourceId
 from planner.model.findings import Hazard, Outcome
-from planner.remedies.repointing import repoint
 from planner.rules.registry import rule
+from planner.rules.remedies.references import repoint
 from planner.rules.workloads.endpoints import (
     Fault,
     empty_selectors,
@@ -22,11 +23,10 @@ from planner.rules.workloads.endpoints import (
     unknown_probe_ports,
     unmatched_monitors,
 )
-from planner.text import code, listing
 from planner.yamlio.fields import dotted, mapping
 
 
-@rule("dangling-reference", rank=50)
+@rule("dangling-reference", rank=50, may_show=(Outcome.NO_PODS,))
 def dangling_reference(analysis: Analysis) -> Iterator[Hazard]:
     """An object is left pointing at one that will not exist.
 

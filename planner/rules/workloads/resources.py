@@ -4,20 +4,20 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from planner.analysis.analysis import Analysis
-from planner.analysis.successions import Succession
+from planner.analysis.diff.workload_updates import WorkloadUpdate
+from planner.common.text import code, listing
 from planner.kube import kinds, pods, quotas
 from planner.kube.quantity import shown
 from planner.kube.resource import Resource
 from planner.model.findings import Hazard
 from planner.rules.registry import rule
-from planner.text import code, listing
 
 _LIMIT = "limits.memory"
 #: The least growth of one pod's request that is worth a warning.
 _LARGE = {"requests.memory": Decimal(2**30), "requests.cpu": Decimal(1)}
 
 
-@rule("resources-changed", rank=305)
+@rule("resources-changed", rank=305, forward_only=True)
 def resources_changed(analysis: Analysis) -> Iterator[Hazard]:
     """A container gets a memory limit or a lower one, or a pod asks for far more than before.
 
@@ -30,7 +30,7 @@ def resources_changed(analysis: Analysis) -> Iterator[Hazard]:
     if not analysis.old:
         return
     for new in analysis.fresh_workloads:
-        pair = analysis.successions.get(new.id)
+        pair = analysis.workload_updates.get(new.id)
         if pair and (lower := dict(_lower_limits(pair, analysis))):
             yield Hazard(
                 "warning",
@@ -52,7 +52,7 @@ def resources_changed(analysis: Analysis) -> Iterator[Hazard]:
             )
 
 
-def _lower_limits(pair: Succession, analysis: Analysis) -> Iterator[tuple[str, str]]:
+def _lower_limits(pair: WorkloadUpdate, analysis: Analysis) -> Iterator[tuple[str, str]]:
     had = analysis.before.in_namespace(pair.old.id.namespace, kinds.LIMIT_RANGE)
     has = analysis.after.in_namespace(pair.new.id.namespace, kinds.LIMIT_RANGE)
     for old, new in pair.containers:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import chain
 
 from planner.analysis.analysis import Analysis
-from planner.analysis.node_obstacles import node_obstacles
-from planner.analysis.obstacles import Obstacle
-from planner.analysis.quota_obstacles import quota_obstacles
-from planner.grouping import grouped
+from planner.analysis.workloads.node_obstacles import node_obstacles
+from planner.analysis.workloads.obstacles import Obstacle
+from planner.analysis.workloads.quota_obstacles import quota_obstacles
+from planner.common.groups import grouped
 from planner.kube import pods
 from planner.kube.resource import Resource
 from planner.model.findings import Hazard, Outcome, Severity

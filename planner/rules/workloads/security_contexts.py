@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from planner.analysis.analysis import Analysis
+from planner.common.text import code, listing
 from planner.kube.containers import Container, is_under
 from planner.kube.pod_security import BASELINE_CAPABILITIES
 from planner.model.findings import Hazard
 from planner.rules.registry import rule
-from planner.text import code, listing
 from planner.yamlio.fields import Json, get, strings
 
 _OF_ROOT = BASELINE_CAPABILITIES | {"NET_RAW"}
@@ -28,7 +28,7 @@ class _Loss(Enum):
     CAPABILITY = auto()
 
 
-@rule("security-context-changed", rank=195)
+@rule("security-context-changed", rank=195, forward_only=True)
 def security_context_changed(analysis: Analysis) -> Iterator[Hazard]:
     """A container loses a writable root file system, root itself, or a capability.
 

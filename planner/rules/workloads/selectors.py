@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
-from planner.analysis.lost_selections import losses
+from planner.analysis.diff.lost_selections import losses
+from planner.common.text import code, listing
 from planner.kube import selections
 from planner.kube.resource import Resource
 from planner.kube.selections import SELECTIONS, Selection
 from planner.kube.selectors import described, implies, keys_of, selects
 from planner.model.findings import Hazard
 from planner.rules.registry import rule
-from planner.text import code, listing
 from planner.yamlio.fields import get
 
 
@@ -60,7 +60,7 @@ def _loses(new: Resource, by: Selection, lost: list[Resource], analysis: Analysi
 
 def _narrowed(new: Resource, by: Selection, analysis: Analysis) -> Iterator[Hazard]:
     """Other teams' monitors and rules are rarely among the files."""
-    old = analysis.forerunner(new.id)
+    old = analysis.old_object(new.id)
     if old is None or by.selector(old) is None or by.kind in analysis.cluster.complete:
         return
     for field in (by.field, by.namespaces):

@@ -5,18 +5,18 @@ import re
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
-from planner.analysis.calls import texts_given
-from planner.analysis.data_formats import program_in
-from planner.analysis.successions import Succession
+from planner.analysis.diff.workload_updates import WorkloadUpdate
+from planner.analysis.workloads.calls import texts_given
+from planner.analysis.workloads.data_formats import program_in
+from planner.common.text import code
 from planner.kube import pods, volumes
 from planner.kube.containers import Container, Mount, containers_of, is_under
 from planner.kube.inventory import Inventory
 from planner.kube.resource import Resource
 from planner.kube.volumes import Store
 from planner.model.findings import Hazard
-from planner.remedies.backups import back_up_volumes
 from planner.rules.registry import rule
-from planner.text import code
+from planner.rules.remedies.backups import back_up_volumes
 from planner.yamlio.fields import integer, mapping, sequence
 
 _CHOWNS = re.compile(r"\bchown\b")
@@ -81,7 +81,7 @@ def _prepares(workload: Resource, store: Store, what: re.Pattern[str], objects: 
 
 
 def _other_owner(
-    pair: Succession, old: Container, new: Container, store: Store, analysis: Analysis
+    pair: WorkloadUpdate, old: Container, new: Container, store: Store, analysis: Analysis
 ) -> str:
     had, has = (mapping(container.pod, "securityContext") for container in (old, new))
     was_group, group = integer(had, "fsGroup"), integer(has, "fsGroup")
@@ -119,7 +119,7 @@ def _other_owner(
 
 
 def _other_places(
-    pair: Succession, old: Container, new: Container, analysis: Analysis
+    pair: WorkloadUpdate, old: Container, new: Container, analysis: Analysis
 ) -> Iterator[str]:
     had, has = volumes.stores(pair.old), volumes.stores(pair.new)
     for mount in old.mounts:
@@ -179,7 +179,7 @@ def _other_data_folder(old: Container, new: Container, mount: Mount) -> str:
 
 
 def _hidden(
-    pair: Succession, new: Container, mount: Mount, mounts: list[Mount], store: Store
+    pair: WorkloadUpdate, new: Container, mount: Mount, mounts: list[Mount], store: Store
 ) -> str:
     """The folder that it had is not mounted any more."""
     inside = [other for other in mounts if is_under(other.folder, mount.folder)]

@@ -1,0 +1,77 @@
+"""What an upgrade takes away that other Applications may rely on."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from planner.analysis.crds.schema_changes import Tightening, tightenings
+from planner.analysis.states import States
+from planner.argocd.prune import Removal
+from planner.kube import crds, kinds
+from planner.kube.references import takes_its_secret_along
+from planner.kube.resource import Resource, ResourceId
+from planner.kube.server import custom
+
+_SHARED = ("Issuer", "Class", "SecretStore", "Gateway")
+#: Kustomize gives such a Secret a new name whenever its content changes.
+_GENERATED = re.compile(r".*-[245-9bcdfghkmt]{10}")
+
+
+class Narrowed(NamedTuple):
+    old: Resource
+    #: None if it is pruned.
+    new: Resource | None
+    #: The versions that it no longer serves.
+    unserved: list[str]
+    tightened: list[Tightening]
+
+
+def tightened(old: Resource, new: Resource) -> list[Tightening]:
+    had = crds.versions(old)
+    found = (
+        tightening
+        for name, version in crds.versions(new).items()
+        if version.served and name in had and had[name].served and version.schema
+        for tightening in tightenings(had[name].schema, version.schema)
+    )
+    return list(dict.fromkeys(found))
+
+
+def narrowed_crds(states: States) -> Iterator[Narrowed]:
+    for old in states.old.of_kind(kinds.CRD):
+        new = states.desired.get(old.id)
+        if old.id in states.pruned and not states.new_owner(old.id):
+            yield Narrowed(old, None, list(crds.served(old)), [])
+        elif new and new.body != old.body:
+            unserved = [version for version in crds.served(old) if version not in crds.served(new)]
+            if (found := tightened(old, new)) or unserved:
+                yield Narrowed(old, new, unserved, found)
+
+
+def removed_objects(states: States) -> dict[ResourceId, bool]:
+    """The Issuers, classes, Secrets and Services that go, and whether that is certain."""
+    found = {
+        key: removal is Removal.PRUNED
+        for key, removal in states.pruned.items()
+        if key.type in (kinds.SECRET, kinds.SERVICE) or key.kind.endswith(_SHARED)
+    }
+    for secret, maker in states.old.makers.items():
+        if removal := states.pruned.get(maker.id):
+            found[secret] = removal is Removal.PRUNED and takes_its_secret_along(maker)
+    return {
+        key: is_certain
+        for key, is_certain in found.items()
+        if key not in states.desired
+        and key not in states.desired.makers
+        and not states.new_owner(key)
+        and not (key.type == kinds.SECRET and _GENERATED.fullmatch(key.name))
+    }
+
+
+def is_hurt(instance: Resource, old: Resource, new: Resource, minor: int) -> bool:
+    """Whether the new CRD refuses or trims an object that the old one left alone."""
+    was, now = (
+        {*custom.unknown_fields(instance, crd), *custom.violations(instance, crd, None, minor)}
+        for crd in (old, new)
+    )
+    return bool(now - was)

@@ -1,0 +1,130 @@
+"""Works out the summary of an upgrade."""
+
+from collections.abc import Iterable, Iterator
+
+from planner.analysis.analysis import Analysis
+from planner.analysis.diff.workload_updates import WorkloadUpdate
+from planner.common import versions
+from planner.common.passwords import HIDDEN
+from planner.common.text import code, listing, verbatim
+from planner.kube import kinds, pods
+from planner.kube.images import Image
+from planner.kube.rbac import role_of
+from planner.kube.resource import Resource
+from planner.model.plan import Change
+from planner.model.summary import ImageChange, Summary
+from planner.yamlio.fields import get, mappings, select, string, strings
+
+_OUTSIDE = ("LoadBalancer", "NodePort")
+#: The kinds that take requests from outside, and where each names its hosts.
+_HOSTS = {
+    "Ingress": "rules[].host",
+    "Route": "host",
+    "Gateway": "listeners[].hostname",
+    **dict.fromkeys(("HTTPRoute", "GRPCRoute", "TLSRoute", "TCPRoute"), "hostnames[]"),
+}
+
+
+def summary(analysis: Analysis, changes: list[Change], has_application: bool) -> Summary:
+    pairs = [
+        (analysis.old.get(change.previous or change.resource), new)
+        for change in changes
+        if (new := analysis.desired.get(change.resource))
+    ]
+    dropped = [key for key in analysis.pruned if key.type == kinds.NETWORK_POLICY]
+    return Summary(
+        tuple(dict.fromkeys(_images(analysis, changes))),
+        tuple(key for key, pair in analysis.workload_updates.items() if _restarts(pair)),
+        tuple(told for old, new in pairs for told in _rights(old, new)),
+        (
+            *(told for old, new in pairs for told in _exposure(old, new)),
+            *(f"{key.shown} goes" for key in dropped if key not in analysis.renames),
+        ),
+        analysis.policy.automated if has_application else None,
+    )
+
+
+def _restarts(pair: WorkloadUpdate) -> bool:
+    waits = (
+        get(pair.new.spec, "updateStrategy", "type") == "OnDelete" and pair.old.id == pair.new.id
+    )
+    return pair.replaces_pods and pods.keeps_running(pair.new) and not waits
+
+
+def _images(analysis: Analysis, changes: Iterable[Change]) -> Iterator[ImageChange]:
+    """Those of containers, across renames, and those that a custom resource names."""
+    found = [(a.image, b.image) for pair in analysis.changed_pods for a, b in pair.containers]
+    found += (
+        (Image.parse(field.old), Image.parse(field.new))
+        for change in changes
+        for field in change.fields
+        if field.path[-1:] == ("image",)
+        and all(isinstance(side, str) and side != HIDDEN for side in (field.old, field.new))
+    )
+    for old, new in found:
+        if old != new:
+            was, now = (image.tag.partition("-")[0] for image in (old, new))
+            yield ImageChange(old, new, versions.is_other_major(was, now))
+
+
+def _grants(role: Resource | None) -> set[tuple[str, str, str]]:
+    return {
+        (group, resource, verb)
+        for rule in (mappings(role.body, "rules") if role else ())
+        for group in strings(rule, "apiGroups")
+        for resource in strings(rule, "resources")
+        for verb in strings(rule, "verbs")
+    }
+
+
+def _subjects(binding: Resource | None) -> set[str]:
+    listed = mappings(binding.body, "subjects") if binding else ()
+    return {string(subject, "name") for subject in listed}
+
+
+def _powers(workload: Resource | None) -> set[str]:
+    spec = pods.pod_spec(workload) if workload else {}
+    found = {key for key in ("hostNetwork", "hostPID", "hostIPC") if spec.get(key) is True}
+    found |= {"hostPath" for volume in mappings(spec, "volumes") if "hostPath" in volume}
+    for container in pods.containers(spec):
+        found |= set(strings(container, "securityContext", "capabilities", "add"))
+        if get(container, "securityContext", "privileged"):
+            found.add("privileged")
+    return found
+
+
+def _rights(old: Resource | None, new: Resource) -> Iterator[str]:
+    name = verbatim(f"{new.id.kind} {new.id.name}")
+    if new.type in kinds.BINDINGS and (role := role_of(new)):
+        is_renamed = old is not None and old.id != new.id
+        had = _subjects(old) if old and role_of(old) == role else set()
+        if not is_renamed and (fresh := sorted(_subjects(new) - had)):
+            yield f"{listing(map(code, fresh), 2)} gets {verbatim(f'{role.kind} {role.name}')}"
+    elif new.id.group == kinds.RBAC:
+        had_grants = _grants(old)
+        gained = {
+            resource
+            for group, resource, verb in _grants(new)
+            if had_grants.isdisjoint(
+                (g, r, v) for g in (group, "*") for r in (resource, "*") for v in (verb, "*")
+            )
+        }
+        if gained:
+            yield f"{name} on {listing(map(code, sorted(gained)), 3)}"
+    elif pods.is_workload(new) and (powers := sorted(_powers(new) - _powers(old))):
+        yield f"{name} gets {listing(map(code, powers))}"
+
+
+def _exposure(old: Resource | None, new: Resource) -> Iterator[str]:
+    name = verbatim(f"{new.id.kind} {new.id.name}")
+    if new.type == kinds.SERVICE and (form := string(new.spec, "type")) in _OUTSIDE:
+        was_outside = old is not None and string(old.spec, "type") == form
+        had = {str(port) for _, port in select(old.spec, "ports[].port")} if old else set()
+        ports = [str(port) for _, port in select(new.spec, "ports[].port")]
+        if fresh := [port for port in ports if not was_outside or port not in had]:
+            yield f"{name} as a {form} on {listing(map(code, fresh))}"
+    elif at := _HOSTS.get(new.id.kind):
+        had = {str(host) for _, host in select(old.spec, at)} if old else set()
+        fresh = [str(host) for _, host in select(new.spec, at) if str(host) not in had]
+        if fresh or old is None:
+            yield f"{name} for {listing(map(code, fresh), 2)}" if fresh else name

@@ -1,0 +1,1 @@
+"""What needs what, and the waves that follow from it."""

@@ -1,0 +1,155 @@
+"""The dependency graph of an upgrade, and Argo CD's sync replayed over it."""
+
+from collections.abc import Iterable, Iterator
+from contextvars import copy_context
+from functools import cached_property
+from typing import NamedTuple
+
+from planner.analysis.graph.direct_dependencies import DirectDependencies
+from planner.analysis.graph.edge_groups import EdgeGroups, Hub
+from planner.analysis.graph.schema_jobs import schema_dependencies
+from planner.analysis.graph.service_dependencies import ServiceDependencies
+from planner.analysis.states import States
+from planner.argocd.annotations import sync_options
+from planner.common.groups import grouped
+from planner.kube.references import Effect
+from planner.kube.resource import ResourceId
+from planner.model.dependency import Dependency, Order
+
+SKIP_DRY_RUN = "SkipDryRunOnMissingResource=true"
+
+
+class Violation(NamedTuple):
+    dependency: Dependency
+    #: The two share a wave, so a retry may find the needed one ready.
+    race: bool
+
+
+class _EveryDependency:
+    """There can be the product of two counts of them, so they are listed only when asked for."""
+
+    def __init__(self, states: States) -> None:
+        # The context hides Secrets' values in the reasons.
+        self._states, self._context = states, copy_context()
+
+    def __iter__(self) -> Iterator[Dependency]:
+        fans = EdgeGroups(self._states.schedule, keeps_all=True)
+        return iter(self._context.run(_edges, self._states, fans))
+
+    def __reduce__(self) -> tuple[type, tuple[list[Dependency]]]:
+        """Another process gets the list."""
+        return tuple, (list(self),)
+
+
+def _edges(states: States, fans: EdgeGroups) -> list[Dependency]:
+    direct = list(DirectDependencies(states, fans))
+    found = [*direct, *ServiceDependencies(states, fans, direct)]
+    found += schema_dependencies(states, fans)
+    found += fans.restore_cycles(found)
+    return [
+        edge
+        for edge in dict.fromkeys(found)
+        if edge.dependent != edge.needed and edge.needed in states.desired
+    ]
+
+
+class Replay:
+    def __init__(self, states: States) -> None:
+        self.states, self.schedule = states, states.schedule
+
+    @cached_property
+    def _graph(self) -> tuple[list[Dependency], EdgeGroups]:
+        fans = EdgeGroups(self.schedule)
+        return _edges(self.states, fans), fans
+
+    @property
+    def dependencies(self) -> list[Dependency]:
+        """The edges between two objects of the new version, but for those that `hubs` stand for."""
+        return self._graph[0]
+
+    @cached_property
+    def hubs(self) -> list[Hub]:
+        return self._graph[1].hubs()
+
+    def every_dependency(self) -> Iterable[Dependency]:
+        edges, fans = self._graph
+        return _EveryDependency(self.states) if fans.left_some_out else tuple(edges)
+
+    @cached_property
+    def dependents(self) -> dict[ResourceId, list[Dependency]]:
+        return grouped(self.dependencies, lambda dependency: dependency.needed)
+
+    @cached_property
+    def dependencies_of(self) -> dict[ResourceId, list[Dependency]]:
+        return grouped(self.dependencies, lambda dependency: dependency.dependent)
+
+    @cached_property
+    def cycles(self) -> list[list[Dependency]]:
+        """Closed chains of needs, unmet by the cluster, that no waves satisfy."""
+        unmet = self._unmet
+        strict = [dependency for dependency in unmet if dependency.order is Order.BEFORE]
+        dependents = {dependency.dependent for dependency in unmet}
+        if not any(dependency.needed in dependents for dependency in strict):
+            return []
+        import networkx as nx
+
+        graph: nx.DiGraph[ResourceId] = nx.DiGraph()
+        for dependency in sorted(
+            unmet, key=lambda dependency: (dependency.certain, dependency.order is Order.BEFORE)
+        ):
+            graph.add_edge(dependency.dependent, dependency.needed, dependency=dependency)
+        components = nx.strongly_connected_components(graph)
+        component = {key: number for number, keys in enumerate(components) for key in keys}
+        inside = [edge for edge in strict if component[edge.dependent] == component[edge.needed]]
+        found = []
+        for first, *_ in grouped(inside, lambda edge: component[edge.needed]).values():
+            path = nx.shortest_path(graph, first.needed, first.dependent)
+            found.append([first, *(graph.edges[e]["dependency"] for e in nx.utils.pairwise(path))])
+        return sorted(found, key=lambda cycle: cycle[0].dependent)
+
+    @cached_property
+    def violations(self) -> list[Violation]:
+        """The dependencies that the present waves violate, those of cycles aside."""
+        found = [
+            violation for dependency in self._unmet if (violation := self._violation(dependency))
+        ]
+        cyclic = {dependency[:2] for cycle in self.cycles for dependency in cycle}
+        return [violation for violation in found if violation.dependency[:2] not in cyclic]
+
+    @cached_property
+    def _unmet(self) -> list[Dependency]:
+        return list(filter(_is_unmet, self.dependencies))
+
+    def _violation(self, dependency: Dependency) -> Violation | None:
+        start = self.schedule.first(dependency.dependent)
+        other = self.schedule.first(dependency.needed)
+        if dependency.effect is Effect.UNKNOWN_KIND and not self.skips_dry_run(
+            dependency.dependent
+        ):
+            return Violation(dependency, race=False)
+        if other < start or (other == start and dependency.order is not Order.BEFORE):
+            return None
+        harms = dependency.effect in (Effect.REFUSED, Effect.UNKNOWN_KIND, Effect.OLD_SCHEMA)
+        if harms or self._holds_up(dependency):
+            return Violation(dependency, race=other == start)
+        return None
+
+    def skips_dry_run(self, key: ResourceId) -> bool:
+        policy, resource = self.states.policy, self.states.desired[key]
+        on_application = SKIP_DRY_RUN in policy.options and policy.argocd >= (3, 1)
+        return on_application or SKIP_DRY_RUN in sync_options(resource)
+
+    def _holds_up(self, dependency: Dependency) -> bool:
+        """Whether the sync waits for the dependent, or for something which in turn needs it."""
+        if self.schedule.awaits(dependency.dependent):
+            return True
+        arrival = self.schedule.first(dependency.needed)
+        return any(
+            self.schedule.awaits(outer.dependent) and self.schedule.first(outer.dependent) < arrival
+            for outer in self.dependents.get(dependency.dependent, ())
+            if _is_unmet(outer)
+        )
+
+
+def _is_unmet(dependency: Dependency) -> bool:
+    return dependency.binds and not dependency.met

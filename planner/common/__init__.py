@@ -1,0 +1,1 @@
+"""Errors, text, versions and globs: small and pure, for every layer."""

@@ -1,0 +1,260 @@
+"""Finds the Applications of one side: in files, from ApplicationSets, and from apps of apps."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from planner.argocd.application import APPLICATION_SET, Application, documents_in, is_argo
+from planner.common.errors import PlannerError
+from planner.common.groups import grouped
+from planner.discovery import roots
+from planner.discovery.changed import Changed
+from planner.discovery.inputs import inputs, is_plain, local_folders
+from planner.discovery.members import DiscoveredApplication, Fleet, Root, origin_of, rendered_by
+from planner.discovery.scan import USUAL_HOMES, scan
+from planner.load.applications import applications, read_clusters
+from planner.load.config import DeclaredRoot
+from planner.load.context import RenderContext
+from planner.load.sides import documents_of
+from planner.render import directory, jsonnet
+from planner.render.helm import charts
+from planner.sources import chart_archives
+from planner.sources.repositories import root_of
+from planner.system.workspace import side_by_side
+from planner.yamlio.fields import Body, get, mapping, string
+from planner.yamlio.reader import Document
+
+_GENERATIONS = 8
+
+
+def find_fleet(context: RenderContext, clusters: list[Body] | None = None) -> Fleet:
+    """In the side of `context`. Without `clusters`, those of its options are read."""
+    if clusters is None and context.options.clusters:
+        clusters = read_clusters(Path(context.options.clusters))
+    return _Finder(context, clusters).find()
+
+
+class _Finder:
+    def __init__(self, context: RenderContext, clusters: list[Body] | None) -> None:
+        self._context, self._side, self._clusters = context, context.repositories, clusters
+        self._fleet, self._root = Fleet(), root_of(self._side)
+        self._signs = scan(self._side.own_tree, self._side.workspace)
+        self._near = Changed(frozenset({*self._signs.mentioning, *self._signs.hinting}), self._side)
+        self._mentioning = Changed(frozenset(self._signs.mentioning), self._side)
+        #: Those that have not been asked yet whether they have children.
+        self._pending: list[DiscoveredApplication] = []
+        #: Each rendered Application's parent, by the `id` of the child, which it also keeps alive.
+        self._lineage: dict[int, tuple[Application, Application | None]] = {}
+
+    def find(self) -> Fleet:
+        for name, text in self._signs.mentioning.items():
+            self._read(name, text)
+        self._side.own_tree.take(*(self._root / root.path for root in self._context.options.roots))
+        declared = [r for r in self._context.options.roots if (self._root / r.path).is_dir()]
+        self._fleet.absent_roots = {
+            r.path for r in self._context.options.roots if r not in declared
+        }
+        taken = self._adopt_roots(declared)
+        self._expand()
+        taken += [member.application for member in self._fleet.members]
+        for folder in roots.unclaimed(self._signs.buildable, taken, self._near, self._side):
+            self._adopt_folder(folder)
+        self._expand()
+        self._link_plain_parents()
+        return self._fleet
+
+    def _read(self, name: str, text: str) -> None:
+        folder, templates, _ = f"/{name}".rpartition("/templates/")
+        if templates and chart_archives.is_chart(self._root / folder.lstrip("/")):
+            return
+        try:
+            documents = documents_in(text, name)
+        except PlannerError as error:
+            if re.search(r"^kind:\s*[\"']?Application", text, re.MULTILINE):
+                self._fleet.failures[name] = str(error)
+            return
+        self._add(documents, name, True, None, origin_of(name))
+
+    def _add(
+        self,
+        documents: list[Document],
+        home: str,
+        in_file: bool,
+        parent: Application | None,
+        origin: str,
+    ) -> None:
+        for document in documents:
+            try:
+                made = applications(document, self._side, self._clusters)
+                _check_names(made)
+            except PlannerError as error:
+                self._fleet.failures[home] = str(error)
+                template = Application(mapping(document.value, "spec", "template"), document)
+                self._fleet.unexpanded.append(DiscoveredApplication(template, home, in_file))
+                continue
+            self._fleet.sets += [document.value] * (document.value["kind"] == APPLICATION_SET)
+            # One without a destination is a patch for another.
+            whole = [app for app in made if app.name and get(app.body, "spec", "destination")]
+            members = [DiscoveredApplication(app, home, in_file, parent, origin) for app in whole]
+            self._lineage |= {id(app): (app, parent) for app in whole}
+            self._fleet.members += members
+            self._pending += members
+
+    def _ancestors(self, application: Application | None) -> list[Application]:
+        """Itself first."""
+        if application is None:
+            return []
+        return [application, *self._ancestors(self._lineage[id(application)][1])]
+
+    def _expand(self) -> None:
+        for _ in range(_GENERATIONS):
+            fresh, self._pending = self._pending, []
+            parents = [member for member in fresh if self._may_be_parent(member)]
+            rendered = side_by_side(self._rendered, (member.application for member in parents))
+            for member, documents in zip(parents, rendered, strict=True):
+                if any(member is other for other in self._fleet.members):
+                    app = member.application
+                    self._adopt(app, documents, rendered_by(app), app, member.origin)
+
+    def _may_be_parent(self, member: DiscoveredApplication) -> bool:
+        """It builds a sign of Applications, or has a chart for Argo CD's namespace."""
+        app = member.application
+        if any(earlier.name == app.name for earlier in self._ancestors(member.parent)):
+            return False  # It manages itself, and has been rendered.
+        is_at_home = app.namespace in (string(app.body, "metadata", "namespace"), *USUAL_HOMES)
+        try:
+            is_near = any(map(self._near.touches, inputs(app, self._side)))
+            remote = [source for source in app.sources if source.get("chart")]
+            if remote and (
+                is_at_home or is_near or "repoURL" in repr([s.get("helm") for s in remote])
+            ):
+                return True
+            folders = local_folders(app, self._side) if is_near or is_at_home else []
+            return any(
+                (is_near and self._is_built(source, folder))
+                or (is_at_home and charts.dependencies(folder))
+                for source, folder in folders
+            )
+        except PlannerError:
+            return False
+
+    def _is_built(self, source: Body, folder: Path) -> bool:
+        if not is_plain(source, folder, self._side):
+            return True
+        listed = directory.folder_files(folder, mapping(source, "directory"))
+        return any(path.suffix == jsonnet.SUFFIX for path in listed)
+
+    def _rendered(self, parent: Application) -> list[Document] | PlannerError:
+        try:
+            return documents_of(parent, self._context)
+        except PlannerError as error:
+            return error
+
+    def _adopt_roots(self, wanted: list[DeclaredRoot]) -> list[Application]:
+        made = [roots.as_application(root, self._side) for root in wanted]
+        for app, documents in zip(made, side_by_side(self._rendered, made), strict=True):
+            label = app.document.file
+            self._adopt(app, documents, label, None, label)
+            if isinstance(documents, list) and any(is_argo(d.value) for d in documents):
+                others = [d.value for d in documents if not is_argo(d.value)]
+                self._fleet.roots[label] = Root(app, others)
+        return made
+
+    def _adopt_folder(self, folder: str) -> None:
+        """Beside values for each environment, a chart's defaults may be no environment."""
+        fleet = self._fleet
+        environments = list(roots.for_each_environment(folder, self._side))
+        self._adopt_roots([DeclaredRoot(folder), *environments])
+        labels = {roots.as_application(one, self._side).document.file for one in environments}
+        made = [member.application.body for member in fleet.members if member.home in labels]
+        if not made:
+            return
+        own = [member for member in fleet.members if member.home == folder]
+        is_complete = roots.is_complete(own, self._side)
+        self._drop([m for m in own if not is_complete or m.application.body in made])
+        fleet.failures.pop(folder, None)
+        fleet.lost.pop(folder, None)
+
+    def _adopt(
+        self,
+        source: Application,
+        rendered: list[Document] | PlannerError,
+        home: str,
+        parent: Application | None,
+        origin: str,
+    ) -> None:
+        """What is rendered takes the place of the files that it was made from."""
+        fleet = self._fleet
+        if isinstance(rendered, PlannerError):
+            fleet.failures[home] = f"{source.name}: {rendered}"
+            if parent is None or any(map(self._mentioning.touches, inputs(parent, self._side))):
+                fleet.lost[home] = source
+            return
+        if not (documents := [document for document in rendered if is_argo(document.value)]):
+            return
+        read = set(inputs(source, self._side))
+        own = {string(d.value, "metadata", "name"): d.value.get("spec") for d in documents}
+        replaced = [
+            member
+            for member in fleet.members
+            if member.in_file
+            and member.home in read
+            and (member.application is not parent or member.application.name in own)
+        ]
+        for member in replaced:
+            written = member.application.document.value
+            if written.get("spec") == own.get(string(written, "metadata", "name")):
+                fleet.files[member.application.name] = member.home
+        self._drop(replaced, sparing=self._ancestors(parent))
+        for member in [m for m in fleet.unexpanded if m.in_file and m.home in read]:
+            fleet.unexpanded.remove(member)
+            fleet.failures.pop(member.home, None)
+        self._add(documents, home, False, parent, origin)
+
+    def _drop(
+        self, members: list[DiscoveredApplication], sparing: list[Application] | None = None
+    ) -> None:
+        """With their descendants, but for those of `sparing`."""
+        going = {id(member.application) for member in members}
+        heirless = going - set(map(id, sparing or ()))
+
+        def stays(member: DiscoveredApplication) -> bool:
+            is_orphan = not heirless.isdisjoint(map(id, self._ancestors(member.parent)))
+            return id(member.application) not in going and not is_orphan
+
+        if going:
+            self._fleet.members = list(filter(stays, self._fleet.members))
+            self._pending = list(filter(stays, self._pending))
+
+    def _link_plain_parents(self) -> None:
+        """A folder of Applications needs no render: they are the files that were read."""
+        parents: dict[str, DiscoveredApplication] = {}
+        for member in self._fleet.members:
+            app = member.application
+            try:
+                is_near = any(map(self._near.touches, inputs(app, self._side)))
+                folders = local_folders(app, self._side) if is_near else []
+            except PlannerError:
+                continue
+            for source, folder in folders:
+                if is_plain(source, folder, self._side):
+                    listed = directory.folder_files(folder, mapping(source, "directory"))
+                    parents |= {
+                        name: member
+                        for name in (os.path.relpath(path, self._root) for path in listed)
+                        if directory.SKIP_MARK not in self._signs.mentioning.get(name, "")
+                    }
+        self._fleet.members = [
+            replace(m, parent=parents[m.home].application) if m.in_file and m.home in parents else m
+            for m in self._fleet.members
+        ]
+
+
+def _check_names(made: list[Application]) -> None:
+    """The controller makes neither of two Applications with one name."""
+    for name, alike in grouped(made, lambda application: application.name).items():
+        if len(alike) > 1:
+            raise PlannerError(
+                f"{alike[0].document.origin}: it makes two Applications named {name}"
+            )

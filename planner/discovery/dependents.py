@@ -1,0 +1,159 @@
+"""Renders the other Applications that could rely on what an upgrade takes away."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from planner.analysis.diff.removals import narrowed_crds, removed_objects
+from planner.analysis.states import States
+from planner.argocd import objects
+from planner.argocd.application import Application
+from planner.argocd.objects import Scopes
+from planner.common.errors import PlannerError
+from planner.common.text import decode
+from planner.discovery.inputs import inputs, is_plain, local_folders
+from planner.discovery.members import DiscoveredApplication, Fleet
+from planner.kube import crds
+from planner.kube.inventory import Inventory
+from planner.load.context import RenderContext
+from planner.load.releases import objects_of
+from planner.load.sides import documents_of
+from planner.load.upgrade import LoadedUpgrade
+from planner.model.release import OtherApplications
+from planner.render.kustomize import kustomization
+from planner.render.source import renders
+from planner.sources.repositories import Repositories, root_of
+from planner.system import files
+from planner.system.workspace import side_by_side
+
+#: In a file, each means that some of what is rendered comes from elsewhere.
+_FROM_ELSEWHERE = ("dependencies:", "helmCharts:")
+
+
+class _Concern(NamedTuple):
+    #: What a manifest must say to rely on it: a kind, or a name.
+    word: str
+    #: Empty if any namespace can rely on it.
+    namespace: str
+
+
+class _Outline(NamedTuple):
+    """What is known of an Application without a render."""
+
+    text: str
+    #: It has a chart, a base or a source that is not in `text`.
+    is_partial: bool
+    #: Its names are written out, not put together by a template or a prefix.
+    is_literal: bool
+
+
+def with_dependents(
+    loaded: LoadedUpgrade,
+    member: DiscoveredApplication,
+    fleet: Fleet,
+    context: RenderContext,
+    is_whole: bool,
+) -> LoadedUpgrade:
+    """`fleet` and `context` are of the side after the merge. `is_whole` if no set is missing."""
+    upgrade, side = loaded.upgrade, context.repositories
+    states = States(upgrade)
+    concerns = [_Concern(crds.defined_kind(n.old.body)[1], "") for n in narrowed_crds(states)]
+    concerns += [_Concern(key.name, key.namespace) for key in removed_objects(states)]
+    if "FailOnSharedResource=true" in states.policy.options:
+        fresh = (r.id for r in states.desired if r.id not in states.old)
+        concerns += [_Concern(key.name, key.namespace) for key in fresh]
+    if not concerns:
+        return loaded
+    others = [
+        other.application
+        for other in fleet.members
+        if other.application.name != member.application.name
+        and fleet.share_a_cluster(member, other)
+    ]
+    _take_inputs(others, side)
+    chosen = [app for app in others if _may_rely(app, concerns, side)]
+    rendered = side_by_side(partial(objects_in, context=context, scopes=loaded.scopes), chosen)
+    both = list(zip(chosen, rendered, strict=True))
+    rest = OtherApplications(
+        {app.name: found for app, found in both if found is not None},
+        tuple(app.name for app, found in both if found is None),
+        len(others),
+        is_whole,
+    )
+    return replace(loaded, upgrade=replace(upgrade, cluster=replace(upgrade.cluster, rest=rest)))
+
+
+def objects_in(
+    application: Application, context: RenderContext, scopes: Scopes
+) -> Inventory | None:
+    """None if it cannot be rendered."""
+    try:
+        documents = documents_of(application, context)
+        known = {**objects.scopes(documents), **scopes}
+        return objects_of(documents, application.namespace or "default", known)
+    except PlannerError:
+        return None
+
+
+def mentions(application: Application, side: Repositories, *words: str) -> bool:
+    """Whether its own files in the repository have one of the words."""
+    _take_inputs([application], side)
+    text = _outline(application, side).text
+    return any(word in text for word in words)
+
+
+def _take_inputs(applications: list[Application], side: Repositories) -> None:
+    paths: list[str] = []
+    for application in applications:
+        with suppress(PlannerError):
+            paths += inputs(application, side)
+    side.own_tree.take(*(root_of(side) / path for path in paths))
+
+
+def _may_rely(application: Application, concerns: list[_Concern], side: Repositories) -> bool:
+    try:
+        outline = _outline(application, side)
+    except PlannerError:
+        return True
+    return any(
+        concern.word in outline.text
+        or (not concern.namespace and outline.is_partial)
+        or (concern.namespace == application.namespace != "" and not outline.is_literal)
+        for concern in concerns
+    )
+
+
+def _outline(application: Application, side: Repositories) -> _Outline:
+    folders = local_folders(application, side)
+    paths = [file for path in inputs(application, side) for file in _files(root_of(side), path)]
+    texts = {path: decode(path.read_bytes()) for path in paths}
+    is_partial = (
+        len(folders) < sum(map(renders, application.sources))
+        or any(source.get("plugin") is not None for source, _ in folders)
+        or any(path.suffix == ".tgz" for path in paths)
+        or any(sign in text for text in texts.values() for sign in _FROM_ELSEWHERE)
+        or any(
+            "://" in text or "?ref=" in text
+            for p, text in texts.items()
+            if p.name in kustomization.FILE_NAMES
+        )
+    )
+    is_literal = not is_partial and all(
+        is_plain(source, folder, side) for source, folder in folders
+    )
+    return _Outline("\n".join([repr(application.sources), *texts.values()]), is_partial, is_literal)
+
+
+def _files(root: Path, written: str) -> Iterator[Path]:
+    path = root / written
+    if path.is_file():
+        yield path
+    elif path.is_dir():
+        found = (Path(parent, name) for parent, _, names in os.walk(path) for name in names)
+        yield from filter(Path.is_file, found)
+    elif written:
+        yield from filter(Path.is_file, files.matching(root, written))

@@ -1,0 +1,95 @@
+"""The Applications of a repository at one commit, and what could not be made out."""
+
+import posixpath
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from planner.argocd.application import Application
+from planner.common.groups import grouped
+from planner.render.source import renders, revision_of
+from planner.yamlio.fields import Body, string
+
+
+@dataclass(frozen=True)
+class DiscoveredApplication:
+    application: Application
+    #: The file that defines it, or what renders it.
+    home: str
+    in_file: bool
+    #: The app of apps that applies it or its ApplicationSet.
+    parent: Application | None = None
+    #: The folder or the root that its oldest ancestor comes from.
+    origin: str = ""
+
+
+@dataclass(frozen=True)
+class Root:
+    """A chart or a kustomization of Applications, which no known Application applies."""
+
+    #: It stands for whoever applies the folder.
+    application: Application
+    #: What it renders beside Applications.
+    other_objects: list[Body]
+
+
+@dataclass
+class Fleet:
+    members: list[DiscoveredApplication] = field(default_factory=list)
+    #: What could not be read, rendered or expanded, by its home.
+    failures: dict[str, str] = field(default_factory=dict)
+    #: The templates of the ApplicationSets among those, as they are written.
+    unexpanded: list[DiscoveredApplication] = field(default_factory=list)
+    #: The ApplicationSets that were expanded.
+    sets: list[Body] = field(default_factory=list)
+    roots: dict[str, Root] = field(default_factory=dict)
+    #: Those of planner.yaml whose folder does not exist.
+    absent_roots: set[str] = field(default_factory=set)
+    #: Of the failures, the roots and apps of apps that are known to make Applications.
+    lost: dict[str, Application] = field(default_factory=dict)
+    #: By name, the file of each Application that a render left just as it is written there.
+    files: dict[str, str] = field(default_factory=dict)
+
+    def file_of(self, member: DiscoveredApplication) -> str | None:
+        return member.home if member.in_file else self.files.get(member.application.name)
+
+    def share_a_cluster(self, one: DiscoveredApplication, other: DiscoveredApplication) -> bool:
+        """Two origins that give one name to different Applications are for two Argo CDs.
+
+        Each of those has an `in-cluster` of its own.
+        """
+        cluster = one.application.cluster
+        if cluster != other.application.cluster:
+            return False
+        if cluster != "in-cluster" or one.origin == other.origin:
+            return True
+        return self._names.get(one.origin, set()).isdisjoint(self._names.get(other.origin, ()))
+
+    @cached_property
+    def known_names(self) -> set[str]:
+        """Of its Applications and ApplicationSets."""
+        names = {member.application.name for member in self.members}
+        names |= {member.application.set_name for member in self.unexpanded}
+        return names | {string(body, "metadata", "name") for body in self.sets}
+
+    @cached_property
+    def _names(self) -> dict[str, set[str]]:
+        origins = grouped(self.members, lambda member: member.origin)
+        return {origin: {m.application.name for m in found} for origin, found in origins.items()}
+
+
+def arguments_for(application: Application, source: Body, file: str) -> list[str]:
+    """Those with which a command names that source of the Application, at its own revision."""
+    words = ["--to", revision_of(source) or "HEAD"]
+    words += ["--application", file, "--app", application.name]
+    if sum(map(renders, application.sources)) > 1:
+        for key in ("chart", "path"):
+            words += [f"--{key}", source[key]] if string(source, key) else []
+    return words
+
+
+def rendered_by(parent: Application) -> str:
+    return f"Application {parent.name}"
+
+
+def origin_of(file: str) -> str:
+    return posixpath.dirname(file)

@@ -1,0 +1,110 @@
+"""The settings for a pull request, whose own planner.yaml is not trusted.
+
+It may accept single findings, which the report then shows. Everything else comes from the base.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from planner.common.errors import PlannerError
+from planner.common.text import code
+from planner.discovery.pull_request.branch import Branch
+from planner.load import config
+from planner.load.applications import read_clusters
+from planner.load.config import Config
+from planner.load.options import Options
+from planner.model.findings import Acceptance, Finding
+from planner.model.not_checked import NotChecked, Reason
+from planner.system import files
+from planner.yamlio.fields import Body
+
+
+@dataclass(frozen=True)
+class Settings:
+    options: Options
+    #: At the base, and at the head.
+    clusters: list[list[Body] | None]
+    new_acceptances: list[Acceptance]
+    notes: list[NotChecked]
+    #: What is wrong with the head's file.
+    error: str | None
+    #: The paths in the repository that need no Application: `ignore`, and the file of clusters.
+    exempt: tuple[str, ...]
+
+
+def read_settings(branch: Branch, given: Options) -> Settings:
+    trees = [side.own_tree for side in (branch.base, branch.head)]
+    base, _ = _config(trees[0].root, branch.here)
+    head, error = _config(trees[1].root, branch.here)
+    head = base if error else head
+    clusters: list[list[Body] | None] = []
+    exempt = list(base.ignore)
+    for tree, own in zip(trees, (base, head), strict=True):
+        root = tree.root
+        if given.clusters:
+            # A file of the repository is read from each side, so that a new cluster is a change.
+            inner = (root / branch.here / given.clusters).resolve()
+            tree.take(inner)
+            path = inner if inner.is_relative_to(root) and inner.is_file() else Path(given.clusters)
+        elif written := own.options.get("clusters"):
+            path = files.inside(root, own.folder, written, "planner.yaml: the file of clusters")
+            tree.take(path)
+        else:
+            path = None
+        if path and path.is_relative_to(root):
+            exempt.append(str(path.relative_to(root)))
+        clusters.append(read_clusters(path) if path else None)
+    merged = {entry._replace(reason="") for entry in base.accept}
+    accept = [e._replace(is_merged=e._replace(reason="") in merged) for e in head.accept]
+    options = replace(given.completed(base), accept=tuple(accept), clusters=None)
+    changed = sorted(
+        key
+        for key in {*base.options, *head.options} - {"clusters"}
+        if base.options.get(key) != head.options.get(key)
+    )
+    changed += (
+        k
+        for k in ("roots", "ignore", "plugins", "catalogs")
+        if getattr(base, k) != getattr(head, k)
+    )
+    notes = [
+        NotChecked(
+            Reason.SETTINGS_OF_BASE,
+            f"This pull request changes `{key}` in planner.yaml; the base's setting was used.",
+        )
+        for key in changed
+    ]
+    if clusters[0] is None:
+        clusters[0] = clusters[1]
+    return Settings(
+        options,
+        clusters,
+        [entry for entry in accept if not entry.is_merged],
+        notes,
+        error,
+        tuple(exempt),
+    )
+
+
+def _config(root: Path, here: Path) -> tuple[Config, str | None]:
+    """A faulty file is not used, so that the pull request still gets its report."""
+    for folder in (here, *here.parents):
+        if (path := root / folder / config.FILE_NAME).is_file():
+            try:
+                return config.read(path, root, str(folder / config.FILE_NAME)), None
+            except PlannerError as error:
+                return Config(root), str(error)
+    return Config(root), None
+
+
+def not_yet_counting(entries: list[Acceptance], findings: list[Finding]) -> Iterator[NotChecked]:
+    """The branch's own entries that cover a finding, and yet do not accept it."""
+    for entry in entries:
+        if any(not f.accepted and all(map(entry.covers, f.keys)) for f in findings):
+            yield NotChecked(
+                Reason.SETTINGS_OF_BASE,
+                f"This branch accepts {code(entry.rule)} on {code(entry.resource)}, which counts "
+                "once it is merged. Until then an entry must name one finding exactly: its "
+                "`resource` with no wildcard, and its `subject` if the object has several.",
+            )

@@ -1,0 +1,103 @@
+"""Charts and overlays of Applications that nothing in the repository points at."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from planner.argocd.application import Application
+from planner.common.errors import PlannerError
+from planner.discovery.changed import Changed
+from planner.discovery.inputs import inputs
+from planner.discovery.members import DiscoveredApplication
+from planner.load.config import DeclaredRoot
+from planner.render.kustomize import kustomization
+from planner.sources import chart_archives
+from planner.sources.repositories import Repositories, root_of
+from planner.yamlio.fields import Body, string
+from planner.yamlio.reader import Document
+
+_FOR_AN_ENVIRONMENT = re.compile(
+    r"(values[-._].+|.+[-._]values|(values|envs?|environments|clusters|stages)/.+)\.ya?ml"
+)
+
+
+def as_application(root: DeclaredRoot, side: Repositories) -> Application:
+    """Its document's file is the root's name in reports."""
+    source: Body = {"repoURL": str(side.checkout.root) if side.checkout else "", "path": root.path}
+    if root.values:
+        source["helm"] = {"valueFiles": [f"/{name}" for name in root.values]}
+    body = {
+        "apiVersion": "argoproj.io/v1alpha1",
+        "kind": "Application",
+        "metadata": {"name": root.name or Path(root.path).name or "root"},
+        "spec": {"source": source, "destination": {"namespace": root.namespace}},
+    }
+    label = f"{root.path} with {', '.join(root.values)}" if root.values else root.path
+    return Application(body, Document(body, label, 1))
+
+
+def unclaimed(
+    folders: Iterable[str], taken: list[Application], near: Changed, side: Repositories
+) -> list[str]:
+    """The folders that read a sign of Applications, and are not part of another build."""
+    used = {os.path.normpath(string(s, "path") or ".") for app in taken for s in app.sources}
+    reading = {}
+    for folder in (name for name in folders if name not in used):
+        if any(
+            map(near.touches, read := _read_by(as_application(DeclaredRoot(folder), side), side))
+        ):
+            reading[folder] = set(read)
+    if not reading:
+        return []
+    built = {path for app in taken if _builds(app, side) for path in _read_by(app, side)}
+    return [
+        folder
+        for folder in reading
+        if not _uses(built, folder)
+        and not any(other != folder and _uses(read, folder) for other, read in reading.items())
+    ]
+
+
+def for_each_environment(folder: str, side: Repositories) -> Iterator[DeclaredRoot]:
+    """A chart with each of its other values files."""
+    path = root_of(side) / folder
+    if chart_archives.is_chart(path) and not kustomization.file_in(path):
+        side.own_tree.take(path)
+        names = sorted(file.relative_to(path).as_posix() for file in path.rglob("*.y*ml"))
+        for name in filter(_FOR_AN_ENVIRONMENT.fullmatch, names):
+            if not name.startswith(("templates/", "charts/", "ci/", "tests/")):
+                yield DeclaredRoot(folder, (os.path.normpath(f"{folder}/{name}"),))
+
+
+def is_complete(members: list[DiscoveredApplication], side: Repositories) -> bool:
+    """Whether a chart's defaults give Applications that can sync, and are not mere placeholders."""
+    return all(
+        string(source, "repoURL")
+        and (
+            not side.is_local(source["repoURL"])
+            or (root_of(side) / string(source, "path")).is_dir()
+        )
+        for member in members
+        for source in member.application.sources
+    )
+
+
+def _read_by(application: Application, side: Repositories) -> list[str]:
+    try:
+        return inputs(application, side)
+    except PlannerError:
+        return []
+
+
+def _builds(application: Application, side: Repositories) -> bool:
+    folders = (root_of(side) / string(source, "path") for source in application.sources)
+    return any(
+        kustomization.file_in(folder) or chart_archives.is_chart(folder) for folder in folders
+    )
+
+
+def _uses(read: set[str], folder: str) -> bool:
+    """Whether a build that reads these paths has that chart or kustomization inside it."""
+    own = (os.path.normpath(f"{folder}/{name}") for name in kustomization.FILE_NAMES)
+    return not read.isdisjoint([*own, folder, *map(str, Path(folder).parents)])

@@ -1,0 +1,109 @@
+"""Looks through a repository's files for signs of Applications, without rendering any."""
+
+import gzip
+import io
+import posixpath
+import re
+import zlib
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from planner.common import limits
+from planner.common.groups import grouped
+from planner.common.text import decode
+from planner.render.kustomize import kustomization
+from planner.sources import blobs
+from planner.sources.source import Tree
+from planner.sources.stored import StoredFiles
+from planner.system import files
+from planner.system.workspace import Workspace
+
+#: Where Argo CD is usually installed.
+USUAL_HOMES = ("argocd", "argo-cd", "openshift-gitops")
+_MENTION = re.compile(r"""kind["']?:\s*["']?Application(Set)?\b""")
+_SOURCE_KEY = re.compile(r"repo_?url", re.IGNORECASE)
+_IN_A_HOME = re.compile(rf"""namespace["']?:\s*["']?({"|".join(USUAL_HOMES)})(?![\w-])""")
+_SUFFIXES = (*files.MANIFEST_SUFFIXES, *files.JSONNET_SUFFIXES, ".tpl", ".tgz", "Kustomization")
+_BUILD_FILES = (*kustomization.FILE_NAMES, "Chart.yaml")
+
+
+@dataclass
+class Signs:
+    #: The files that mention an Application, with their texts.
+    mentioning: dict[str, str] = field(default_factory=dict)
+    #: Files that suggest that a chart from elsewhere makes Applications: a packaged chart that
+    #: mentions one, values with a `repoURL`, `helmCharts` for Argo CD's namespace.
+    hinting: set[str] = field(default_factory=set)
+    #: The folders of kustomizations and charts.
+    buildable: list[str] = field(default_factory=list)
+
+
+class _Sign(NamedTuple):
+    #: Its text, if it mentions an Application.
+    text: str = ""
+    is_hint: bool = False
+
+
+def scan(tree: Tree, workspace: Workspace) -> Signs:
+    """The files that mention an Application are taken from the tree, and no others."""
+    signs, names = Signs(), sorted(_candidates(tree), key=_folders_last)
+    found = _in_commit(tree.stored, names, workspace) if tree.stored else _on_disk(tree, names)
+    for name in names:
+        sign = found.get(name, _Sign())
+        if sign.text:
+            signs.mentioning[name] = sign.text
+        elif sign.is_hint:
+            signs.hinting.add(name)
+    buildable = (name for name in names if posixpath.basename(name) in _BUILD_FILES)
+    signs.buildable = list(dict.fromkeys(posixpath.dirname(name) or "." for name in buildable))
+    tree.take(*(tree.root / name for name in signs.mentioning))
+    return signs
+
+
+def _candidates(tree: Tree) -> list[str]:
+    return [name for name in tree.listing()[1] if name.endswith(_SUFFIXES)]
+
+
+def _folders_last(name: str) -> tuple[list[str], str]:
+    *folders, file = name.split("/")
+    return folders, file
+
+
+def _on_disk(tree: Tree, names: list[str]) -> dict[str, _Sign]:
+    if tree.overlaid:
+        return {name: _sign(name, tree.overlaid.read(name)) for name in names}
+    paths = {name: tree.root / name for name in names}
+    plain = (name for name, path in paths.items() if not path.is_symlink() and path.is_file())
+    return {name: _sign(name, paths[name].read_bytes()) for name in plain}
+
+
+def _in_commit(stored: StoredFiles, names: list[str], workspace: Workspace) -> dict[str, _Sign]:
+    """A file that another commit has too is read once."""
+    known: dict[tuple[str, str], _Sign] = workspace.once("signs of Applications", dict)
+    own = {name: stored.files[name] for name in names if name in stored.files}
+    fresh = grouped((name for name in own if (name, own[name].id) not in known), own.__getitem__)
+    for blob, content in blobs.contents(fresh):
+        known |= {(name, blob.id): _sign(name, content) for name in fresh[blob]}
+    return {name: known.get((name, blob.id), _Sign()) for name, blob in own.items()}
+
+
+def _sign(name: str, content: bytes) -> _Sign:
+    text = _unpacked(content) if name.endswith(".tgz") else decode(content)
+    mentions = "argoproj.io/" in text and bool(_MENTION.search(text))
+    if mentions and name.endswith((*files.MANIFEST_SUFFIXES, ".tpl")):
+        return _Sign(text)
+    return _Sign(is_hint=mentions or _hints(posixpath.basename(name), text))
+
+
+def _hints(name: str, text: str) -> bool:
+    if name in kustomization.FILE_NAMES and "helmCharts" in text and _IN_A_HOME.search(text):
+        return True
+    return name.endswith((".yaml", ".yml")) and bool(_SOURCE_KEY.search(text))
+
+
+def _unpacked(content: bytes) -> str:
+    try:
+        with gzip.open(io.BytesIO(content)) as archive:
+            return archive.read(limits.INPUT_BYTES).decode("latin-1")
+    except (OSError, EOFError, zlib.error):
+        return ""  # Whatever renders it will say so.

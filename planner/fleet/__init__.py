@@ -1,1 +1,0 @@
-"""Finds the Applications of a repository, and the files that each one reads."""

@@ -1,1 +1,0 @@
-"""A chart, its render, and its values: where each is set, and what it changes."""

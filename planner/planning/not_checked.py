@@ -1,0 +1,92 @@
+"""What the objects at hand cannot show about an upgrade, for "Not checked"."""
+
+from collections.abc import Iterator
+
+from planner.analysis.analysis import Analysis
+from planner.analysis.workloads.data_formats import Program
+from planner.analysis.workloads.data_versions import over_data
+from planner.analysis.workloads.namespaces import labels_after
+from planner.common.text import code, listing
+from planner.kube import kinds, pods
+from planner.kube.containers import ports_of
+from planner.kube.images import Image
+from planner.kube.pod_security import Level, violations
+from planner.kube.resource import Resource, named
+from planner.model.not_checked import NotChecked, Reason
+
+_OTHER_POLICIES = {
+    "AdminNetworkPolicy",
+    "AuthorizationPolicy",
+    "CiliumClusterwideNetworkPolicy",
+    "CiliumNetworkPolicy",
+    "GlobalNetworkPolicy",
+}
+
+
+def not_checked(analysis: Analysis) -> Iterator[NotChecked]:
+    yield from _without_crd(analysis)
+    yield from (NotChecked(Reason.INSIDE_IMAGES, text) for text in _inside_images(analysis))
+    yield from (NotChecked(Reason.AROUND_PODS, text) for text in _around_pods(analysis))
+
+
+def _without_crd(analysis: Analysis) -> Iterator[NotChecked]:
+    custom = {kind for kind in analysis.desired.by_kind if kind[0] not in kinds.BUILTIN_GROUPS}
+    if unknown := sorted(kind[1] for kind in custom if kind not in analysis.after.crds):
+        names = listing(map(code, unknown))
+        yield NotChecked(
+            Reason.NO_CRD, f"No CRD was at hand to validate {names}; give it in `--live`."
+        )
+
+
+def _inside_images(analysis: Analysis) -> Iterator[str]:
+    majors = [
+        pair.new.id
+        for pair in analysis.changed_pods
+        if any(_leaps(old.image, new.image) for old, new in pair.containers if not new.is_init)
+    ]
+    if majors:
+        yield (
+            f"A new major version runs in {named(majors, 3)}. Images are not pulled, so what it "
+            "makes of its settings, or of a database that it migrates by itself, is not known."
+        )
+    untold = [c for c in over_data(analysis) if not (c.was and c.now) and not c.endangers_data]
+    if keys := list(dict.fromkeys(change.pair.new.id for change in untold)):
+        yield f"The tags of {named(keys, 3)} do not say whether its data meets a new major version."
+
+
+def _leaps(old: Image, new: Image) -> bool:
+    program = Program()
+    return old.name == new.name and program.differ(program.version(old), program.version(new))
+
+
+def _breaks_baseline(new: Resource, analysis: Analysis) -> bool:
+    """In a way that the old pods do not, and in a Namespace whose level is not known."""
+    if not analysis.old or labels_after(new.id.namespace, analysis) is not None:
+        return False
+    baseline = Level("baseline", analysis.cluster.kube_minor)
+    found = {one.what for one in violations(pods.template(new), baseline)}
+    if found and (old := analysis.old_object(new.id)):
+        found -= {one.what for one in violations(pods.template(old), baseline)}
+    return bool(found)
+
+
+def _around_pods(analysis: Analysis) -> Iterator[str]:
+    cluster = analysis.cluster
+    bolder = [new.id for new in analysis.fresh_workloads if _breaks_baseline(new, analysis)]
+    if bolder:
+        yield (
+            "The Namespace's Pod Security level was not seen, and `baseline` would refuse the new "
+            f"pods of {named(bolder, 3)}."
+        )
+    moved = [
+        pair.new.id
+        for pair in analysis.changed_pods
+        if not cluster.shows_all(kinds.NETWORK_POLICY, pair.new.id.namespace)
+        and ports_of(pair.old).keys() - ports_of(pair.new).keys()
+        and ports_of(pair.new).keys() - ports_of(pair.old).keys()
+    ]
+    if moved:
+        yield f"A port of {named(moved, 3)} moves; NetworkPolicies elsewhere may hold the old one."
+    others = sorted(kind for _, kind in analysis.after.by_kind if kind in _OTHER_POLICIES)
+    if others and analysis.fresh_workloads:
+        yield f"What {listing(map(code, others))} objects let through was not judged."

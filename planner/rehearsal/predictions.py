@@ -1,0 +1,73 @@
+"""Sets what a rehearsal observed beside the findings of the plan."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from planner.analysis.states import States
+from planner.kube import kinds
+from planner.kube.resource import ResourceId
+from planner.model.findings import Finding, Outcome
+from planner.rehearsal.observations import Seen
+from planner.rehearsal.runbook import StepResult
+
+Status = Literal["confirmed", "cured", "left to do", "not confirmed", "cannot show"]
+
+
+@dataclass(frozen=True)
+class Comparer:
+    states: States
+    seen: list[Seen]
+    #: Every object that was deleted.
+    gone: list[ResourceId]
+    patched: bool
+    #: None if the steps were not followed.
+    steps: Sequence[StepResult] | None
+
+    def was_predicted(self, one: Seen, findings: Iterable[Finding]) -> bool:
+        """An object of a kind whose CRD was refused is a knock-on of that refusal."""
+        signs = [one]
+        if one.kind_unknown and (crd := self.states.desired.crds.get(one.resource.type)):
+            signs.append(Seen(crd.id, Outcome.REFUSED, ""))
+        return any(_shows(f, sign) for f in findings if not self._is_remedied(f) for sign in signs)
+
+    def status(self, finding: Finding) -> Status:
+        deleted = finding.hazard.outcome is Outcome.DELETED and finding.resource in self.gone
+        if deleted or any(_shows(finding, one) for one in self.seen):
+            return "confirmed"
+        if self._is_left(finding):
+            return "left to do"
+        remedied = self._is_remedied(finding)
+        if remedied and finding.steps and finding.traits.steps_decide:
+            return "cured"
+        if not self._would_show(finding):
+            return "cannot show"
+        # With the steps, what no longer shows is cured, whichever finding's step did that.
+        return "cured" if remedied or self.steps is not None else "not confirmed"
+
+    def _is_left(self, finding: Finding) -> bool:
+        return any(s.number in finding.steps and s.status != "ran" for s in self.steps or ())
+
+    def _is_remedied(self, finding: Finding) -> bool:
+        followed = self.steps is not None and bool(finding.steps) and not self._is_left(finding)
+        return followed or (self.patched and finding.patched)
+
+    def _would_show(self, finding: Finding) -> bool:
+        """A warning of the server's rules depends on history that this cluster does not have."""
+        outcome = finding.hazard.outcome
+        if finding.traits.server_decides:
+            return finding.severity == "blocker"
+        if outcome is Outcome.DELETED:
+            return finding.resource in self.states.before
+        if outcome is Outcome.NO_PODS:
+            return finding.resource.group in ("apps", "batch")
+        return outcome is not None
+
+
+def _shows(finding: Finding, seen: Seen) -> bool:
+    hazard, namespace = finding.hazard, ResourceId(*kinds.NAMESPACE, "", seen.resource.namespace)
+    about = seen.resource in (hazard.resource, *hazard.involves)
+    along = seen.outcome is Outcome.DELETED and hazard.resource == namespace
+    is_refusal = finding.traits.server_decides and seen.outcome is Outcome.REFUSED
+    fits = is_refusal or seen.outcome in (hazard.outcome, *finding.traits.may_show)
+    return (about or along) and fits

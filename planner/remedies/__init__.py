@@ -1,1 +1,0 @@
-"""The steps that several rules give: protecting data, making an object again, migrating."""

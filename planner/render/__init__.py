@@ -1,0 +1,1 @@
+"""Renders a source of an Application, as Argo CD's repository server does."""

@@ -1,0 +1,162 @@
+"""A chart's dependencies, its subcharts, and its default values."""
+
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from planner.common import versions
+from planner.common.errors import PlannerError
+from planner.render.helm import lock_files
+from planner.render.helm.values import ValuesFile
+from planner.sources.chart_archives import is_chart, metadata, unpack
+from planner.sources.chart_repositories import chart_source
+from planner.sources.helm_settings import known_repositories
+from planner.sources.source import Source, Tree
+from planner.system import files
+from planner.system.workspace import Workspace, side_by_side
+from planner.yamlio.fields import Body, FieldPath, get, mapping, mappings, overlay, string
+from planner.yamlio.writer import as_yaml
+
+_DEEPEST = 10
+
+
+def dependencies(folder: Path) -> list[Body]:
+    return mappings(metadata(folder), "dependencies") or mappings(
+        metadata(folder, "requirements.yaml"), "dependencies"
+    )
+
+
+def with_dependencies(
+    folder: Path, tree: Tree, pins: Mapping[str, str], workspace: Workspace, depth: int = 0
+) -> Path:
+    """The chart itself if it has all that it needs; otherwise a complete copy of it."""
+    if depth > _DEEPEST:
+        raise PlannerError(f"{folder.name}: its `file://` dependencies form a loop")
+    tree.take(folder)
+    wanted = [
+        {**d, "version": pins.get(string(d, "name"), d.get("version"))}
+        for d in dependencies(folder)
+    ]
+    vendored = _vendored(folder, workspace) if wanted else {}
+    present = {string(metadata(chart), "name") for chart in vendored.values()}
+    missing = [
+        d
+        for d in wanted
+        if d.get("repository") and (d.get("name") not in present or d.get("name") in pins)
+    ]
+    if not missing:
+        return folder
+
+    def complete() -> Path:
+        copy = files.copy_folder(folder, workspace.folder() / "chart")
+        (copy / "charts").mkdir(exist_ok=True)
+        for entry, chart in vendored.items():
+            if string(metadata(chart), "name") in pins:
+                stale = copy / "charts" / entry.name
+                shutil.rmtree(stale) if stale.is_dir() else stale.unlink()
+        fetched = side_by_side(lambda d: _fetch(d, folder, tree, workspace, depth), missing)
+        for number, chart in enumerate(dict.fromkeys(fetched)):
+            files.copy_folder(chart, copy / "charts" / f"dependency-{number}")
+        if pins:
+            (copy / "Chart.yaml").write_text(
+                as_yaml({**metadata(folder), "dependencies": wanted}), encoding="utf-8"
+            )
+            (copy / "requirements.yaml").unlink(missing_ok=True)
+        return copy
+
+    return workspace.once(("complete", folder, *pins.items()), complete)
+
+
+def local_family(root: Path, folder: Path) -> list[Path]:
+    """The folder, and any `file://` dependencies if it is a chart."""
+    found = [folder]
+    for chart in found:
+        for url in (string(dependency, "repository") for dependency in dependencies(chart)):
+            if url.startswith("file://"):
+                local = files.inside(root, chart, url.removeprefix("file://"), "the dependency")
+                found += [local] * (local not in found)
+    return found
+
+
+def has_stale_lock(folder: Path, workspace: Workspace) -> bool:
+    """It matters only if a dependency is missing from charts/, and must be fetched."""
+    wanted = dependencies(folder)
+    present = {metadata(chart).get("name") for chart in subcharts(folder, workspace) if wanted}
+    return any(d.get("name") not in present for d in wanted) and lock_files.is_stale(folder, wanted)
+
+
+def _vendored(folder: Path, workspace: Workspace) -> dict[Path, Path]:
+    """Each entry of charts/, and its folder."""
+    entries = sorted((folder / "charts").glob("*"))
+    found = {
+        entry: unpack(entry, workspace) if entry.suffix == ".tgz" else entry for entry in entries
+    }
+    return {entry: chart for entry, chart in found.items() if is_chart(chart)}
+
+
+def subcharts(folder: Path, workspace: Workspace) -> list[Path]:
+    return list(_vendored(folder, workspace).values())
+
+
+def defaults(folder: Path, workspace: Workspace) -> Body:
+    """A chart's values.yaml, over those of its subcharts."""
+    merged: Body = {}
+    for subchart in subcharts(folder, workspace):
+        inner = defaults(subchart, workspace)
+        below = dict.fromkeys(_keys_of(subchart, folder), inner)
+        merged = overlay(merged, {**below, "global": mapping(inner, "global")})
+    return mapping(overlay(merged, own_defaults(folder)))
+
+
+def own_defaults(folder: Path) -> Body:
+    path = folder / "values.yaml"
+    text = files.read_text(path) if path.is_file() else ""
+    return ValuesFile(f"{folder.name}/values.yaml", text).values
+
+
+def dependency_repository(dependency: Body, workspace: Workspace) -> Source:
+    url = string(dependency, "repository")
+    if alias := re.fullmatch("(?:@|alias:)(.*)", url):
+        url = next(
+            (string(e, "url") for e in known_repositories(workspace) if e.get("name") == alias[1]),
+            url,
+        )
+    return chart_source(url, string(dependency, "name"), workspace)
+
+
+def _fetch(dependency: Body, folder: Path, tree: Tree, workspace: Workspace, depth: int) -> Path:
+    url, wanted = string(dependency, "repository"), str(dependency.get("version") or "*")
+    if url.startswith("file://"):
+        local = files.inside(tree.root, folder, url.removeprefix("file://"), "the dependency")
+        if not is_chart(local):
+            raise PlannerError(f"{folder.name}: the dependency {url} is not a chart")
+        return with_dependencies(local, tree, {}, workspace, depth + 1)
+    lock = lock_files.lock_of(folder)
+    locked = [
+        str(get(d, "version"))
+        for d in mappings(lock, "dependencies")
+        if d.get("name") == dependency.get("name")
+    ]
+    version = next((version for version in locked if versions.satisfies(version, wanted)), wanted)
+    return dependency_repository(dependency, workspace).fetch(version).path
+
+
+def is_library(folder: Path) -> bool:
+    return metadata(folder).get("type") == "library"
+
+
+def family(
+    folder: Path, workspace: Workspace, prefix: FieldPath = ()
+) -> Iterator[tuple[FieldPath, Path]]:
+    """A chart and all its subcharts, each with the key below which it gets its values."""
+    yield prefix, folder
+    for subchart in subcharts(folder, workspace):
+        for key in _keys_of(subchart, folder):
+            yield from family(subchart, workspace, (*prefix, key))
+
+
+def _keys_of(subchart: Path, parent: Path) -> list[str]:
+    name = string(metadata(subchart), "name")
+    aliases = [string(d, "alias") or name for d in dependencies(parent) if d.get("name") == name]
+    return aliases or [name]

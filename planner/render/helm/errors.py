@@ -1,0 +1,68 @@
+"""Helm's errors without the values that they quote, since any value may be bound for a Secret."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from planner.common import passwords
+from planner.common.passwords import HIDDEN
+from planner.kube import secret_fields
+from planner.kube.redaction import SHORTEST, SecretRegister
+from planner.yamlio.fields import Json, leaves
+
+#: The chart's own text: the place in a template, the expression there, and a path in its schema.
+_CHART_TEXT = re.compile(
+    r"([\w./-]+/templates/[\w./-]+(?::[0-9]+)*| at <[^<>\s\"]{1,200}>"
+    r"|(?<=- )at '[^']*':|(?<=- )[\w.-]+:(?= [A-Z]))"
+)
+#: The YAML reader quotes the start of a value of the wrong type, and `tpl` a word of its text.
+_PART_OF_VALUE = re.compile(r"`[^`]{1,10}\.\.\.`|(?<=function )\"\w+\"(?= not defined)")
+_FRAME = re.compile(r"([#=*!~_-])\1{2,}")
+_HOLDS_A_NAME = re.compile(
+    r"(?i)(name|namespace|override|class|secret|claim|configmap|repository)$"
+)
+
+
+def public_defaults(defaults: Json, is_published: bool) -> set[str]:
+    """A chart of the user's own may have secrets among them, so there only plain words count."""
+    texts = {str(value) for _, value in leaves(defaults)}
+    if is_published:
+        return texts
+    return set(filter(passwords.is_name, texts)) - secret_fields.of_values(defaults).texts
+
+
+def without_values(
+    message: str,
+    given: Iterable[Json],
+    defaults: Iterable[Json] = (),
+    is_published: bool = False,
+    chart_text: str = "",
+) -> str:
+    """`given` are the user's values, `defaults` the chart's, and `chart_text` its templates."""
+    register, public = SecretRegister(), set(re.findall(r"[\w./-]+\w", chart_text))
+    for values in given:
+        register.add_values(values)
+        register.add_texts(_possible_secrets(values))
+        public.update(str(key) for path, _ in leaves(values) for key in path)
+    for values in defaults:
+        register.add_values(values)
+        public |= public_defaults(values, is_published)
+    register.add_public(lambda: public)
+
+    def part_of_value(found: re.Match[str]) -> str:
+        return HIDDEN if register.has_part(found[0].strip('`".')) else found[0]
+
+    parts = _CHART_TEXT.split(_PART_OF_VALUE.sub(part_of_value, message))
+    return "".join(part if n % 2 else register.message(part) for n, part in enumerate(parts))
+
+
+def _possible_secrets(values: Json) -> Iterator[str]:
+    for path, value in leaves(values):
+        text = str(value)
+        is_name = bool(path) and _HOLDS_A_NAME.search(str(path[-1])) and passwords.is_name(text)
+        if len(text) >= SHORTEST and not is_name:
+            yield text
+
+
+def without_frame(message: str) -> str:
+    """Some charts draw a banner around what they say."""
+    return " ".join(word for word in message.split() if not _FRAME.fullmatch(word))

@@ -1,0 +1,40 @@
+"""Whether the `helm` on PATH has the major version that Argo CD renders with."""
+
+import mmap
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from planner.argocd.installation import Version
+from planner.common.text import decode
+from planner.model.not_checked import NotChecked, Reason
+from planner.system import process
+from planner.system.workspace import Workspace
+
+#: Go writes this near the end of the program, and the major version follows.
+_BUILT_FROM = b"path\thelm.sh/helm/v"
+
+
+def version_note(argocd: Version, workspace: Workspace) -> list[NotChecked]:
+    found, wanted = workspace.once("helm version", _major), "4" if argocd >= (3, 5) else "3"
+    if not found or found == wanted:
+        return []
+    message = (
+        f"Rendered with Helm {found}, but Argo CD {argocd[0]}.{argocd[1]} uses Helm {wanted}; "
+        "the output may differ."
+    )
+    return [NotChecked(Reason.OTHER_HELM_VERSION, message)]
+
+
+def _major() -> str:
+    """Starting Helm costs nearly as much as a render, so only a wrapper of it is asked."""
+    with (
+        suppress(OSError, ValueError),
+        Path(shutil.which("helm") or "helm").open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as program,
+    ):
+        if (at := program.rfind(_BUILT_FROM)) >= 0:
+            return chr(program[at + len(_BUILT_FROM)])
+    said = decode(process.run(["helm", "version", "--short"]).stdout)
+    return found[1] if (found := re.search(r"v([0-9]+)\.", said)) else ""

@@ -1,0 +1,83 @@
+"""The Jsonnet files of a directory source, and the files that they import."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from planner.argocd.destination import Destination
+from planner.common.errors import PlannerError
+from planner.common.text import decode
+from planner.kube import manifests
+from planner.sources.source import Tree
+from planner.system import files, process
+from planner.yamlio.fields import Body, mapping, mappings, string, strings
+from planner.yamlio.reader import Document
+from planner.yamlio.writer import as_text
+
+SUFFIX = ".jsonnet"
+_IMPORT = re.compile(r"""\bimport(?:str|bin)?\s*@?(?:"([^"\n]+)"|'([^'\n]+)')""")
+_EVALUATOR = Path(__file__).with_name("evaluator.py")
+
+
+def search_path(folder: Path, root: Path, source: Body) -> list[Path]:
+    """After the importing file's own folder. The last library wins, as in Jsonnet."""
+    libraries = strings(source, "directory", "jsonnet", "libs")
+    found = [files.inside(root, root, name, "the Jsonnet library") for name in libraries]
+    return [*reversed(found), folder]
+
+
+def evaluated(
+    names: dict[Path, str], folder: Path, tree: Tree, source: Body, to: Destination
+) -> dict[Path, list[Document]]:
+    """In a process of its own, which is stopped if it does not end."""
+    root, search = tree.root, search_path(folder, tree.root, source)
+    if tree.stored:
+        imported(list(names), search, tree)
+    options, variables = mapping(source, "directory", "jsonnet"), dict[str, Body]()
+    for key, prefix in (("extVars", "ext"), ("tlas", "tla")):
+        for entry in mappings(options, key):
+            own = variables.setdefault(f"{prefix}_{'codes' if entry.get('code') else 'vars'}", {})
+            own[string(entry, "name")] = to.expand(as_text(entry.get("value")), source)
+    request = {
+        "files": list(map(str, names)),
+        "root": str(root),
+        "search": list(map(str, search)),
+        "variables": variables,
+    }
+    done = process.run([sys.executable, "-P", _EVALUATOR], stdin=json.dumps(request).encode())
+    results = json.loads(done.stdout) if done.returncode == 0 else [{"error": "it crashed"}]
+    found = {}
+    for (path, name), result in zip(names.items(), results, strict=False):
+        if "error" in result:
+            said = " ".join(result["error"].splitlines()[:2]).replace(f"{root}/", "")
+            raise PlannerError(
+                f"{name}: Jsonnet cannot evaluate it: {' '.join(said.split())[:300]}"
+            )
+        made = json.loads(result["json"])
+        kept = [item for item in made if item is not None] if isinstance(made, list) else made
+        found[path] = manifests.rendered(json.dumps(kept, ensure_ascii=False), name)
+    return found
+
+
+def imported(paths: list[Path], search: list[Path], tree: Tree) -> set[Path]:
+    """Every place where an import of these files is looked for. Jsonnet's imports are literals.
+
+    What is at those places is taken from the tree.
+    """
+    found: set[Path] = set()
+    while paths:
+        tree.take(*paths)
+        places = {place for path in paths for place in _import_places(path, search)}
+        paths = [place for place in places - found if place.is_relative_to(tree.root)]
+        found.update(paths)
+    return found
+
+
+def _import_places(path: Path, search: list[Path]) -> Iterator[Path]:
+    text = decode(files.read_bytes(path)) if path.is_file() else ""
+    for double, single in _IMPORT.findall(text):
+        for folder in (path.parent, *search):
+            yield Path(os.path.normpath(folder / (double or single)))

@@ -1,0 +1,1 @@
+"""Config management plugins that planner.yaml gives a command for."""

@@ -1,0 +1,1 @@
+"""The report on many Applications: a pull request, or a checkout."""

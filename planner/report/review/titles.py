@@ -1,0 +1,91 @@
+"""What every format says of a Review: its titles, and its notes."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from planner.common.text import code, count, listing
+from planner.model.not_checked import Reason
+from planner.model.review import VERDICTS, Entry, Review
+from planner.report.document import Document, tally
+
+_MOST_FILES = 30
+#: These tell of the run or of the whole fleet, so most plans have them.
+_COMMON = (
+    Reason.ASSUMED,
+    Reason.CLUSTER_NOT_READ,
+    Reason.NO_CRD,
+    Reason.NO_SECOND_RENDER,
+    Reason.OTHER_HELM_VERSION,
+    Reason.SYNCED_BY_HAND,
+)
+Group = list[Entry]
+
+
+def _accepted(entries: Sequence[Entry]) -> str:
+    number = sum(len(entry.newly_accepted) for entry in entries)
+    return f"{count(number, 'finding')} newly accepted by this branch" if number else ""
+
+
+def title_of_group(group: Group) -> str:
+    entry, plan = group[0], group[0].plan
+    title = listing((code(member.label) for member in group), 8 if len(group) < 10 else 3)
+    if plan is None:
+        return f"{title}: not planned"
+    if entry.status == "removed":
+        title += " removed"
+    elif entry.status == "added":
+        title += f" added at {code(plan.to)}"
+    elif plan.from_ != plan.to:
+        title += f" {Document(plan).versions}"
+    if entry.status == "renamed":
+        title += ", renamed"
+    counted = tally(finding for finding in plan.findings if finding.counts)
+    found = ", ".join(filter(None, [counted, _accepted(group[:1])]))
+    return f"{title}: {entry.verdict} ({found})" if found else f"{title}: {entry.verdict}"
+
+
+def caveats(entry: Entry) -> list[str]:
+    """What was not checked of this Application in particular."""
+    notes = entry.plan.not_checked if entry.plan else ()
+    return [f"Not checked: {note.message}" for note in notes if note.reason not in _COMMON]
+
+
+def when_empty(review: Review) -> str:
+    if review.shard:
+        which = "Application" if review.is_of_checkout else "affected Application"
+        return f"No {which} falls to shard {review.shard}."
+    if review.is_of_checkout:
+        return "No Application could be read."
+    if review.not_checked or review.unread_files:
+        return "This pull request affects no Application that could be read."
+    return "This pull request affects no Application."
+
+
+def _summary(review: Review) -> str:
+    numbers = Counter(entry.verdict for entry in review.entries)
+    counted = [f"{numbers[name]} {name}" for name in VERDICTS if numbers[name]]
+    unread = count(len(review.unread_files), "file") if review.unread_files else ""
+    more = [unread and f"{unread} not planned", review.is_blind and "not all could be read"]
+    return ", ".join(part for part in (*counted, _accepted(review.entries), *more) if part)
+
+
+def title_of_review(review: Review) -> str:
+    what = "Upgrade plan"
+    if review.is_of_checkout:
+        what = f"Check of {count(len(review.entries), 'Application')}"
+    return f"{what}{shard_suffix(review)}: {_summary(review)}"
+
+
+def messages(review: Review) -> list[str]:
+    told = [note.message for note in review.not_checked]
+    if review.unread_files:
+        told.append(
+            f"No known Application reads {listing(map(code, review.unread_files), _MOST_FILES)}. "
+            "If they make Applications, name them under `roots` in planner.yaml. Otherwise "
+            "plan them with `planner plan`, or exempt them under `ignore`."
+        )
+    return told
+
+
+def shard_suffix(review: Review) -> str:
+    return f" (shard {review.shard})" if review.shard else ""

@@ -1,0 +1,99 @@
+"""A Review as text, HTML and JSON."""
+
+from dataclasses import replace
+from typing import Any
+
+from planner.common.text import count
+from planner.model.review import Entry, Review
+from planner.report import as_json, published, terminal
+from planner.report.as_json import FORMAT_VERSION
+from planner.report.document import Document
+from planner.report.review.groups import alike, shared_plan
+from planner.report.review.titles import (
+    Group,
+    caveats,
+    messages,
+    title_of_group,
+    title_of_review,
+    when_empty,
+)
+
+_FOR_MORE = "--format html"
+
+
+def _text_of(group: Group) -> str:
+    plan, names = group[0].plan, ", ".join(entry.label for entry in group)
+    if plan is None:
+        return terminal.plain(f"{names}: not planned. {group[0].error}") + "\n"
+    if group[0].status != "present":
+        named = replace(shared_plan(group, plan), name=", ".join(e.application for e in group))
+        return terminal.text(Document(named, is_reviewed=True), for_more=_FOR_MORE)
+    shown = tuple(f for f in plan.findings if f.counts or not f.only_at_install)
+    if shown or plan.changes:
+        document = Document(replace(plan, name=names, findings=shown))
+        text = terminal.text(document, for_more=_FOR_MORE)
+    else:
+        lines = [terminal.plain(f"{names}: safe"), *terminal.bullets(caveats(group[0]))]
+        text = terminal.joined([lines])
+    if folded_away := len(plan.findings) - len(shown):
+        what = count(folded_away, "warning")
+        text += f"  {what} on an empty cluster only; see --format markdown\n"
+    return text
+
+
+def as_text(review: Review) -> str:
+    blocks = [_text_of(group) for group in alike(review.entries)]
+    notes = [terminal.plain(message) + "\n" for message in messages(review)]
+    end = f"{title_of_review(review)}\n" if blocks else ""
+    if not review.is_of_checkout:
+        end += f"Verdict: {review.verdict}\n"
+    if any(entry.newly_accepted for entry in review.entries):
+        blocks.insert(0, f"{title_of_review(review)}\n")
+    return "\n".join(filter(None, [*(blocks or [f"{when_empty(review)}\n"]), *notes, end]))
+
+
+def as_page(review: Review) -> str:
+    from planner.report import as_html
+
+    sections = [
+        as_html.Section(
+            title_of_group(group).replace(f": {group[0].verdict}", ""),
+            group[0].verdict,
+            Document(shared_plan(group, plan, len(group)), is_reviewed=True)
+            if (plan := group[0].plan)
+            else None,
+            group[0].error,
+            [entry.label for entry in group],
+        )
+        for group in alike(review.entries)
+    ]
+    title = title_of_review(review) if sections else when_empty(review)
+    return as_html.page(title, review.verdict, sections, messages(review))
+
+
+def _at_install(entry: Entry) -> list[published.Finding]:
+    found = entry.plan.findings if entry.plan else ()
+    return [published.finding(finding) for finding in found if finding.only_at_install]
+
+
+def as_data(review: Review) -> dict[str, Any]:
+    return {
+        "format_version": FORMAT_VERSION,
+        "verdict": review.verdict,
+        "shard": review.shard,
+        "applications": [
+            {
+                "application": entry.application,
+                "home": entry.home,
+                "status": entry.status,
+                "plan": as_json.plan_data(Document(entry.plan)) if entry.plan else None,
+                "error": entry.error,
+                "newly_accepted": [published.finding(found) for found in entry.newly_accepted],
+                "verdict": entry.verdict,
+                **({"on_empty_cluster": _at_install(entry)} if review.is_of_checkout else {}),
+            }
+            for entry in review.entries
+        ],
+        "not_checked": messages(review),
+        "unread_files": list(review.unread_files),
+    }

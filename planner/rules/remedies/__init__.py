@@ -1,0 +1,1 @@
+"""The steps that rules of several families prescribe."""

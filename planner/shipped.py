@@ -1,9 +1,0 @@
-"""Where the guides and tables of `upgrades/` are."""
-
-from pathlib import Path
-
-_PACKAGE = Path(__file__).parent
-#: Inside the package when installed from a wheel, and beside it in a checkout.
-SHIPPED = (
-    _PACKAGE / "upgrades" if (_PACKAGE / "upgrades").is_dir() else _PACKAGE.parent / "upgrades"
-)

@@ -1,0 +1,1 @@
+"""Processes, signals, HTTP, files, scratch space and the cache."""

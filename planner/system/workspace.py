@@ -1,0 +1,113 @@
+"""Scratch space for one run, in which each piece of work is done once."""
+
+import os
+import re
+import shutil
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Hashable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self, TypeVar
+
+from planner.system import cache, signals
+from planner.system.signals import TimedOut
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def side_by_side(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """In threads, since the work is waiting for other programs."""
+    pool = ThreadPoolExecutor(max(4, 2 * (os.cpu_count() or 1)))
+    try:
+        return list(pool.map(work, items))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+class Workspace:
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._results: dict[Hashable, Future[Any]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        if "_scratch" in self.__dict__:
+            with signals.uninterrupted():
+                shutil.rmtree(self._scratch, ignore_errors=True)
+
+    @cached_property
+    def _scratch(self) -> Path:
+        return Path(tempfile.mkdtemp(prefix="planner-")).resolve()
+
+    def folder(self) -> Path:
+        """A new, private folder that goes when the run ends."""
+        with self._lock:
+            return Path(tempfile.mkdtemp(dir=self._scratch))
+
+    def _place_of(self, key: tuple[str, ...]) -> Path:
+        """The same in every process of this run."""
+        with self._lock:
+            return self._scratch / cache.name_for(key)
+
+    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+        """The same result, or error, for every thread of this run that asks with the same key."""
+        with self._lock:
+            first = key not in self._results
+            future: Future[T] = self._results.setdefault(key, Future())
+        if first:
+            try:
+                future.set_result(make())
+            except BaseException as error:
+                future.set_exception(error)
+        return future.result()
+
+    def filled(self, key: tuple[str, ...], fill: Callable[[Path], None]) -> Path:
+        """A private folder that is filled once, even if the run has several processes."""
+        return self.once(key, lambda: self._filled(key, fill))
+
+    def _filled(self, key: tuple[str, ...], fill: Callable[[Path], None]) -> Path:
+        final = self._place_of(key)
+        with final.with_suffix(".lock").open("w") as lock:
+            if sys.platform == "linux":  # Elsewhere a run has one process.
+                import fcntl
+
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            if not final.exists():
+                fill(fresh := self.folder())
+                fresh.rename(final)
+        return final
+
+    def asking(self, url: str, request: Callable[[], T]) -> T:
+        """A server that has stalled once in this run is not waited for again."""
+        server = re.sub(r"^(\w+://)?([^/@]*@)?|/.*", "", url) or url
+        mark = self._place_of(("stalled", server))
+        if mark.exists():
+            raise TimedOut(mark.read_text(encoding="utf-8"))
+        try:
+            return request()
+        except TimedOut as error:
+            (written := self.folder() / "error").write_text(str(error), "utf-8", "replace")
+            written.replace(mark)
+            raise
+
+    def cached(self, key: tuple[str, ...], fill: Callable[[Path], bool | None]) -> Path:
+        """A folder from the cache, or one that is filled now, and kept unless `fill` returns False.
+
+        `fill` must check what it got, and raise if that is not what was asked for.
+        """
+
+        def fetched() -> Path:
+            if fill(fresh := self.folder()) is not False:
+                cache.store(key, fresh)
+            return fresh
+
+        return self.once(key, lambda: cache.find(key) or fetched())

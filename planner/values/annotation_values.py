@@ -1,0 +1,115 @@
+"""Finds the values of a chart that give the wanted annotations, by trying them."""
+
+import re
+from collections.abc import Mapping
+
+from planner.argocd.annotations import is_hook
+from planner.argocd.comparison import unintended
+from planner.argocd.diff import deltas
+from planner.common import progress
+from planner.common.text import decode
+from planner.kube.inventory import Inventory
+from planner.kube.resource import ResourceId
+from planner.model.plan import Patch
+from planner.render.helm import charts
+from planner.render.helm.values import all_paths, leaf_paths
+from planner.system.workspace import Workspace, side_by_side
+from planner.values.trials import Trials
+from planner.yamlio.fields import Body, FieldPath, get, mapping, overlay, put
+
+_PROBE = "planner.invalid/probe-"
+_MOST_SWITCHES = 8
+
+
+def find_values(
+    trials: Trials, patches: Mapping[ResourceId, Patch], workspace: Workspace
+) -> tuple[Body, list[ResourceId]]:
+    """The values to add, and the objects that no value reaches without changing something else."""
+    progress.say("Trying the chart's values")
+    base, noise = trials.baseline()
+    expected = Inventory(
+        r.annotated(patches[r.id].annotations) if r.id in patches else r for r in base
+    )
+    known = overlay(charts.defaults(trials.run.chart, workspace), trials.run.values)
+
+    def rendered(values: Body) -> Inventory:
+        return (
+            trials.render(trials.run.with_values(overlay(trials.run.values, values))) or Inventory()
+        )
+
+    values: Body = {}
+    unhooked = {key for key in patches if is_hook(base[key]) and not is_hook(expected[key])}
+    for path in _hook_switches(known) if unhooked else ():
+        tried = rendered(flipped := put(values, path, not get(known, *path)))
+        freed = {r.id for r in tried if r.id in base and is_hook(base[r.id]) and not is_hook(r)}
+        if freed and freed <= unhooked and len(tried) == len(base):
+            values = flipped
+    current = rendered(values) if values else base
+    wrong = {
+        key
+        for key in patches
+        if unintended(Inventory([expected[key]]), Inventory([current[key]]), noise)
+    }
+    reach = _reach(_annotation_maps(known, trials), trials) if wrong else {}
+    for path, objects in sorted(reach.items(), key=lambda item: (len(item[1]), item[0])):
+        wanted = [dict(patches[key].annotations) if key in patches else None for key in objects]
+        if objects <= wrong and wanted[0] and all(notes == wanted[0] for notes in wanted):
+            own = {
+                key: v
+                for key, v in wanted[0].items()
+                if v is not None or key in mapping(known, *path)
+            }
+            tried = rendered(more := overlay(values, put({}, path, own)))
+            if not unintended(
+                Inventory(expected[k] for k in objects),
+                Inventory(r for r in tried if r.id in objects),
+                noise,
+            ):
+                values, wrong = more, wrong - objects
+    if not wrong and unintended(expected, rendered(values), noise):
+        wrong = set(patches)
+    return values, sorted(wrong)
+
+
+def _hook_switches(known: Body) -> list[FieldPath]:
+    switches = [p for p in leaf_paths(known) if isinstance(get(known, *p), bool)]
+    return [p for p in switches if re.search("(?<!web)hook", "".join(map(str, p[-2:])).lower())][
+        :_MOST_SWITCHES
+    ]
+
+
+def _annotation_maps(known: Body, trials: Trials) -> list[FieldPath]:
+    """Those of values.yaml, and those that only the templates name."""
+    paths = all_paths(known)
+    for template in (path for path in trials.run.chart.glob("templates/**/*") if path.is_file()):
+        named = re.findall(r"\.Values\.([\w.]*nnotations)\b", decode(template.read_bytes()))
+        paths |= {tuple(name.split(".")) for name in named}
+    maps = [
+        p
+        for p in paths
+        if str(p[-1]).lower().endswith("annotations") and not str(p[-1]).startswith("pod")
+    ]
+    return sorted(path for path in maps if isinstance(get(known, *path), dict | None))
+
+
+def _reach(paths: list[FieldPath], trials: Trials) -> dict[FieldPath, set[ResourceId]]:
+    """The objects that each map annotates. One render probes them all, unless the chart refuses."""
+    values = trials.run.values
+    for number, path in enumerate(paths):
+        values = put(values, (*path, f"{_PROBE}{number}"), "x")
+    tried = trials.render(trials.run.with_values(values)) if paths else Inventory()
+    if tried is None:
+        halves = [paths[: len(paths) // 2], paths[len(paths) // 2 :]] if len(paths) > 1 else []
+        return {
+            k: v
+            for found in side_by_side(lambda half: _reach(half, trials), halves)
+            for k, v in found.items()
+        }
+    base, reach, leaking = trials.baseline()[0], dict[FieldPath, set[ResourceId]](), set()
+    for resource in (resource for resource in tried if resource.id in base):
+        for delta in deltas(base[resource.id], resource):
+            for number in map(int, re.findall(f"{_PROBE}([0-9]+)", str(delta))):
+                reach.setdefault(paths[number], set()).add(resource.id)
+                if delta.path[:2] != ("metadata", "annotations"):
+                    leaking.add(paths[number])
+    return {path: objects for path, objects in reach.items() if path not in leaking}

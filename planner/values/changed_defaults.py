@@ -1,0 +1,146 @@
+"""The defaults that differ between two releases, and which of them this user relies on."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from planner.common import limits
+from planner.kube.resource import ResourceId
+from planner.model.values import ChangedDefault, Reliance
+from planner.render.helm.template import HelmRun
+from planner.render.helm.values import leaf_paths
+from planner.system.workspace import Workspace, side_by_side
+from planner.values import value_uses
+from planner.values.chart_keys import ChartKeys
+from planner.values.rendered_fields import Field, Fields, Owner
+from planner.values.value_trials import Budget, ValueTrials
+from planner.yamlio.fields import Body, FieldPath, Json, get, has, mapping, put, within
+from planner.yamlio.writer import as_text
+
+#: These change with every release, and the list of changes shows them.
+_VERSION = re.compile("(?i).*(tag|digest|sha|sha256|version)")
+_ADDRESS = re.compile("(?i).*(port|name|path)")
+#: A larger map is a whole component, whose keys have little to do with each other.
+_SMALL_MAP = 12
+_MOST_TRIED = 10
+
+
+def changed_defaults(old: ChartKeys, new: ChartKeys, values: Body) -> list[ChangedDefault]:
+    """Of the keys that both releases have, and that the user does not set."""
+    found = []
+    for key in _differing(old.defaults, new.defaults):
+        was, now = get(old.defaults, *key), get(new.defaults, *key)
+        is_set = any(
+            has(values, key[:size]) and not isinstance(get(values, *key[:size]), dict)
+            for size in range(1, len(key) + 1)
+        )
+        is_read = has(new.defaults, key) or key in new.read
+        if is_read and not is_set and (was or now) and not _VERSION.fullmatch(str(key[-1])):
+            found.append(ChangedDefault(key, was, now))
+    return found
+
+
+def _differing(old: Body, new: Body) -> list[FieldPath]:
+    old, new = _unequal(old, new)
+    if not old:
+        return []
+    from deepdiff import DeepDiff
+
+    report = DeepDiff(old, new, view="tree", threshold_to_diff_deeper=0)
+    found = set()
+    for level in (level for levels in report.values() for level in levels):
+        path = tuple(level.path(output_format="list"))
+        # A list is one value, since the user's replaces it whole.
+        key = path[: next((n for n, step in enumerate(path) if isinstance(step, int)), len(path))]
+        if has(old, key):
+            found.add(key)
+        elif len(key) > 1 and get(old, *key[:-1]) == {}:
+            found.add(key[:-1])
+    return sorted(found)
+
+
+def _unequal(old: Body, new: Body) -> tuple[Body, Body]:
+    """Without new keys and versions. DeepDiff is slow on what is equal, which is nearly all."""
+    was, now = {}, {}
+    for key, value in old.items():
+        if _VERSION.fullmatch(key) and not mapping(value):
+            continue
+        if key not in new:
+            was[key] = value
+        elif mapping(value) and mapping(new, key):
+            inner, other = _unequal(value, new[key])
+            if inner:
+                was[key], now[key] = inner, other
+        elif value != new[key]:
+            was[key], now[key] = value, new[key]
+    return was, now
+
+
+def with_reliance(
+    defaults: list[ChangedDefault],
+    values: Body,
+    keys: ChartKeys,
+    renders: tuple[Fields, Fields],
+    trials: ValueTrials,
+    identify: Callable[[Owner], ResourceId | None],
+) -> Iterator[ChangedDefault]:
+    """A render with the old default must bring back something of the old render."""
+    (old, now), tried = renders, 0
+    for default in defaults:
+        reliance, because = _reliance(default, values, keys)
+        if reliance is not Reliance.NONE and tried < _MOST_TRIED:
+            tried += 1
+            pinned = trials.render(put(values, default.key, default.old), checked=False)
+            if pinned and (back := _brought_back(old, now, pinned)):
+                resource = identify(min(back).owner)
+                yield replace(default, reliance=reliance, because=because, resource=resource)
+                continue
+        yield default
+
+
+def _brought_back(old: Fields, now: Fields, pinned: Fields) -> frozenset[Field]:
+    return (old.all & pinned.all) - now.all
+
+
+def _reliance(default: ChangedDefault, values: Body, keys: ChartKeys) -> tuple[Reliance, FieldPath]:
+    key, own = default.key, list(leaf_paths(values))
+    if default.old is True and not default.new and re.search("(?i)enable|create", str(key[-1])):
+        return Reliance.TURNS_OFF, ()
+    if _ADDRESS.fullmatch(str(key[-1])) and len(text := _scalar(default.old)) >= 4:
+        for leaf in own:
+            if any(
+                value_uses.holds(line, text) for line in value_uses.texts_of(get(values, *leaf))
+            ):
+                return Reliance.REFERRED_TO, leaf
+    is_small = len(key) > 1 and len(mapping(keys.defaults, *key[:-1])) <= _SMALL_MAP
+    beside = key[:-1] if is_small and not isinstance(default.old, dict | list) else key
+    merging = [
+        leaf for leaf in own if within(leaf, beside) and leaf[-1] not in ("enabled", "create")
+    ]
+    return (Reliance.MERGES, merging[0]) if merging else (Reliance.NONE, ())
+
+
+def _scalar(value: Json) -> str:
+    return "" if isinstance(value, dict | list | bool) else as_text(value)
+
+
+def worth_keeping(
+    defaults: list[ChangedDefault], old: HelmRun, new: HelmRun, workspace: Workspace
+) -> list[ChangedDefault]:
+    """Those that show in the render. An image's name goes with its tag, so it is not held back."""
+    budget = Budget()
+    before, trials = ValueTrials(old, budget, workspace), ValueTrials(new, budget, workspace)
+    was, now = before.as_given, trials.render(trials.values, checked=False)
+
+    def shows(default: ChangedDefault) -> bool:
+        if default.reliance is not Reliance.NONE:
+            return True
+        if any("image" in str(step).lower() for step in default.key):
+            return False
+        pinned = trials.render(put(trials.values, default.key, default.old), checked=False)
+        return bool(was and now and pinned and _brought_back(was, now, pinned))
+
+    tried = sorted(defaults, key=lambda d: d.reliance is Reliance.NONE)[: limits.VALUE_TRIALS - 1]
+    return [
+        default for default, keep in zip(tried, side_by_side(shows, tried), strict=True) if keep
+    ]

@@ -1,0 +1,84 @@
+"""A copy of a chart that does not refuse values, so that trials can see past its first `fail`.
+
+It also lacks the schemas of its CRDs, on which Helm spends most of a render and no value bears.
+"""
+
+import base64
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from planner.common.text import decode, edited_bytes
+from planner.render.helm import charts, template
+from planner.render.helm.template import HelmRun
+from planner.system import files, process
+from planner.system.workspace import Workspace
+
+_ACTION = re.compile(r"(?s)\{\{.*?\}\}")
+_CALL = re.compile(r"""("(?:\\.|[^"\\])*"|`[^`]*`)|(?<![\w.$])(fail|required)(?![\w.])""")
+#: `and MESSAGE VALUE` gives the value.
+_STAND_INS = {"fail": 'include "planner.fail"', "required": "and"}
+_CRD_SCHEMA = re.compile(r"(?m)^( +)openAPIV3Schema:\r?\n(?:\1 .*\n|\r?\n)++")
+_PRINTED = re.compile(r"planner-fail:([A-Za-z0-9+/=]*):")
+
+
+def without_checks(chart: Path, workspace: Workspace, printing: bool = False) -> Path:
+    """With `printing`, each `fail` prints its message where it stands."""
+
+    def make() -> Path:
+        copy = workspace.folder() / "chart"
+        _copy(chart, copy, workspace, printing)
+        body = "planner-fail:{{ toString . | b64enc }}:" if printing else ""
+        (copy / "templates").mkdir(exist_ok=True)
+        (copy / "templates/_planner.tpl").write_text(
+            '{{- define "planner.fail" -}}' + body + "{{- end -}}"
+        )
+        return copy
+
+    return workspace.once(("without checks", chart, printing), make)
+
+
+def _copy(chart: Path, copy: Path, workspace: Workspace, printing: bool) -> None:
+    files.copy_folder(chart, copy, without=("charts", "values.schema.json"))
+    reads_crds = False
+    for path in [path for path in copy.glob("templates/**/*") if path.is_file()]:
+        if not path.name.startswith("_"):
+            _drop_crd_schemas(path)
+        if b"fail" in (data := path.read_bytes()) or b"required" in data:
+            path.write_bytes(edited_bytes(data, _with_stand_ins))
+        if path.name == "NOTES.txt":  # `helm template` runs it, and does not print it.
+            path.rename(path.with_name("planner-notes.yaml")) if printing else path.unlink()
+        reads_crds = reads_crds or b'"crds/' in data
+    for path in [path for path in copy.glob("crds/**/*") if path.is_file() and not reads_crds]:
+        _drop_crd_schemas(path)
+    for number, subchart in enumerate(charts.subcharts(chart, workspace)):
+        _copy(subchart, copy / "charts" / str(number), workspace, printing)
+
+
+def _drop_crd_schemas(path: Path) -> None:
+    def emptied(schema: re.Match[str]) -> str:
+        return schema[0] if "{{" in schema[0] else f"{schema[1]}openAPIV3Schema: {{}}\n"
+
+    if b"\nkind: CustomResourceDefinition" in (data := path.read_bytes()):
+        path.write_bytes(edited_bytes(data, lambda text: _CRD_SCHEMA.sub(emptied, text)))
+
+
+def _with_stand_ins(text: str) -> str:
+    def in_action(action: re.Match[str]) -> str:
+        if "fail" not in action[0] and "required" not in action[0]:
+            return action[0]
+        return _CALL.sub(lambda call: call[1] or _STAND_INS[call[2]], action[0])
+
+    return _ACTION.sub(in_action, text)
+
+
+def fail_messages(run: HelmRun, workspace: Workspace) -> list[str]:
+    """Every `fail` that these values reach, without any value."""
+    family = (folder for _, folder in charts.family(run.chart, workspace))
+    templates = (path for folder in family for path in folder.glob("templates/**/*"))
+    if not any(path.is_file() and b"fail" in path.read_bytes() for path in templates):
+        return []
+    printing = replace(run, chart=without_checks(run.chart, workspace, printing=True))
+    done = process.run([*template.command(printing, workspace), "--debug"], cwd=printing.chart)
+    said = (decode(base64.b64decode(text)) for text in _PRINTED.findall(decode(done.stdout)))
+    return [template.public(" ".join(text.split()), run) for text in dict.fromkeys(said)]

@@ -1,0 +1,166 @@
+"""Which charts and tags of the checkout have newer versions, and how far each can safely go."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+from planner.common import progress, versions
+from planner.common.errors import PlannerError
+from planner.discovery.dependents import mentions
+from planner.discovery.members import DiscoveredApplication
+from planner.discovery.work_tree import WorkTree
+from planner.kube.inventory import Inventory
+from planner.load.context import RenderContext
+from planner.load.operators import Subscribed
+from planner.load.releases import objects_of
+from planner.load.sides import documents_of
+from planner.load.target import Side, UpgradeTarget, VersionedSource
+from planner.load.upgrade import load
+from planner.model.operators import EXTENSION, SUBSCRIPTION
+from planner.model.plan import Plan, verdict_of
+from planner.planning.assembly import plan_upgrade
+from planner.render.source import (
+    InnerChart,
+    all_pinnable_charts,
+    locate,
+    open_source,
+    renders,
+    revision_of,
+)
+from planner.sources.git import same_repository
+from planner.system.workspace import side_by_side
+from planner.workflows import operators
+from planner.yamlio.fields import string
+
+NOT_PLANNED = "not planned"
+#: Up to so many newer versions are each tried, newest first. More are bisected.
+_MOST_TRIED = 12
+
+
+@dataclass(frozen=True)
+class Row:
+    application: str
+    #: The chart, or the Git repository.
+    name: str
+    #: As it is written, so perhaps a range.
+    current: str
+    latest: str | None = None
+    is_outdated: bool = False
+    #: These two are known only if it was planned.
+    verdict: str | None = None
+    safe_to: str | None = None
+    error: str | None = None
+
+
+def outdated(tree: WorkTree, plans: bool) -> list[Row]:
+    found = side_by_side(partial(_rows, tree, plans), tree.members)
+    return [row for rows in found for row in rows]
+
+
+def _rows(tree: WorkTree, plans: bool, member: DiscoveredApplication) -> list[Row]:
+    app, rows = member.application, []
+    progress.say(f"Looking at {app.name}")
+    try:
+        for name, current, source in _versioned(tree.context_of(app)):
+            rows.append(_completed(Row(app.name, name, current), source, plans))
+        rows += _of_operators(tree.context_of(app), plans)
+    except PlannerError as error:
+        rows.append(Row(app.name, "", "", error=str(error)))
+    return [replace(row, error=row.error and tree.public(row.error)) for row in rows]
+
+
+def _versioned(context: RenderContext) -> Iterator[tuple[str, str, VersionedSource]]:
+    app, side = context.application, context.repositories
+    assert app is not None
+    for index, entry in enumerate(app.sources):
+        url, revision = string(entry, "repoURL"), revision_of(entry)
+        if not renders(entry):
+            continue
+        if side.follows_checkout(url, revision):
+            folder = locate(app, index, side)
+            for name, dependency in all_pinnable_charts(folder).items():
+                inner = InnerChart(folder, dependency, context.workspace)
+                yield name, inner.current, VersionedSource(inner, entry, index, context, False)
+        elif entry.get("chart") or versions.parse(revision) or versions.is_range(revision):
+            name = string(entry, "chart") or same_repository(url).rpartition("/")[2]
+            yield name, revision, VersionedSource(open_source(entry, side), entry, index, context)
+
+
+def _completed(row: Row, source: VersionedSource, plans: bool) -> Row:
+    try:
+        listed = source.source.versions()
+    except PlannerError as error:
+        return replace(row, error=str(error))
+    is_exact = versions.is_exact(row.current)
+    running = row.current if is_exact else versions.highest(row.current, listed)
+    if running is None or (latest := versions.latest(listed)) is None:
+        return replace(row, error=str(versions.no_such(row.current or "*", listed, row.name)))
+    if not versions.is_newer(latest, running):
+        return replace(row, latest=running)
+    row = replace(row, latest=latest, is_outdated=True)
+    return _planned(row, running, listed, partial(_plan, source, running)) if plans else row
+
+
+def _of_operators(context: RenderContext, plans: bool) -> Iterator[Row]:
+    """Without its catalog, a Subscription has only a channel."""
+    app = context.application
+    assert app is not None
+    if not mentions(app, context.repositories, SUBSCRIPTION[0], EXTENSION[0]):
+        return
+    found = objects_of(documents_of(app, context), context.namespace, {})
+    for own in operators.subscriptions_among(found):
+        row = Row(app.name, own.package, own.version_range or ", ".join(own.channels))
+        try:
+            side = operators.subscribed(own, context)
+            yield _of_operator(row, side, found, context, plans) if side else row
+        except PlannerError as error:
+            yield replace(row, error=str(error))
+
+
+def _of_operator(
+    row: Row, side: Subscribed, objects: Inventory, context: RenderContext, plans: bool
+) -> Row:
+    running, listed = operators.running(side).version, side.package.versions()
+    latest = versions.latest(listed) or running
+    if not versions.is_newer(latest, running):
+        return replace(row, current=running, latest=running)
+
+    def plan(version: str) -> Plan:
+        made = operators.plan_operator(side, side, side.package.find(version), objects, context)
+        # Editing the Subscription is what the bump would be.
+        kept = (f for f in made.findings if f.severity == "blocker" or not f.traits.about_route)
+        return replace(made, findings=tuple(kept))
+
+    row = replace(row, current=running, latest=latest, is_outdated=True)
+    return _planned(row, running, listed, plan) if plans else row
+
+
+def _planned(row: Row, running: str, listed: list[str], plan: Callable[[str], Plan]) -> Row:
+    latest, judged = str(row.latest), cache(partial(_judged, plan))
+    newer = [*versions.between(running, latest, listed), latest]
+    safe_to = _furthest(newer, lambda version: judged(version)[0] == "safe")
+    return replace(row, verdict=judged(latest)[0], safe_to=safe_to, error=judged(latest)[1])
+
+
+def _plan(source: VersionedSource, running: str, version: str) -> Plan:
+    old, new = (Side(source.context, v, source.locate(v, True)) for v in (running, version))
+    return plan_upgrade(load(UpgradeTarget(old, new)), list).plan
+
+
+def _judged(make: Callable[[str], Plan], version: str) -> tuple[str, str | None]:
+    """The verdict as a pull request would get it, and the error if there is no plan."""
+    progress.say(f"Planning {version}")
+    try:
+        plan = make(version)
+    except PlannerError as error:
+        return NOT_PLANNED, str(error)
+    return verdict_of(finding.severity for finding in plan.findings if finding.counts), None
+
+
+def _furthest(newer: list[str], is_safe: Callable[[str], bool]) -> str | None:
+    """Whatever is given back has been planned."""
+    if len(newer) <= _MOST_TRIED or is_safe(newer[-1]):
+        return next(filter(is_safe, reversed(newer)), None)
+    first_unsafe = bisect_left(newer, True, key=lambda version: not is_safe(version))
+    return newer[first_unsafe - 1] if first_unsafe else None

@@ -1,0 +1,122 @@
+"""The one way to write: lay the edits over the repository, and see what every Application renders.
+
+The chosen Applications must render as intended, and all others as before. A file whose edit changes
+another Application is left alone, and the edits are worked out again without it.
+"""
+
+import shlex
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from planner.common import progress
+from planner.common.errors import PlannerError
+from planner.common.text import code, listing, shorten
+from planner.discovery.other_applications import Chosen, Harm, OtherApplications
+from planner.edit.changeset import Changeset
+from planner.load.context import RenderContext
+from planner.load.overlay import Overlay
+from planner.load.target import UpgradeTarget
+from planner.sources.repositories import Checkout
+from planner.system import files
+
+
+class Editor(Protocol):
+    """Works out the edits of one chosen Application."""
+
+    def edit(self, changes: Changeset) -> None:
+        """It may be called again, with more files among `changes.shared`."""
+
+    def verify(self, overlay: Overlay) -> None:
+        """Raises unless its Application renders as intended."""
+
+
+class Checked(NamedTuple):
+    changes: Changeset
+    #: What the user must know of the other Applications.
+    notes: list[str]
+
+
+def others_of(checkout: Checkout, context: RenderContext) -> OtherApplications:
+    key = ("other Applications", checkout.root)
+    return context.workspace.once(key, lambda: OtherApplications(checkout, context))
+
+
+def checked(
+    targets: Sequence[UpgradeTarget],
+    editors: Sequence[Editor],
+    blank: Callable[[], Changeset],
+    unchecked: Collection[str] = (),
+) -> Checked:
+    """Nothing is written yet. `unchecked` are the names of others that may change."""
+    context, shared = targets[0].new.context, dict[Path, list[str]]()
+    chosen = [
+        Chosen(own.application, Path(str(own.options.application)))
+        for own in (target.new.context for target in targets)
+        if own.application
+    ]
+    while True:
+        changes = blank()
+        changes.shared = dict(shared)
+        for editor in editors:
+            editor.edit(changes)
+        overlay = Overlay(changes.after, context.workspace)
+        found = [
+            h for others in _around(overlay, context) for h in others.harmed_by(overlay, chosen)
+        ]
+        harms = [harm for harm in found if harm.name not in unchecked]
+        # On another branch, one that gets the version with the edit must get the values too.
+        harms = [harm for harm in harms if not (harm.branch and harm.is_upgraded)]
+        # With no Application named, the only one that reads the files is the one that is meant.
+        if not chosen and len(harms) == 1 and not shared:
+            break
+        fresh = {file for harm in harms for file in harm.files} - shared.keys()
+        if not fresh:
+            # What reaches another branch does so in a pull request of its own.
+            if at_once := [harm for harm in harms if not harm.branch]:
+                raise PlannerError(_refusal(at_once, has_chosen=bool(chosen)))
+            break
+        shared |= {file: [harm.label for harm in harms if file in harm.files] for file in fresh}
+    progress.say("Checking the result")
+    for editor in editors:
+        editor.verify(overlay)
+    return Checked(changes, [_note(harm) for harm in found])
+
+
+def _around(overlay: Overlay, context: RenderContext) -> list[OtherApplications]:
+    """Of each checkout that has an edited file."""
+    checkouts = (Checkout.around(path.parent) for path in sorted(overlay.edits))
+    return [others_of(checkout, context) for checkout in dict.fromkeys(filter(None, checkouts))]
+
+
+def _files(harm: Harm) -> str:
+    return listing(code(files.shown(file)) for file in sorted(harm.files))
+
+
+def _note(harm: Harm) -> str:
+    if harm.branch:
+        return (
+            f"{code(harm.label)} changes too once {_files(harm)} reaches the branch "
+            f"{code(harm.branch)}. Plan it before that."
+        )
+    if harm.doubt:
+        return f"{code(harm.label)} may read {_files(harm)}, and was not checked."
+    return (
+        f"{code(harm.label)} reads {_files(harm)}, so it changes with that. What it sets "
+        "elsewhere, as in an overlay, was neither checked nor moved."
+    )
+
+
+def _refusal(harms: list[Harm], has_chosen: bool) -> str:
+    names = listing(files.shown(file) for file in sorted({f for h in harms for f in h.files}))
+    verb = "might" if all(harm.doubt for harm in harms) else "would"
+    told = f"nothing was written, since the edit of {names} {verb} also change "
+    told += f"{listing((harm.label for harm in harms), 20)}. "
+    if doubted := next((harm for harm in harms if harm.doubt), None):
+        told += f"For {doubted.label} that is not certain, as {shorten(doubted.doubt, 300)}. "
+    if not has_chosen:
+        return f"{told}Name the Application with --application"
+    more = shlex.join(
+        word for name in dict.fromkeys(h.name for h in harms) for word in ("--also", name)
+    )
+    return f"{told}If that is meant, add {more}. If not, give each a file of its own"
