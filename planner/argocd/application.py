@@ -8,6 +8,7 @@ from planner.yamlio import reader
 from planner.yamlio.fields import Body, FieldPath, Json, get, mapping, mappings, string, strings
 from planner.yamlio.places import Place
 from planner.yamlio.reader import Document
+from planner.yamlio.writer import as_text
 
 APPLICATION, APPLICATION_SET = "Application", "ApplicationSet"
 #: The cluster that Argo CD itself runs in.
@@ -131,3 +132,14 @@ def explicit_type(source: Body) -> str:
     if len(named) > 1:
         raise PlannerError(f"the source sets both {' and '.join(named)}, which Argo CD refuses")
     return named[0] if named else ""
+
+
+def renders(source: Body) -> bool:
+    """A source that is only a `ref` has nothing of its own."""
+    return bool(
+        source.get("chart") or source.get("path") or string(source, "repoURL").startswith("oci://")
+    )
+
+
+def revision_of(source: Body) -> str:
+    return as_text(source.get("targetRevision"))

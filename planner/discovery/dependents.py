@@ -11,7 +11,7 @@ from typing import NamedTuple
 from planner.analysis.diff.removals import narrowed_crds, removed_objects
 from planner.analysis.states import States
 from planner.argocd import objects
-from planner.argocd.application import Application
+from planner.argocd.application import Application, renders
 from planner.argocd.objects import Scopes
 from planner.common.errors import PlannerError
 from planner.common.text import decode
@@ -25,7 +25,6 @@ from planner.load.sides import documents_of
 from planner.load.upgrade import LoadedUpgrade
 from planner.model.release import OtherApplications
 from planner.render.kustomize import kustomization
-from planner.render.source import renders
 from planner.sources.repositories import Repositories, root_of
 from planner.system import files
 from planner.system.workspace import side_by_side

@@ -2,20 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 from planner.argocd.application import Application, explicit_type
 from planner.argocd.destination import Destination
 from planner.argocd.plugins import plugin_for
-from planner.render import directory, jsonnet
-from planner.render.helm import charts
-from planner.render.kustomize import kustomization
-from planner.render.plugin.scripts import named_scripts
+from planner.render import directory
+from planner.render.renderers import renderer_of
 from planner.render.source import ResolvedSource, detected_type, with_overrides
 from planner.sources import chart_archives
 from planner.sources.repositories import Repositories, root_of
-from planner.sources.source import Tree
 from planner.system import files
 from planner.yamlio.fields import Body, mapping, mappings, string, strings
 from planner.yamlio.writer import as_text
@@ -95,22 +91,19 @@ def is_plain(source: Body, folder: Path, side: Repositories) -> bool:
 
 
 def _inputs(application: Application, side: Repositories) -> list[str]:
-    sources, local = application.sources, _local(application, side)
+    sources, local, root = application.sources, _local(application, side), root_of(side)
     refs = {f"${string(source, 'ref')}" for source in local}
     to = Destination(application.name, application.namespace, 0, (), application.project)
     found: list[str] = []
     for source in sources if local else ():
         folder = string(source, "path") if source in local and not source.get("chart") else ""
         if folder:
-            source = _overridden(source, side.own_tree, application.name)
-        plugin, source = plugin_for(source, side.argocd.plugins), _mapped(source, side)
-        if plugin and plugin.command and folder:
-            named = (plugin.command[0], *(f"{folder}/{word}" for word in plugin.command[1:]))
-            named += tuple(named_scripts(plugin, folder))
-            side.own_tree.take(*(root_of(side) / name for name in named))
-            found += (name for name in named if os.path.isfile(root_of(side) / name))  # noqa: PTH113
-            found += plugin.reads or [""]
-        helm = mapping(source, "helm")
+            at = ResolvedSource(source, side.own_tree, _folder(root, folder), folder)
+            at = with_overrides(at, application.name)
+            read, source = renderer_of(at, side.argocd.plugins).inputs(at), at.source
+            found += (os.path.relpath(path, root) for path in read)
+            found += [folder] if (root / folder).is_symlink() else []
+        helm = mapping(_mapped(source, side), "helm")
         for written in (
             *strings(helm, "valueFiles"),
             *(string(p, "path") for p in mappings(helm, "fileParameters")),
@@ -120,35 +113,4 @@ def _inputs(application: Application, side: Repositories) -> list[str]:
                 found.append(to.expand(rest, source))
             elif folder:
                 found.append(f"{folder}/{to.expand(written, source)}")
-        if folder:
-            found += _of_folder(side.own_tree, folder, source)
     return [os.path.normpath(f"/{path}").lstrip("/") for path in found]
-
-
-def _overridden(source: Body, tree: Tree, application: str) -> Body:
-    at = ResolvedSource(source, tree, _folder(tree.root, source["path"]), source["path"])
-    return with_overrides(at, application).source
-
-
-def _of_folder(tree: Tree, written: str, source: Body) -> Iterator[str]:
-    root = tree.root
-    folder = _folder(root, written)
-    paths: set[Path]
-    if kustomization.file_in(folder) and not mapping(source, "directory"):
-        overrides = {folder / ".argocd-source*"}
-        paths = kustomization.inputs(folder, tree, mapping(source, "kustomize")).paths | overrides
-    else:
-        paths = set(charts.local_family(root, folder)) | _imports(tree, folder, source)
-    if (root / written).is_symlink():
-        yield written
-    yield from (os.path.relpath(path, root) for path in paths)
-
-
-def _imports(tree: Tree, folder: Path, source: Body) -> set[Path]:
-    if chart_archives.is_chart(folder):
-        return set()
-    listed = directory.folder_files(folder, mapping(source, "directory"))
-    programs = [path for path in listed if path.suffix == jsonnet.SUFFIX]
-    if not programs:
-        return set()
-    return jsonnet.imported(programs, jsonnet.search_path(folder, tree.root, source), tree)

@@ -4,9 +4,8 @@ import posixpath
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from planner.argocd.application import Application
+from planner.argocd.application import Application, renders, revision_of
 from planner.common.groups import grouped
-from planner.render.source import renders, revision_of
 from planner.yamlio.fields import Body, string
 
 

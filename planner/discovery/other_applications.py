@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from planner.argocd import objects
-from planner.argocd.application import Application, is_argo
+from planner.argocd.application import Application, is_argo, revision_of
 from planner.argocd.comparison import differences, unintended
 from planner.argocd.plugins import plugin_for
 from planner.common import progress, versions
@@ -25,7 +25,7 @@ from planner.kube.inventory import Inventory
 from planner.load.context import RenderContext
 from planner.load.overlay import Overlay
 from planner.render import renderers
-from planner.render.source import all_pinnable_charts, locate_all, revision_of
+from planner.render.source import all_pinnable_charts, locate_all
 from planner.sources import git
 from planner.sources.repositories import Checkout, root_of
 from planner.system import files
@@ -282,7 +282,7 @@ def _rendered(
     )
     own = [document for document in made if not is_argo(document.value)]
     charts = (
-        chart for at in located if at.tree.editable for chart in all_pinnable_charts(at).values()
+        chart for at in located if at.tree.trusted for chart in all_pinnable_charts(at).values()
     )
     return objects.rendered(own, context.namespace, objects.scopes(own)), [
         c.get("version") for c in charts

@@ -16,7 +16,7 @@ from planner.model.values import Edit, Setting
 from planner.render.helm import template
 from planner.render.helm.template import HelmRun
 from planner.render.helm.values import ValuesFile, differing
-from planner.render.renderers import RenderedSource
+from planner.render.rendered import RenderedSource
 from planner.values import shapes
 from planner.values.value_trials import renders_alike
 from planner.yamlio.fields import Body, get, has, leaves, within

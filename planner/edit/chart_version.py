@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
+from planner.argocd.application import revision_of
 from planner.common.errors import PlannerError
 from planner.common.text import code
 from planner.edit.application_file import ApplicationFile
 from planner.edit.changeset import Changeset
 from planner.render.helm import lock_files
 from planner.render.kustomize import kustomization
-from planner.render.source import revision_of
 from planner.system import files
 from planner.yamlio.edit import edit_map, value_of
 from planner.yamlio.fields import Body, FieldPath, Json, leaves, mappings, put

@@ -25,7 +25,7 @@ from planner.planning.run_rules import run_rules
 from planner.render import directory, renderers
 from planner.render.helm.template import HelmRun
 from planner.render.helm.values import leaf_paths
-from planner.render.renderers import RenderedSource
+from planner.render.rendered import RenderedSource
 from planner.render.source import ResolvedSource
 from planner.system import files
 from planner.values import annotation_values

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from planner.argocd.application import revision_of
 from planner.common.errors import PlannerError
 from planner.common.text import code, listing
 from planner.edit.changeset import Changeset
@@ -11,7 +12,7 @@ from planner.render.helm import template
 from planner.render.helm.template import HelmRun
 from planner.render.helm.values import leaf_paths
 from planner.render.kustomize import kustomization
-from planner.render.source import ResolvedSource, revision_of
+from planner.render.source import ResolvedSource
 from planner.sources import chart_archives
 from planner.sources.git import public
 from planner.sources.repositories import Checkout, Repositories

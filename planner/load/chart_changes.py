@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from planner.argocd.application import revision_of
 from planner.common.errors import PlannerError
 from planner.common.text import listing, verbatim
 from planner.kube import manifests
@@ -16,8 +17,7 @@ from planner.model.values import key_name
 from planner.render.chart_runs import chart_runs
 from planner.render.helm import template
 from planner.render.helm.template import HelmRun
-from planner.render.renderers import RenderedSource
-from planner.render.source import revision_of
+from planner.render.rendered import RenderedSource
 from planner.system.workspace import Workspace
 from planner.values import chart_diff
 from planner.values.chart_diff import Comparison

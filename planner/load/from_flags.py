@@ -1,11 +1,10 @@
 """The upgrade that the options of `plan` ask for."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from planner.argocd.application import Application
+from planner.argocd.application import Application, renders, revision_of
 from planner.common import versions
 from planner.common.errors import PlannerError
 from planner.common.text import code, listing
@@ -22,15 +21,12 @@ from planner.render.source import (
     locate,
     locate_all,
     located,
-    open_source,
     pinnable_charts,
-    renders,
-    revision_of,
 )
 from planner.sources import git
 from planner.sources.catalog_files import is_catalog
-from planner.sources.chart_repositories import chart_source
-from planner.sources.folders import PLACEHOLDER, FolderOfVersions, at_path
+from planner.sources.choose import open_source, open_written
+from planner.sources.folders import at_path
 from planner.sources.repositories import Checkout, GitFolder, Repositories
 from planner.sources.source import Fetched, Source
 from planner.system import files
@@ -254,20 +250,8 @@ class _Flags:
                 f"{missing}: no such file or folder. "
                 "For a version, give --source or --application, or a `default` in planner.yaml"
             )
-        return VersionedSource(self._open(entry), entry, self._index, self._context)
-
-    def _open(self, entry: Body) -> Source:
-        """`--source` may also be a folder of versions, or a URL with `{version}`."""
-        options, written = self._options, self._options.source or ""
-        if written and not options.path and not re.match(r"\w+://|git@", written):
-            return FolderOfVersions(written, options.chart or "")
-        if PLACEHOLDER in written:
-            from planner.sources.downloads import ReleaseFiles
-
-            return ReleaseFiles(written, self._context.workspace)
-        if written.startswith("oci://") and not options.path:
-            return chart_source(written, options.chart or "", self._context.workspace)
-        return open_source(entry, self._context.repositories, is_lenient=True)
+        source = open_written(options.source or "", entry, self._context.repositories)
+        return VersionedSource(source, entry, self._index, self._context)
 
 
 def _latest(source: Source) -> str:
@@ -285,7 +269,7 @@ def _at_base(context: RenderContext) -> Side:
         raise PlannerError("--base needs an --application in a Git checkout, and no --from")
     root, path = now.checkout.root, Path(str(options.application)).resolve()
     tree = now.at_commit(git.branch_points(root, str(options.base), "HEAD")[0])
-    then = replace(now, side=tree, is_own_history=True)
+    then = replace(now, side=replace(tree, trusted=True))
     file = tree.root / path.relative_to(root) if path.is_relative_to(root) else path
     tree.take(file)
     found = read_applications(file, options.clusters, then) if file.is_file() else []

@@ -14,7 +14,7 @@ from planner.render import renderers
 from planner.render.helm import charts
 from planner.render.helm.values import ValuesFile
 from planner.render.kustomize import kustomization
-from planner.render.renderers import RenderedSource
+from planner.render.rendered import Refused, RenderedSource
 from planner.render.source import ResolvedSource, locate
 from planner.sources import trees
 from planner.sources.folders import home_of
@@ -98,7 +98,7 @@ class Overlay:
             return was
         try:
             return renderers.render(at, context.destination([at]), context.repositories, attempt)
-        except renderers.Refused as refused:
+        except Refused as refused:
             return refused.part
 
     def _wrapper(self, folder: Path, context: RenderContext, index: int | None) -> ResolvedSource:
@@ -114,7 +114,7 @@ class Overlay:
     def _laid_over(self, at: ResolvedSource) -> ResolvedSource:
         """For what the flags name on the disk."""
         at = replace(at, layers=tuple(map(self._layer, at.layers)))
-        if not at.tree.editable or at.tree.overlaid:
+        if not at.tree.editable:
             return at
         tree, real = self.tree(at.tree), at.path.resolve()
         assert tree.overlaid is not None

@@ -18,7 +18,7 @@ from planner.model.guide import Component, Fact
 from planner.model.operators import Bundle
 from planner.model.release import Release
 from planner.olm import bundles
-from planner.render.renderers import RenderedSource
+from planner.render.rendered import RenderedSource
 from planner.render.source import pinnable_charts
 from planner.sources import chart_archives
 from planner.yamlio.fields import Body, string
@@ -80,7 +80,7 @@ def _components(
     for part in parts:
         if part.helm and (at := part.located):
             chart = chart_archives.metadata(part.helm.chart)
-            is_umbrella = at.pins or (at.tree.editable and pinnable_charts(at))
+            is_umbrella = at.pins or (at.tree.trusted and pinnable_charts(at))
             is_tagged = versions.is_exact(at.revision) and not is_umbrella
             version = at.revision if is_tagged else str(chart.get("version"))
             named[Component("charts", string(chart, "name"))] = version

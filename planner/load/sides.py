@@ -9,7 +9,7 @@ from planner.argocd.application import Application
 from planner.load.context import RenderContext
 from planner.load.target import Side
 from planner.render import renderers
-from planner.render.renderers import RenderedSource
+from planner.render.rendered import Refused, RenderedSource
 from planner.render.source import ResolvedSource, locate_all
 from planner.system.workspace import side_by_side
 from planner.yamlio.reader import Document
@@ -33,7 +33,7 @@ def render_sides(old: Side, new: Side, twice: bool) -> Renders:
     ) -> RenderedSource:
         try:
             return renderers.render(at, context.destination(naming), context.repositories, attempt)
-        except renderers.Refused as refused:
+        except Refused as refused:
             if not is_new or not old.sources:
                 raise
             return refused.part
@@ -43,7 +43,7 @@ def render_sides(old: Side, new: Side, twice: bool) -> Renders:
 
     def of_new(at: ResolvedSource) -> list[RenderedSource]:
         first = rendered(at, new.context, 0, True)
-        if twice and renderers.may_vary(at):
+        if twice and renderers.may_vary(at, new.context.repositories):
             return [first, first if first.failure else rendered(at, new.context, 1, True)]
         return [first]
 
@@ -65,11 +65,12 @@ def _first_attempts(side: Side, attempts: list[list[RenderedSource]]) -> list[Re
 
 def render_again(old: Side, new: Side, parts: list[RenderedSource]) -> list[RenderedSource] | None:
     """The old side once more. None if nothing in it can vary."""
-    if old.stream is not None or not any(map(renderers.may_vary, old.sources)):
+    may_vary = partial(renderers.may_vary, repositories=old.context.repositories)
+    if old.stream is not None or not any(map(may_vary, old.sources)):
         return None
     to = old.context.destination(new.sources or old.sources)
     return [
-        renderers.render(at, to, old.context.repositories, 1) if renderers.may_vary(at) else part
+        renderers.render(at, to, old.context.repositories, 1) if may_vary(at) else part
         for at, part in zip(old.sources, parts, strict=True)
     ]
 

@@ -1,9 +1,9 @@
 """Whether the merge changes the Application object, or only the files that it reads."""
 
+from planner.argocd.application import renders, revision_of
 from planner.common import versions
 from planner.load.target import UpgradeTarget
 from planner.model.release import SpecChange
-from planner.render.source import renders, revision_of
 
 
 def spec_change(target: UpgradeTarget) -> SpecChange | None:

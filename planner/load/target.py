@@ -3,13 +3,14 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from planner.argocd.application import renders
 from planner.common.errors import PlannerError
 from planner.load.context import RenderContext
 from planner.model.not_checked import NotChecked
 from planner.model.operators import Operator
 from planner.model.release import ApplicationIdentity
 from planner.render.helm.values import Parameter, ValuesFile
-from planner.render.source import ResolvedSource, locate, located, referenced_trees, renders
+from planner.render.source import ResolvedSource, locate, located, referenced_trees
 from planner.sources.source import Fetched, Source
 from planner.system import files
 from planner.yamlio.fields import Body, put

@@ -32,7 +32,7 @@ from planner.render import renderers
 from planner.render.chart_runs import chart_runs
 from planner.render.helm import program, template
 from planner.render.helm.values import words_in
-from planner.render.renderers import RenderedSource
+from planner.render.rendered import RenderedSource
 from planner.yamlio.reader import Document
 
 _EXCLUDED_BY_DEFAULT = (

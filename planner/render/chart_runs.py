@@ -9,7 +9,7 @@ from planner.render.helm import values_schema
 from planner.render.helm.template import HelmRun
 from planner.render.helm.values import ValuesFile
 from planner.render.kustomize import kustomization
-from planner.render.renderers import RenderedSource
+from planner.render.rendered import RenderedSource
 from planner.render.source import ResolvedSource, pinnable_charts
 from planner.sources import chart_archives
 from planner.sources.chart_repositories import chart_source
@@ -30,7 +30,7 @@ def chart_runs(
     for part, at in ((part, part.located) for part in parts if part.located):
         if part.helm:
             # A chart that was pulled has its dependencies inside it, and is not the user's.
-            is_own_folder = at.tree.editable and part.helm.chart != at.path
+            is_own_folder = at.tree.trusted and part.helm.chart != at.path
             is_umbrella = not at.source.get("chart") and (is_own_folder or at.source.get("path"))
             yield _umbrella(part.helm, at, workspace, read) if is_umbrella else part.helm
         elif part.form == "kustomize":

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from planner.argocd.destination import Destination
@@ -11,21 +10,17 @@ from planner.common import globs
 from planner.common.errors import PlannerError
 from planner.common.text import code
 from planner.kube import manifests
+from planner.olm import bundles
 from planner.render import jsonnet
-from planner.sources.source import Tree
+from planner.render.rendered import RenderedSource
+from planner.render.source import ResolvedSource
+from planner.sources.repositories import Repositories
 from planner.system import files
 from planner.yamlio.fields import Body, mapping, string
 from planner.yamlio.reader import Document, LimitError
 
 SKIP_MARK = "+argocd:skip-file-rendering"
 _KUSTOMIZE = "kustomize.config.k8s.io/"
-
-
-@dataclass
-class Contents:
-    documents: list[Document] = field(default_factory=list)
-    #: For each file that Argo CD fails on, a sentence.
-    faults: dict[str, str] = field(default_factory=dict)
 
 
 def folder_files(folder: Path, options: Body) -> list[Path]:
@@ -53,29 +48,44 @@ def plain_files(path: Path, label: str, source: Body) -> list[tuple[Path, str]]:
     return [(file, (Path(label) / file.relative_to(path)).as_posix()) for file in found]
 
 
-def read(folder: Path, label: str, tree: Tree, source: Body, to: Destination) -> Contents:
-    tree.take(folder)
-    root = tree.root
-    names = dict(plain_files(folder, label, source))
+def inputs(at: ResolvedSource) -> set[Path]:
+    listed = folder_files(at.path, mapping(at.source, "directory"))
+    programs = [path for path in listed if path.suffix == jsonnet.SUFFIX]
+    return {at.path, *(jsonnet.imported(programs, at) if programs else ())}
+
+
+def may_vary(at: ResolvedSource) -> bool:
+    return False
+
+
+def render(
+    at: ResolvedSource, to: Destination, repositories: Repositories, attempt: int
+) -> RenderedSource:
+    at.tree.require(at.path, bool(mapping(at.source, "directory").get("recurse")))
+    at.tree.take(at.path)
+    root, names = at.tree.root, dict(plain_files(at.path, at.label, at.source))
     texts = {path: files.read_text(path, name) for path, name in names.items()}
     if to.argocd.version >= (3, 1):
         names = {path: name for path, name in names.items() if SKIP_MARK not in texts[path]}
     programs = {path: name for path, name in names.items() if path.suffix == jsonnet.SUFFIX}
-    made = jsonnet.evaluated(programs, folder, tree, source, to) if programs else {}
-    contents = Contents()
+    made = jsonnet.evaluated(programs, at, to) if programs else {}
+    #: For each file that Argo CD fails on, a sentence.
+    faults: dict[str, str] = {}
+    documents: list[Document] = []
     for path, name in names.items():
         if (root / ".git").exists() and not path.resolve().is_relative_to(root.resolve()):
-            contents.faults[name] = f"{code(name)} is a link that leads outside the repository."
-        found = made[path] if path in made else _of_file(texts[path], name, contents.faults)
+            faults[name] = f"{code(name)} is a link that leads outside the repository."
+        found = made[path] if path in made else _of_file(texts[path], name, faults)
         own = [d for d in found if not string(d.value, "apiVersion").startswith(_KUSTOMIZE)]
         if len(own) < len(found):
-            contents.faults[name] = (
+            faults[name] = (
                 f"{code(name)} is for Kustomize. A directory source does not build it, but tries "
                 "to apply it as an object."
             )
-        contents.documents += own
-        manifests.check_count(len(contents.documents), name)
-    return contents
+        documents += own
+        manifests.check_count(len(documents), name)
+    documents = bundles.without_metadata(documents, at.label)
+    return RenderedSource("files", documents, at, faults=() if at.stands_in else (*faults.items(),))
 
 
 def _of_file(text: str, name: str, faults: dict[str, str]) -> list[Document]:

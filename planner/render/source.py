@@ -5,18 +5,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from planner.argocd.application import Application
+from planner.argocd.application import Application, renders, revision_of
 from planner.argocd.destination import Destination
-from planner.argocd.unsupported_fields import as_understood
 from planner.common import versions
 from planner.common.errors import PlannerError
 from planner.render.helm import charts
 from planner.render.helm.values import Parameter, ValuesFile
 from planner.render.kustomize import kustomization
 from planner.sources import chart_archives, git
-from planner.sources.chart_repositories import chart_source
-from planner.sources.repositories import GitFolder, Repositories
-from planner.sources.source import Fetched, Source, Tree
+from planner.sources.choose import open_source
+from planner.sources.repositories import Repositories
+from planner.sources.source import Fetched, Tree
 from planner.system import files
 from planner.system.workspace import Workspace
 from planner.yamlio.fields import Body, mapping, mappings, merge_patch, string
@@ -48,7 +47,7 @@ class ResolvedSource:
     #: These files were given in place of a source, so Argo CD never reads them as they are.
     stands_in: bool = False
 
-    def told(self, to: Destination) -> Destination:
+    def with_revision(self, to: Destination) -> Destination:
         """With what its revision resolves to, if the source asks for that."""
         if "ARGOCD_APP_REVISION" not in repr(self.source):
             return to
@@ -89,38 +88,6 @@ def detected_type(path: Path) -> str:
     if chart_archives.is_chart(path):
         return "helm"
     return "directory" if path.is_dir() else ""
-
-
-def renders(source: Body) -> bool:
-    """A source that is only a `ref` has nothing of its own."""
-    return bool(
-        source.get("chart") or source.get("path") or string(source, "repoURL").startswith("oci://")
-    )
-
-
-def revision_of(source: Body) -> str:
-    return as_text(source.get("targetRevision"))
-
-
-def open_source(source: Body, repositories: Repositories, is_lenient: bool = False) -> Source:
-    """As Argo CD reads it. With `is_lenient`, a version need not be spelled as its tag is."""
-    url, chart, path = (string(source, key) for key in ("repoURL", "chart", "path"))
-    if not url:
-        raise PlannerError("a source has no `repoURL`")
-    if url.startswith("oci://"):
-        if repositories.argocd.version < (3, 1):
-            raise PlannerError(
-                f"before Argo CD 3.1, `repoURL` may not start with `oci://`: {git.public(url)}"
-            )
-        from planner.sources.artifacts import Artifact
-
-        return Artifact(url.rstrip("/"), path, repositories.workspace)
-    if chart:
-        return chart_source(url, chart, repositories.workspace)
-    if path.startswith("/") and not is_lenient:
-        raise PlannerError(f"the source's path {path!r} starts with `/`, which Argo CD refuses")
-    prefix = string(as_understood(source, repositories.argocd), "tagPrefix")
-    return GitFolder(repositories, url, path or ".", prefix, is_lenient)
 
 
 def locate(application: Application, index: int, repositories: Repositories) -> ResolvedSource:

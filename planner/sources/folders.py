@@ -38,7 +38,9 @@ def at_path(written: str) -> Fetched:
 
 def home_of(path: Path) -> Tree:
     checkout = Checkout.around(path)
-    return Tree(checkout.root if checkout else Path(path.resolve().anchor), editable=True)
+    return Tree(
+        checkout.root if checkout else Path(path.resolve().anchor), editable=True, trusted=True
+    )
 
 
 def _filled_in(pattern: str) -> dict[str, Path]:

@@ -54,7 +54,7 @@ class Checkout:
         why = "it is not checked out. Run `git submodule update --init --recursive`"
         folders = (self.root / path for path in submodules.declared(self.root, ""))
         absent = tuple((folder, why) for folder in folders if not any(folder.glob("*")))
-        return Tree(self.root, editable=True, absent=absent)
+        return Tree(self.root, editable=True, trusted=True, absent=absent)
 
     @cached_property
     def spellings(self) -> set[str]:
@@ -68,22 +68,19 @@ class Checkout:
 class Repositories:
     workspace: Workspace
     checkout: Checkout | None = None
-    #: One side of a pull request, which stands in for the work tree, and is not trusted.
-    #: For a command on all Applications, it is the work tree itself.
+    #: What stands in for the work tree: a side of a pull request, a commit, an overlay, or itself.
     side: Tree | None = None
     #: The branch that the pull request will be merged into.
     target_branch: str = ""
     argocd: Installation = field(default_factory=Installation)
     #: Where that branch is not known, those that it may be.
     likely_targets: tuple[str, ...] = ()
-    #: The side is an earlier commit of the user's own work tree.
-    is_own_history: bool = False
     #: For the head of a pull request, the base, whose scripts run in place of its own.
     scripts_from: Tree | None = None
 
     @property
     def trusted(self) -> bool:
-        return self.side is None or self.side.editable or self.is_own_history
+        return self.side is None or self.side.trusted
 
     @cached_property
     def _followed_branches(self) -> frozenset[str]:

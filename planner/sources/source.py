@@ -17,8 +17,10 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Tree:
     root: Path
-    #: The user's own files, which `apply` may write and a render must leave as they are.
+    #: On the user's disk, where `apply` may write them and a render must leave as they are.
     editable: bool = False
+    #: They are the user's own: as they are, at an earlier commit, or with edits laid over them.
+    trusted: bool = False
     #: Of a commit. Its files are on the disk only once they are taken.
     stored: "StoredFiles | None" = None
     links: tuple[Path, ...] = ()

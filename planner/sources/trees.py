@@ -52,7 +52,7 @@ def overlaid(own: Tree, edits: Mapping[Path, bytes | None], workspace: Workspace
     laid.take(laid.root / name for name in names if f"/{name}".endswith(_WRITTEN_AT_ONCE))
     commit = git.commit_of(own.root, "HEAD") if (own.root / ".git").exists() else ""
     absent = tuple((laid.mirrored(path), why) for path, why in own.absent)
-    return Tree(laid.root, True, None, links, commit, absent, overlaid=laid)
+    return Tree(laid.root, False, True, None, links, commit, absent, overlaid=laid)
 
 
 class _Export:
@@ -72,7 +72,7 @@ class _Export:
         self._make_links()
         stored.take(self._root / name for name in names if f"/{name}".endswith(_WRITTEN_AT_ONCE))
         links = tuple(self._root / name for name in stored.links)
-        return Tree(self._root, False, stored, links, commit, tuple(self._absent.items()))
+        return Tree(self._root, False, False, stored, links, commit, tuple(self._absent.items()))
 
     def _make_links(self) -> None:
         """Each is judged with all in place, and none stands where a file or a folder belongs."""

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from planner.argocd.objects import identify
 from planner.common import limits
 from planner.common.errors import PlannerError
 from planner.common.text import listing, verbatim
@@ -40,7 +39,6 @@ from planner.values.suspects import suspects
 from planner.values.value_trials import Budget, OutOfTrials, ValueTrials
 from planner.values.without_checks import fail_messages
 from planner.yamlio.fields import Body, FieldPath, get, has, mapping, overlay, put, string, within
-from planner.yamlio.reader import Document
 
 #: For the defaults and for a render to judge, even if the values have used up the rest.
 _LAST_TRIALS = 20
@@ -73,7 +71,7 @@ def refusal_of(run: HelmRun, workspace: Workspace) -> str:
     except ChartError as error:
         return error.said
     try:
-        check_objects(manifests.rendered(text, "the chart"))
+        template.check_objects(manifests.rendered(text, "the chart"))
     except PlannerError as error:
         return template.public(str(error), run)
     return ""
@@ -83,11 +81,6 @@ def renders(run: HelmRun, workspace: Workspace) -> bool:
     with suppress(ChartError):
         return template.output(run, workspace) is not None
     return False
-
-
-def check_objects(documents: list[Document]) -> None:
-    for document in documents:
-        identify(document, "", {})
 
 
 def compare(

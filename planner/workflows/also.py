@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from planner.argocd.application import revision_of
 from planner.common import globs
 from planner.common.errors import PlannerError
 from planner.discovery.members import DiscoveredApplication
@@ -11,7 +12,6 @@ from planner.discovery.other_applications import Chosen
 from planner.edit.application_file import is_same_source
 from planner.load.options import Options
 from planner.load.target import UpgradeTarget
-from planner.render.source import revision_of
 from planner.system import files
 from planner.workflows.writing import others_of
 from planner.yamlio.fields import mapping

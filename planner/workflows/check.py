@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from planner.analysis.analysis import Analysis
-from planner.argocd.application import Application
+from planner.argocd.application import Application, renders
 from planner.common import progress
 from planner.common.errors import PlannerError
 from planner.common.text import code, listing
@@ -26,7 +26,7 @@ from planner.model.release import Upgrade
 from planner.model.review import Entry, Review
 from planner.planning.assembly import plan_upgrade
 from planner.planning.run_rules import knowing, run_rules
-from planner.render.source import locate_all, renders
+from planner.render.source import locate_all
 from planner.rules.sync.children import child_order
 from planner.rules.values.own_values import render_fails
 from planner.system import workers

@@ -15,7 +15,7 @@ from planner.load.options import Options
 from planner.load.target import UpgradeTarget
 from planner.load.upgrade import LoadedUpgrade, load
 from planner.model.plan import Plan
-from planner.render.renderers import Refused
+from planner.render.rendered import Refused
 from planner.sources import git
 from planner.system import files
 from planner.system.workspace import Workspace

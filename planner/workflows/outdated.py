@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
+from planner.argocd.application import renders, revision_of
 from planner.common import progress, versions
 from planner.common.errors import PlannerError
 from planner.discovery.dependents import mentions
@@ -20,14 +21,8 @@ from planner.load.upgrade import load
 from planner.model.operators import EXTENSION, SUBSCRIPTION
 from planner.model.plan import Plan, verdict_of
 from planner.planning.assembly import plan_upgrade
-from planner.render.source import (
-    InnerChart,
-    all_pinnable_charts,
-    locate,
-    open_source,
-    renders,
-    revision_of,
-)
+from planner.render.source import InnerChart, all_pinnable_charts, locate
+from planner.sources.choose import open_source
 from planner.sources.git import same_repository
 from planner.system.workspace import side_by_side
 from planner.workflows import operators

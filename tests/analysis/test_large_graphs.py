@@ -56,13 +56,13 @@ def test_a_hub_changes_nothing(cli, monkeypatch, sides):
     monkeypatch.setattr(edge_groups, "MOST_PAIRS", 10**9)
     whole = cli.plan(*sides, "--always-waves")
     monkeypatch.setattr(edge_groups, "MOST_PAIRS", 1)
-    hubs, original = [], edge_groups.Fans.restore_cycles
+    hubs, original = [], edge_groups.EdgeGroups.restore_cycles
 
     def watched(self, edges):
         hubs.append(self.left_some_out)
         return original(self, edges)
 
-    monkeypatch.setattr(edge_groups.Fans, "restore_cycles", watched)
+    monkeypatch.setattr(edge_groups.EdgeGroups, "restore_cycles", watched)
     assert cli.plan(*sides, "--always-waves") == whole
     assert any(hubs)
 

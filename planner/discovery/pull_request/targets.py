@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from planner.argocd.application import renders, revision_of
 from planner.common import versions
 from planner.discovery.members import DiscoveredApplication, arguments_for
 from planner.discovery.pull_request.affected import Pair, identity
@@ -9,14 +10,8 @@ from planner.discovery.pull_request.branch import Branch
 from planner.load.context import RenderContext
 from planner.load.options import Options
 from planner.load.target import Side, UpgradeTarget, VersionedSource
-from planner.render.source import (
-    ResolvedSource,
-    locate_all,
-    open_source,
-    pinnable_charts,
-    renders,
-    revision_of,
-)
+from planner.render.source import ResolvedSource, locate_all, pinnable_charts
+from planner.sources.choose import open_source
 from planner.sources.repositories import Repositories
 from planner.yamlio.writer import as_text
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from planner.argocd.application import Application, is_argo
+from planner.argocd.application import Application, is_argo, revision_of
 from planner.common import globs, versions
 from planner.common.errors import PlannerError
 from planner.common.text import code, decode, listing
@@ -18,7 +18,6 @@ from planner.discovery.pull_request.branch import Branch
 from planner.kube import manifests
 from planner.model.not_checked import NotChecked, Reason
 from planner.render.kustomize import kustomization
-from planner.render.source import revision_of
 from planner.sources import chart_archives
 from planner.sources.git import public
 from planner.sources.repositories import Repositories, root_of

@@ -1,7 +1,7 @@
 """An Application's `helm` block, as the arguments and the order of values that Argo CD uses."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from planner.argocd.destination import Destination
 from planner.common.errors import PlannerError
 from planner.render.helm.template import HelmRun
 from planner.render.helm.values import Parameter, ValuesFile
+from planner.render.source import ResolvedSource
 from planner.sources.git import public
 from planner.sources.source import Tree
 from planner.system import files
@@ -21,20 +22,13 @@ from planner.yamlio.writer import as_text, as_yaml
 
 @dataclass(frozen=True)
 class SourceOptions:
-    source: Body
-    #: Where the source is written.
-    place: Place | None
-    #: The chart's folder, and the repository that it is in.
-    folder: Path
-    tree: Tree
-    #: The other sources that have a `ref`.
-    refs: Mapping[str, Tree]
+    at: ResolvedSource
     to: Destination
     workspace: Workspace
 
     @property
     def _options(self) -> Body:
-        return mapping(self.source, "helm")
+        return mapping(self.at.source, "helm")
 
     def run(self, chart: Path) -> HelmRun:
         """`chart` may be a copy of the folder, with its dependencies."""
@@ -60,18 +54,19 @@ class SourceOptions:
             flags,
             (*self._values_files(), *self._inline_values()),
             tuple({parameter[:2]: parameter for parameter in self._parameters()}.values()),
-            bool(self.source.get("chart")) or string(self.source, "repoURL").startswith("oci://"),
+            bool(self.at.source.get("chart"))
+            or string(self.at.source, "repoURL").startswith("oci://"),
         )
 
     def _below(self, *steps: str | int) -> Place | None:
-        return self.place and self.place.below("helm", *steps)
+        return self.at.place and self.at.place.below("helm", *steps)
 
     def _resolve(self, written: str) -> tuple[Tree, Path, str]:
         """The repository of a path, the folder that it is relative to, and the rest of it."""
         name, _, rest = written.partition("/")
-        if name.startswith("$") and (tree := self.refs.get(name[1:])):
-            return tree, tree.root, self.to.expand(rest, self.source)
-        return self.tree, self.folder, self.to.expand(written, self.source)
+        if name.startswith("$") and (tree := self.at.refs.get(name[1:])):
+            return tree, tree.root, self.to.expand(rest, self.at.source)
+        return self.at.tree, self.at.path, self.to.expand(written, self.at.source)
 
     def _values_files(self) -> Iterator[ValuesFile]:
         """From 3.4 there are globs, and a file counts once: where it is first named by itself."""
@@ -102,7 +97,7 @@ class SourceOptions:
         found = _matching(tree, base, relative, is_glob)
         if not found and not self._options.get("ignoreMissingValueFiles"):
             ref = re.match(r"\$(?!ARGOCD|\{)([^/]*)", written)
-            if ref and ref[1] not in self.refs:
+            if ref and ref[1] not in self.at.refs:
                 raise PlannerError(f"the values file {written} needs a source with `ref: {ref[1]}`")
             hint = ". Argo CD has globs from 3.4" if "*" in written and not has_globs else ""
             raise PlannerError(f"the values file {written} does not exist{hint}")
@@ -131,7 +126,7 @@ class SourceOptions:
     def _parameters(self) -> Iterator[Parameter]:
         for index, entry in enumerate(mappings(self._options, "parameters")):
             flag = "--set-string" if entry.get("forceString") else "--set"
-            value = self.to.expand(as_text(entry.get("value")), self.source)
+            value = self.to.expand(as_text(entry.get("value")), self.at.source)
             if not re.fullmatch(r"(?s)\{.*\}", value):
                 value = re.sub(r"(?<!\\),", r"\\,", value)
             yield Parameter(flag, string(entry, "name"), value, self._below("parameters", index))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from pathlib import Path
 
+from planner.argocd.objects import identify
 from planner.common.errors import PlannerError
 from planner.common.text import decode
 from planner.render.helm import randomness
@@ -28,6 +29,7 @@ from planner.yamlio.fields import (
     within,
 )
 from planner.yamlio.places import Location
+from planner.yamlio.reader import Document
 from planner.yamlio.writer import as_yaml
 
 #: The chart's own words in a message of its own.
@@ -181,3 +183,8 @@ def _defaults(chart: Path) -> Iterator[Json]:
     for path in chart.rglob("values.yaml"):
         with suppress(PlannerError):
             yield files.read_yaml(path)
+
+
+def check_objects(documents: list[Document]) -> None:
+    for document in documents:
+        identify(document, "", {})

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from planner.argocd.destination import Destination
+from planner.common import extras
 from planner.common.errors import PlannerError
 from planner.common.text import decode
 from planner.kube import manifests
-from planner.sources.source import Tree
+from planner.render.source import ResolvedSource
 from planner.system import files, process
 from planner.yamlio.fields import Body, mapping, mappings, string, strings
 from planner.yamlio.reader import Document
@@ -22,20 +23,21 @@ _IMPORT = re.compile(r"""\bimport(?:str|bin)?\s*@?(?:"([^"\n]+)"|'([^'\n]+)')"""
 _EVALUATOR = Path(__file__).with_name("evaluator.py")
 
 
-def search_path(folder: Path, root: Path, source: Body) -> list[Path]:
+def _search_path(at: ResolvedSource) -> list[Path]:
     """After the importing file's own folder. The last library wins, as in Jsonnet."""
-    libraries = strings(source, "directory", "jsonnet", "libs")
+    root, libraries = at.tree.root, strings(at.source, "directory", "jsonnet", "libs")
     found = [files.inside(root, root, name, "the Jsonnet library") for name in libraries]
-    return [*reversed(found), folder]
+    return [*reversed(found), at.path]
 
 
 def evaluated(
-    names: dict[Path, str], folder: Path, tree: Tree, source: Body, to: Destination
+    names: dict[Path, str], at: ResolvedSource, to: Destination
 ) -> dict[Path, list[Document]]:
     """In a process of its own, which is stopped if it does not end."""
-    root, search = tree.root, search_path(folder, tree.root, source)
-    if tree.stored:
-        imported(list(names), search, tree)
+    extras.require("_gojsonnet", "jsonnet", f"{next(iter(names.values()))}: Jsonnet")
+    root, source, search = at.tree.root, at.source, _search_path(at)
+    if at.tree.stored or at.tree.overlaid:
+        imported(list(names), at)
     options, variables = mapping(source, "directory", "jsonnet"), dict[str, Body]()
     for key, prefix in (("extVars", "ext"), ("tlas", "tla")):
         for entry in mappings(options, key):
@@ -62,12 +64,12 @@ def evaluated(
     return found
 
 
-def imported(paths: list[Path], search: list[Path], tree: Tree) -> set[Path]:
+def imported(paths: list[Path], at: ResolvedSource) -> set[Path]:
     """Every place where an import of these files is looked for. Jsonnet's imports are literals.
 
     What is at those places is taken from the tree.
     """
-    found: set[Path] = set()
+    found, search, tree = set[Path](), _search_path(at), at.tree
     while paths:
         tree.take(*paths)
         places = {place for path in paths for place in _import_places(path, search)}

@@ -16,9 +16,9 @@ from planner.render.helm import values_schema
 from planner.render.helm.errors import without_values
 from planner.render.kustomize.build_options import build_flags
 from planner.render.kustomize.kustomization import BASES, FILE_NAMES, Inputs, file_in, inputs, read
+from planner.render.source import ResolvedSource
 from planner.sources import git
 from planner.sources.chart_repositories import chart_source
-from planner.sources.source import Tree
 from planner.system import files, process
 from planner.system.workspace import Workspace
 from planner.yamlio.fields import (
@@ -51,16 +51,10 @@ _OUTSIDE_ITS_FOLDER = (
 
 
 def build(
-    folder: Path,
-    tree: Tree,
-    source: Body,
-    to: Destination,
-    pins: Mapping[str, str],
-    trusted: bool,
-    workspace: Workspace,
+    at: ResolvedSource, to: Destination, trusted: bool, workspace: Workspace
 ) -> tuple[str, tuple[NotChecked, ...]]:
     """The output, and what was not checked. Edits and downloads are done in a copy."""
-    options = mapping(source, "kustomize")
+    folder, tree, options = at.path, at.tree, mapping(at.source, "kustomize")
     used = inputs(folder, tree, options)
     tree.take(*used.paths)
     if used.hides_helm:  # What an inline plugin reads is not known.
@@ -76,21 +70,14 @@ def build(
     if options or used.inflating or used.own_bases:
         root = stage(used, tree.root, workspace)
         for inflating in used.inflating:
-            _fetch_charts(root / inflating.relative_to(tree.root), pins, trusted, workspace)
+            _fetch_charts(root / inflating.relative_to(tree.root), at.pins, trusted, workspace)
         if used.inflating and not trusted:
             skips_schemas = values_schema.reaches_outside(root, workspace)
         folder = root / folder.relative_to(tree.root)
-        _edit(folder, options, source, to)
+        _edit(folder, options, at.source, to)
     command = ["kustomize", "build", ".", *flags]
     if used.inflating or (used.hides_helm and trusted):
-        command += [
-            "--enable-helm",
-            f"--helm-kube-version={string(options, 'kubeVersion') or to.kube_version}",
-        ]
-        command += [
-            f"--helm-api-versions={api}"
-            for api in strings(options, "apiVersions") or to.api_versions
-        ]
+        command += _helm_flags(options, to)
         if skips_schemas or "," in f"{folder}{tempfile.gettempdir()}":
             command.append(f"--helm-command={_helm_wrapper(skips_schemas, workspace)}")
     protocols = {} if trusted else {"GIT_ALLOW_PROTOCOL": "http:https:ssh"}
@@ -98,7 +85,7 @@ def build(
         command,
         cwd=folder,
         env={
-            **to.variables(source),
+            **to.variables(at.source),
             **git.ENVIRONMENT,
             **protocols,
             "TMPDIR": str(workspace.folder()),
@@ -151,6 +138,14 @@ def stage(used: Inputs, root: Path, workspace: Workspace) -> Path:
         local = {key: [paths.get(entry, entry) for entry in strings(body, key)] for key in BASES}
         _write(copy / folder.relative_to(root), body | {k: v for k, v in local.items() if v})
     return copy
+
+
+def _helm_flags(options: Body, to: Destination) -> list[str]:
+    version = string(options, "kubeVersion") or to.kube_version
+    apis = (
+        f"--helm-api-versions={api}" for api in strings(options, "apiVersions") or to.api_versions
+    )
+    return ["--enable-helm", f"--helm-kube-version={version}", *apis]
 
 
 def _vet(used: Inputs) -> None:

@@ -1,7 +1,8 @@
-"""Runs the command that planner.yaml gives for a plugin."""
+"""Renders a plugin's source as planner.yaml says: with a built-in renderer, or with a command."""
 
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -9,27 +10,62 @@ from typing import NamedTuple
 from planner.argocd import plugins
 from planner.argocd.destination import Destination
 from planner.argocd.plugins import Plugin
-from planner.common import globs
+from planner.common import globs, progress
 from planner.common.errors import PlannerError
 from planner.common.text import decode, listing
 from planner.kube import manifests
 from planner.render.plugin import scripts
+from planner.render.rendered import RenderedSource, Renderer
 from planner.render.source import ResolvedSource
 from planner.sources import git
 from planner.sources.repositories import Repositories
 from planner.sources.source import Tree
 from planner.system import process
-from planner.yamlio.reader import Document
 
 
-class Output(NamedTuple):
-    documents: list[Document]
-    #: Scripts that the command may use, and that the pull request changes. The base's were there.
-    scripts_not_run: tuple[str, ...]
+class PluginRenderer(NamedTuple):
+    #: None if planner.yaml does not have it.
+    plugin: Plugin | None
+    #: The one that planner.yaml names, or else the one that the folder's files suggest.
+    built_in: Renderer
+
+    def inputs(self, at: ResolvedSource) -> set[Path]:
+        found, root = self.built_in.inputs(self._mapped(at)), at.tree.root
+        if (plugin := self.plugin) and plugin.command:
+            program, *words = plugin.command
+            names = (program, *(f"{at.label}/{word}" for word in words))
+            named = [root / name for name in (*names, *scripts.named_scripts(plugin, at.label))]
+            at.tree.take(*named)
+            found.update(filter(os.path.isfile, named), (root / n for n in plugin.reads or [""]))
+        return found
+
+    def may_vary(self, at: ResolvedSource) -> bool:
+        return self.built_in.may_vary(at)
+
+    def render(
+        self, at: ResolvedSource, to: Destination, repositories: Repositories, attempt: int
+    ) -> RenderedSource:
+        if not self.plugin:
+            raise PlannerError(f"{at.label} is rendered by {plugins.how_to_map(at.source)}")
+        if self.plugin.command:
+            return _run(self.plugin, at, to, repositories)
+        # The plugin runs its own Kustomize, so Argo CD's options for that do not count.
+        argocd = replace(to.argocd, build_options=f"--enable-helm {self.plugin.build_options}")
+        return self.built_in.render(
+            self._mapped(at), replace(to, argocd=argocd), repositories, attempt
+        )
+
+    def _mapped(self, at: ResolvedSource) -> ResolvedSource:
+        if not self.plugin or not self.plugin.renderer:
+            return at
+        return replace(at, source=self.plugin.in_place_of(at.source), place=None)
 
 
-def run(plugin: Plugin, at: ResolvedSource, to: Destination, repositories: Repositories) -> Output:
+def _run(
+    plugin: Plugin, at: ResolvedSource, to: Destination, repositories: Repositories
+) -> RenderedSource:
     """In a fresh copy of the repository, since many such commands write into their folder."""
+    progress.say(f"Rendering {at.label}")
     root = at.tree.root
     if root == Path(root.anchor):
         raise PlannerError(f"{at.label}: a plugin's command needs the folder in a Git checkout")
@@ -48,7 +84,8 @@ def run(plugin: Plugin, at: ResolvedSource, to: Destination, repositories: Repos
             why = f" It ran with the base's {listing(changed)}: merge that first" if changed else ""
             message = f"{at.label}: {error}{why and '.'}{why}"
             raise PlannerError(message.replace(f"{copy}/", "")) from None
-    return Output(manifests.rendered(printed, at.label), tuple(changed))
+    documents = manifests.rendered(printed, at.label)
+    return RenderedSource("plugin", documents, at, scripts_not_run=tuple(changed))
 
 
 def _printed(plugin: Plugin, copy: Path, folder: str, variables: dict[str, str]) -> str:

@@ -1,0 +1,59 @@
+"""Renders a chart's folder as a source."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from planner.argocd.destination import Destination
+from planner.common import progress
+from planner.common.errors import PlannerError
+from planner.common.text import code
+from planner.kube import manifests
+from planner.model.not_checked import NotChecked
+from planner.render.helm import charts, template, values_schema
+from planner.render.helm.source_options import SourceOptions
+from planner.render.rendered import Refused, RenderedSource
+from planner.render.source import ResolvedSource
+from planner.sources.repositories import Repositories
+from planner.system.workspace import Workspace
+from planner.yamlio import reader
+
+
+def inputs(at: ResolvedSource) -> set[Path]:
+    return set(charts.local_family(at.tree.root, at.path))
+
+
+def may_vary(at: ResolvedSource) -> bool:
+    return True
+
+
+def render(
+    at: ResolvedSource, to: Destination, repositories: Repositories, attempt: int
+) -> RenderedSource:
+    progress.say(f"Rendering {at.label}")
+    workspace, run, notes = repositories.workspace, None, tuple[NotChecked, ...]()
+    try:
+        chart = charts.with_dependencies(at.path, at.tree, at.pins, workspace)
+        run = SourceOptions(at, at.with_revision(to), workspace).run(chart)
+        run = replace(run, layers=run.layers + at.layers, parameters=run.parameters + at.parameters)
+        if not repositories.trusted and values_schema.reaches_outside(chart, workspace):
+            run = replace(run, flags=(*run.flags, "--skip-schema-validation"))
+            notes = (values_schema.NOT_VALIDATED,)
+        text = template.output(run, workspace, attempt)
+    except PlannerError as error:
+        if run and isinstance(error, template.ChartError):
+            raise Refused(f"{at.label}: {error}", RenderedSource("helm", [], at, run)) from None
+        raise PlannerError(f"{at.label}: {error}") from None
+    try:
+        template.check_objects(found := manifests.rendered(text, at.label))
+    except reader.LimitError:
+        raise
+    except PlannerError as error:
+        raise Refused(str(error), RenderedSource("helm", [], at, run)) from None
+    return RenderedSource("helm", found, at, run, notes, faults=tuple(_lock_faults(at, workspace)))
+
+
+def _lock_faults(at: ResolvedSource, workspace: Workspace) -> Iterator[tuple[str, str]]:
+    if not at.stands_in and charts.has_stale_lock(at.path, workspace):
+        name = f"{at.label}/Chart.lock"
+        yield name, f"The lock file {code(name)} does not match the chart's dependencies."
