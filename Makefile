@@ -2,10 +2,14 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test lint tools docs benchmark differential
+.PHONY: demo quick test lint tools docs benchmark differential
 
 demo: .venv/.installed
 	@$(BIN)/planner plan --from 0.0.15 --to 0.4.0
+
+# Needs none of the tools, and runs the fast tests that use none.
+quick: lint
+	$(BIN)/pytest -n auto --dist loadgroup -m 'not needs and not slow' --hypothesis-profile quick
 
 test: .venv/.dev tools
 	$(BIN)/pytest -n auto --dist loadgroup
@@ -31,7 +35,7 @@ differential: .venv/.dev tools
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --editable '.[jsonnet,rehearse]'
 	@touch $@
 
 .venv/.dev: .venv/.installed

@@ -35,7 +35,7 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
         "$PYTHON" -m venv planner
-        planner/bin/pip install --quiet "$GITHUB_ACTION_PATH"
+        planner/bin/pip install --quiet "${GITHUB_ACTION_PATH}[jsonnet]"
     - name: Plan
       shell: bash
       env:

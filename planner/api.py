@@ -1,14 +1,12 @@
 """`planner plan` as a function."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from planner.common.errors import PlannerError
-from planner.load.options import Options
 from planner.report import published
 from planner.report.document import Document
-from planner.system.workspace import Workspace
-from planner.workflows.plan import planned
+from planner.workflows import plan as workflow
 
 PathLike = str | os.PathLike[str]
 
@@ -49,44 +47,19 @@ def plan(
     Raises PlannerError when no plan can be made. If only the new chart refuses the values, the
     error has the plan as its `plan`.
     """
-
-    def text(value: PathLike | None) -> str | None:
-        return None if value is None else os.fspath(value)
-
-    options = Options(
-        to=os.fspath(to),
-        from_=text(from_),
-        base=base,
-        source=text(source),
-        chart=chart,
-        path=path,
-        application=text(application),
-        app=app,
-        clusters=text(clusters),
-        release=release,
-        values=tuple(os.fspath(item) for item in values),
-        set=tuple(set),
-        live=text(live),
-        context=context,
-        to_again=text(to_again),
-        namespace=namespace,
-        kube_version=kube_version,
-        argocd_version=argocd_version,
-        api_versions=tuple(api_versions),
-        always_waves=always_waves,
-        guides=tuple(os.fspath(item) for item in guides),
-        no_guides=no_guides,
-        kustomize_build_options=kustomize_build_options,
-        children=children,
-        subscription=text(subscription),
-        package=package,
-        channel=channel,
-    )
-    with Workspace() as workspace:
-        made = planned(options, workspace, despite_failure=True)
-    result = published.plan(Document(made.plan))
-    if made.loaded.failure:
-        error = PlannerError(made.loaded.failure)
+    flags = {name: _as_flag(value) for name, value in locals().items()}
+    made, failure = workflow.plan(flags)
+    result = published.plan(Document(made))
+    if failure:
+        error = PlannerError(failure)
         error.plan = result
         raise error
     return result
+
+
+def _as_flag(value: object) -> object:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return tuple(map(_as_flag, value))
+    return value

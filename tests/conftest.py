@@ -7,15 +7,18 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.cli import Cli
 from tests.support.gitops import Repository
+from tests.support.properties import USUAL
 from tests.support.servers import MAILROOM, helm_repository
 
 settings.register_profile(
     "seeded",
+    max_examples=USUAL,
     derandomize=True,
     database=None,
     deadline=None,
     suppress_health_check=list(HealthCheck),
 )
+settings.register_profile("quick", settings.get_profile("seeded"), max_examples=USUAL // 10)
 settings.load_profile("seeded")
 
 FROM_CI = ("GITHUB_", "GITLAB_", "CI_", "GH_", "PLANNER_", "HELM_", "KUBE", "GIT_", "NO_COLOR")
@@ -23,6 +26,7 @@ FROM_CI = ("GITHUB_", "GITLAB_", "CI_", "GH_", "PLANNER_", "HELM_", "KUBE", "GIT
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs(*programs): skipped, or failed in CI, without them")
+    config.addinivalue_line("markers", "slow: left out of `make quick`")
     tools = Path(__file__).parents[1] / ".tools/bin"
     os.environ["PATH"] = f"{tools}{os.pathsep}{os.environ['PATH']}"
 

@@ -8,7 +8,7 @@ upgrade-plan:
     GIT_DEPTH: "0"
   before_script:
     - conda install --yes --quiet kubernetes-helm kustomize
-    - pip install --quiet "git+$PLANNER_REPOSITORY"
+    - pip install --quiet "argocd-upgrade-planner[jsonnet] @ git+$PLANNER_REPOSITORY"
   script:
     # In a merged-results pipeline, HEAD also has what others merged in the meantime.
     - >-

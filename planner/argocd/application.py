@@ -143,3 +143,8 @@ def renders(source: Body) -> bool:
 
 def revision_of(source: Body) -> str:
     return as_text(source.get("targetRevision"))
+
+
+def is_same_source(one: Body, other: Body) -> bool:
+    """At whichever version, and with whichever options."""
+    return all(one.get(key) == other.get(key) for key in ("repoURL", "chart", "path"))

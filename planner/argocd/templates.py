@@ -108,3 +108,8 @@ def go(template: Json, rows: list[Body], missing: MissingKey, run: GoTemplates) 
 
 def _looked_up(table: dict[str, str]) -> Callable[[str], str]:
     return lambda text: table.get(text, text)
+
+
+def as_glob(path: str) -> str:
+    """A path of an ApplicationSet's template, which may be a folder."""
+    return re.sub(r"\{\{.*?\}\}", "*", path) + "*" if "{{" in path else path

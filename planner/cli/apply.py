@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from planner.cli import options
-from planner.cli.output import emit, showing_progress
-from planner.cli.plans import exit_on, formatted
+from planner.cli import ending, options
+from planner.cli.output import showing_progress
 
 if TYPE_CHECKING:
     from planner.model.findings import Severity
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
     metavar="DIR",
     help="Wrap a chart in a kustomization there, if it has no value for a patch.",
 )
-@options.report("text", "markdown", "json", "dot")
+@options.report_on_edits
 def command(
     also: tuple[str, ...],
     dry_run: bool,
@@ -30,37 +29,16 @@ def command(
     form: str,
     output: str | None,
     fail_on: "Severity | None",
-    **given: Any,
+    **flags: Any,
 ) -> None:
     """Write a plan's patches into your files, and list the steps that are still manual.
 
     With --to -, the patched stream goes to standard output, and the report to standard error.
     Formats other than text report the plan.
     """
-    from planner.load.options import Options
-    from planner.report import applied as applied_report
-    from planner.report.document import Document
-    from planner.system import files
-    from planner.system.workspace import Workspace
-    from planner.workflows.edits import applied
+    from planner.workflows.apply import apply
 
-    with showing_progress(), Workspace() as workspace:
-        prepared, stream = applied(Options(**given), also, wrap, workspace)
-    changes, diff, plans, notes, has_application = prepared
-    emit("", output)  # A report that cannot be written stops it before any file changes.
-    if dry_run:
-        emit(diff)
-    else:
-        changes.write()
-        if stream is not None:
-            click.echo(stream, nl=False)
-    if form == "text":
-        names = [files.shown(path) for path in sorted(changes.after)]
-        if stream is not None and plans[0].patches:
-            names.append("the stream")
-        report = applied_report.text(Document(plans[0]), names, notes, dry_run, has_application)
-    else:
-        report = formatted(plans[0], form)
-    emit(report, output, err=dry_run or stream is not None)
-    for plan in plans:
-        exit_on(fail_on, plan)
+    with showing_progress():
+        edits = apply(flags, also, wrap, dry_run)
+    ending.write(edits, dry_run, form, output)
+    ending.on_plans(edits.plans, fail_on)

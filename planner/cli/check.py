@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from planner.cli import options
-from planner.cli.output import showing_progress
-from planner.cli.reviews import conclude, emit_review
-from planner.common.errors import PlannerError
+from planner.cli import ending, options
+from planner.cli.output import emit, showing_progress
+from planner.report import formats
 
 if TYPE_CHECKING:
     from planner.model.findings import Severity
+    from planner.model.review import Shard
 
 
 @click.command("check")
@@ -22,31 +22,23 @@ if TYPE_CHECKING:
 @options.shard
 @options.repo_url
 @options.settings
-@options.report("text", "markdown", "json", "html")
+@options.report(formats.REVIEW)
 def command(
     from_kube_version: str | None,
-    shard: tuple[int, int] | None,
+    shard: "Shard | None",
     repo_url: tuple[str, ...],
     form: str,
     output: str | None,
     fail_on: "Severity | None",
-    **given: Any,
+    **flags: Any,
 ) -> None:
     """Plan every Application of the checkout, as it stands.
 
     Exits 2 if one could not be planned.
     """
-    from planner.discovery import work_tree
-    from planner.load.options import Options, kube_minor_of
-    from planner.system.workspace import Workspace
     from planner.workflows.check import check
 
-    flags = Options(**given)
-    if from_kube_version is not None:
-        start = kube_minor_of(from_kube_version, "--from-kube-version")
-        if flags.kube_minor is None or flags.kube_minor <= start:
-            raise PlannerError("--from-kube-version needs a later --kube-version")
-    with showing_progress(), Workspace() as workspace:
-        result = check(work_tree.read(flags, repo_url, workspace), from_kube_version, shard)
-    emit_review(result, form, output)
-    conclude(result, fail_on)
+    with showing_progress():
+        result = check(flags, from_kube_version, repo_url, shard)
+    emit(formats.written(result, formats.REVIEW, form), output)
+    ending.on_review(result, fail_on)

@@ -1,12 +1,16 @@
 """The options that several commands share."""
 
 import re
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from planner.cli import diagnostics
+from planner.report import formats
+
+if TYPE_CHECKING:
+    from planner.model.review import Shard
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 _FILE = click.Path(readable=False)
@@ -143,13 +147,15 @@ def _diagnostic(flag: str, text: str) -> Callable[[Command], Command]:
 
 def _shard(
     _context: click.Context, _parameter: click.Parameter, text: str | None
-) -> tuple[int, int] | None:
+) -> "Shard | None":
     if text is None:
         return None
+    from planner.model.review import Shard
+
     found = re.fullmatch(r"([0-9]{1,6})/([0-9]{1,6})", text)
     if not found or not 1 <= int(found[1]) <= int(found[2]):
         raise click.BadParameter("expected K/N, with K from 1 to N")
-    return int(found[1]), int(found[2])
+    return Shard(int(found[1]), int(found[2]))
 
 
 shard = click.option(
@@ -172,22 +178,26 @@ children = click.option(
 )
 
 
-def report(*formats: str) -> Callable[[Command], Command]:
+def report(names: Iterable[str]) -> Callable[[Command], Command]:
     return _stacked(
-        output(*formats),
+        output(names),
         click.option(
             "--fail-on", type=click.Choice(["blocker", "warning"]), help="Exit 1 on such a finding."
         ),
     )
 
 
-def output(*formats: str) -> Callable[[Command], Command]:
+def output(names: Iterable[str]) -> Callable[[Command], Command]:
     """The first format is the default."""
+    names = list(dict.fromkeys(names))
     return _stacked(
         click.option(
-            "--format", "form", type=click.Choice(formats), default=formats[0], show_default=True
+            "--format", "form", type=click.Choice(names), default=names[0], show_default=True
         ),
         click.option("--output", type=_FILE, metavar="FILE", help="Write the report here."),
         _diagnostic("--debug", "Show the programs that ran, and the traceback of an error."),
         _diagnostic("--timings", "Show how long each stage and each program took."),
     )
+
+
+report_on_edits = report(name for name in formats.PLAN if name != "html")

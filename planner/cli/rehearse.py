@@ -7,6 +7,7 @@ import click
 
 from planner.cli import options
 from planner.cli.output import emit, showing_progress
+from planner.report import formats
 
 
 @click.command("rehearse")
@@ -15,7 +16,7 @@ from planner.cli.output import emit, showing_progress
 @click.option("--patched", is_flag=True, help="Replay the upgrade with the plan's patches.")
 @click.option("--steps", is_flag=True, help="Run the plan's kubectl steps too, with its patches.")
 @click.option("--unready", is_flag=True, help="As --steps, with no pod ready until the sync.")
-@options.report("text", "markdown", "json")
+@options.report(formats.REHEARSAL)
 def command(
     patched: bool,
     steps: bool,
@@ -23,28 +24,17 @@ def command(
     form: str,
     output: str | None,
     fail_on: str | None,
-    **given: Any,
+    **flags: Any,
 ) -> None:
     """Replay an upgrade on a throw-away control plane, and compare it with the plan.
 
     Needs etcd, kube-apiserver, kube-controller-manager and kubectl on PATH. For --fail-on,
     whatever it observes, or a command that fails, is a blocker.
     """
-    from planner.load.options import Options
-    from planner.rehearsal.outcome import rehearse
-    from planner.report import rehearsal
-    from planner.report.as_json import dumps
-    from planner.system.workspace import Workspace
-    from planner.workflows.plan import planned
+    from planner.workflows.rehearse import rehearse
 
-    with showing_progress(), Workspace() as workspace:
-        made = planned(Options(**given), workspace)
-        result = rehearse(made, patched, steps or unready, unready)
-    if form == "json":
-        emit(dumps(rehearsal.as_data(result)), output)
-    elif form == "markdown":
-        emit(rehearsal.as_markdown(result), output)
-    else:
-        emit(rehearsal.as_text(result), output)
+    with showing_progress():
+        result = rehearse(flags, patched, steps or unready, unready)
+    emit(formats.written(result, formats.REHEARSAL, form), output)
     if fail_on and (result.observed or result.failed):
         sys.exit(1)

@@ -13,7 +13,7 @@ from planner.discovery.changed import Changed
 from planner.discovery.inputs import inputs, is_plain, local_folders
 from planner.discovery.members import DiscoveredApplication, Fleet, Root, origin_of, rendered_by
 from planner.discovery.scan import USUAL_HOMES, scan
-from planner.load.applications import applications, read_clusters
+from planner.load.applications import applications
 from planner.load.config import DeclaredRoot
 from planner.load.context import RenderContext
 from planner.load.sides import documents_of
@@ -28,16 +28,14 @@ from planner.yamlio.reader import Document
 _GENERATIONS = 8
 
 
-def find_fleet(context: RenderContext, clusters: list[Body] | None = None) -> Fleet:
-    """In the side of `context`. Without `clusters`, those of its options are read."""
-    if clusters is None and context.options.clusters:
-        clusters = read_clusters(Path(context.options.clusters))
-    return _Finder(context, clusters).find()
+def find_fleet(context: RenderContext) -> Fleet:
+    """In the side of `context`."""
+    return _Finder(context).find()
 
 
 class _Finder:
-    def __init__(self, context: RenderContext, clusters: list[Body] | None) -> None:
-        self._context, self._side, self._clusters = context, context.repositories, clusters
+    def __init__(self, context: RenderContext) -> None:
+        self._context, self._side = context, context.repositories
         self._fleet, self._root = Fleet(), root_of(self._side)
         self._signs = scan(self._side.own_tree, self._side.workspace)
         self._near = Changed(frozenset({*self._signs.mentioning, *self._signs.hinting}), self._side)
@@ -50,11 +48,10 @@ class _Finder:
     def find(self) -> Fleet:
         for name, text in self._signs.mentioning.items():
             self._read(name, text)
-        self._side.own_tree.take(*(self._root / root.path for root in self._context.options.roots))
-        declared = [r for r in self._context.options.roots if (self._root / r.path).is_dir()]
-        self._fleet.absent_roots = {
-            r.path for r in self._context.options.roots if r not in declared
-        }
+        wanted = self._context.config.roots
+        self._side.own_tree.take(*(self._root / root.path for root in wanted))
+        declared = [root for root in wanted if (self._root / root.path).is_dir()]
+        self._fleet.absent_roots = {root.path for root in wanted if root not in declared}
         taken = self._adopt_roots(declared)
         self._expand()
         taken += [member.application for member in self._fleet.members]
@@ -86,7 +83,7 @@ class _Finder:
     ) -> None:
         for document in documents:
             try:
-                made = applications(document, self._side, self._clusters)
+                made = applications(document, self._side, self._context.clusters)
                 _check_names(made)
             except PlannerError as error:
                 self._fleet.failures[home] = str(error)
@@ -217,10 +214,10 @@ class _Finder:
     ) -> None:
         """With their descendants, but for those of `sparing`."""
         going = {id(member.application) for member in members}
-        heirless = going - set(map(id, sparing or ()))
+        with_children = going - set(map(id, sparing or ()))
 
         def stays(member: DiscoveredApplication) -> bool:
-            is_orphan = not heirless.isdisjoint(map(id, self._ancestors(member.parent)))
+            is_orphan = not with_children.isdisjoint(map(id, self._ancestors(member.parent)))
             return id(member.application) not in going and not is_orphan
 
         if going:

@@ -1,7 +1,6 @@
 """Which files of the repository an Application reads, found without rendering it."""
 
 import os
-import re
 from pathlib import Path
 
 from planner.argocd.application import Application, explicit_type
@@ -53,11 +52,6 @@ def named_inputs(application: Application, side: Repositories) -> list[str]:
             [f"{path}/{name}".lstrip("/") for name in _PARTS_OF_A_CHART] if is_chart else [path]
         )
     return found
-
-
-def as_glob(path: str) -> str:
-    """A path of an ApplicationSet's template, which may be a folder."""
-    return re.sub(r"\{\{.*?\}\}", "*", path) + "*" if "{{" in path else path
 
 
 def exact_inputs(application: Application, side: Repositories) -> list[str]:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from planner.argocd.application import Application, renders, revision_of
 from planner.common.groups import grouped
+from planner.model.arguments import Arguments
 from planner.yamlio.fields import Body, string
 
 
@@ -76,14 +77,16 @@ class Fleet:
         return {origin: {m.application.name for m in found} for origin, found in origins.items()}
 
 
-def arguments_for(application: Application, source: Body, file: str) -> list[str]:
+def arguments_for(
+    application: Application, source: Body, file: str, base: str | None = None
+) -> Arguments:
     """Those with which a command names that source of the Application, at its own revision."""
-    words = ["--to", revision_of(source) or "HEAD"]
-    words += ["--application", file, "--app", application.name]
+    own = Arguments.of(
+        to=revision_of(source) or "HEAD", base=base, application=file, app=application.name
+    )
     if sum(map(renders, application.sources)) > 1:
-        for key in ("chart", "path"):
-            words += [f"--{key}", source[key]] if string(source, key) else []
-    return words
+        return own + Arguments.of(chart=string(source, "chart"), path=string(source, "path"))
+    return own
 
 
 def rendered_by(parent: Application) -> str:

@@ -13,13 +13,14 @@ from planner.argocd import objects
 from planner.argocd.application import Application, is_argo, revision_of
 from planner.argocd.comparison import differences, unintended
 from planner.argocd.plugins import plugin_for
+from planner.argocd.templates import as_glob
 from planner.common import progress, versions
 from planner.common.errors import PlannerError
 from planner.common.groups import grouped
 from planner.common.text import decode
 from planner.discovery.applications import find_fleet
 from planner.discovery.changed import Changed
-from planner.discovery.inputs import as_glob, inputs, named_inputs
+from planner.discovery.inputs import inputs, named_inputs
 from planner.discovery.members import DiscoveredApplication, Fleet
 from planner.kube.inventory import Inventory
 from planner.load.context import RenderContext
@@ -60,11 +61,8 @@ class Chosen:
 
 class OtherApplications:
     def __init__(self, checkout: Checkout, context: RenderContext) -> None:
-        """Of the context, only what holds for a whole repository is used."""
-        self._root = checkout.root
-        options = replace(context.options, namespace=None)
+        self._root, self._context = checkout.root, context
         self._now = replace(context.repositories, checkout=checkout)
-        self._context = replace(context, options=options, application=None)
 
     @cached_property
     def _before(self) -> RenderContext:

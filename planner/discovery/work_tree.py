@@ -3,44 +3,33 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from planner.argocd.application import Application
 from planner.common import progress, trace
 from planner.common.errors import PlannerError
 from planner.common.text import code
 from planner.discovery.applications import find_fleet
 from planner.discovery.blind_spots import blind_spots, exempt_homes
 from planner.discovery.members import DiscoveredApplication, Fleet, rendered_by
-from planner.load import config
-from planner.load.applications import read_clusters
-from planner.load.context import RenderContext, context_for, on_its_cluster
-from planner.load.options import Options
+from planner.load.context import RenderContext, context_for
+from planner.load.options import Environment, RepositoryConfig
 from planner.model.not_checked import NotChecked, Reason
 from planner.sources.repositories import Checkout, Repositories, root_of
 from planner.system.workspace import Workspace
-from planner.yamlio.fields import Body
 
 
 @dataclass(frozen=True)
 class WorkTree:
-    #: The flags alone.
-    given: Options
     context: RenderContext
-    clusters: list[Body] | None
     fleet: Fleet
 
     @property
     def members(self) -> list[DiscoveredApplication]:
         return sorted(self.fleet.members, key=lambda m: (m.application.name, m.home))
 
-    def context_of(self, application: Application) -> RenderContext:
-        own = replace(self.context, application=application)
-        return own if self.given.kube_version else on_its_cluster(own, self.clusters)
-
     def public(self, message: object) -> str:
         return str(message).replace(f"{root_of(self.context.repositories)}/", "")
 
     def not_checked(self) -> list[NotChecked]:
-        ignore = self.context.options.ignore
+        ignore = self.context.config.ignore
         # An Application that does not render is reported by itself.
         exempt = {rendered_by(member.application) for member in self.fleet.members}
         exempt -= {member.home for member in self.fleet.unexpanded}
@@ -53,13 +42,18 @@ class WorkTree:
         return [*unread, *blind_spots([self.fleet], ignore)]
 
 
-def read(given: Options, repo_urls: tuple[str, ...], workspace: Workspace) -> WorkTree:
+def read(
+    environment: Environment,
+    config: RepositoryConfig,
+    repo_urls: tuple[str, ...],
+    workspace: Workspace,
+) -> WorkTree:
     if (checkout := Checkout.around(Path.cwd())) is None:
         raise PlannerError("this command must be run in a Git checkout, with git on PATH")
     checkout = replace(checkout, aliases=repo_urls)
-    options = given.completed(config.find(Path.cwd()))
-    context = context_for(options, Repositories(workspace, checkout, checkout.work_tree))
-    clusters = read_clusters(Path(options.clusters)) if options.clusters else None
+    context = context_for(
+        environment, config, Repositories(workspace, checkout, checkout.work_tree)
+    )
     progress.say("Looking for Applications")
     with trace.timed("find Applications"):
-        return WorkTree(given, context, clusters, find_fleet(context, clusters))
+        return WorkTree(context, find_fleet(context))

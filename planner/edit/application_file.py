@@ -7,12 +7,12 @@ from pathlib import Path
 from planner.argocd import ignore
 from planner.argocd.application import Application
 from planner.argocd.policy import ApplicationEdits, SyncPolicy
+from planner.argocd.templates import as_glob
 from planner.common import globs
-from planner.discovery.inputs import as_glob
 from planner.edit.changeset import Changeset
 from planner.kube.inventory import Inventory
-from planner.load.context import RenderContext
 from planner.load.overlay import Overlay
+from planner.load.target import UpgradeTarget
 from planner.system import files
 from planner.yamlio import reader
 from planner.yamlio.edit import edit_documents, identity, marked_paths, value_of
@@ -37,16 +37,15 @@ _NAME_LINE = re.compile(r"^[ -]*name: ")
 
 
 class ApplicationFile:
-    def __init__(
-        self, application: Application, context: RenderContext, changes: Changeset
-    ) -> None:
-        self.application, self._context, self._changes = application, context, changes
-        self.path = Path(str(context.options.application))
+    def __init__(self, application: Application, target: UpgradeTarget, changes: Changeset) -> None:
+        self.application, self._target, self._changes = application, target, changes
+        self.path = Path(str(target.request.application))
         self._template: FieldPath = ("spec", "template") if application.is_generated else ()
 
     @classmethod
-    def of(cls, context: RenderContext, changes: Changeset) -> "ApplicationFile | None":
-        return cls(context.application, context, changes) if context.application else None
+    def of(cls, target: UpgradeTarget, changes: Changeset) -> "ApplicationFile | None":
+        application = target.new.context.application
+        return cls(application, target, changes) if application else None
 
     def _is_own(self, value: Json) -> bool:
         return identity(value) == identity(self.application.document.value)
@@ -101,10 +100,8 @@ class ApplicationFile:
 
     def generator_files(self) -> list[Path]:
         """Those of the checkout that a Git generator may read. Its likeliest own first."""
-        checkout, spec = (
-            self._context.repositories.checkout,
-            self.application.document.value["spec"],
-        )
+        checkout = self._target.new.context.repositories.checkout
+        spec = self.application.document.value["spec"]
         patterns = [
             as_glob(str(value)).removesuffix("*") if "{{" in str(value) else str(value)
             for at, value in leaves(get(spec, "generators"))
@@ -123,9 +120,4 @@ class ApplicationFile:
 
     def reread(self) -> Application | None:
         """With the edits so far. None if they have changed its name."""
-        return Overlay(self._changes.after, self._context.workspace).application(self._context)
-
-
-def is_same_source(one: Body, other: Body) -> bool:
-    """At whichever version, and with whichever options."""
-    return all(one.get(key) == other.get(key) for key in ("repoURL", "chart", "path"))
+        return Overlay(self._changes.after, self._changes.workspace).application(self._target)

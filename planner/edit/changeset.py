@@ -47,12 +47,15 @@ class Changeset:
     def around(cls, targets: Sequence[UpgradeTarget], *more: str | None) -> "Changeset":
         """For what the options name, the user's own sources, and the checkouts that they are in."""
         named = [Path(name) for name in more if name]
-        for side in (target.new for target in targets):
-            options = side.context.options
-            named += [Path(name) for name in (options.application, *options.values) if name]
-            named += [at.path for at in side.sources if at.tree.editable]
+        for target in targets:
+            named += [Path(n) for n in (target.request.application, *target.helm.values) if n]
+            named += [at.path for at in target.new.sources if at.tree.editable]
         homes = [checkout.root for path in named if (checkout := Checkout.around(path.parent))]
         return cls(named + homes, targets[0].new.context.workspace)
+
+    @property
+    def names(self) -> list[str]:
+        return [files.shown(path) for path in sorted(self.after)]
 
     def readers(self, path: Path) -> list[str]:
         return self.shared.get(path.resolve(), [])

@@ -47,7 +47,7 @@ class Migrator:
         self._charts: list[ComparedChart] = []
 
     def edit(self, changes: Changeset) -> None:
-        loaded, file = self._loaded, ApplicationFile.of(self._context, changes)
+        loaded, file = self._loaded, ApplicationFile.of(self._loaded.target, changes)
         self.result = Migrated(loaded)
         if file:
             self._set_version(file, changes)
@@ -89,18 +89,18 @@ class Migrator:
         return Renders(loaded.renders.old, parts, again)
 
     def _set_version(self, file: ApplicationFile, changes: Changeset) -> None:
-        target, options, result = self._loaded.target, self._context.options, self.result
-        if target.current in (None, options.to) or target.source_index is None:
+        target, request, result = self._loaded.target, self._loaded.target.request, self.result
+        if target.current in (None, request.to) or target.source_index is None:
             return
         at = target.new.sources[0]
-        is_resolved = at.pins or options.to == LATEST or versions.is_exact(options.to)
-        wanted = at.revision if is_resolved else options.to
+        is_resolved = at.pins or request.to == LATEST or versions.is_exact(request.to)
+        wanted = at.revision if is_resolved else request.to
         follows = partial(self._context.repositories.follows_checkout, string(at.source, "repoURL"))
         if wanted == target.current or (follows(wanted) and follows(str(target.current))):
             return
         if at.pins:
             result.notes += chart_version.set_pins(at.path, at.pins, changes)
-        elif options.source:
+        elif request.source:
             result.notes.append(
                 "The version was not set, since `--source` is not the Application's."
             )

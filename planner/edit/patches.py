@@ -3,15 +3,16 @@
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Protocol
 
-from planner.analysis.analysis import Analysis
 from planner.argocd import objects
+from planner.argocd.application import is_same_source
 from planner.argocd.comparison import differences, unintended
 from planner.argocd.policy import ApplicationEdits, policy_of
 from planner.common.errors import PlannerError
 from planner.common.text import code, edited_bytes, listing
 from planner.edit import in_place, transformers, wrapper
-from planner.edit.application_file import ApplicationFile, is_same_source
+from planner.edit.application_file import ApplicationFile
 from planner.edit.changeset import Changeset
 from planner.edit.values_home import ValuesHome
 from planner.kube.inventory import Inventory
@@ -19,9 +20,10 @@ from planner.kube.resource import ResourceId
 from planner.load.context import RenderContext
 from planner.load.overlay import Overlay
 from planner.load.sides import in_order
-from planner.planning.assembly import Planned
-from planner.planning.patches import Patches, find_patches
-from planner.planning.run_rules import run_rules
+from planner.load.upgrade import LoadedUpgrade
+from planner.model.findings import Finding
+from planner.model.plan import Patches, Planned
+from planner.model.release import Upgrade
 from planner.render import directory, renderers
 from planner.render.helm.template import HelmRun
 from planner.render.helm.values import leaf_paths
@@ -43,17 +45,27 @@ class Applied:
     notes: list[str] = field(default_factory=list)
 
 
+class Rules(Protocol):
+    """Judges a variant of the planned upgrade."""
+
+    def edits_for(self, upgrade: Upgrade) -> ApplicationEdits: ...
+
+    def uncured(self, upgrade: Upgrade) -> Finding | None:
+        """One that the plan calls patched, and that is there all the same."""
+
+
 class Patcher:
-    def __init__(self, planned: Planned, wrap: str | None) -> None:
-        self._planned, self._patched, self._wrap = planned, planned.patched, wrap
-        self._loaded, self._context = planned.loaded, planned.loaded.context
-        self._new = planned.upgrade.new
+    def __init__(
+        self, loaded: LoadedUpgrade, planned: Planned, rules: Rules, wrap: str | None
+    ) -> None:
+        self._loaded, self._planned, self._rules, self._wrap = loaded, planned, rules, wrap
+        self._context, self._new = loaded.context, planned.upgrade.new
         self._located = [part.located for part in self._loaded.renders.new if part.located]
         self.result = Applied()
 
     def edit(self, changes: Changeset) -> None:
         self.result, self._changes = Applied(), changes
-        self._file = ApplicationFile.of(self._context, changes)
+        self._file = ApplicationFile.of(self._loaded.target, changes)
         #: The place of the source that gets a wrapper, and the wrapper's folder.
         self._wrapped: tuple[int, Path] | None = None
         #: The values that are added for the chart whose version changes.
@@ -70,14 +82,14 @@ class Patcher:
                 f"{listing(map(code, more.add_options))}."
             )
         if self._file:
-            self._file.apply(self._patched.edits, self._new.objects)
+            self._file.apply(self._planned.plan.application_edits, self._new.objects)
             self._file.apply(more, self._new.objects)
         if changes.after:
             self._remind_of_version()
 
     def _remind_of_version(self) -> None:
         current, wanted = self._loaded.target.current, self._new.version
-        asked = self._context.options.to
+        asked = self._loaded.target.request.to
         bumped = self._wrapped or any(
             part.form == "kustomize" and part.located and part.located.pins
             for part in self._loaded.renders.new
@@ -100,17 +112,16 @@ class Patcher:
                 "The old chart refuses the new values: commit them together with the new version."
             )
             return ApplicationEdits()
-        upgrade, accept = self._patched.upgrade, self._context.options.accept
+        upgrade = self._planned.patched
         old = replace(upgrade.old, objects=Inventory([*upgrade.old.objects, *tried]))
-        analysis = Analysis(replace(upgrade, old=old), self._patched.results.analysis.renames)
-        return find_patches(run_rules(analysis, accept), accept, always_waves=False).edits
+        return self._rules.edits_for(replace(upgrade, old=old))
 
     def _identify(self, body: Body) -> ResourceId:
         return objects.identify(Document(body, "", 0), self._new.namespace, self._loaded.scopes)
 
     def _edit(self, part: RenderedSource) -> None:
         own, at = self._loaded.objects_of(part.documents), part.located
-        patches = {key: patch for key, patch in self._patched.patches.items() if key in own}
+        patches = {key: patch for key, patch in self._planned.patches.items() if key in own}
         if at is None:
             self.result.stream = edited_bytes(
                 part.data,
@@ -118,7 +129,7 @@ class Patcher:
             )
         elif part.helm:
             self._edit_chart(at, part.helm, own, patches)
-        elif part.form == "plugin" and patches:
+        elif patches and part.form not in ("files", "kustomize"):
             raise PlannerError(f"{at.label} is made by a command, so add the patches by hand")
         elif patches and not at.tree.editable:
             raise PlannerError(
@@ -240,9 +251,9 @@ class Patcher:
         return context, parts
 
     def verify(self, overlay: Overlay) -> None:
-        if not overlay.edits and not (self.result.stream is not None and self._patched.patches):
+        if not overlay.edits and not (self.result.stream is not None and self._planned.patches):
             return
-        wanted, new = self._patched.upgrade, self._new
+        wanted, new = self._planned.patched, self._new
         context, parts = self._rendered(overlay, self._wrapped)
         actual = self._loaded.objects_of(in_order(parts, context.application))
         noise = differences(new.objects, new.second_render) if new.second_render else set()
@@ -256,11 +267,7 @@ class Patcher:
             own = policy_of(context.application.body, policy.argocd)
             policy = replace(policy, options=own.options, ignores=own.ignores)
         written = replace(wanted, new=replace(wanted.new, objects=actual, policy=policy))
-        analysis = Analysis(written, self._patched.results.analysis.renames)
-        left = run_rules(analysis, self._context.options.accept).alarm_keys
-        for finding in self._planned.plan.findings:
-            if finding.patched and finding.keys & left:
-                raise PlannerError(
-                    f"nothing was written, since {finding.rule} would remain on "
-                    f"{finding.resource.label}"
-                )
+        if left := self._rules.uncured(written):
+            raise PlannerError(
+                f"nothing was written, since {left.rule} would remain on {left.resource.label}"
+            )

@@ -4,15 +4,22 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 import requests
-from tenacity import Retrying, retry_if_exception_type, wait_exponential
+from tenacity import (
+    RetryCallState,
+    Retrying,
+    retry_if_exception_type,
+    retry_if_result,
+    wait_exponential,
+)
 
 from planner.common import limits
 from planner.common.errors import PlannerError
 from planner.forges.forge import Forge
+from planner.model.review import Shard
 from planner.system import signals, web
 from planner.yamlio.fields import Body, Json, integer, mappings, string
 
@@ -29,7 +36,7 @@ class _Unanswered(Exception):
     """No answer, or a server's error: the request may or may not have taken effect."""
 
 
-def marker(key: str, shard: str | None) -> str:
+def marker(key: str, shard: Shard | None) -> str:
     name = re.sub(r"[^\w./]+", "_", key) + (f" {shard}" if shard else "")
     return f"<!-- planner: {name} -->"
 
@@ -118,20 +125,29 @@ class _Poster:
         )(work)
 
     def _send(self, method: str, url: str, body: str | None) -> requests.Response:
-        for attempt in range(_TRIES):
+        """Waits out a rate limit."""
+
+        def attempt() -> requests.Response:
             started = time.monotonic()
             try:
-                answer = self._request(method, url, body)
-                if (wait := _rate_limit(answer, attempt)) is None:
-                    return _checked(answer)
+                return _checked(self._request(method, url, body))
             except _Unanswered:
                 self._patience -= time.monotonic() - started
                 raise
-            self._rate_patience -= wait
-            if self._rate_patience < 0 or attempt == _TRIES - 1:
-                break
-            time.sleep(wait)
-        raise PlannerError("could not comment: the forge's rate limit did not lift in time")
+
+        def pause(seconds: float) -> None:
+            self._rate_patience -= seconds
+            time.sleep(seconds)
+
+        return Retrying(
+            retry=retry_if_result(_is_rate_limit),
+            wait=_until_lifted,
+            stop=lambda state: (
+                state.attempt_number >= _TRIES or state.upcoming_sleep > self._rate_patience
+            ),
+            sleep=pause,
+            retry_error_callback=_give_up,
+        )(attempt)
 
     def _request(self, method: str, url: str, body: str | None) -> requests.Response:
         host, content = urlsplit(url).hostname or url, None if body is None else {"body": body}
@@ -147,6 +163,8 @@ class _Poster:
 
 
 def _checked(answer: requests.Response) -> requests.Response:
+    if _is_rate_limit(answer):
+        return answer
     if answer.status_code in (401, 403, 404):
         raise _Refused(answer.status_code)
     if answer.status_code >= 500:
@@ -163,22 +181,26 @@ def _json(answer: requests.Response) -> Json:
         raise PlannerError("could not comment: the forge's answer is not JSON") from None
 
 
-def _rate_limit(answer: requests.Response, attempt: int) -> float | None:
-    """Seconds to wait, or None if the answer is no rate limit."""
+def _is_rate_limit(answer: requests.Response) -> bool:
+    if answer.status_code != 403:
+        return answer.status_code == 429
+    return _stated_wait(answer) is not None or "rate limit" in answer.text.lower()
+
+
+def _stated_wait(answer: requests.Response) -> float | None:
     headers = answer.headers
-    if answer.status_code not in (403, 429):
-        return None
     if headers.get("retry-after", "").isdecimal():
         return float(headers["retry-after"])
-    reset = ""
+    reset = headers.get("ratelimit-reset", "") if answer.status_code == 429 else ""
     if headers.get("x-ratelimit-remaining") == "0":
         reset = headers.get("x-ratelimit-reset", "")
-    elif answer.status_code == 429:
-        reset = headers.get("ratelimit-reset", "")
-    if reset.isdecimal():
-        return max(float(reset) - time.time(), 0) + 1
-    return (
-        60.0 * 2**attempt
-        if answer.status_code == 429 or "rate limit" in answer.text.lower()
-        else None
-    )
+    return max(float(reset) - time.time(), 0) + 1 if reset.isdecimal() else None
+
+
+def _until_lifted(state: RetryCallState) -> float:
+    stated = _stated_wait(state.outcome.result()) if state.outcome else None
+    return 30.0 * 2**state.attempt_number if stated is None else stated
+
+
+def _give_up(_: RetryCallState) -> NoReturn:
+    raise PlannerError("could not comment: the forge's rate limit did not lift in time")

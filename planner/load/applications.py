@@ -25,14 +25,13 @@ _VERSION_LABEL = "argocd.argoproj.io/kubernetes-version"
 
 
 def read_applications(
-    path: Path, clusters_file: str | None, repositories: Repositories
+    path: Path, clusters: list[Body] | None, repositories: Repositories
 ) -> list[Application]:
     name = files.shown(path)
     if not (documents := documents_in(files.read_text(path), name)):
         raise PlannerError(f"{name}: holds no Argo CD Application or ApplicationSet")
     for document in documents:
         check_keys(document)
-    clusters = read_clusters(Path(clusters_file)) if clusters_file else None
     return [app for found in documents for app in applications(found, repositories, clusters)]
 
 

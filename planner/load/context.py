@@ -10,8 +10,9 @@ from planner.argocd.destination import Destination
 from planner.argocd.installation import installation_of
 from planner.common.errors import PlannerError
 from planner.kube import crds, kinds
+from planner.load.applications import read_clusters
 from planner.load.cluster import LiveCluster
-from planner.load.options import Options
+from planner.load.options import Environment, RepositoryConfig, kube_minor_of
 from planner.model.operators import Subscription
 from planner.model.release import DEFAULT_KUBE_MINOR
 from planner.render import renderers
@@ -29,38 +30,55 @@ from planner.yamlio.reader import Document
 class RenderContext:
     """What holds for every version of one Application."""
 
-    options: Options
+    environment: Environment
+    config: RepositoryConfig
     repositories: Repositories
-    application: Application | None
     live: list[Document]
-    cluster: LiveCluster | None = None
+    cluster: LiveCluster | None
+    #: Those of the file of clusters, and the version that it lists for the destination.
+    clusters: list[Body] | None
+    listed_kube_minor: int | None = None
+    application: Application | None = None
     subscription: Subscription | None = None
 
-    @property
-    def urls(self) -> str:
-        """Those of the repositories, by which a guide tells charts of one name apart."""
-        sources = self.application.sources if self.application else []
-        return " ".join([self.options.source or "", *(string(s, "repoURL") for s in sources)])
+    def of(self, application: Application) -> "RenderContext":
+        """For that Application, on its own cluster."""
+        destination = mapping(application.body, "spec", "destination")
+        wanted = {string(destination, "name"), string(destination, "server")}
+        wanted |= {LOCAL_NAME, LOCAL_SERVER} if wanted & {LOCAL_NAME, LOCAL_SERVER} else set()
+        own = (c["kube-version"] for c in self.clusters or () if wanted & {c["name"], c["server"]})
+        listed = next(
+            (kube_minor_of(version, "`kube-version`") for version in own if version), None
+        )
+        return replace(self, application=application, listed_kube_minor=listed)
 
     @property
     def workspace(self) -> Workspace:
         return self.repositories.workspace
 
     @property
+    def stated_namespace(self) -> str | None:
+        return self.subscription.namespace if self.subscription else self.environment.namespace
+
+    @property
     def namespace(self) -> str:
         return (
-            self.options.namespace or (self.application and self.application.namespace) or "default"
+            self.stated_namespace or (self.application and self.application.namespace) or "default"
         )
 
     @property
+    def stated_kube_minor(self) -> int | None:
+        return self.environment.stated_kube_minor(self.listed_kube_minor)
+
+    @property
     def kube_minor(self) -> int:
-        return self.options.kube_minor or (
+        return self.stated_kube_minor or (
             self.cluster.kube_minor if self.cluster else DEFAULT_KUBE_MINOR
         )
 
     def destination(self, located: Sequence[ResolvedSource]) -> Destination:
         """Without an Application, the release is named after the chart."""
-        apis = [api for given in self.options.api_versions for api in given.split(",")]
+        apis = [api for given in self.environment.api_versions for api in given.split(",")]
         if self.cluster:
             apis += self.workspace.once("api versions", self.cluster.api_versions)
         for crd in objects.live([d for d in self.live if d.value["kind"] == kinds.CRD[1]], "", {}):
@@ -82,28 +100,19 @@ class RenderContext:
         return ""
 
 
-def context_for(options: Options, repositories: Repositories) -> RenderContext:
+def context_for(
+    environment: Environment, config: RepositoryConfig, repositories: Repositories
+) -> RenderContext:
     """Without an Application yet, since Argo CD's settings bear on what an ApplicationSet makes."""
-    live = plain_documents(options.live, repositories) if options.live else []
-    cluster = LiveCluster(options.context) if options.context else None
+    live = plain_documents(environment.live, repositories) if environment.live else []
+    cluster = LiveCluster(environment.context) if environment.context else None
     settings = [*(cluster.argocd_settings() if cluster else ()), *(d.value for d in live)]
-    version = options.argocd if options.argocd_version else None
-    argocd = installation_of(version, options.kustomize_build_options, settings)
-    argocd = replace(argocd, plugins=options.plugins)
-    return RenderContext(options, replace(repositories, argocd=argocd), None, live, cluster)
-
-
-def on_its_cluster(context: RenderContext, clusters: list[Body] | None) -> RenderContext:
-    """With the Kubernetes version that the file of clusters gives for the destination."""
-    destination = (
-        mapping(context.application.body, "spec", "destination") if context.application else {}
+    argocd = installation_of(
+        environment.stated_argocd, environment.kustomize_build_options, settings
     )
-    wanted = {string(destination, "name"), string(destination, "server")}
-    wanted |= {LOCAL_NAME, LOCAL_SERVER} if wanted & {LOCAL_NAME, LOCAL_SERVER} else set()
-    for cluster in clusters or ():
-        if wanted & {cluster["name"], cluster["server"]} and (own := cluster.get("kube-version")):
-            return replace(context, options=replace(context.options, kube_version=own))
-    return context
+    repositories = replace(repositories, argocd=replace(argocd, plugins=environment.plugins))
+    clusters = read_clusters(Path(environment.clusters)) if environment.clusters else None
+    return RenderContext(environment, config, repositories, live, cluster, clusters)
 
 
 def plain_documents(written: str, repositories: Repositories) -> list[Document]:

@@ -56,9 +56,9 @@ def _shipped() -> list[Body]:
     return [mapping(files.read_yaml(path)) for path in sorted(SHIPPED.glob("*.yaml"))]
 
 
-def own_guides(places: Iterable[Path]) -> list[Body]:
+def own_guides(places: Iterable[str]) -> list[Body]:
     found: list[Body] = []
-    for place in places:
+    for place in map(Path, places):
         paths = (
             sorted(p for p in place.iterdir() if p.suffix in (".yaml", ".yml"))
             if place.is_dir()

@@ -1,13 +1,11 @@
 """The bundles that OLM installs on the way, each as a Release."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from planner.argocd import objects
 from planner.common import versions
 from planner.common.errors import PlannerError
 from planner.common.text import code
-from planner.load import guides
 from planner.load.between import ReleasesBetween
 from planner.load.operators import seen_in_cluster
 from planner.load.releases import in_cluster, release_of
@@ -63,8 +61,6 @@ def releases_on_the_way(loaded: LoadedUpgrade) -> list[Release]:
     operator, source, context = loaded.upgrade.operator, loaded.target.versioned, loaded.context
     if operator is None or source is None:
         return []
-    options = context.options
-    own = None if options.no_guides else guides.own_guides(map(Path, options.guides))
 
     def release(hop: Hop) -> Release:
         try:
@@ -74,7 +70,9 @@ def releases_on_the_way(loaded: LoadedUpgrade) -> list[Release]:
         except PlannerError as error:
             raise PlannerError(f"{hop.name}, which is on the route: {error}") from None
         scopes = objects.scopes(renderers.documents(parts)) | dict(loaded.scopes)
-        found = release_of(Side(context, hop.version, sources), parts, scopes, own)
+        found = release_of(
+            Side(context, hop.version, sources), parts, scopes, loaded.target.request.source
+        )
         return in_cluster(found, loaded.upgrade.cluster.live, is_new=True)
 
     return side_by_side(release, operator.route.hops[:-1])

@@ -130,9 +130,7 @@ def operator_target(
 
 
 def _source(side: Subscribed, context: RenderContext) -> VersionedSource:
-    own = side.subscription
-    options = replace(context.options, namespace=own.namespace) if own else context.options
-    context = replace(context, options=options, application=None, subscription=own)
+    context = replace(context, application=None, subscription=side.subscription)
     return VersionedSource(side.package, {}, None, context, has_revisions=False)
 
 
@@ -149,7 +147,7 @@ def _needs(side: Subscribed, bundle: str) -> Iterator[Need]:
 
 def mapped_catalog(subscription: Subscription, context: RenderContext) -> Catalog | None:
     """By planner.yaml. One that is not committed, as CI may render it, is read where it lies."""
-    side, named = context.repositories, dict(context.options.catalogs)
+    side, named = context.repositories, dict(context.config.catalogs)
     homes = [tree.root for tree in (side.side, side.checkout) if tree] or [Path.cwd()]
     for name in [subscription.catalog] if subscription.catalog else named:
         if name in named:

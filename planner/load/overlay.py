@@ -6,8 +6,8 @@ from pathlib import Path
 
 from planner.argocd.application import Application, documents_in
 from planner.common.errors import PlannerError
-from planner.load import from_flags
-from planner.load.applications import applications, read_clusters
+from planner.load import from_request
+from planner.load.applications import applications
 from planner.load.context import RenderContext
 from planner.load.target import UpgradeTarget
 from planner.render import renderers
@@ -41,23 +41,22 @@ class Overlay:
     def repositories(self, now: Repositories) -> Repositories:
         return replace(now, side=self.tree(now.checkout.work_tree)) if now.checkout else now
 
-    def application(self, context: RenderContext) -> Application | None:
-        """That of the context, read again."""
-        was, options = context.application, context.options
+    def application(self, target: UpgradeTarget) -> Application | None:
+        """That of the new side, read again."""
+        context, was = target.new.context, target.new.context.application
         if was is None:
             return None
-        path = Path(str(options.application))
+        path = Path(str(target.request.application))
         text = self._text(path)
         if text is None and not (was.is_generated and self.edits):
             return was
         documents = [was.document] if text is None else documents_in(text, files.shown(path))
         side = self.repositories(context.repositories) if was.is_generated else context.repositories
-        clusters = read_clusters(Path(options.clusters)) if options.clusters else None
         found = (
             application
             for document in documents
             if identity(document.value) == identity(was.document.value)
-            for application in applications(document, side, clusters)
+            for application in applications(document, side, context.clusters)
         )
         return next((one for one in found if one.name == was.name), None)
 
@@ -69,7 +68,7 @@ class Overlay:
     ) -> tuple[RenderContext, list[ResolvedSource]]:
         """`wrapped` is a source's place among `was`, and the folder that now stands for it."""
         before = target.new.context
-        if (application := self.application(before)) is None and before.application:
+        if (application := self.application(target)) is None and before.application:
             raise PlannerError("nothing was written, since the Application would get another name")
         context = replace(
             before, application=application, repositories=self.repositories(before.repositories)
@@ -77,7 +76,7 @@ class Overlay:
         if target.new.stream is not None:
             return context, []
         if not wrapped or wrapped[0]:
-            found = from_flags.new_side(context).sources
+            found = from_request.new_side(target, context).sources
         else:
             found = [self._wrapper(wrapped[1], context, target.source_index)]
             found += (self._again(part.located, context) for part in was[1:] if part.located)

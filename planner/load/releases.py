@@ -21,7 +21,7 @@ from planner.olm import bundles
 from planner.render.rendered import RenderedSource
 from planner.render.source import pinnable_charts
 from planner.sources import chart_archives
-from planner.yamlio.fields import Body, string
+from planner.yamlio.fields import string
 from planner.yamlio.reader import Document
 
 
@@ -30,9 +30,9 @@ def objects_of(documents: list[Document], namespace: str, scopes: Scopes) -> Inv
 
 
 def release_of(
-    side: Side, parts: list[RenderedSource], scopes: Scopes, guides_given: list[Body] | None
+    side: Side, parts: list[RenderedSource], scopes: Scopes, source: str | None
 ) -> Release:
-    """As far as it is known without the cluster. `guides_given` is None to use no guide at all."""
+    """As far as it is known without the cluster. `source` is what `--source` names."""
     context, namespace = side.context, side.context.namespace
     documents = in_order(parts, context.application)
     if context.subscription:
@@ -40,16 +40,20 @@ def release_of(
     found, bundle = objects_of(documents, namespace, scopes), bundles.bundle_of(documents)
     components = _components(parts, bundle, found)
     facts: tuple[Fact, ...] = ()
-    if guides_given is not None:
-        facts = tuple(guides.facts(guides_given, components, found, context.urls, namespace))
+    if not context.config.no_guides:
+        own = context.workspace.once("guides", lambda: guides.own_guides(context.config.guides))
+        # A guide tells charts of one name apart by their repository.
+        sources = context.application.sources if context.application else []
+        urls = " ".join([source or "", *(string(one, "repoURL") for one in sources)])
+        facts = tuple(guides.facts(own, components, found, urls, namespace))
     application = context.application.body if context.application else None
     is_packaged = bundle is not None or any(part.helm for part in parts)
     return Release(
         found,
         namespace,
-        name=_name(context, components, is_packaged, found),
+        name=_name(context, components, is_packaged) or _name_in(source or "", found, namespace),
         version=(bundle and bundle.entry.version) or side.version,
-        policy=policy_of(application, context.options.argocd),
+        policy=policy_of(application, context.environment.argocd),
         bundle=bundle,
         application=side.application,
         components=components,
@@ -88,16 +92,16 @@ def _components(
     return named | {key: version for key, version in labelled.items() if key not in named}
 
 
-def _name(
-    context: RenderContext, components: dict[Component, str], is_packaged: bool, found: Inventory
-) -> str:
+def _name(context: RenderContext, components: dict[Component, str], is_packaged: bool) -> str:
     if context.application and context.application.name:
         return context.application.name
-    if components and (is_packaged or len(components) == 1):
-        return next(iter(components)).name
-    source = context.options.source or ""
+    is_clear = components and (is_packaged or len(components) == 1)
+    return next(iter(components)).name if is_clear else ""
+
+
+def _name_in(source: str, found: Inventory, namespace: str) -> str:
     if source and "{" not in source and "@" not in source:
         return Path(source).name
     keys = ("app.kubernetes.io/instance", "app.kubernetes.io/part-of")
     labels = (string(resource.labels, key) for key in keys for resource in found)
-    return next(filter(None, labels), context.namespace)
+    return next(filter(None, labels), namespace)

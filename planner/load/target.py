@@ -1,11 +1,13 @@
 """What is being upgraded: where the files of each side are, and what else is needed to plan it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from planner.argocd.application import renders
 from planner.common.errors import PlannerError
 from planner.load.context import RenderContext
+from planner.load.options import HelmOverrides, UpgradeRequest
+from planner.model.arguments import Arguments
 from planner.model.not_checked import NotChecked
 from planner.model.operators import Operator
 from planner.model.release import ApplicationIdentity
@@ -14,6 +16,8 @@ from planner.render.source import ResolvedSource, locate, located, referenced_tr
 from planner.sources.source import Fetched, Source
 from planner.system import files
 from planner.yamlio.fields import Body, put
+
+_NO_OVERRIDES = HelmOverrides()
 
 
 @dataclass(frozen=True)
@@ -41,12 +45,13 @@ class VersionedSource:
     context: RenderContext
     #: False if its versions are those of a chart inside it.
     has_revisions: bool = True
+    helm: HelmOverrides = _NO_OVERRIDES
 
     def locate(self, version: str, work_tree: bool = False) -> list[ResolvedSource]:
         """Every source, with this one first."""
         found = self.source.fetch(version, work_tree)
         entry = {**self.entry, "targetRevision": version} if self.has_revisions else self.entry
-        return with_the_rest(entry, found, self.index, self.context, others=True)
+        return with_the_rest(entry, found, self.index, self.context, self.helm, others=True)
 
 
 @dataclass(frozen=True)
@@ -56,20 +61,28 @@ class UpgradeTarget:
     #: None if the releases in between cannot be listed.
     versioned: VersionedSource | None = None
     #: With these, `planner apply` writes the patches. None if no command can.
-    apply_arguments: tuple[str, ...] | None = None
+    apply_arguments: Arguments | None = None
     #: Which of the Application's sources gets the new version, and the version that it has now.
     source_index: int | None = None
     current: str | None = None
     not_checked: tuple[NotChecked, ...] = ()
     #: For an upgrade in a catalog.
     operator: Operator | None = None
+    #: Both are empty unless the user named the upgrade.
+    request: UpgradeRequest = field(default_factory=UpgradeRequest)
+    helm: HelmOverrides = _NO_OVERRIDES
 
 
 def with_the_rest(
-    entry: Body, found: Fetched, index: int | None, context: RenderContext, others: bool
+    entry: Body,
+    found: Fetched,
+    index: int | None,
+    context: RenderContext,
+    helm: HelmOverrides,
+    others: bool,
 ) -> list[ResolvedSource]:
     """A source with the values of the flags and, if `others`, the Application's other sources."""
-    application, options = context.application, context.options
+    application = context.application
     sources = application.sources if application else []
     place = application.source_place(index) if application and index is not None else None
     at = located(entry, found, place)
@@ -80,12 +93,12 @@ def with_the_rest(
     ]
     takes_values = any(one.source.get("helm") for one in (at, *rest))
     refs = referenced_trees(sources, context.repositories) if takes_values else {}
-    if options.release:
-        at = replace(at, source=put(at.source, ("helm", "releaseName"), options.release))
-    if malformed := [number for number, text in enumerate(options.set, 1) if "=" not in text]:
+    if helm.release:
+        at = replace(at, source=put(at.source, ("helm", "releaseName"), helm.release))
+    if malformed := [number for number, text in enumerate(helm.set, 1) if "=" not in text]:
         raise PlannerError(f"--set number {malformed[0]} is not of the form KEY=VALUE")
-    layers = tuple(_values_file(name, context) for name in options.values)
-    assignments = (text.partition("=") for text in options.set)
+    layers = tuple(_values_file(name, context) for name in helm.values)
+    assignments = (text.partition("=") for text in helm.set)
     parameters = tuple(Parameter("--set", key, value) for key, _, value in assignments)
     at = replace(at, layers=layers, parameters=parameters)
     return [replace(one, refs=refs) for one in (at, *rest)]

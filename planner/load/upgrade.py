@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 
 from planner.argocd import objects
 from planner.argocd.installation import SETTINGS
@@ -73,11 +72,11 @@ class LoadedUpgrade:
 
 
 def load(target: UpgradeTarget) -> LoadedUpgrade:
-    context, options = target.new.context, target.new.context.options
+    context = target.new.context
     with trace.timed("render"):
-        renders = render_sides(target.old, target.new, twice=not options.to_again)
+        renders = render_sides(target.old, target.new, twice=not target.request.to_again)
     parts = [*renders.old, *renders.new]
-    if (options.values or options.set or options.release) and not any(p.helm for p in parts):
+    if any(vars(target.helm).values()) and not any(p.helm for p in parts):
         raise PlannerError(
             "--values, --set and --release are for a Helm chart, and neither version is one"
         )
@@ -97,14 +96,13 @@ def loaded_from(
 
 
 def _releases(target: UpgradeTarget, renders: Renders) -> tuple[Release, Release, Scopes]:
-    context, options = target.new.context, target.new.context.options
+    context, source = target.new.context, target.request.source
     scopes = {
         **(context.cluster.scopes if context.cluster else {}),
         **objects.scopes([*context.live, *renderers.documents([*renders.old, *renders.new])]),
     }
-    own = None if options.no_guides else guides.own_guides(map(Path, options.guides))
-    old = release_of(target.old, renders.old, scopes, own)
-    return old, release_of(target.new, renders.new, scopes, own), scopes
+    old = release_of(target.old, renders.old, scopes, source)
+    return old, release_of(target.new, renders.new, scopes, source), scopes
 
 
 def _loaded(
@@ -113,7 +111,7 @@ def _loaded(
     charts: Sequence[ComparedChart],
     releases: tuple[Release, Release, Scopes],
 ) -> LoadedUpgrade:
-    context, options, (old, new, scopes) = target.new.context, target.new.context.options, releases
+    context, (old, new, scopes) = target.new.context, releases
     parts = [*renders.old, *renders.new]
     if not new.objects and not old.objects and target.old.context is context:
         raise PlannerError(f"{new.version}: holds no Kubernetes objects")
@@ -123,7 +121,7 @@ def _loaded(
     new = replace(
         in_cluster(new, cluster.live, is_new=True),
         name=new.name if new.objects else old.name,
-        second_render=_second_render(context, renders, scopes),
+        second_render=_second_render(target, renders, scopes),
         own_words=_own_words(renders.new, context),
     )
     if _is_random(new) and (again := render_again(target.old, target.new, renders.old)):
@@ -133,7 +131,7 @@ def _loaded(
     notes += _moved(target)
     notes += _left_out(context, rendered, new, cluster)
     if any(part.helm for part in renders.new):
-        notes += program.version_note(options.argocd, context.workspace)
+        notes += program.version_note(context.environment.argocd, context.workspace)
     notes += [*(n for chart in charts for n in chart.comparison.not_checked), *target.not_checked]
     notes += stand_in_notes(renders, charts)
     upgrade = Upgrade(old, new, cluster, charts=tuple(c.comparison.change for c in charts))
@@ -142,8 +140,9 @@ def _loaded(
     )
 
 
-def _second_render(context: RenderContext, renders: Renders, scopes: Scopes) -> Inventory | None:
-    if given := context.options.to_again:
+def _second_render(target: UpgradeTarget, renders: Renders, scopes: Scopes) -> Inventory | None:
+    context = target.new.context
+    if given := target.request.to_again:
         return objects_of(plain_documents(given, context.repositories), context.namespace, scopes)
     if renders.again is None:
         return None
@@ -178,14 +177,13 @@ def _cluster(
 
 
 def _assumptions(context: RenderContext, new: Release, cluster: Cluster) -> Iterator[NotChecked]:
-    options = context.options
     is_told = context.application or new.by_olm
     assumed = [] if is_told else ["automated sync", "pruning on", "client-side apply"]
-    if not options.argocd_version and not new.by_olm:
-        assumed.append("Argo CD {}.{}".format(*options.argocd))
-    if not options.kube_version and not context.cluster:
+    if not context.environment.stated_argocd and not new.by_olm:
+        assumed.append("Argo CD {}.{}".format(*context.environment.argocd))
+    if not context.stated_kube_minor and not context.cluster:
         assumed.append(f"Kubernetes 1.{cluster.kube_minor}")
-    if not options.namespace and not context.application:
+    if not context.stated_namespace and not context.application:
         assumed.append(f"namespace {code(new.namespace)}")
     if assumed:
         yield NotChecked(Reason.ASSUMED, f"Assumed {listing(assumed, 9)}.")

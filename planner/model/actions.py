@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from planner.kube.kinds import Kind
 from planner.kube.resource import Resource, ResourceId
+from planner.model.arguments import Arguments
 from planner.yamlio.fields import Body, FieldPath, Json
 
 
@@ -202,14 +203,12 @@ class SyncFirst:
 
 @dataclass(frozen=True)
 class MigrateValues:
-    #: Those of `planner migrate`.
-    arguments: tuple[str, ...]
+    arguments: Arguments
 
 
 @dataclass(frozen=True)
 class WritePatches:
-    #: Those of `planner apply`.
-    arguments: tuple[str, ...]
+    arguments: Arguments
 
 
 @dataclass(frozen=True)

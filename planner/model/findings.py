@@ -1,7 +1,7 @@
 """What a rule finds, and what the plan then knows about it."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Literal, NamedTuple
@@ -137,16 +137,28 @@ class Finding:
     def keys(self) -> set[FindingKey]:
         return {FindingKey(self.rule, self.resource, subject) for subject in self.subjects}
 
-    @property
-    def counts(self) -> bool:
-        if self.only_at_install:
-            return self.severity == "blocker"
-        return counts(self.severity, self.new, self.hazard.recurring)
 
+@dataclass(frozen=True)
+class Baseline:
+    """The faults that are there without a change. A finding is new unless it has it."""
 
-def counts(severity: Severity, new: bool, recurring: bool) -> bool:
-    """On a pull request. A standing warning does not, unless each sync does its damage."""
-    return severity == "blocker" or (severity == "warning" and (new or recurring))
+    faults: frozenset[tuple[FindingKey, Severity]] = frozenset()
+
+    @classmethod
+    def of(cls, findings: Iterable[Finding], at_any_severity: bool = False) -> "Baseline":
+        return cls(
+            frozenset(
+                (key, severity)
+                for finding in findings
+                for key in finding.keys
+                for severity in (SEVERITIES if at_any_severity else [finding.hazard.severity])
+            )
+        )
+
+    def has(self, finding: Finding, in_part: bool = False) -> bool:
+        """Each of its subjects or, `in_part`, any of them."""
+        found = ((key, finding.hazard.severity) in self.faults for key in finding.keys)
+        return bool(self.faults) and (any(found) if in_part else all(found))
 
 
 class Acceptance(NamedTuple):
@@ -191,7 +203,3 @@ def accepted_for(finding: Finding, entries: Collection[Acceptance]) -> str | Non
     """The reason, if each of its subjects is accepted."""
     covering = [next((e for e in entries if e.covers(key)), None) for key in sorted(finding.keys)]
     return covering[0].reason if covering[0] and all(covering) else None
-
-
-def reaches(severity: Severity, threshold: Severity) -> bool:
-    return SEVERITIES.index(severity) <= SEVERITIES.index(threshold)

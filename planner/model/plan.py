@@ -1,22 +1,26 @@
 """The plan: one frozen value, of which every report is a view."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from planner.argocd.annotations import Position
+from planner.argocd.application import Application
+from planner.argocd.owners import Owner
 from planner.argocd.policy import ApplicationEdits
 from planner.argocd.prune import Removal
+from planner.kube.redaction import SecretRegister
 from planner.kube.resource import ResourceId
 from planner.model.dependency import Dependency
-from planner.model.findings import Finding, Severity
+from planner.model.findings import Acceptance, Finding
 from planner.model.not_checked import NotChecked
+from planner.model.release import Rename, Upgrade
 from planner.model.steps import Step
 from planner.model.summary import Summary
 from planner.model.values import DiffLine
+from planner.model.verdict import Gate, Verdict
 from planner.yamlio.fields import Body, FieldPath, Json
 
-Verdict = Literal["blocked", "review", "safe"]
 ChangeAction = Literal["create", "update", "rename", "delete"]
 PAST_TENSE = {"create": "created", "update": "updated", "rename": "renamed", "delete": "deleted"}
 
@@ -57,6 +61,9 @@ class Patch:
     reason: str
 
 
+Patches = dict[ResourceId, Patch]
+
+
 @dataclass(frozen=True)
 class Wave:
     """The objects of one phase and wave, after the patches."""
@@ -83,7 +90,7 @@ class Rollback:
 
     @property
     def verdict(self) -> Verdict:
-        return verdict_of(finding.severity for finding in self.findings)
+        return Gate.PLAN.verdict(self.findings)
 
 
 @dataclass(frozen=True)
@@ -118,11 +125,27 @@ class Plan:
     @property
     def verdict(self) -> Verdict:
         """Before the patches."""
-        return verdict_of(finding.severity for finding in self.findings)
+        return Gate.PLAN.verdict(self.findings)
 
 
-def verdict_of(severities: Iterable[Severity]) -> Verdict:
-    found = set(severities)
-    if "blocker" in found:
-        return "blocked"
-    return "review" if "warning" in found else "safe"
+class PlanPolicy(NamedTuple):
+    accept: tuple[Acceptance, ...] = ()
+    always_waves: bool = False
+    #: In a pull request, a standing finding that does not count gets no step and no patch.
+    gate: Gate = Gate.PLAN
+
+
+@dataclass(frozen=True)
+class Planned:
+    """A plan with its working, for the commands that go on to act on it."""
+
+    plan: Plan
+    #: As it was planned, and with the patches.
+    upgrade: Upgrade
+    patched: Upgrade
+    patches: Patches
+    renames: Mapping[ResourceId, Rename]
+    application: Application | None
+    #: What manages the Application. It is looked for only when asked.
+    owners: Callable[[], list[Owner]]
+    secrets: SecretRegister

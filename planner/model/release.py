@@ -1,7 +1,7 @@
 """One side of an upgrade, the cluster that it runs in, and the upgrade as a pair of sides."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from planner.argocd.policy import SyncPolicy
@@ -10,7 +10,7 @@ from planner.kube.images import Image
 from planner.kube.inventory import Inventory
 from planner.kube.kinds import Kind
 from planner.kube.resource import Resource, ResourceId
-from planner.model.findings import FindingKey, Severity
+from planner.model.findings import Baseline
 from planner.model.guide import Component, Fact
 from planner.model.operators import Bundle, Operator
 from planner.model.values import ChartChange, Setting
@@ -166,8 +166,11 @@ class Upgrade:
     #: Of an app of apps, if they were rendered.
     children: Mapping[ResourceId, Child] = field(default_factory=dict)
     #: Findings that are beside the point of this plan, and are left out of it.
-    known: frozenset[tuple[FindingKey, Severity]] = frozenset()
+    left_out: Baseline = field(default_factory=Baseline)
     operator: Operator | None = None
+
+    def without(self, more: Baseline) -> "Upgrade":
+        return replace(self, left_out=Baseline(self.left_out.faults | more.faults))
 
 
 class Rename(NamedTuple):

@@ -1,15 +1,35 @@
 """The result for a whole pull request, or for a whole checkout."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple, TypeVar
 
-from planner.model.findings import Finding, Severity, reaches
+from planner.model.findings import Finding, Severity
 from planner.model.not_checked import NotChecked, Reason
-from planner.model.plan import Plan, verdict_of
+from planner.model.plan import Plan
+from planner.model.verdict import Gate
 
 Status = Literal["changed", "added", "removed", "renamed", "present"]
 #: The worst first.
 VERDICTS = ("not planned", "blocked", "review", "safe")
+T = TypeVar("T")
+
+
+class Shard(NamedTuple):
+    """One of several jobs that share the Applications. The first also reports on the rest."""
+
+    number: int
+    total: int
+
+    def __str__(self) -> str:
+        return f"{self.number}/{self.total}"
+
+    @property
+    def is_first(self) -> bool:
+        return self.number == 1
+
+    def of(self, items: Sequence[T]) -> Sequence[T]:
+        return items[self.number - 1 :: self.total]
 
 
 @dataclass(frozen=True)
@@ -28,11 +48,12 @@ class Entry:
     has_namesake: bool = False
 
     @property
+    def gate(self) -> Gate:
+        return Gate.CHECKOUT if self.status == "present" else Gate.PULL_REQUEST
+
+    @property
     def verdict(self) -> str:
-        """As a reviewer meets it: a standing warning does not stop this pull request."""
-        if self.plan is None:
-            return "not planned"
-        return verdict_of(finding.severity for finding in self.plan.findings if finding.counts)
+        return self.gate.verdict(self.plan.findings) if self.plan else "not planned"
 
     @property
     def is_one_line(self) -> bool:
@@ -47,8 +68,7 @@ class Entry:
 class Review:
     entries: tuple[Entry, ...]
     not_checked: tuple[NotChecked, ...]
-    #: `K/N`
-    shard: str | None = None
+    shard: Shard | None = None
     #: Changed manifests, charts and values files that no known Application reads.
     unread_files: tuple[str, ...] = ()
     is_of_checkout: bool = False
@@ -65,12 +85,7 @@ class Review:
             return worst
         return "not planned" if self.is_blind else "review" if self.unread_files else "safe"
 
-    @property
-    def incomplete(self) -> bool:
-        return any(entry.error for entry in self.entries)
-
     def fails(self, threshold: Severity) -> bool:
         if self.is_blind or (self.unread_files and threshold == "warning"):
             return True
-        found = (f for entry in self.entries if entry.plan for f in entry.plan.findings)
-        return any(finding.counts and reaches(finding.severity, threshold) for finding in found)
+        return any(e.gate.fails(e.plan.findings, threshold) for e in self.entries if e.plan)

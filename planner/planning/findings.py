@@ -3,30 +3,28 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from planner.argocd import objects
-from planner.load.between import ReleasesBetween
-from planner.load.upgrade import LoadedUpgrade
-from planner.model.findings import SEVERITIES, Finding, FindingKey
+from planner.model.findings import SEVERITIES, Baseline, Finding
 from planner.model.steps import Step
 from planner.planning import route, steps
+from planner.planning.inputs import Lookups
 from planner.planning.patches import Patched
 from planner.planning.run_rules import Results
-from planner.render import renderers
-from planner.yamlio.places import Location
 
 
 def judged(
     results: Results,
-    old: set[FindingKey],
+    standing: Baseline,
     patched: Patched,
-    between: ReleasesBetween,
+    lookups: Lookups,
     ordered: list[Step],
 ) -> Iterator[Finding]:
-    numbers, left_alone = steps.numbering(ordered), patched.upgrade.known
-    origins = route.Origins(results.analysis.upgrade, between)
+    numbers, left_alone = steps.numbering(ordered), patched.upgrade.left_out
+    origins = route.Origins(results.analysis.upgrade, lookups.between)
     for finding in sorted(results.findings, key=lambda f: SEVERITIES.index(f.severity)):
-        is_new = not finding.keys <= old
-        if all((key, finding.hazard.severity) in left_alone for key in finding.keys):
+        is_new = not standing.has(finding)
+        if not finding.hazard.location and (place := lookups.place_of(finding.resource)):
+            finding = replace(finding, hazard=replace(finding.hazard, location=place))
+        if left_alone.has(finding):
             yield replace(finding, hazard=finding.hazard.without_remedy(), new=is_new)
             continue
         since = finding.since
@@ -40,21 +38,3 @@ def judged(
             since=since if is_new else None,
             steps=numbers(finding.hazard.steps),
         )
-
-
-def located(findings: list[Finding], loaded: LoadedUpgrade) -> tuple[Finding, ...]:
-    """A finding on a plain manifest has that as its place, unless its rule knows a better one."""
-    plain = [part for part in loaded.renders.new if part.form == "files"] if findings else []
-    places = {
-        objects.identify(document, loaded.upgrade.new.namespace, loaded.scopes): document
-        for document in renderers.documents(plain)
-        if not loaded.upgrade.new.by_olm
-    }
-
-    def with_place(finding: Finding) -> Finding:
-        if finding.hazard.location or not (document := places.get(finding.resource)):
-            return finding
-        location = Location(document.file, document.line)
-        return replace(finding, hazard=replace(finding.hazard, location=location))
-
-    return tuple(map(with_place, findings))

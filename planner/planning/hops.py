@@ -1,6 +1,6 @@
 """An upgrade by OLM: each hop judged by itself, and the steps that take it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -18,7 +18,9 @@ from planner.planning.run_rules import Results, run_rules
 from planner.rules.remedies.subscriptions import change_channel
 
 
-def by_hop(results: Results, on_the_way: list[Release], accept: Collection[Acceptance]) -> Results:
+def by_hop(
+    results: Results, on_the_way: Sequence[Release], accept: Collection[Acceptance]
+) -> Results:
     """Says which hop brings each finding, and adds what only a bundle in between has."""
     upgrade = results.analysis.upgrade
     if not on_the_way:
@@ -72,14 +74,10 @@ def _hop(upgrade: Upgrade, old: Release, new: Release) -> Upgrade:
     return replace(upgrade, old=old, new=new, cluster=replace(upgrade.cluster, live=live))
 
 
-def steps(
-    operator: Operator, namespace: str, warnings_and_blockers: list[Finding]
-) -> Iterator[Step]:
+def steps(operator: Operator, namespace: str, findings: list[Finding]) -> Iterator[Step]:
     own = operator.subscription
     for number, hop in enumerate(operator.route.hops):
-        wanted = (
-            step for f in warnings_and_blockers if f.since == hop.version for step in f.hazard.steps
-        )
+        wanted = (step for f in findings if f.since == hop.version for step in f.hazard.steps)
         yield from (step for step in wanted if step.stage is Stage.OLM)
         # The first change of channel is a step of its finding.
         if hop.new_channel and number:

@@ -1,6 +1,6 @@
 """What the objects at hand cannot show about an upgrade, for "Not checked"."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from planner.analysis.analysis import Analysis
 from planner.analysis.workloads.data_formats import Program
@@ -12,6 +12,7 @@ from planner.kube.containers import ports_of
 from planner.kube.images import Image
 from planner.kube.pod_security import Level, violations
 from planner.kube.resource import Resource, named
+from planner.model.findings import Acceptance, Finding
 from planner.model.not_checked import NotChecked, Reason
 
 _OTHER_POLICIES = {
@@ -90,3 +91,15 @@ def _around_pods(analysis: Analysis) -> Iterator[str]:
     others = sorted(kind for _, kind in analysis.after.by_kind if kind in _OTHER_POLICIES)
     if others and analysis.fresh_workloads:
         yield f"What {listing(map(code, others))} objects let through was not judged."
+
+
+def unused(accept: Iterable[Acceptance], findings: Iterable[Finding]) -> Iterator[NotChecked]:
+    found = list(findings)
+    for entry in accept:
+        if not any(entry.covers(key) for finding in found for key in finding.keys):
+            subject = "" if entry.subject in (None, "*") else f" for {code(entry.subject)}"
+            yield NotChecked(
+                Reason.UNUSED_ACCEPTANCE,
+                f"planner.yaml accepts {code(entry.rule)} on {code(entry.resource)}{subject}, "
+                "which matches no finding.",
+            )

@@ -12,18 +12,15 @@ from planner.argocd.schedule import Schedule
 from planner.common.groups import grouped
 from planner.kube import pods
 from planner.kube.inventory import Inventory
-from planner.kube.resource import ResourceId
 from planner.model.dependency import Order
 from planner.model.findings import Acceptance
-from planner.model.plan import Patch
+from planner.model.plan import Patch, Patches
 from planner.model.release import Upgrade
 from planner.planning.run_rules import Results, run_rules
 
 #: One patch can call for another: an object that is no longer replaced may be too large to apply.
 _ROUNDS = 5
 _ALWAYS = "--always-waves"
-
-Patches = dict[ResourceId, Patch]
 
 
 @dataclass(frozen=True)

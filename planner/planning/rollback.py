@@ -10,6 +10,7 @@ from planner.kube.resource import Resource
 from planner.model.findings import SEVERITIES, Acceptance, Finding
 from planner.model.plan import Rollback
 from planner.model.release import Rename, Upgrade
+from planner.planning import baseline
 from planner.planning.run_rules import Results, run_rules
 from planner.rules.registry import all_rules
 from planner.yamlio.fields import put
@@ -25,9 +26,9 @@ def rollback(
     if not has_changes:
         return Rollback(())
     lasting = list(_lasting(patched))
-    told = {(finding.rule, finding.resource) for finding in lasting}
+    named = {(finding.rule, finding.resource) for finding in lasting}
     reverse = [] if analysis.by_olm else _reverse(analysis, accept)
-    found = [*lasting, *(f for f in reverse if (f.rule, f.resource) not in told)]
+    found = [*lasting, *(f for f in reverse if (f.rule, f.resource) not in named)]
     return Rollback(tuple(sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))))
 
 
@@ -45,15 +46,8 @@ def _reverse(analysis: Analysis, accept: Collection[Acceptance]) -> list[Finding
     found = run_rules(
         Analysis(Upgrade(upgrade.new, old, cluster), undone), accept, wanted
     ).warnings_and_blockers
-    standing = {finding.rule for finding in found if finding.traits.standing}
-    own = (
-        run_rules(Analysis(Upgrade(old, old, upgrade.cluster)), (), standing) if standing else None
-    )
-    return [
-        replace(f, hazard=f.hazard.without_remedy())
-        for f in found
-        if f.hazard.new is not False and not (own and f.keys <= own.alarm_keys)
-    ]
+    standing = baseline.of_resync(Upgrade(old, old, upgrade.cluster), found, with_notes=False)
+    return [replace(f, hazard=f.hazard.without_remedy()) for f in found if not standing.has(f)]
 
 
 def _live_afterwards(analysis: Analysis) -> Inventory:

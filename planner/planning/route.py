@@ -8,10 +8,10 @@ from planner.analysis.states import States
 from planner.common import versions
 from planner.kube import crds, kinds
 from planner.kube.resource import ResourceId
-from planner.load.between import ReleasesBetween
 from planner.model.findings import Finding
 from planner.model.guide import StopFact
 from planner.model.release import Release, StorageMigrationRelease, Upgrade
+from planner.planning.inputs import ReleasesBetween
 from planner.planning.run_rules import run_rules
 
 #: Renders spent on finding which version brings a blocker.

@@ -11,6 +11,7 @@ from planner.kube.resource import named
 from planner.model import actions
 from planner.model.plan import PAST_TENSE, Change
 from planner.model.steps import Stage, Step
+from planner.planning.inputs import PlanInput
 from planner.planning.patches import Patched
 from planner.planning.run_rules import Results
 from planner.yamlio.fields import get
@@ -29,10 +30,7 @@ def of_findings(results: Results) -> list[Step]:
     ]
 
 
-def commit(
-    patched: Patched, arguments: tuple[str, ...] | None, is_chart: bool, old_side_changes: bool
-) -> Iterator[Step]:
-    """If `migrate` rewrites what the old side is read from, `arguments` no longer fit."""
+def commit(patched: Patched, given: PlanInput) -> Iterator[Step]:
     what = []
     if patched.patches:
         what.append(count(len(patched.patches), "annotation patch", "annotation patches"))
@@ -41,12 +39,14 @@ def commit(
     if not what:
         return
     title = f"Commit {listing(what)} with the new version"
-    if old_side_changes:
+    arguments, migrates = given.arguments, any(chart.edits for chart in given.upgrade.charts)
+    # If `migrate` rewrites what the old side is read from, the arguments no longer fit.
+    if migrates and not (arguments and arguments.has_base):
         title += "; go on with the command that `planner migrate` prints"
         arguments = None
     elif not arguments:
         title += "; `planner apply` writes them, given the same inputs"
-    if is_chart and patched.patches:
+    if given.new_values and patched.patches:
         title += ". If the chart has no value for one, add `--wrap DIR`"
     write = (actions.WritePatches(arguments),) if arguments else ()
     yield Step(Stage.COMMIT, title, tuple(sorted(patched.patches)), write)

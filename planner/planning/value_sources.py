@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from planner.common.groups import grouped
 from planner.common.passwords import HIDDEN
-from planner.load.upgrade import LoadedUpgrade
 from planner.model.plan import Change, FieldChange
-from planner.render.helm import template
+from planner.planning.inputs import PlanInput
 from planner.yamlio.fields import FieldPath, Json, leaves
 from planner.yamlio.writer import as_text
 
@@ -15,14 +14,9 @@ from planner.yamlio.writer import as_text
 _DISTINCT = 4
 
 
-def with_sources(changes: list[Change], loaded: LoadedUpgrade) -> list[Change]:
+def with_sources(changes: list[Change], given: PlanInput) -> list[Change]:
     """By the value alone, with no render; so only where one key has it."""
-    old, new = (
-        _keys_by_value(
-            template.all_values(p.helm, loaded.context.workspace) for p in parts if p.helm
-        )
-        for parts in (loaded.renders.old, loaded.renders.new)
-    )
+    old, new = _keys_by_value(given.old_values), _keys_by_value(given.new_values)
     if not old and not new:
         return changes
 

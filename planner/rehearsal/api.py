@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 from urllib.parse import quote
 
-import httpx
+import requests
 
 from planner.common.errors import PlannerError
 from planner.kube import kinds
@@ -30,10 +30,10 @@ class Api:
 
     def call(
         self, method: str, path: str, body: Json = None, media: str = "application/json"
-    ) -> httpx.Response:
+    ) -> requests.Response:
         try:
             return self.plane.http.request(method, path, json=body, headers={"Content-Type": media})
-        except httpx.TransportError as error:
+        except requests.RequestException as error:
             raise PlannerError(
                 f"the rehearsal's API server stopped answering ({type(error).__name__})"
             ) from None
@@ -48,7 +48,7 @@ class Api:
         served = {kind: entry for kind, entry in self.served.items() if kind[0] not in wanted}
         for group, version in ((g, v) for g in wanted for v in listed.get(g, ())):
             answer = self.call("GET", _root(group, version))
-            for entry in mappings(answer.json(), "resources") if answer.is_success else ():
+            for entry in mappings(answer.json(), "resources") if answer.ok else ():
                 if "/" not in entry["name"]:
                     blank = Served(entry["name"], entry["namespaced"], [])
                     served.setdefault((group, entry["kind"]), blank).versions.append(version)
@@ -69,18 +69,18 @@ class Api:
 
     def get(self, key: ResourceId, version: str = "") -> Body | None:
         answer = self.call("GET", self.path(key, version)) if key.type in self.served else None
-        return mapping(answer.json()) if answer and answer.is_success else None
+        return mapping(answer.json()) if answer is not None and answer.ok else None
 
     def all(self, kind: Kind) -> list[Body]:
         if kind not in self.served:
             return []
         answer = self.call("GET", self.path(ResourceId(*kind, "", "")))
-        return mappings(answer.json(), "items") if answer.is_success else []
+        return mappings(answer.json(), "items") if answer.ok else []
 
-    def create(self, key: ResourceId, body: Body) -> httpx.Response:
+    def create(self, key: ResourceId, body: Body) -> requests.Response:
         return self.call("POST", self.path(key._replace(name=""), version_of(body)), body)
 
-    def patch(self, key: ResourceId, change: Body, subresource: str = "") -> httpx.Response:
+    def patch(self, key: ResourceId, change: Body, subresource: str = "") -> requests.Response:
         return self.call(
             "PATCH", self.path(key) + subresource, change, "application/merge-patch+json"
         )

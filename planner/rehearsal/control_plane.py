@@ -4,19 +4,18 @@ import json
 import os
 import secrets
 import socket
-import ssl
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import httpx
-import trustme
+import requests
 from tenacity import Retrying, retry_if_not_result, stop_after_delay, wait_fixed
 
-from planner.common import limits, progress
+from planner.common import extras, limits, progress
 from planner.common.errors import PlannerError
 from planner.common.text import decode
 from planner.system import process, signals
@@ -27,10 +26,23 @@ _BOOT_SECONDS = 90
 _WEBHOOK_PLUGINS = ("MutatingAdmissionWebhook", "ValidatingAdmissionWebhook")
 
 
+class Client(requests.Session):
+    """Takes paths of the API server, and goes through no proxy."""
+
+    def __init__(self, url: str, token: str, certificate: Path) -> None:
+        super().__init__()
+        self._url, self.verify, self.trust_env = url, str(certificate), False
+        self.headers["Authorization"] = f"Bearer {token}"
+
+    def request(self, method: Any, url: Any, *given: Any, **named: Any) -> requests.Response:
+        named["timeout"] = limits.REQUEST_SECONDS
+        return super().request(method, self._url + url, *given, **named)
+
+
 @dataclass(frozen=True)
 class ControlPlane:
     home: Path
-    http: httpx.Client
+    http: Client
 
     @property
     def kubeconfig(self) -> Path:
@@ -64,6 +76,7 @@ def control_plane(
     *, controllers: bool = True, plugins_off: Sequence[str] = ()
 ) -> Iterator[ControlPlane]:
     manager = ["kube-controller-manager"] if controllers else []
+    extras.require("trustme", "rehearse", "`planner rehearse`")
     process.require("etcd", "kube-apiserver", *manager, "kubectl")
     progress.say("Starting a control plane")
     with _cleaned_up() as stack:
@@ -72,14 +85,7 @@ def control_plane(
         url, token = f"https://{_LOOPBACK}:{port}", secrets.token_hex(16)
         _write_certificate(home)
         _write_settings(home, url, token)
-        http = httpx.Client(
-            base_url=url,
-            headers={"Authorization": f"Bearer {token}"},
-            verify=ssl.create_default_context(cafile=home / "crt"),
-            trust_env=False,
-            timeout=limits.REQUEST_SECONDS,
-        )
-        stack.enter_context(http)
+        http = stack.enter_context(Client(url, token, home / "crt"))
         children = [
             _start(_etcd(client, peer), home, stack),
             _start(_api_server(client, port, plugins_off), home, stack),
@@ -123,9 +129,7 @@ def _start(command: list[str], home: Path, stack: ExitStack) -> subprocess.Popen
     return child
 
 
-def _await(
-    http: httpx.Client, path: str, children: list[subprocess.Popen[bytes]], home: Path
-) -> None:
+def _await(http: Client, path: str, children: list[subprocess.Popen[bytes]], home: Path) -> None:
     def answers() -> bool:
         for child in children:
             if child.poll() is not None:
@@ -133,8 +137,8 @@ def _await(
                 last = decode((home / f"{name}.log").read_bytes()).strip()[-400:]
                 raise PlannerError(f"{name} stopped while starting: {last}")
         try:
-            return http.get(path).is_success
-        except httpx.TransportError:
+            return http.get(path).ok
+        except requests.RequestException:
             return False
 
     if not wait_for(answers, _BOOT_SECONDS):
@@ -197,6 +201,8 @@ def _controller_manager() -> list[str]:
 
 
 def _write_certificate(home: Path) -> None:
+    import trustme
+
     authority = trustme.CA()
     server = authority.issue_cert(_LOOPBACK)
     # One file serves as the server's chain and as what clients trust.

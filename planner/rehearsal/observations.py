@@ -26,14 +26,6 @@ class Seen(NamedTuple):
     kind_unknown: bool = False
 
 
-class Volume(NamedTuple):
-    claim: ResourceId
-    exists: bool
-    #: The claim that it is bound to in the end.
-    now_in: ResourceId | None
-    mounted: bool
-
-
 def deleted(gone: list[ResourceId], after: dict[ResourceId, str], states: States) -> Iterator[Seen]:
     defined = {crd.id: kind for kind, crd in states.before.crds.items()}
     for key in (key for key in gone if key.type in _HOLDS_DATA):

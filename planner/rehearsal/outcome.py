@@ -1,19 +1,17 @@
 """Runs a rehearsal, and gives its result."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
-
 from planner.analysis.states import States
 from planner.common.text import shorten
-from planner.kube.resource import ResourceId
-from planner.model.findings import Outcome
-from planner.model.plan import Plan
-from planner.planning.assembly import Planned
+from planner.model.plan import Planned
+from planner.model.rehearsal import (
+    Comparison,
+    Observation,
+    Rehearsal,
+)
 from planner.rehearsal.api import Api
 from planner.rehearsal.control_plane import control_plane
-from planner.rehearsal.observations import Volume
-from planner.rehearsal.predictions import Comparer, Status
-from planner.rehearsal.runbook import Runbook, StepResult
+from planner.rehearsal.predictions import Comparer
+from planner.rehearsal.runbook import Runbook
 from planner.rehearsal.sandbox import Sandbox
 from planner.rehearsal.sync import Replayer
 
@@ -23,48 +21,15 @@ CAVEAT = (
 )
 
 
-class Observation(NamedTuple):
-    resource: ResourceId
-    outcome: Outcome
-    message: str
-    #: The plan has a finding for it.
-    predicted: bool
-
-
-class Comparison(NamedTuple):
-    rule: str
-    resource: ResourceId
-    status: Status
-
-
-@dataclass(frozen=True)
-class Rehearsal:
-    plan: Plan
-    patched: bool
-    server_version: str
-    observed: tuple[Observation, ...]
-    findings: tuple[Comparison, ...]
-    #: The CRDs that were replaced by ones that accept anything.
-    stand_ins: tuple[str, ...]
-    not_checked: tuple[str, ...]
-    #: The plan's commands, and its steps that have none. None without `--steps`.
-    steps: tuple[StepResult, ...] | None
-    volumes: tuple[Volume, ...]
-
-    @property
-    def failed(self) -> list[StepResult]:
-        return [step for step in self.steps or () if step.status == "failed"]
-
-
 def rehearse(
     planned: Planned, patched: bool, with_steps: bool = False, unready: bool = False
 ) -> Rehearsal:
     """Committing the patches is one of the steps, so `with_steps` includes them."""
     plan, patched, results = planned.plan, patched or with_steps, None
-    states = States(planned.patched.upgrade if patched else planned.upgrade)
+    states = States(planned.patched if patched else planned.upgrade)
     # No driver runs that could resize a volume.
     with control_plane(plugins_off=["PersistentVolumeClaimResize"]) as plane:
-        sandbox = Sandbox(Api(plane), states, planned.loaded.secrets)
+        sandbox = Sandbox(Api(plane), states, planned.secrets)
         replayer = Replayer(sandbox, states, planned.upgrade.old.policy)
         if with_steps:
             results = tuple(Runbook(planned, sandbox, replayer, unready).follow())
@@ -72,19 +37,17 @@ def rehearse(
             replayer.sync()
         (seen, gone), volumes = replayer.observe(), replayer.volumes()
     comparer = Comparer(states, seen, gone, patched, results)
-    warnings_and_blockers = [f for f in plan.findings if f.severity != "note" or f.accepted]
+    raised = [f for f in plan.findings if f.severity != "note" or f.accepted]
     observed = (
         Observation(
             s.resource,
             s.outcome,
             shorten(s.message, 700),
-            comparer.was_predicted(s, warnings_and_blockers),
+            comparer.was_predicted(s, raised),
         )
         for s in seen
     )
-    compared = dict.fromkeys(
-        Comparison(f.rule, f.resource, comparer.status(f)) for f in warnings_and_blockers
-    )
+    compared = dict.fromkeys(Comparison(f.rule, f.resource, comparer.status(f)) for f in raised)
     notes, minor = [CAVEAT, *sandbox.notes], sandbox.api.minor
     if minor != plan.kube_minor:
         notes.append(

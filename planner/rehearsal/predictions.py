@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from planner.analysis.states import States
 from planner.kube import kinds
 from planner.kube.resource import ResourceId
 from planner.model.findings import Finding, Outcome
+from planner.model.rehearsal import (
+    FindingStatus,
+    StepResult,
+)
 from planner.rehearsal.observations import Seen
-from planner.rehearsal.runbook import StepResult
-
-Status = Literal["confirmed", "cured", "left to do", "not confirmed", "cannot show"]
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Comparer:
             signs.append(Seen(crd.id, Outcome.REFUSED, ""))
         return any(_shows(f, sign) for f in findings if not self._is_remedied(f) for sign in signs)
 
-    def status(self, finding: Finding) -> Status:
+    def status(self, finding: Finding) -> FindingStatus:
         deleted = finding.hazard.outcome is Outcome.DELETED and finding.resource in self.gone
         if deleted or any(_shows(finding, one) for one in self.seen):
             return "confirmed"

@@ -1,9 +1,7 @@
 """Follows a plan's steps on the rehearsal's cluster, as a person would, around the sync."""
 
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass
 from functools import partial
-from typing import Literal
 
 from planner.argocd import owners
 from planner.argocd.owners import Owner
@@ -12,8 +10,12 @@ from planner.common.errors import PlannerError
 from planner.common.text import code, shorten
 from planner.model import actions
 from planner.model.actions import Action
+from planner.model.plan import Planned
+from planner.model.rehearsal import (
+    StepResult,
+    StepStatus,
+)
 from planner.model.steps import SYNC_STAGES, Stage, Step
-from planner.planning.assembly import Planned
 from planner.rehearsal.automation import Automation
 from planner.rehearsal.operators import play_olm
 from planner.rehearsal.sandbox import Sandbox
@@ -25,20 +27,6 @@ _COMMAND_SECONDS = 60
 #: A check runs when the cluster has come to rest, so waiting longer would not help.
 _CHECK_SECONDS = 10
 
-Status = Literal["ran", "failed", "not run"]
-
-
-@dataclass(frozen=True)
-class StepResult:
-    #: As in the plan, from 1.
-    number: int
-    title: str
-    #: None for a step that has none.
-    command: str | None
-    status: Status
-    #: Why it failed, or was not run.
-    reason: str = ""
-
 
 class Runbook:
     def __init__(
@@ -46,7 +34,7 @@ class Runbook:
     ) -> None:
         self._planned, self._sandbox, self._replayer = planned, sandbox, replayer
         self._unready = unready
-        upgrade, application = planned.upgrade, planned.loaded.context.application
+        upgrade, application = planned.upgrade, planned.application
         self._kube_minor, chain = planned.plan.kube_minor, []
         if application:
             chain = [Owner(owners.identify(application.body), application.body), *planned.owners()]
@@ -109,7 +97,7 @@ class Runbook:
         else:
             self._automation.heal()
 
-    def _act(self, action: Action, text: str | None) -> tuple[Status, str]:
+    def _act(self, action: Action, text: str | None) -> tuple[StepStatus, str]:
         if isinstance(action, actions.SyncFirst):
             if refused := self._automation.ship(action.objects):
                 key, message = next(iter(refused.items()))
@@ -120,7 +108,7 @@ class Runbook:
         play_olm(action, self._sandbox)
         return self._run(action, text)
 
-    def _run(self, action: Action, text: str) -> tuple[Status, str]:
+    def _run(self, action: Action, text: str) -> tuple[StepStatus, str]:
         """The kubelet and Argo CD go on working, since a command may wait for them."""
         plane = self._sandbox.api.plane
         seconds = _CHECK_SECONDS if isinstance(action, actions.WaitForRollout) else _COMMAND_SECONDS
@@ -143,4 +131,4 @@ class Runbook:
         return "ran", ""
 
     def _shown(self, message: str) -> str:
-        return code(shorten(self._planned.loaded.secrets.message(message), 300))
+        return code(shorten(self._planned.secrets.message(message), 300))

@@ -11,9 +11,10 @@ from planner.kube import kinds, pods
 from planner.kube.references import references
 from planner.kube.resource import Resource, ResourceId
 from planner.model.findings import Outcome
+from planner.model.rehearsal import Volume
 from planner.rehearsal import observations
 from planner.rehearsal.api import id_of
-from planner.rehearsal.observations import Seen, Volume
+from planner.rehearsal.observations import Seen
 from planner.rehearsal.sandbox import Sandbox
 from planner.yamlio.fields import mapping
 

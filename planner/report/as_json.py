@@ -11,13 +11,15 @@ FORMAT_VERSION = 1
 
 
 def plan_data(document: Document) -> dict[str, Any]:
-    plan = published.plan(document)
-    head = {"format_version": FORMAT_VERSION, "name": plan.name, "from": plan.from_, "to": plan.to}
-    rest = {key: value for key, value in vars(plan).items() if key != "from_"}
-    return {**head, "verdict": plan.verdict, "hops": plan.hops, **rest}
+    fields = vars(published.plan(document)).items()
+    return {"format_version": FORMAT_VERSION, **{key.rstrip("_"): value for key, value in fields}}
 
 
-def dumps(data: dict[str, Any]) -> str:
+def of_plan(document: Document) -> str:
+    return dumps(**plan_data(document))
+
+
+def dumps(**data: Any) -> str:
     """One entry of each list to a line: easy to read and to diff, and quick to write."""
     encode = json.JSONEncoder(ensure_ascii=False, default=_fields).encode
 
@@ -26,11 +28,8 @@ def dumps(data: dict[str, Any]) -> str:
             return "[\n    " + ",\n    ".join(map(encode, value)) + "\n  ]"
         return encode(value)
 
-    return (
-        "{\n"
-        + ",\n".join(f"  {encode(key)}: {block(value)}" for key, value in data.items())
-        + "\n}\n"
-    )
+    whole = {"format_version": FORMAT_VERSION, **data}
+    return "{\n" + ",\n".join(f"  {encode(key)}: {block(v)}" for key, v in whole.items()) + "\n}\n"
 
 
 def _fields(value: Any) -> dict[str, Any]:

@@ -70,9 +70,9 @@ def command(action: Action, kube_minor: int) -> str | None:
         case actions.WaitForExtension(target, bundle):
             return kubectl.wait(target, ".status.install.bundle.name", bundle, kube_minor)
         case actions.MigrateValues(arguments):
-            return shlex.join(["planner", "migrate", *arguments])
+            return shlex.join(arguments.command("migrate"))
         case actions.WritePatches(arguments):
-            return shlex.join(["planner", "apply", *arguments])
+            return shlex.join(arguments.command("apply"))
         case actions.GuideCommand(text):
             return text
         case actions.SyncFirst():

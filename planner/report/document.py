@@ -16,9 +16,10 @@ from planner.kube.resource import ResourceId
 from planner.model.actions import WaitForRollout
 from planner.model.dependency import Dependency, Order
 from planner.model.findings import SEVERITIES, Finding
-from planner.model.plan import Patch, Plan, verdict_of
+from planner.model.plan import Patch, Plan
 from planner.model.steps import Step
 from planner.model.values import key_name
+from planner.model.verdict import Gate
 from planner.report import summary
 from planner.report.commands import all_rollouts, command
 
@@ -30,6 +31,7 @@ class Cause:
     """The findings that are told once, with their objects listed."""
 
     findings: list[Finding]
+    is_standing: bool
 
     @property
     def first(self) -> Finding:
@@ -73,7 +75,7 @@ class Cause:
 
     @property
     def tags(self) -> list[str]:
-        tags = [] if self.first.new else ["not new"]
+        tags = ["not new"] if self.is_standing else []
         if self.first.only_at_install:
             tags.append("on an empty cluster")
         return [*tags, f"from {code(self.first.since)}"] if self.first.since else tags
@@ -103,16 +105,11 @@ class Edge(NamedTuple):
 @dataclass(frozen=True)
 class Document:
     plan: Plan
-    #: As a pull request has it, where a standing warning does not count.
-    is_reviewed: bool = False
+    gate: Gate = Gate.PLAN
 
     @property
     def verdict(self) -> str:
-        return verdict_of(finding.severity for finding in self._judged)
-
-    @property
-    def _judged(self) -> list[Finding]:
-        return [f for f in self.plan.findings if f.counts or not self.is_reviewed]
+        return self.gate.verdict(self.plan.findings)
 
     @property
     def versions(self) -> str:
@@ -124,7 +121,9 @@ class Document:
     @property
     def tally(self) -> str:
         """In brackets, after the verdict."""
-        return f" ({tally(self._judged)})" if self._judged else ""
+        is_short = self.gate is Gate.PULL_REQUEST
+        found = [f for f in self.plan.findings if self.gate.counts(f) or not is_short]
+        return f" ({tally(found)})" if found else ""
 
     @cached_property
     def overview(self) -> str:
@@ -139,11 +138,11 @@ class Document:
 
     @cached_property
     def counting(self) -> list[Cause]:
-        return self.causes(lambda finding: finding.counts)
+        return self.causes(lambda finding: not self.gate.is_minor(finding))
 
     @cached_property
     def quiet(self) -> list[Cause]:
-        return self.causes(lambda finding: not finding.counts)
+        return self.causes(self.gate.is_minor)
 
     @cached_property
     def rollback(self) -> list[Cause]:
@@ -162,17 +161,15 @@ class Document:
                 f.rule,
                 f.hazard.consequence,
                 fix_of(f),
-                f.new,
+                self.gate.is_standing(f),
                 f.patched,
                 f.accepted,
                 f.since,
                 f.only_at_install,
             ),
         )
-        return sorted(
-            map(Cause, groups.values()),
-            key=lambda cause: (SEVERITIES.index(cause.first.severity), not cause.first.new),
-        )
+        causes = (Cause(alike, self.gate.is_standing(alike[0])) for alike in groups.values())
+        return sorted(causes, key=lambda c: (SEVERITIES.index(c.first.severity), c.is_standing))
 
     @cached_property
     def steps(self) -> list[NumberedStep]:

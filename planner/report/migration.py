@@ -1,8 +1,10 @@
 """What `migrate` did, what it leaves to the user, and what comes next."""
 
 import shlex
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from planner.model.arguments import Arguments
 from planner.model.values import BrokenValue, Setting, key_name
 from planner.report import terminal
 from planner.report.document import Document
@@ -16,10 +18,10 @@ class Summary(NamedTuple):
     kept_defaults: list[Setting]
     notes: list[str]
     #: With these, a command sees the upgrade once the files are written. None if none can.
-    arguments: tuple[str, ...] | None
+    arguments: Arguments | None
     dry_run: bool
     #: What `--also` named.
-    also: tuple[str, ...]
+    also: Sequence[str]
 
 
 def text(summary: Summary, document: Document) -> str:
@@ -54,5 +56,5 @@ def _next(summary: Summary, document: Document, has_work: bool) -> str:
             when = "once that is mended" if has_work else "with the new version"
             return plain(f"Next: {shlex.join(['git', 'add', *summary.files])}, {when}")
         return f"Next: planner {verb}, with the same options"
-    also = [word for name in summary.also for word in ("--also", name) if verb == "apply"]
-    return plain(f"Next: {shlex.join(['planner', verb, *summary.arguments, *also])}")
+    arguments = summary.arguments + Arguments.of(also=summary.also if verb == "apply" else ())
+    return plain(f"Next: {shlex.join(arguments.command(verb))}")

@@ -1,6 +1,6 @@
 """A plan as it is released: the values that `planner.plan` returns, and the keys of the JSON.
 
-Ids, paths, stages and reasons are text here. Add fields at the end, and never remove one.
+Ids, paths, stages and reasons are text here. The JSON has the fields in this order.
 """
 
 from collections.abc import Iterable, Mapping
@@ -11,14 +11,16 @@ from planner.argocd.policy import ApplicationEdits
 from planner.kube.resource import ResourceId
 from planner.model import findings as typed
 from planner.model import plan as typed_plan
+from planner.model import steps
 from planner.model.findings import Severity
-from planner.model.plan import ChangeAction, Verdict, verdict_of
+from planner.model.plan import ChangeAction
 from planner.model.values import key_name
+from planner.model.verdict import Verdict
 from planner.report import changes
 from planner.report.document import Document, fix_of
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class FieldChange:
     path: str
     #: None where the field is absent. A Secret's value is "(hidden)".
@@ -26,14 +28,14 @@ class FieldChange:
     new: Any
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Change:
     action: ChangeAction
     resource: str
-    previous: str | None = None
-    fields: tuple[FieldChange, ...] = ()
-    folded: tuple[str, ...] = ()
-    note: str = ""
+    previous: str | None
+    fields: tuple[FieldChange, ...]
+    folded: tuple[str, ...]
+    note: str
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class FileLine:
     line: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Finding:
     rule: str
     severity: Severity
@@ -52,30 +54,26 @@ class Finding:
     #: The resource, the consequence and the evidence, as one text.
     message: str
     fix: str
-    new: bool = True
-    patched: bool = False
-    recurring: bool = False
-    accepted: str | None = None
-    since: str | None = None
-    steps: tuple[int, ...] = ()
-    subject: str = ""
-    location: FileLine | None = None
-
-    @property
-    def counts(self) -> bool:
-        return typed.counts(self.severity, self.new, self.recurring)
+    new: bool
+    patched: bool
+    recurring: bool
+    accepted: str | None
+    since: str | None
+    steps: tuple[int, ...]
+    subject: str
+    location: FileLine | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Step:
     stage: str
     title: str
-    resources: tuple[str, ...] = ()
-    commands: tuple[str, ...] = ()
-    manual: bool = True
+    resources: tuple[str, ...]
+    commands: tuple[str, ...]
+    manual: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Patch:
     resource: str
     annotations: Mapping[str, str | None]
@@ -111,11 +109,13 @@ class Rollback:
     findings: tuple[Finding, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Plan:
     name: str
     from_: str | None
     to: str
+    verdict: Verdict
+    hops: tuple[str, ...]
     changes: tuple[Change, ...]
     findings: tuple[Finding, ...]
     steps: tuple[Step, ...]
@@ -123,78 +123,81 @@ class Plan:
     application_patch: Mapping[str, Any] | None
     application_edits: ApplicationEdits
     not_checked: tuple[str, ...]
-    hops: tuple[str, ...] = ()
-    waves: tuple[Wave, ...] = ()
-    dependencies: tuple[Dependency, ...] = ()
-    values: tuple[ValueAction, ...] = ()
-    rollback: Rollback | None = None
-
-    @property
-    def verdict(self) -> Verdict:
-        return verdict_of(found.severity for found in self.findings)
+    waves: tuple[Wave, ...]
+    dependencies: tuple[Dependency, ...]
+    values: tuple[ValueAction, ...]
+    rollback: Rollback | None
 
 
 def plan(document: Document) -> Plan:
-    made = document.plan
+    made, back = document.plan, document.plan.rollback
     return Plan(
-        made.name,
-        made.from_,
-        made.to,
-        tuple(map(_change, made.changes)),
-        tuple(map(finding, made.findings)),
-        tuple(
-            Step(step.label, step.title, _ids(step.resources), commands, step.manual)
-            for _, step, commands in document.steps
+        name=made.name,
+        from_=made.from_,
+        to=made.to,
+        verdict=made.verdict,
+        hops=made.hops,
+        changes=tuple(map(_change, made.changes)),
+        findings=tuple(map(finding, made.findings)),
+        steps=tuple(_step(one.step, one.commands) for one in document.steps),
+        patches=tuple(
+            Patch(resource=str(p.resource), annotations=p.annotations, reason=p.reason)
+            for p in made.patches
         ),
-        tuple(Patch(str(p.resource), p.annotations, p.reason) for p in made.patches),
-        made.application_patch,
-        made.application_edits,
-        tuple(note.message for note in made.not_checked),
-        made.hops,
-        tuple(Wave(w.position.phase.name, w.position.wave, _ids(w.resources)) for w in made.waves),
-        tuple(
+        application_patch=made.application_patch,
+        application_edits=made.application_edits,
+        not_checked=tuple(note.message for note in made.not_checked),
+        waves=tuple(
+            Wave(w.position.phase.name, w.position.wave, _ids(w.resources)) for w in made.waves
+        ),
+        dependencies=tuple(
             Dependency(str(e.resource), str(e.needs), e.order.value, e.reason)
             for e in document.every_edge
         ),
-        tuple(
+        values=tuple(
             ValueAction(key_name(v.key), v.action, key_name(v.to) if v.to else None, v.proven)
             for v in made.values
         ),
-        Rollback(back.verdict, tuple(map(finding, back.findings)))
-        if (back := made.rollback)
-        else None,
+        rollback=Rollback(back.verdict, tuple(map(finding, back.findings))) if back else None,
     )
 
 
 def finding(found: typed.Finding) -> Finding:
     hazard = found.hazard
     return Finding(
-        found.rule,
-        found.severity,
-        str(found.resource),
-        hazard.consequence,
-        hazard.evidence,
-        f"{found.resource.shown} {hazard.consequence}. {hazard.evidence}",
-        fix_of(found),
-        found.new,
-        found.patched,
-        hazard.recurring,
-        found.accepted,
-        found.since,
-        found.steps,
-        ", ".join(found.subjects),
-        FileLine(*hazard.location) if hazard.location else None,
+        rule=found.rule,
+        severity=found.severity,
+        resource=str(found.resource),
+        consequence=hazard.consequence,
+        evidence=hazard.evidence,
+        message=f"{found.resource.shown} {hazard.consequence}. {hazard.evidence}",
+        fix=fix_of(found),
+        new=found.new,
+        patched=found.patched,
+        recurring=hazard.recurring,
+        accepted=found.accepted,
+        since=found.since,
+        steps=found.steps,
+        subject=", ".join(found.subjects),
+        location=FileLine(*hazard.location) if hazard.location else None,
     )
 
 
 def _change(change: typed_plan.Change) -> Change:
     return Change(
-        change.action,
-        str(change.resource),
-        str(change.previous) if change.previous else None,
-        tuple(FieldChange(changed.label, changed.old, changed.new) for changed in change.fields),
-        change.folded,
-        changes.note(change),
+        action=change.action,
+        resource=str(change.resource),
+        previous=str(change.previous) if change.previous else None,
+        fields=tuple(FieldChange(path=f.label, old=f.old, new=f.new) for f in change.fields),
+        folded=change.folded,
+        note=changes.note(change),
+    )
+
+
+def _step(step: steps.Step, commands: tuple[str, ...]) -> Step:
+    ids = _ids(step.resources)
+    return Step(
+        stage=step.label, title=step.title, resources=ids, commands=commands, manual=step.manual
     )
 
 

@@ -9,10 +9,9 @@ from planner.common.groups import grouped
 from planner.common.text import code, count, listing
 from planner.kube.resource import ResourceId
 from planner.model.findings import Outcome
-from planner.rehearsal.observations import Volume
-from planner.rehearsal.outcome import Observation, Rehearsal
-from planner.report import as_json, terminal
-from planner.report.as_json import FORMAT_VERSION
+from planner.model.rehearsal import Observation, Rehearsal, Volume
+from planner.report import terminal
+from planner.report.as_json import dumps, plan_data
 from planner.report.document import Document
 from planner.report.markup import inline
 
@@ -118,22 +117,21 @@ def as_markdown(rehearsal: Rehearsal) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def as_data(rehearsal: Rehearsal) -> dict[str, Any]:
+def as_json(rehearsal: Rehearsal) -> str:
     def row(value: NamedTuple) -> dict[str, Any]:
         return {key: _plain(item) for key, item in value._asdict().items()}
 
-    return {
-        "format_version": FORMAT_VERSION,
-        "patched": rehearsal.patched,
-        "server_version": rehearsal.server_version,
-        "observed": [row(seen) for seen in rehearsal.observed],
-        "findings": [row(finding) for finding in rehearsal.findings],
-        "stand_ins": rehearsal.stand_ins,
-        "not_checked": rehearsal.not_checked,
-        "steps": rehearsal.steps,
-        "volumes": [row(volume) for volume in rehearsal.volumes],
-        "plan": as_json.plan_data(Document(rehearsal.plan)),
-    }
+    return dumps(
+        patched=rehearsal.patched,
+        server_version=rehearsal.server_version,
+        observed=[row(seen) for seen in rehearsal.observed],
+        findings=[row(finding) for finding in rehearsal.findings],
+        stand_ins=rehearsal.stand_ins,
+        not_checked=rehearsal.not_checked,
+        steps=rehearsal.steps,
+        volumes=[row(volume) for volume in rehearsal.volumes],
+        plan=plan_data(Document(rehearsal.plan)),
+    )
 
 
 def _plain(value: object) -> object:

@@ -5,8 +5,10 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe, wait
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from multiprocessing.context import ForkProcess
+from typing import Any, NamedTuple, TypeVar
 
 from planner.common import progress, trace
 from planner.system import signals
@@ -18,7 +20,7 @@ _SMALLEST_BATCH, _LARGEST_BATCH = 4, 12
 
 
 class _Worker(NamedTuple):
-    pid: int
+    process: ForkProcess
     #: The index of its first item.
     start: int
 
@@ -44,14 +46,14 @@ def spread(work: Callable[[T], R], items: Sequence[T]) -> Iterator[tuple[int, R]
             ready = wait(running)
             for pipe in [one for one in running if one in ready]:
                 results, start = _received(pipe), running[pipe].start
-                os.waitpid(running.pop(pipe).pid, 0)
+                running.pop(pipe).process.join()
                 yield from enumerate(results or map(work, items[start : start + size]), start)
     finally:
         for pipe, worker in running.items():
-            os.kill(worker.pid, signal.SIGTERM)
+            worker.process.terminate()
             pipe.close()
         for worker in running.values():
-            os.waitpid(worker.pid, 0)
+            worker.process.join()
 
 
 def _fork(
@@ -60,27 +62,21 @@ def _fork(
     reading, writing = Pipe(duplex=False)
     # A signal must not find a worker that is not listed yet, nor unwind the parent's stack in it.
     before = signal.pthread_sigmask(signal.SIG_BLOCK, signals.STOP_SIGNALS)
+
+    def serve() -> None:
+        for pipe in (reading, *running):
+            pipe.close()
+        with suppress(BaseException), trace.recording() as recorded:  # It could quote a Secret.
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+            progress.stop_listening()
+            writing.send(([work(item) for item in batch], recorded))
+
     try:
-        if (pid := os.fork()) == 0:
-            for pipe in (reading, *running):
-                pipe.close()
-            _serve(work, batch, writing, before)
-        running[reading] = _Worker(pid, start)
+        (process := ForkProcess(target=serve)).start()
+        running[reading] = _Worker(process, start)
     finally:
         writing.close()
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-def _serve(
-    work: Callable[[T], R], batch: Sequence[T], pipe: Connection, mask: set[int | signal.Signals]
-) -> NoReturn:
-    try:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        progress.stop_listening()
-        with trace.recording() as recorded:
-            pipe.send(([work(item) for item in batch], recorded))
-    finally:
-        os._exit(0)
 
 
 def _received(pipe: Connection) -> list[Any]:

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import sys
 import tempfile
 import threading
 from collections.abc import Callable, Hashable, Iterable
@@ -75,12 +74,10 @@ class Workspace:
         return self.once(key, lambda: self._filled(key, fill))
 
     def _filled(self, key: tuple[str, ...], fill: Callable[[Path], None]) -> Path:
-        final = self._place_of(key)
-        with final.with_suffix(".lock").open("w") as lock:
-            if sys.platform == "linux":  # Elsewhere a run has one process.
-                import fcntl
+        from filelock import FileLock
 
-                fcntl.flock(lock, fcntl.LOCK_EX)
+        final = self._place_of(key)
+        with FileLock(final.with_suffix(".lock")):
             if not final.exists():
                 fill(fresh := self.folder())
                 fresh.rename(final)

@@ -97,7 +97,9 @@ def _of_document(text: str) -> Iterator[Field]:
                 data = {key: secrets.decoded(v) for key, v in mapping(body, "data").items()}
                 body = {**body, "data": data | mapping(body, "stringData"), "stringData": None}
             owner = Owner(string(body, "kind"), as_text(mapping(body, "metadata").get("name")))
-            if "test" not in string(body, "metadata", "annotations", "helm.sh/hook"):
+            if owner.kind == "CustomResourceDefinition":
+                yield Field(owner, ("kind",), "")
+            elif "test" not in string(body, "metadata", "annotations", "helm.sh/hook"):
                 yield from _walk(body, owner, ())
 
 

@@ -18,7 +18,8 @@ _ACTION = re.compile(r"(?s)\{\{.*?\}\}")
 _CALL = re.compile(r"""("(?:\\.|[^"\\])*"|`[^`]*`)|(?<![\w.$])(fail|required)(?![\w.])""")
 #: `and MESSAGE VALUE` gives the value.
 _STAND_INS = {"fail": 'include "planner.fail"', "required": "and"}
-_CRD_SCHEMA = re.compile(r"(?m)^( +)openAPIV3Schema:\r?\n(?:\1 .*\n|\r?\n)++")
+_CRD_SCHEMA = re.compile(r"( +)openAPIV3Schema:\s*")
+_PRINTS_NOTHING = re.compile(r"\s*($|#|\{\{-?\s*(if|else|end)\b)")
 _PRINTED = re.compile(r"planner-fail:([A-Za-z0-9+/=]*):")
 
 
@@ -56,11 +57,31 @@ def _copy(chart: Path, copy: Path, workspace: Workspace, printing: bool) -> None
 
 
 def _drop_crd_schemas(path: Path) -> None:
-    def emptied(schema: re.Match[str]) -> str:
-        return schema[0] if "{{" in schema[0] else f"{schema[1]}openAPIV3Schema: {{}}\n"
-
     if b"\nkind: CustomResourceDefinition" in (data := path.read_bytes()):
-        path.write_bytes(edited_bytes(data, lambda text: _CRD_SCHEMA.sub(emptied, text)))
+        path.write_bytes(edited_bytes(data, without_crd_schemas))
+
+
+def without_crd_schemas(text: str) -> str:
+    """One with a template's action in it stays."""
+    lines, kept, start = text.split("\n"), list[str](), 0
+    while start < len(lines):
+        key = _CRD_SCHEMA.fullmatch(lines[start])
+        own = lines[start : _end_of_block(lines, start, f"{key[1]} ") if key else start + 1]
+        kept += [f"{key[1]}openAPIV3Schema: {{}}"] if key and "{{" not in "".join(own) else own
+        start += len(own)
+    return "\n".join(kept)
+
+
+def _end_of_block(lines: list[str], start: int, indent: str) -> int:
+    """Blank lines, comments and actions may stand at any depth, and do not end it."""
+    end = start + 1
+    for number in range(end, len(lines)):
+        if _PRINTS_NOTHING.match(lines[number]):
+            continue
+        if not lines[number].startswith(indent) and not lines[number].lstrip().startswith("{{"):
+            break
+        end = number + 1
+    return end
 
 
 def _with_stand_ins(text: str) -> str:

@@ -1,13 +1,14 @@
-"""Which charts and tags of the checkout have newer versions, and how far each can safely go."""
+"""`planner outdated`: which charts and tags have newer versions, and how far each can safely go."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 
 from planner.argocd.application import renders, revision_of
 from planner.common import progress, versions
 from planner.common.errors import PlannerError
+from planner.discovery import work_tree
 from planner.discovery.dependents import mentions
 from planner.discovery.members import DiscoveredApplication
 from planner.discovery.work_tree import WorkTree
@@ -19,13 +20,16 @@ from planner.load.sides import documents_of
 from planner.load.target import Side, UpgradeTarget, VersionedSource
 from planner.load.upgrade import load
 from planner.model.operators import EXTENSION, SUBSCRIPTION
-from planner.model.plan import Plan, verdict_of
-from planner.planning.assembly import plan_upgrade
+from planner.model.outdated import Outdated, Row
+from planner.model.plan import Plan, PlanPolicy
+from planner.model.verdict import Gate
 from planner.render.source import InnerChart, all_pinnable_charts, locate
 from planner.sources.choose import open_source
 from planner.sources.git import same_repository
-from planner.system.workspace import side_by_side
+from planner.system.workspace import Workspace, side_by_side
 from planner.workflows import operators
+from planner.workflows.options import Flags, options_for
+from planner.workflows.planning import plan_loaded
 from planner.yamlio.fields import string
 
 NOT_PLANNED = "not planned"
@@ -33,33 +37,22 @@ NOT_PLANNED = "not planned"
 _MOST_TRIED = 12
 
 
-@dataclass(frozen=True)
-class Row:
-    application: str
-    #: The chart, or the Git repository.
-    name: str
-    #: As it is written, so perhaps a range.
-    current: str
-    latest: str | None = None
-    is_outdated: bool = False
-    #: These two are known only if it was planned.
-    verdict: str | None = None
-    safe_to: str | None = None
-    error: str | None = None
+def outdated(flags: Flags, urls: tuple[str, ...], plans: bool) -> Outdated:
+    """The verdicts are those that a pull request would get."""
+    options = options_for(flags, Gate.PULL_REQUEST)
+    with Workspace() as workspace:
+        tree = work_tree.read(options.environment, options.repository, urls, workspace)
+        found = side_by_side(partial(_rows, tree, options.policy if plans else None), tree.members)
+        return Outdated([row for rows in found for row in rows], tree.not_checked(), plans)
 
 
-def outdated(tree: WorkTree, plans: bool) -> list[Row]:
-    found = side_by_side(partial(_rows, tree, plans), tree.members)
-    return [row for rows in found for row in rows]
-
-
-def _rows(tree: WorkTree, plans: bool, member: DiscoveredApplication) -> list[Row]:
+def _rows(tree: WorkTree, policy: PlanPolicy | None, member: DiscoveredApplication) -> list[Row]:
     app, rows = member.application, []
     progress.say(f"Looking at {app.name}")
     try:
-        for name, current, source in _versioned(tree.context_of(app)):
-            rows.append(_completed(Row(app.name, name, current), source, plans))
-        rows += _of_operators(tree.context_of(app), plans)
+        for name, current, source in _versioned(tree.context.of(app)):
+            rows.append(_completed(Row(app.name, name, current), source, policy))
+        rows += _of_operators(tree.context.of(app), policy)
     except PlannerError as error:
         rows.append(Row(app.name, "", "", error=str(error)))
     return [replace(row, error=row.error and tree.public(row.error)) for row in rows]
@@ -82,7 +75,7 @@ def _versioned(context: RenderContext) -> Iterator[tuple[str, str, VersionedSour
             yield name, revision, VersionedSource(open_source(entry, side), entry, index, context)
 
 
-def _completed(row: Row, source: VersionedSource, plans: bool) -> Row:
+def _completed(row: Row, source: VersionedSource, policy: PlanPolicy | None) -> Row:
     try:
         listed = source.source.versions()
     except PlannerError as error:
@@ -94,10 +87,12 @@ def _completed(row: Row, source: VersionedSource, plans: bool) -> Row:
     if not versions.is_newer(latest, running):
         return replace(row, latest=running)
     row = replace(row, latest=latest, is_outdated=True)
-    return _planned(row, running, listed, partial(_plan, source, running)) if plans else row
+    return (
+        _planned(row, running, listed, partial(_plan, source, policy, running)) if policy else row
+    )
 
 
-def _of_operators(context: RenderContext, plans: bool) -> Iterator[Row]:
+def _of_operators(context: RenderContext, policy: PlanPolicy | None) -> Iterator[Row]:
     """Without its catalog, a Subscription has only a channel."""
     app = context.application
     assert app is not None
@@ -108,27 +103,33 @@ def _of_operators(context: RenderContext, plans: bool) -> Iterator[Row]:
         row = Row(app.name, own.package, own.version_range or ", ".join(own.channels))
         try:
             side = operators.subscribed(own, context)
-            yield _of_operator(row, side, found, context, plans) if side else row
+            yield _of_operator(row, side, found, context, policy) if side else row
         except PlannerError as error:
             yield replace(row, error=str(error))
 
 
 def _of_operator(
-    row: Row, side: Subscribed, objects: Inventory, context: RenderContext, plans: bool
+    row: Row,
+    side: Subscribed,
+    objects: Inventory,
+    context: RenderContext,
+    policy: PlanPolicy | None,
 ) -> Row:
     running, listed = operators.running(side).version, side.package.versions()
     latest = versions.latest(listed) or running
     if not versions.is_newer(latest, running):
         return replace(row, current=running, latest=running)
 
-    def plan(version: str) -> Plan:
-        made = operators.plan_operator(side, side, side.package.find(version), objects, context)
+    def plan(policy: PlanPolicy, version: str) -> Plan:
+        made = operators.plan_operator(
+            side, side, side.package.find(version), objects, context, policy
+        )
         # Editing the Subscription is what the bump would be.
         kept = (f for f in made.findings if f.severity == "blocker" or not f.traits.about_route)
         return replace(made, findings=tuple(kept))
 
     row = replace(row, current=running, latest=latest, is_outdated=True)
-    return _planned(row, running, listed, plan) if plans else row
+    return _planned(row, running, listed, partial(plan, policy)) if policy else row
 
 
 def _planned(row: Row, running: str, listed: list[str], plan: Callable[[str], Plan]) -> Row:
@@ -138,19 +139,19 @@ def _planned(row: Row, running: str, listed: list[str], plan: Callable[[str], Pl
     return replace(row, verdict=judged(latest)[0], safe_to=safe_to, error=judged(latest)[1])
 
 
-def _plan(source: VersionedSource, running: str, version: str) -> Plan:
+def _plan(source: VersionedSource, policy: PlanPolicy, running: str, version: str) -> Plan:
     old, new = (Side(source.context, v, source.locate(v, True)) for v in (running, version))
-    return plan_upgrade(load(UpgradeTarget(old, new)), list).plan
+    return plan_loaded(load(UpgradeTarget(old, new)), policy).plan
 
 
 def _judged(make: Callable[[str], Plan], version: str) -> tuple[str, str | None]:
-    """The verdict as a pull request would get it, and the error if there is no plan."""
+    """The verdict, and the error if there is no plan."""
     progress.say(f"Planning {version}")
     try:
         plan = make(version)
     except PlannerError as error:
         return NOT_PLANNED, str(error)
-    return verdict_of(finding.severity for finding in plan.findings if finding.counts), None
+    return Gate.PULL_REQUEST.verdict(plan.findings), None
 
 
 def _furthest(newer: list[str], is_safe: Callable[[str], bool]) -> str | None:

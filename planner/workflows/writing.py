@@ -6,6 +6,7 @@ another Application is left alone, and the edits are worked out again without it
 
 import shlex
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -17,6 +18,7 @@ from planner.edit.changeset import Changeset
 from planner.load.context import RenderContext
 from planner.load.overlay import Overlay
 from planner.load.target import UpgradeTarget
+from planner.model.plan import Plan
 from planner.sources.repositories import Checkout
 from planner.system import files
 
@@ -31,14 +33,22 @@ class Editor(Protocol):
         """Raises unless its Application renders as intended."""
 
 
-class Checked(NamedTuple):
+class Edits(NamedTuple):
+    """Checked, and not yet written."""
+
     changes: Changeset
-    #: What the user must know of the other Applications.
-    notes: list[str]
+    diff: str
+    #: That of the named Application, and then those of `--also`.
+    plans: list[Plan]
+    #: What was done and what is left, for a terminal.
+    text: str
+    #: For `--to -`, the patched stream.
+    stream: bytes | None = None
 
 
 def others_of(checkout: Checkout, context: RenderContext) -> OtherApplications:
-    key = ("other Applications", checkout.root)
+    key, environment = ("other Applications", checkout.root), context.environment
+    context = replace(context, environment=replace(environment, namespace=None), application=None)
     return context.workspace.once(key, lambda: OtherApplications(checkout, context))
 
 
@@ -47,13 +57,13 @@ def checked(
     editors: Sequence[Editor],
     blank: Callable[[], Changeset],
     unchecked: Collection[str] = (),
-) -> Checked:
-    """Nothing is written yet. `unchecked` are the names of others that may change."""
+) -> tuple[Changeset, list[str]]:
+    """With notes on the other Applications. `unchecked` are the names of those that may change."""
     context, shared = targets[0].new.context, dict[Path, list[str]]()
     chosen = [
-        Chosen(own.application, Path(str(own.options.application)))
-        for own in (target.new.context for target in targets)
-        if own.application
+        Chosen(app, Path(str(t.request.application)))
+        for t in targets
+        if (app := t.new.context.application)
     ]
     while True:
         changes = blank()
@@ -64,23 +74,32 @@ def checked(
         found = [
             h for others in _around(overlay, context) for h in others.harmed_by(overlay, chosen)
         ]
-        harms = [harm for harm in found if harm.name not in unchecked]
-        # On another branch, one that gets the version with the edit must get the values too.
-        harms = [harm for harm in harms if not (harm.branch and harm.is_upgraded)]
+        harms = [harm for harm in found if _counts(harm, unchecked)]
         # With no Application named, the only one that reads the files is the one that is meant.
-        if not chosen and len(harms) == 1 and not shared:
+        is_meant = not chosen and len(harms) == 1 and not shared
+        if is_meant or not (fresh := _newly_shared(harms, shared, has_chosen=bool(chosen))):
             break
-        fresh = {file for harm in harms for file in harm.files} - shared.keys()
-        if not fresh:
-            # What reaches another branch does so in a pull request of its own.
-            if at_once := [harm for harm in harms if not harm.branch]:
-                raise PlannerError(_refusal(at_once, has_chosen=bool(chosen)))
-            break
-        shared |= {file: [harm.label for harm in harms if file in harm.files] for file in fresh}
+        shared |= fresh
     progress.say("Checking the result")
     for editor in editors:
         editor.verify(overlay)
-    return Checked(changes, [_note(harm) for harm in found])
+    return changes, [_note(harm) for harm in found]
+
+
+def _counts(harm: Harm, unchecked: Collection[str]) -> bool:
+    """On another branch, one that gets the version with the edit must get the values too."""
+    return harm.name not in unchecked and not (harm.branch and harm.is_upgraded)
+
+
+def _newly_shared(
+    harms: list[Harm], shared: Collection[Path], has_chosen: bool
+) -> dict[Path, list[str]]:
+    """The files to leave alone next, with their readers. Raises if that cannot help any more."""
+    fresh = {file for harm in harms for file in harm.files if file not in shared}
+    # What reaches another branch does so in a pull request of its own.
+    if not fresh and (at_once := [harm for harm in harms if not harm.branch]):
+        raise PlannerError(_refusal(at_once, has_chosen))
+    return {file: [harm.label for harm in harms if file in harm.files] for file in fresh}
 
 
 def _around(overlay: Overlay, context: RenderContext) -> list[OtherApplications]:

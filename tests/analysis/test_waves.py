@@ -1,11 +1,12 @@
 """Random graphs, first for the solver alone, then as manifests through the command line."""
 
 import networkx as nx
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from planner.analysis.graph.waves import Edge, Node, solve
 from tests.support import objects as o
+from tests.support.properties import examples
 
 NODES = st.integers(0, 8)
 WAVES = st.sampled_from([0, 0, 0, -2, -1, 1, 5])
@@ -23,7 +24,7 @@ def nodes_at(waves):
     return {n: Node(sorted(set(waves)).index(wave), wave) for n, wave in enumerate(waves)}
 
 
-@settings(max_examples=400)
+@examples(400)
 @given(
     st.lists(WAVES, min_size=9, max_size=9),
     st.lists(st.builds(Edge, NODES, NODES, st.booleans(), st.booleans()), max_size=16),
@@ -80,7 +81,7 @@ def applications(draw):
     return found
 
 
-@settings(max_examples=150)
+@examples(150)
 @given(objects=applications(), data=st.data())
 def test_patches_cure_the_order_once_and_for_all(cli, objects, data):
     plan = cli.plan([], objects)

@@ -96,6 +96,7 @@ def test_outside_ci_it_says_what_is_missing(repo):
 @pytest.mark.parametrize(
     ("apps", "lost"), [(12, "field diffs."), (150, "steps and patches."), (700, "more lines.")]
 )
+@pytest.mark.slow
 def test_detail_goes_before_hazards(repo, apps, lost):
     def objects(word):
         return [

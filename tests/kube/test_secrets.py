@@ -9,12 +9,13 @@ from urllib.parse import quote, quote_plus
 
 import click
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from planner.cli import main
 from tests.support import objects as o
 from tests.support.cli import write
+from tests.support.properties import examples
 from tests.support.servers import chart, commit
 
 #: No encoding below but base64 and hex changes it, and every line of a value has it.
@@ -51,7 +52,7 @@ LINES = st.builds(lambda a, b: f"k{a}{MARK}{b}zz", *[st.text(SIGNS, max_size=30)
 VALUES = st.lists(LINES, min_size=1, max_size=3).map("\n".join)
 
 
-@settings(max_examples=150)
+@examples(150)
 @given(
     value=VALUES,
     form=st.sampled_from(sorted(COPIES)),

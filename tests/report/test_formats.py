@@ -55,6 +55,7 @@ def test_the_python_function(checkout):
 
 
 @pytest.mark.parametrize("form", ["text", "markdown", "json", "dot"])
+@pytest.mark.slow
 def test_the_same_input_gives_the_same_bytes(checkout, form):
     runs = {
         shell(
@@ -172,7 +173,6 @@ def test_help_imports_nothing_heavy():
         "yaml",
         "networkx",
         "deepdiff",
-        "httpx",
         "requests",
         "rich",
         "ruamel.yaml",

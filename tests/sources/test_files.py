@@ -137,6 +137,7 @@ PAST_A_LIMIT = {
 
 
 @pytest.mark.parametrize("limit", PAST_A_LIMIT)
+@pytest.mark.slow
 def test_limits_hold_under_a_cap_on_memory_and_time(cli, limit):
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))

@@ -43,7 +43,7 @@ class ArgoCd:
 
     def get(self, path):
         answer = self.plane.http.get(path)
-        return answer.json() if answer.is_success else {}
+        return answer.json() if answer.ok else {}
 
     def application(self, name):
         return self.get(f"/apis/argoproj.io/v1alpha1/namespaces/argocd/applications/{name}")
@@ -57,7 +57,7 @@ class ArgoCd:
         for pod in self.get("/api/v1/pods").get("items", ()):
             if pod["status"]["phase"] == "Pending":
                 path = "/api/v1/namespaces/{namespace}/pods/{name}/status".format(**pod["metadata"])
-                self.plane.http.patch(path, content=json.dumps({"status": ready}), headers=_MERGE)
+                self.plane.http.patch(path, json={"status": ready}, headers=_MERGE)
 
 
 @contextmanager

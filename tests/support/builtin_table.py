@@ -54,7 +54,7 @@ def build(plane):
             continue
         group, version, kind = (declared[0][key] for key in ("group", "version", "kind"))
         served = plane.http.get(f"/apis/{group}/{version}" if group else "/api/v1")
-        for resource in served.json()["resources"] if served.is_success else []:
+        for resource in served.json()["resources"] if served.ok else []:
             if resource["kind"] == kind and "/" not in resource["name"]:
                 entry = {"plural": resource["name"], "namespaced": resource["namespaced"]}
                 versions = kinds.setdefault(f"{group}/{kind}", entry).setdefault("versions", {})

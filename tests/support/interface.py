@@ -39,10 +39,7 @@ def python_names():
         yield f"python {name}"
         value = getattr(planner, name)
         if dataclasses.is_dataclass(value):
-            for place, field in enumerate(dataclasses.fields(value)):
-                yield f"python {name}.{field.name} at {place}"
-            members = inspect.getmembers(value, lambda member: isinstance(member, property))
-            yield from (f"python {name}.{member}" for member, _ in members)
+            yield from (f"python {name}.{field.name}" for field in dataclasses.fields(value))
     yield from (f"python plan({key}=)" for key in inspect.signature(planner.plan).parameters)
 
 

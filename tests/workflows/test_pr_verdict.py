@@ -2,10 +2,7 @@
 
 import pytest
 
-from planner.discovery.pull_request import branch
-from planner.load.options import Options
 from planner.report.review.comment import as_markdown
-from planner.system.workspace import Workspace
 from planner.workflows.pr import review
 from tests.support import objects as o
 from tests.support.cli import write
@@ -83,8 +80,7 @@ def test_notes_go_last_from_a_comment_that_is_too_long(repo):
     for number in range(20):
         repo.app(f"db{number}", destination=on(f"new{number}"))
     commit()
-    with Workspace() as workspace:
-        result = review(branch.read("main", "HEAD", (), workspace), Options(), None)
+    result = review({}, "main", "HEAD", (), None)
     comment = as_markdown(result, 1500)
     assert len(comment.encode()) <= 1500 and MOVE in comment and "more lines" in comment
 

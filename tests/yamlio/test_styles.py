@@ -5,12 +5,13 @@ import json
 import stat
 from pathlib import Path
 
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from planner.yamlio import reader
 from tests.support import objects as o
 from tests.support.cli import write
+from tests.support.properties import examples
 
 # The Deployment needs the account, which the author put in a later wave.
 ANNOTATIONS = [
@@ -64,7 +65,7 @@ def values(text):
     return [document.value for document in reader.documents(text.removeprefix("\ufeff"), "file")]
 
 
-@settings(max_examples=200)
+@examples(200)
 @given(files())
 def test_the_rest_of_a_file_stays_byte_for_byte(cli, file):
     before, encoding = file

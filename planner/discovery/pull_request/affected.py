@@ -7,11 +7,12 @@ from planner.argocd.application import Application
 from planner.argocd.application_keys import check_keys, mistakes
 from planner.argocd.installation import DEFAULT_VERSION
 from planner.argocd.policy import policy_of
+from planner.argocd.templates import as_glob
 from planner.common.errors import PlannerError
 from planner.common.groups import grouped
 from planner.common.text import code
 from planner.discovery.changed import Changed
-from planner.discovery.inputs import as_glob, inputs
+from planner.discovery.inputs import inputs
 from planner.discovery.members import DiscoveredApplication, Fleet, rendered_by
 from planner.discovery.pull_request.branch import Branch
 from planner.model.not_checked import NotChecked, Reason

@@ -30,15 +30,18 @@ class Branch:
         return replace(self, base=base, head=head)
 
 
-def read(base: str, head: str, repo_urls: tuple[str, ...], workspace: Workspace) -> Branch:
+def read(
+    base: str, head: str, repo_urls: tuple[str, ...], merges_into: str, workspace: Workspace
+) -> Branch:
+    """`merges_into` is the branch that CI names, for a `base` that is a commit."""
     checkout = Checkout.around(Path.cwd())
     if checkout is None:
         raise PlannerError("`planner pr` must be run in a Git checkout, with git on PATH")
-    checkout = replace(checkout, aliases=(*repo_urls, *_urls_from_ci()))
+    checkout = replace(checkout, aliases=repo_urls)
     root = checkout.root
     start, last = git.branch_points(root, base, head)
     names = git.output(root, "diff-tree", "-r", "-z", "--name-only", "--no-renames", start, last)
-    target = _branch_name(root, base)
+    target = _branch_name(root, base) or merges_into
     likely = () if target else _branches_with(root, start)
     nothing = Repositories(workspace, checkout, Tree(root), target, likely_targets=likely)
     sides = [replace(nothing, side=nothing.at_commit(commit)) for commit in (start, last)]
@@ -55,27 +58,10 @@ def _branch_name(root: Path, base: str) -> str:
     full = git.ask(root, "rev-parse", "--symbolic-full-name", "--verify", "--quiet", base)
     if full.startswith("refs/heads/"):
         return full.split("/", 2)[2]
-    if full.startswith("refs/remotes/"):
-        return full.split("/", 3)[3]
-    return (
-        os.environ.get("GITHUB_BASE_REF")
-        or os.environ.get("CI_MERGE_REQUEST_TARGET_BRANCH_NAME")
-        or ""
-    )
+    return full.split("/", 3)[3] if full.startswith("refs/remotes/") else ""
 
 
 def _branches_with(root: Path, commit: str) -> tuple[str, ...]:
     words = ("for-each-ref", "--format=%(refname)", f"--contains={commit}")
     refs = git.ask(root, *words, "refs/heads", "refs/remotes").splitlines()
     return tuple(re.sub("^refs/(heads|remotes/[^/]+)/", "", ref) for ref in refs)
-
-
-def _urls_from_ci() -> list[str]:
-    """A fork's pipeline has the fork as its remote, while the Applications name the original."""
-    env = os.environ
-    github = (
-        f"{env.get('GITHUB_SERVER_URL', 'https://github.com')}/{env['GITHUB_REPOSITORY']}"
-        if "GITHUB_REPOSITORY" in env
-        else ""
-    )
-    return [url for url in (github, env.get("CI_MERGE_REQUEST_PROJECT_URL")) if url]

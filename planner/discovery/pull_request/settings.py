@@ -13,27 +13,31 @@ from planner.discovery.pull_request.branch import Branch
 from planner.load import config
 from planner.load.applications import read_clusters
 from planner.load.config import Config
-from planner.load.options import Options
 from planner.model.findings import Acceptance, Finding
 from planner.model.not_checked import NotChecked, Reason
+from planner.sources.source import Tree
 from planner.system import files
 from planner.yamlio.fields import Body
 
 
 @dataclass(frozen=True)
 class Settings:
-    options: Options
+    #: The base's, with what the head accepts.
+    config: Config
     #: At the base, and at the head.
     clusters: list[list[Body] | None]
-    new_acceptances: list[Acceptance]
     notes: list[NotChecked]
     #: What is wrong with the head's file.
     error: str | None
     #: The paths in the repository that need no Application: `ignore`, and the file of clusters.
     exempt: tuple[str, ...]
 
+    @property
+    def new_acceptances(self) -> list[Acceptance]:
+        return [entry for entry in self.config.accept if not entry.is_merged]
 
-def read_settings(branch: Branch, given: Options) -> Settings:
+
+def read_settings(branch: Branch, clusters_flag: str | None) -> Settings:
     trees = [side.own_tree for side in (branch.base, branch.head)]
     base, _ = _config(trees[0].root, branch.here)
     head, error = _config(trees[1].root, branch.here)
@@ -41,50 +45,37 @@ def read_settings(branch: Branch, given: Options) -> Settings:
     clusters: list[list[Body] | None] = []
     exempt = list(base.ignore)
     for tree, own in zip(trees, (base, head), strict=True):
-        root = tree.root
-        if given.clusters:
-            # A file of the repository is read from each side, so that a new cluster is a change.
-            inner = (root / branch.here / given.clusters).resolve()
-            tree.take(inner)
-            path = inner if inner.is_relative_to(root) and inner.is_file() else Path(given.clusters)
-        elif written := own.options.get("clusters"):
-            path = files.inside(root, own.folder, written, "planner.yaml: the file of clusters")
-            tree.take(path)
-        else:
-            path = None
-        if path and path.is_relative_to(root):
-            exempt.append(str(path.relative_to(root)))
+        path = _file_of_clusters(tree, own, branch.here, clusters_flag)
+        if path and path.is_relative_to(tree.root):
+            exempt.append(str(path.relative_to(tree.root)))
         clusters.append(read_clusters(path) if path else None)
-    merged = {entry._replace(reason="") for entry in base.accept}
-    accept = [e._replace(is_merged=e._replace(reason="") in merged) for e in head.accept]
-    options = replace(given.completed(base), accept=tuple(accept), clusters=None)
-    changed = sorted(
-        key
-        for key in {*base.options, *head.options} - {"clusters"}
-        if base.options.get(key) != head.options.get(key)
-    )
-    changed += (
-        k
-        for k in ("roots", "ignore", "plugins", "catalogs")
-        if getattr(base, k) != getattr(head, k)
-    )
-    notes = [
-        NotChecked(
-            Reason.SETTINGS_OF_BASE,
-            f"This pull request changes `{key}` in planner.yaml; the base's setting was used.",
-        )
-        for key in changed
-    ]
     if clusters[0] is None:
         clusters[0] = clusters[1]
-    return Settings(
-        options,
-        clusters,
-        [entry for entry in accept if not entry.is_merged],
-        notes,
-        error,
-        tuple(exempt),
-    )
+    merged = {entry._replace(reason="") for entry in base.accept}
+    accept = tuple(e._replace(is_merged=e._replace(reason="") in merged) for e in head.accept)
+    notes = list(_changes(base, head))
+    return Settings(replace(base, accept=accept), clusters, notes, error, tuple(exempt))
+
+
+def _file_of_clusters(tree: Tree, own: Config, here: Path, flag: str | None) -> Path | None:
+    """A file of the repository is read from each side, so that a new cluster is a change."""
+    if flag:
+        tree.take(inner := (tree.root / here / flag).resolve())
+        return inner if inner.is_relative_to(tree.root) and inner.is_file() else Path(flag)
+    if not (written := own.options.get("clusters")):
+        return None
+    path = files.inside(tree.root, own.folder, written, "planner.yaml: the file of clusters")
+    tree.take(path)
+    return path
+
+
+def _changes(base: Config, head: Config) -> Iterator[NotChecked]:
+    named = sorted({*base.options, *head.options} - {"clusters"})
+    keys = [key for key in named if base.options.get(key) != head.options.get(key)]
+    parts = ("roots", "ignore", "plugins", "catalogs")
+    for key in (*keys, *(key for key in parts if getattr(base, key) != getattr(head, key))):
+        message = f"This pull request changes `{key}` in planner.yaml; the base's setting was used."
+        yield NotChecked(Reason.SETTINGS_OF_BASE, message)
 
 
 def _config(root: Path, here: Path) -> tuple[Config, str | None]:

@@ -8,8 +8,8 @@ from planner.discovery.members import DiscoveredApplication, arguments_for
 from planner.discovery.pull_request.affected import Pair, identity
 from planner.discovery.pull_request.branch import Branch
 from planner.load.context import RenderContext
-from planner.load.options import Options
 from planner.load.target import Side, UpgradeTarget, VersionedSource
+from planner.model.arguments import Arguments
 from planner.render.source import ResolvedSource, locate_all, pinnable_charts
 from planner.sources.choose import open_source
 from planner.sources.repositories import Repositories
@@ -17,9 +17,9 @@ from planner.yamlio.writer import as_text
 
 
 def target_for(
-    pair: Pair, branch: Branch, common: RenderContext, given: Options, file: str | None
+    pair: Pair, branch: Branch, common: RenderContext, flags: Arguments | None, file: str | None
 ) -> UpgradeTarget:
-    """For the printed `planner apply`: `given` are the flags of `pr`, `file` the Application's."""
+    """For the printed `planner apply`: `flags` are those of `pr`, `file` the Application's."""
     old, new = (
         _side(pair.old, pair, branch.base, common),
         _side(pair.new, pair, branch.head, common),
@@ -30,7 +30,7 @@ def target_for(
         replace(old, version=was),
         replace(new, version=now),
         _versioned(pair, index, new.context),
-        _apply_arguments(pair, index, branch, given, file),
+        _apply_arguments(pair, index, branch, flags, file),
     )
 
 
@@ -78,8 +78,8 @@ def _versioned(pair: Pair, index: int | None, context: RenderContext) -> Version
 
 
 def _apply_arguments(
-    pair: Pair, index: int | None, branch: Branch, given: Options, file: str | None
-) -> tuple[str, ...] | None:
+    pair: Pair, index: int | None, branch: Branch, flags: Arguments | None, file: str | None
+) -> Arguments | None:
     """As run from the root of the repository."""
     if not pair.new or not file:
         return None
@@ -87,6 +87,4 @@ def _apply_arguments(
     if not (sources := [source for source in app.sources if renders(source)]):
         return None
     source = sources[0] if index is None else app.sources[index]
-    words = arguments_for(app, source, file)
-    words[2:2] = ["--base", branch.base_name]
-    return (*words, *(given.as_arguments() or ()))
+    return arguments_for(app, source, file, branch.base_name) + flags

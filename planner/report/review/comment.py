@@ -1,6 +1,7 @@
 """A Review as Markdown that fits a forge's limit."""
 
 import html
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from enum import IntEnum
@@ -46,7 +47,7 @@ def _line(group: Group) -> str:
     detail = code(entry.error)
     if entry.plan:
         # The section of one that needs attention has the rest.
-        is_routine = Document(entry.plan, is_reviewed=True).is_routine
+        is_routine = Document(entry.plan, entry.gate).is_routine
         detail = summary.in_one_line(entry.plan) if is_routine else summary.headline(entry.plan)
     if entry.status == "present" and entry.plan and not entry.plan.changes:
         detail = ""
@@ -70,7 +71,7 @@ def _heading(group: Group) -> str:
 def _section(group: Group, plan: Plan, detail: Detail) -> list[str]:
     accepted = group[0].newly_accepted
     rest = replace(plan, findings=tuple(f for f in plan.findings if f not in accepted))
-    blocks = list(markdown.body(Document(shared_plan(group, rest), is_reviewed=True), detail))
+    blocks = list(markdown.body(Document(shared_plan(group, rest), group[0].gate), detail))
     if accepted:
         causes = Document(plan).causes(accepted.__contains__)
         blocks[:0] = [_NEWLY_ACCEPTED, markdown.hazards(causes, min(detail, Detail.NO_STEPS))]
@@ -104,7 +105,7 @@ def _blocks(review: Review, groups: list[Group], detail: Detail) -> list[str]:
         entry, plan = group[0], group[0].plan
         if plan is None:
             continue
-        document, body = Document(plan, is_reviewed=True), _section(group, plan, detail)
+        document, body = Document(plan, group[0].gate), _section(group, plan, detail)
         if entry.verdict != "safe" or entry.newly_accepted:
             blocks += [
                 _heading(group),
@@ -139,7 +140,7 @@ def _shortest(review: Review, groups: list[Group]) -> Iterator[tuple[_Rank, str]
         if plan is None or (group[0].verdict == "safe" and not accepted):
             continue
         yield _Rank.HEADING, f"\n{_heading(group)}\n"
-        for cause in Document(plan).causes(lambda finding: finding.counts):
+        for cause in Document(plan, group[0].gate).counting:
             rank = _Rank.BLOCKER if cause.first.severity == "blocker" else _Rank.OTHER
             yield rank, markdown.headline(cause)
         if accepted:
@@ -159,7 +160,7 @@ def _size(text: str) -> int:
     return len(text.encode(errors="replace"))
 
 
-def as_markdown(review: Review, limit: int, page: str | None = None) -> str:
+def as_markdown(review: Review, limit: int = sys.maxsize, page: str | None = None) -> str:
     """Detail goes before any hazard does. `page` is the file that has the HTML report."""
     whole = "`planner pr --format html` has it all."
     if page:

@@ -56,7 +56,7 @@ def _content(entry: Entry) -> object:
             f.hazard.consequence,
             f.hazard.evidence,
             fix_of(f),
-            f.new,
+            entry.gate.is_standing(f),
             f.patched,
             f.accepted,
             f.since,

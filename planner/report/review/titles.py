@@ -39,7 +39,7 @@ def title_of_group(group: Group) -> str:
         title += f" {Document(plan).versions}"
     if entry.status == "renamed":
         title += ", renamed"
-    counted = tally(finding for finding in plan.findings if finding.counts)
+    counted = tally(filter(entry.gate.counts, plan.findings))
     found = ", ".join(filter(None, [counted, _accepted(group[:1])]))
     return f"{title}: {entry.verdict} ({found})" if found else f"{title}: {entry.verdict}"
 

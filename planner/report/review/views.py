@@ -1,12 +1,11 @@
 """A Review as text, HTML and JSON."""
 
 from dataclasses import replace
-from typing import Any
 
 from planner.common.text import count
 from planner.model.review import Entry, Review
-from planner.report import as_json, published, terminal
-from planner.report.as_json import FORMAT_VERSION
+from planner.report import published, terminal
+from planner.report.as_json import dumps, plan_data
 from planner.report.document import Document
 from planner.report.review.groups import alike, shared_plan
 from planner.report.review.titles import (
@@ -27,10 +26,10 @@ def _text_of(group: Group) -> str:
         return terminal.plain(f"{names}: not planned. {group[0].error}") + "\n"
     if group[0].status != "present":
         named = replace(shared_plan(group, plan), name=", ".join(e.application for e in group))
-        return terminal.text(Document(named, is_reviewed=True), for_more=_FOR_MORE)
-    shown = tuple(f for f in plan.findings if f.counts or not f.only_at_install)
+        return terminal.text(Document(named, group[0].gate), for_more=_FOR_MORE)
+    shown = tuple(f for f in plan.findings if group[0].gate.counts(f) or not f.only_at_install)
     if shown or plan.changes:
-        document = Document(replace(plan, name=names, findings=shown))
+        document = Document(replace(plan, name=names, findings=shown), group[0].gate)
         text = terminal.text(document, for_more=_FOR_MORE)
     else:
         lines = [terminal.plain(f"{names}: safe"), *terminal.bullets(caveats(group[0]))]
@@ -59,7 +58,7 @@ def as_page(review: Review) -> str:
         as_html.Section(
             title_of_group(group).replace(f": {group[0].verdict}", ""),
             group[0].verdict,
-            Document(shared_plan(group, plan, len(group)), is_reviewed=True)
+            Document(shared_plan(group, plan, len(group)), group[0].gate)
             if (plan := group[0].plan)
             else None,
             group[0].error,
@@ -76,17 +75,16 @@ def _at_install(entry: Entry) -> list[published.Finding]:
     return [published.finding(finding) for finding in found if finding.only_at_install]
 
 
-def as_data(review: Review) -> dict[str, Any]:
-    return {
-        "format_version": FORMAT_VERSION,
-        "verdict": review.verdict,
-        "shard": review.shard,
-        "applications": [
+def as_json(review: Review) -> str:
+    return dumps(
+        verdict=review.verdict,
+        shard=review.shard and str(review.shard),
+        applications=[
             {
                 "application": entry.application,
                 "home": entry.home,
                 "status": entry.status,
-                "plan": as_json.plan_data(Document(entry.plan)) if entry.plan else None,
+                "plan": plan_data(Document(entry.plan)) if entry.plan else None,
                 "error": entry.error,
                 "newly_accepted": [published.finding(found) for found in entry.newly_accepted],
                 "verdict": entry.verdict,
@@ -94,6 +92,6 @@ def as_data(review: Review) -> dict[str, Any]:
             }
             for entry in review.entries
         ],
-        "not_checked": messages(review),
-        "unread_files": list(review.unread_files),
-    }
+        not_checked=messages(review),
+        unread_files=list(review.unread_files),
+    )

@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import pytest
 
-from planner.api import planned
 from planner.kube.inventory import Inventory
-from planner.load.options import Options
+from planner.load.upgrade import load
 from planner.model import actions
 from planner.model.release import Release, Upgrade
 from planner.model.steps import Stage
-from planner.planning.assembly import plan_upgrade
 from planner.rehearsal.outcome import rehearse
 from planner.system.workspace import Workspace
+from planner.workflows.plan import plan_in_checkout, target_for
+from planner.workflows.planning import plan_loaded
 from tests.rules.remedies import cases
 from tests.support import objects as o
 from tests.support.cli import ROOT, short
@@ -57,10 +57,19 @@ def test_the_example_is_cured(cli, monkeypatch):
     assert "no fault observed" in said and "Cured\n  - dangling-reference" in said
 
 
-def plan_of(cli, old, new, workspace):
+def planned(workspace, beside=(), **flags):
+    target, policy = target_for(flags, workspace)
+    loaded = load(target)
+    return (
+        plan_loaded(loaded, policy, beside=beside) if beside else plan_in_checkout(loaded, policy)
+    )
+
+
+def plan_of(cli, old, new, workspace, beside=()):
     cli.inputs(old, new, app=cases.healing())
-    options = Options(from_="from.yaml", to="to.yaml", application="application.yaml")
-    return planned(options, workspace)
+    return planned(
+        workspace, beside, from_="from.yaml", to="to.yaml", application="application.yaml"
+    )
 
 
 def with_steps(made, steps):
@@ -73,7 +82,7 @@ def test_what_moves_to_another_application_is_kept(cli):
         nothing = Release(Inventory(), "default", name="other")
         claims = (found for found in made.upgrade.old.objects if found.id.name == "data")
         other = Upgrade(nothing, replace(nothing, objects=Inventory(claims)))
-        made = plan_upgrade(made.loaded, list, beside=[other])
+        made = plan_of(cli, [o.claim(), o.account()], [o.account()], workspace, [other])
         assert [finding.rule for finding in made.plan.findings] == ["object-moved"]
         result = rehearse(made, patched=True, with_steps=True)
     assert (result.observed, result.failed) == ((), [])
@@ -107,7 +116,7 @@ def test_steps_that_do_harm_are_shown_to(cli):
 def test_a_pause_that_leaves_the_owner_out_is_undone(cli):
     cases.under_a_set_and_a_parent(cli)
     with Workspace() as workspace:
-        made = planned(Options(from_="old", to="new", application="apps/set.yaml"), workspace)
+        made = planned(workspace, from_="old", to="new", application="apps/set.yaml")
         steps = [
             replace(step, actions=step.actions[-1:]) if step.stage is Stage.PAUSE else step
             for step in made.plan.steps

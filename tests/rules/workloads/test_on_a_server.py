@@ -111,8 +111,8 @@ def test_pod_security(plane, level, version):
     for spec in (random_pod(chance) for _ in range(150)):
         answer = admits(plane, name, spec)
         if answer.status_code != 422:
-            verdicts.append(answer.is_success)
-            assert answer.is_success != bool(pod_security.violations({"spec": spec}, known)), (
+            verdicts.append(answer.ok)
+            assert answer.ok != bool(pod_security.violations({"spec": spec}, known)), (
                 spec,
                 answer.text,
             )
@@ -168,7 +168,7 @@ def test_limit_ranges_and_quotas(plane, number):
             if quotas.counts(total, spec, ranges)
         )
         answer = admits(plane, name, spec)
-        assert answer.is_success != refused, (spec, answer.text)
+        assert answer.ok != refused, (spec, answer.text)
         verdicts.add(refused)
     assert verdicts == {True, False}
 

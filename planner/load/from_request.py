@@ -8,10 +8,9 @@ from planner.argocd.application import Application, renders, revision_of
 from planner.common import versions
 from planner.common.errors import PlannerError
 from planner.common.text import code, listing
-from planner.load import config
-from planner.load.applications import read_applications, read_clusters
-from planner.load.context import RenderContext, context_for, on_its_cluster
-from planner.load.options import LATEST, Options
+from planner.load.applications import read_applications
+from planner.load.context import RenderContext
+from planner.load.options import LATEST, HelmOverrides, UpgradeRequest
 from planner.load.target import Side, UpgradeTarget, VersionedSource, with_the_rest
 from planner.model.not_checked import NotChecked, Reason
 from planner.render.helm.values import ValuesFile
@@ -27,100 +26,97 @@ from planner.sources import git
 from planner.sources.catalog_files import is_catalog
 from planner.sources.choose import open_source, open_written
 from planner.sources.folders import at_path
-from planner.sources.repositories import Checkout, GitFolder, Repositories
+from planner.sources.repositories import GitFolder
 from planner.sources.source import Fetched, Source
 from planner.system import files
-from planner.system.workspace import Workspace, side_by_side
+from planner.system.workspace import side_by_side
 from planner.yamlio.fields import Body, string
 
 
-def target_for(given: Options, workspace: Workspace) -> UpgradeTarget:
-    for flag, side in (("--from", given.from_), ("--to", given.to)):
-        if side == "":
-            raise PlannerError(f"{flag} is empty; give a version or a path")
-    options = given.completed(config.find(Path.cwd()))
-    if [options.from_, options.to, options.live, options.to_again].count("-") > 1:
-        raise PlannerError("standard input can be read only once")
-    near = Path(options.application).parent if options.application else Path.cwd()
-    repositories = Repositories(workspace, Checkout.around(near) or Checkout.around(Path.cwd()))
-    context = context_for(options, repositories)
-    if _is_for_an_operator(options):
-        from planner.load import operator_flags
+def target_for(
+    request: UpgradeRequest, helm: HelmOverrides, context: RenderContext
+) -> UpgradeTarget:
+    if _is_for_an_operator(request):
+        from planner.load import operator_request
 
-        return operator_flags.target_for(context)
-    context = replace(context, application=_chosen_application(options, context.repositories))
-    if options.clusters and not given.kube_version and not options.context:
-        context = on_its_cluster(context, read_clusters(Path(options.clusters)))
-    return _Flags(context).target(given.as_arguments())
+        target = operator_request.target_for(request, context)
+    else:
+        if request.application:
+            context = context.of(_chosen_application(request, context))
+        target = _Sides(request, helm, context).target()
+    return replace(target, request=request, helm=helm)
 
 
-def new_side(context: RenderContext) -> Side:
-    return _Flags(context).new_side()
+def new_side(target: UpgradeTarget, context: RenderContext) -> Side:
+    """Found again, in another context."""
+    return _Sides(target.request, target.helm, context).new_side()
 
 
-def _is_for_an_operator(options: Options) -> bool:
-    if options.source and not options.path and is_catalog(Path(options.source)):
+def _is_for_an_operator(request: UpgradeRequest) -> bool:
+    if request.source and not request.path and is_catalog(Path(request.source)):
         return True
-    if options.source and (options.subscription or options.package or options.channel):
+    if request.source and (request.subscription or request.package or request.channel):
         raise PlannerError(
-            f"--source {options.source}: not a file-based catalog. `opm render` prints one"
+            f"--source {request.source}: not a file-based catalog. `opm render` prints one"
         )
-    return bool(options.subscription or options.package or options.channel)
+    return bool(request.subscription or request.package or request.channel)
 
 
-def _chosen_application(options: Options, repositories: Repositories) -> Application | None:
-    if not options.application:
-        return None
-    found = read_applications(Path(options.application), options.clusters, repositories)
-    chosen = [app for app in found if options.app in (None, app.name)]
+def _chosen_application(request: UpgradeRequest, context: RenderContext) -> Application:
+    path = Path(str(request.application))
+    found = read_applications(path, context.clusters, context.repositories)
+    chosen = [app for app in found if request.app in (None, app.name)]
     if len(chosen) != 1:
         names = listing((app.name for app in found), 20) or "none"
         raise PlannerError(
-            f"{options.application}: choose one Application with --app. It has: {names}"
+            f"{request.application}: choose one Application with --app. It has: {names}"
         )
     return chosen[0]
 
 
-def _source_index(options: Options, application: Application) -> int | None:
+def _source_index(request: UpgradeRequest, application: Application) -> int | None:
     """Which of the Application's sources gets the new version."""
     sources = application.sources
     found = [n for n, source in enumerate(sources) if renders(source)]
     named = [
         n
         for n in found
-        if options.chart == string(sources[n], "chart")
-        or options.path == string(sources[n], "path")
+        if request.chart == string(sources[n], "chart")
+        or request.path == string(sources[n], "path")
     ]
     for candidates in (named, found, [n for n in found if sources[n].get("chart")]):
         if len(candidates) == 1:
             return candidates[0]
-    if not options.has_versions or options.source:
+    if not request.has_versions or request.source:
         return None
     cause = "the Application has no source with a `chart` or `path`"
     if found:
         cause = "say which source gets the new version, with --chart or --path"
-    raise PlannerError(f"{options.application}: {cause}")
+    raise PlannerError(f"{request.application}: {cause}")
 
 
-class _Flags:
-    def __init__(self, context: RenderContext) -> None:
-        self._context, self._options, application = context, context.options, context.application
-        self._index = _source_index(self._options, application) if application else None
+class _Sides:
+    def __init__(
+        self, request: UpgradeRequest, helm: HelmOverrides, context: RenderContext
+    ) -> None:
+        self._request, self._helm, self._context = request, helm, context
+        application = context.application
+        self._index = _source_index(self._request, application) if application else None
         self._entry: Body = {}
         self._notes: list[NotChecked] = []
         if application and self._index is not None:
             self._entry = application.sources[self._index]
-        inner = self._inner_chart() if self._options.has_versions else None
-        self._versioned = self._versioned_source(inner) if self._options.has_versions else None
+        inner = self._inner_chart() if self._request.has_versions else None
+        self._versioned = self._versioned_source(inner) if self._request.has_versions else None
         self._current = inner.current if inner else None
-        if self._entry and not self._options.is_path(self._options.to):
+        if self._entry and not self._request.is_path(self._request.to):
             self._current = inner.current if inner else revision_of(self._entry) or "HEAD"
 
-    def target(self, arguments: tuple[str, ...] | None) -> UpgradeTarget:
-        options, notes = self._options, self._notes
+    def target(self) -> UpgradeTarget:
+        request, notes = self._request, self._notes
         sides: list[Callable[[], Side]] = [self._old_side, self.new_side]
         old, new = side_by_side(lambda find: find(), sides)
-        assumed = None if options.from_ or options.base else self._current
+        assumed = None if request.from_ or request.base else self._current
         if assumed and not versions.parse(assumed) and versions.parse_range(assumed):
             message = (
                 f"{code(assumed)} was taken to be at {code(old.version)}; "
@@ -128,20 +124,20 @@ class _Flags:
             )
             notes.append(NotChecked(Reason.VERSION_RANGE, message))
         return UpgradeTarget(
-            old, new, self._versioned, arguments, self._index, self._current, tuple(notes)
+            old, new, self._versioned, None, self._index, self._current, tuple(notes)
         )
 
     def new_side(self) -> Side:
-        return self._side(self._options.to, is_new=True)
+        return self._side(self._request.to, is_new=True)
 
     def _old_side(self) -> Side:
-        options = self._options
-        if options.base and options.from_ and options.values and not options.application:
-            return _with_values_of_base(self._side(options.from_, is_new=False))
-        if options.base:
-            return _at_base(self._context)
-        written = self._options.from_ or self._current
-        if self._current and not self._context.application and not options.source:
+        request = self._request
+        if request.base and request.from_ and self._helm.values and not request.application:
+            return _with_values_of_base(self._side(request.from_, is_new=False), request.base)
+        if request.base:
+            return _at_base(request, self._context)
+        written = self._request.from_ or self._current
+        if self._current and not self._context.application and not request.source:
             written = self._current  # `--from` is the folder that has the chart.
         if written:
             return self._side(written, is_new=False)
@@ -156,7 +152,7 @@ class _Flags:
         """Against a path: the Application as it is committed. A folder stands for one source."""
         context, application = self._context, self._context.application
         assert application is not None
-        index = self._index if Path(self._options.to).is_dir() else None
+        index = self._index if Path(self._request.to).is_dir() else None
         sources = []
         for number, entry in enumerate(application.sources):
             if renders(entry) and index in (None, number):
@@ -169,16 +165,16 @@ class _Flags:
                     )
                     self._notes.append(NotChecked(Reason.UNREADABLE, message))
                     return Side(context, None, [])
-                sources += with_the_rest(entry, found, number, context, others=False)
+                sources += with_the_rest(entry, found, number, context, self._helm, others=False)
         return Side(context, sources[0].revision, sources)
 
     def _side(self, written: str, is_new: bool) -> Side:
         context = self._context
         if written == "-":
             return Side(context, files.STDIN, [], files.read_stdin())
-        if self._versioned and written == LATEST and not self._options.is_path(written):
+        if self._versioned and written == LATEST and not self._request.is_path(written):
             written = _latest(self._versioned.source)
-        if self._versioned and (written == self._current or not self._options.is_path(written)):
+        if self._versioned and (written == self._current or not self._request.is_path(written)):
             checkout = context.repositories.checkout
             uncommitted = is_new and written in (
                 "HEAD",
@@ -187,8 +183,10 @@ class _Flags:
             )
             sources = self._versioned.locate(written, work_tree=uncommitted)
         else:
-            others = self._options.has_versions
-            sources = with_the_rest(self._entry, self._at(written), self._index, context, others)
+            others = self._request.has_versions
+            sources = with_the_rest(
+                self._entry, self._at(written), self._index, context, self._helm, others
+            )
         return Side(context, sources[0].revision or written, sources)
 
     def _at(self, written: str) -> Fetched:
@@ -200,31 +198,31 @@ class _Flags:
 
     def _inner_chart(self) -> InnerChart | None:
         """For a folder of this checkout, a version may be that of a chart inside it."""
-        options, repositories = self._options, self._context.repositories
+        request, repositories = self._request, self._context.repositories
         application, url = self._context.application, string(self._entry, "repoURL")
         if not application:
             return self._chart_in_folder()
-        is_version = options.to == LATEST or versions.parse_range(options.to)
-        if options.source or self._entry.get("chart") or not is_version or self._index is None:
+        is_version = request.to == LATEST or versions.parse_range(request.to)
+        if request.source or self._entry.get("chart") or not is_version or self._index is None:
             return None
         if not repositories.follows_checkout(url, revision_of(self._entry)):
             return None
         folder = locate(application, self._index, repositories)
         found = pinnable_charts(folder)
-        chosen = found.get(options.chart or "")
-        if not options.chart and len(found) == 1 and not repositories.has_ref(url, options.to):
+        chosen = found.get(request.chart or "")
+        if not request.chart and len(found) == 1 and not repositories.has_ref(url, request.to):
             (chosen,) = found.values()
         return InnerChart(folder, chosen, repositories.workspace) if chosen else None
 
     def _chart_in_folder(self) -> InnerChart | None:
         """Without an Application, `--source` or `--from` may be the folder that has it."""
-        options = self._options
-        written = options.source or options.from_ or ""
-        if not written or options.path or detected_type(Path(written)) not in ("helm", "kustomize"):
+        request = self._request
+        written = request.source or request.from_ or ""
+        if not written or request.path or detected_type(Path(written)) not in ("helm", "kustomize"):
             return None
         folder = located({}, at_path(written))
         found = pinnable_charts(folder)
-        if len(chosen := [c for name, c in found.items() if options.chart in (None, name)]) == 1:
+        if len(chosen := [c for name, c in found.items() if request.chart in (None, name)]) == 1:
             return InnerChart(folder, chosen[0], self._context.workspace)
         if found:
             raise PlannerError(
@@ -233,25 +231,25 @@ class _Flags:
         return None
 
     def _versioned_source(self, inner: InnerChart | None) -> VersionedSource:
-        options, entry = self._options, self._entry
+        request, entry = self._request, self._entry
         if inner:
-            return VersionedSource(inner, entry, self._index, self._context, has_revisions=False)
-        if options.source:
+            return VersionedSource(inner, entry, self._index, self._context, False, self._helm)
+        if request.source:
             rest = {key: value for key, value in entry.items() if key not in ("chart", "path")}
             entry = {
                 **rest,
-                "repoURL": options.source,
-                "chart": options.chart,
-                "path": options.path,
+                "repoURL": request.source,
+                "chart": request.chart,
+                "path": request.path,
             }
         elif not entry:
-            missing = options.from_ if options.is_path(options.to) else options.to
+            missing = request.from_ if request.is_path(request.to) else request.to
             raise PlannerError(
                 f"{missing}: no such file or folder. "
                 "For a version, give --source or --application, or a `default` in planner.yaml"
             )
-        source = open_written(options.source or "", entry, self._context.repositories)
-        return VersionedSource(source, entry, self._index, self._context)
+        source = open_written(request.source or "", entry, self._context.repositories)
+        return VersionedSource(source, entry, self._index, self._context, True, self._helm)
 
 
 def _latest(source: Source) -> str:
@@ -262,17 +260,17 @@ def _latest(source: Source) -> str:
     return LATEST if LATEST in listed else versions.latest(listed) or LATEST
 
 
-def _at_base(context: RenderContext) -> Side:
+def _at_base(request: UpgradeRequest, context: RenderContext) -> Side:
     """For `--base`: the Application as it was before this branch, with the files of that time."""
-    options, now, application = context.options, context.repositories, context.application
-    if not application or not now.checkout or options.from_:
+    now, application = context.repositories, context.application
+    if not application or not now.checkout or request.from_:
         raise PlannerError("--base needs an --application in a Git checkout, and no --from")
-    root, path = now.checkout.root, Path(str(options.application)).resolve()
-    tree = now.at_commit(git.branch_points(root, str(options.base), "HEAD")[0])
+    root, path = now.checkout.root, Path(str(request.application)).resolve()
+    tree = now.at_commit(git.branch_points(root, str(request.base), "HEAD")[0])
     then = replace(now, side=replace(tree, trusted=True))
     file = tree.root / path.relative_to(root) if path.is_relative_to(root) else path
     tree.take(file)
-    found = read_applications(file, options.clusters, then) if file.is_file() else []
+    found = read_applications(file, context.clusters, then) if file.is_file() else []
     earlier = next((app for app in found if app.name == application.name), None)
     if earlier is None and len(found) == 1 and not found[0].is_generated:
         earlier = found[0]
@@ -281,9 +279,9 @@ def _at_base(context: RenderContext) -> Side:
     return Side(before, sources[0].revision if sources else None, sources)
 
 
-def _with_values_of_base(side: Side) -> Side:
+def _with_values_of_base(side: Side, base: str) -> Side:
     """For `--base` without an Application: the `--values` files as they were before this branch."""
-    checkout, base = side.context.repositories.checkout, str(side.context.options.base)
+    checkout = side.context.repositories.checkout
     if not checkout or not side.sources:
         raise PlannerError("--base needs a Git checkout, and a chart as --from")
     root, (at, *rest) = checkout.root, side.sources

@@ -1,0 +1,27 @@
+"""The result of `planner outdated`."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from planner.model.not_checked import NotChecked
+
+
+@dataclass(frozen=True)
+class Row:
+    application: str
+    #: The chart, or the Git repository.
+    name: str
+    #: As it is written, so perhaps a range.
+    current: str
+    latest: str | None = None
+    is_outdated: bool = False
+    #: These two are known only if it was planned.
+    verdict: str | None = None
+    safe_to: str | None = None
+    error: str | None = None
+
+
+class Outdated(NamedTuple):
+    rows: list[Row]
+    not_checked: list[NotChecked]
+    is_planned: bool

@@ -1,0 +1,101 @@
+"""Hands a loaded upgrade to the planning, and does the renders and searches that it asks for."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
+
+from planner.argocd import objects
+from planner.argocd.owners import Owner
+from planner.common import progress
+from planner.common.errors import PlannerError
+from planner.kube.images import Image
+from planner.kube.inventory import Inventory
+from planner.kube.resource import ResourceId
+from planner.load.between import ReleasesBetween
+from planner.load.chart_changes import with_values
+from planner.load.hops import releases_on_the_way, with_operator
+from planner.load.sides import in_order
+from planner.load.spec_change import spec_change
+from planner.load.upgrade import LoadedUpgrade
+from planner.model.plan import Planned, PlanPolicy
+from planner.model.release import Upgrade
+from planner.model.values import ChangedDefault, Setting
+from planner.planning.assembly import plan_upgrade
+from planner.planning.inputs import PlanInput
+from planner.planning.neighbours import among
+from planner.render.helm.template import all_values
+from planner.values.image_values import pinning
+from planner.yamlio.fields import put
+from planner.yamlio.places import Location
+
+
+def plan_loaded(
+    loaded: LoadedUpgrade,
+    policy: PlanPolicy,
+    owners: Callable[[], list[Owner]] = list,
+    beside: Sequence[Upgrade] = (),
+) -> Planned:
+    """`beside` are the upgrades of the other Applications that change on the same cluster."""
+    progress.say("Planning")
+    lookups, context = _Lookups(loaded, owners), loaded.context
+    loaded = with_operator(loaded, lookups.between)
+    sides = (loaded.renders.old, loaded.renders.new)
+    old, new = ([all_values(p.helm, context.workspace) for p in side if p.helm] for side in sides)
+    given = PlanInput(
+        among(loaded.upgrade, beside),
+        lookups,
+        loaded.secrets,
+        loaded.not_checked,
+        context.application,
+        spec_change(loaded.target),
+        releases_on_the_way(loaded),
+        old_values=old,
+        new_values=new,
+        is_unknown=loaded.renders.is_unknown,
+        arguments=loaded.target.apply_arguments,
+    )
+    return plan_upgrade(given, policy)
+
+
+class _Lookups:
+    def __init__(self, loaded: LoadedUpgrade, find_owners: Callable[[], list[Owner]]) -> None:
+        self._loaded, self._workspace = loaded, loaded.context.workspace
+        self.between, self.owners = ReleasesBetween(loaded), cache(find_owners)
+
+    @cached_property
+    def _places(self) -> dict[ResourceId, Location]:
+        new, scopes = self._loaded.upgrade.new, self._loaded.scopes
+        plain = (
+            part for part in self._loaded.renders.new if part.form == "files" and not new.by_olm
+        )
+        found = (document for part in plain for document in part.documents)
+        return {objects.identify(d, new.namespace, scopes): Location(d.file, d.line) for d in found}
+
+    def place_of(self, key: ResourceId) -> Location | None:
+        return self._places.get(key)
+
+    def image_pin(self, old: Image, new: Image) -> tuple[Setting, ...]:
+        compared = (chart.comparison for chart in self._loaded.charts)
+        runs = (one.run.with_only(one.accepted) if one.accepted else one.run for one in compared)
+        return next(filter(None, (pinning(run, old, new, self._workspace) for run in runs)), ())
+
+    def with_defaults(
+        self, chart: int, defaults: list[ChangedDefault], twice: bool
+    ) -> list[Inventory]:
+        loaded, (number, compared) = self._loaded, self._loaded.charts[chart]
+        parts = list(loaded.renders.new)
+        if not parts[number].helm or (compared.change.refusal and compared.accepted is None):
+            return []
+        values = compared.accepted or all_values(compared.run, self._workspace)
+        for default in defaults:
+            values = put(values, default.key, default.old)
+
+        def render(attempt: int) -> Inventory:
+            parts[number] = with_values(
+                parts[number], compared.run, values, self._workspace, attempt
+            )
+            return loaded.objects_of(in_order(parts, loaded.context.application))
+
+        try:
+            return [render(0), render(1)] if twice else [render(0)]
+        except PlannerError:
+            return []
