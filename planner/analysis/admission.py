@@ -44,29 +44,33 @@ class Admission:
         return self._states.policy.mode(new, old) is not Mode.REPLACE and not self.refusals(new)
 
 
+def _is_made_anew(resource: Resource, present: Resource | None, states: States) -> bool:
+    is_unnamed = not string(resource.body, "metadata", "name")
+    if annotations.is_hook(resource) and (
+        is_unnamed or "BeforeHookCreation" in annotations.delete_policies(resource)
+    ):
+        return True
+    return states.policy.always_recreates(resource, present) or (
+        states.by_olm and resource.type not in _UPDATED_BY_OLM
+    )
+
+
 def _refusals(resource: Resource, states: States) -> list[Refusal]:
     if resource.id in states.skipped:
         return []
-    policy = states.policy
-    present = states.before.get(resource.id)
+    policy, present = states.policy, states.before.get(resource.id)
     mode = policy.mode(resource, present)
-    fresh = annotations.is_hook(resource) and (
-        "BeforeHookCreation" in annotations.delete_policies(resource)
-        or not string(resource.body, "metadata", "name")
-    )
-    if (
-        fresh
-        or policy.always_recreates(resource, present)
-        or (states.by_olm and resource.type not in _UPDATED_BY_OLM)
-    ):
+    old, live, new = None, None, resource
+    if _is_made_anew(resource, present, states):
         present = None
-    old, live = (side.get(resource.id) if present else None for side in (states.old, states.live))
-    new = _as_applied(resource, states) if present else resource
+    elif present:
+        old, live = states.old.get(resource.id), states.live.get(resource.id)
+        new = _as_applied(resource, states)
     found = list(verdict.refusals(new, old, live, mode, states.cluster.kube_minor))
     if crd := states.after.crds.get(resource.type):
         found += custom.violations(new, crd, present, states.cluster.kube_minor)
-        unknown = custom.unknown_fields(new, crd) if mode is Mode.SERVER else []
-        found += [Refusal(dotted(path, new.body), "is not in the CRD's schema") for path in unknown]
+        for path in custom.unknown_fields(new, crd) if mode is Mode.SERVER else ():
+            found.append(Refusal(dotted(path, new.body), "is not in the CRD's schema"))
     if resource.type == kinds.CLAIM and present:
         found = [refusal for refusal in found if _unsettled(refusal, resource, states)]
         found += _growth(present, new, states)

@@ -18,7 +18,7 @@ from planner.render.helm.template import HelmRun
 from planner.render.helm.values import ValuesFile, differing
 from planner.render.rendered import RenderedSource
 from planner.values import shapes
-from planner.values.value_trials import renders_alike
+from planner.values.trials import renders_alike
 from planner.yamlio.fields import Body, get, has, leaves, within
 from planner.yamlio.writer import as_yaml
 

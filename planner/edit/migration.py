@@ -16,14 +16,14 @@ from planner.load.options import LATEST
 from planner.load.overlay import Overlay
 from planner.load.sides import Renders
 from planner.load.upgrade import LoadedUpgrade, loaded_from
-from planner.model.values import BrokenValue, Edit, Move, Refusal, Setting, key_name
+from planner.model.values import BrokenValue, ChartChange, Edit, Move, Refusal, Setting, key_name
 from planner.render.chart_runs import chart_runs
 from planner.render.helm import template
 from planner.render.helm.template import HelmRun
 from planner.sources.chart_archives import metadata
 from planner.values import chart_diff, shapes
 from planner.values.changed_defaults import worth_keeping
-from planner.values.value_trials import renders_alike
+from planner.values.trials import renders_alike
 from planner.yamlio.fields import FieldPath, string, within
 
 
@@ -128,17 +128,23 @@ class Migrator:
             if self._write(home, Edit(settings=(setting,))):
                 self.result.kept_defaults.append(setting)
                 defaults.remove(default)
-        run, refusal = home.run, None
-        if said := chart_diff.refusal_of(run, workspace):
-            keys = change.refusal.keys if change.refusal else ()
-            done = [value.key for value in self.result.written]
-            unmended = ((key, at) for key, at in keys if not any(within(key, d) for d in done))
-            refusal = Refusal((said,), tuple(unmended))
+        run, refusal = home.run, self._refusal(change, home.run)
         left = [replace(value, is_left_to_user=True) for value in left]
         change = replace(
             change, broken=tuple(left), defaults=tuple(defaults), refusal=refusal, diff=()
         )
         return chart._replace(comparison=replace(chart.comparison, change=change, run=run))
+
+    def _refusal(self, change: ChartChange, run: HelmRun) -> Refusal | None:
+        if not (said := chart_diff.refusal_of(run, self._context.workspace)):
+            return None
+        keys, done = (
+            change.refusal.keys if change.refusal else (),
+            [v.key for v in self.result.written],
+        )
+        return Refusal(
+            (said,), tuple(one for one in keys if not any(within(one[0], d) for d in done))
+        )
 
     def _write(self, home: ChartValues, edit: Edit) -> bool:
         before = home.values

@@ -40,20 +40,7 @@ def write(
     workspace: Workspace,
 ) -> list[str]:
     """Returns what the user should know about it."""
-    present = kustomization.file_in(folder)
-    if (present and not changes.text(present).startswith(_HEADER.strip())) or (
-        not present and (folder / _VALUES).exists()
-    ):
-        raise PlannerError(
-            f"--wrap {files.shown(folder)}: already holds other files; choose a new folder"
-        )
-    _refuse_private_values(folder, at, register)
-    for layer in run.layers:
-        if how := changes.encrypted_by(layer.path) if layer.path else "":
-            raise PlannerError(
-                f"--wrap would copy the values of {layer.name}, which {how} encrypts, "
-                "so nothing was written"
-            )
+    _refuse_what_would_harm(folder, at, run, register, changes)
     about, options = chart_archives.metadata(at.path), mapping(at.source, "helm")
     entry: Body = {"name": string(about, "name")}
     body: Body = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"}
@@ -71,9 +58,9 @@ def write(
         body["helmGlobals"] = {"chartHome": os.path.relpath(at.path.parent, folder)}
     else:
         home = folder / "charts" / entry["name"]
-        for stale in (path for path in home.rglob("*") if path.is_file()):
+        for stale in filter(Path.is_file, home.rglob("*")):
             changes.put(stale, None)
-        for path in (path for path in run.chart.rglob("*") if path.is_file()):
+        for path in filter(Path.is_file, run.chart.rglob("*")):
             changes.put(home / path.relative_to(run.chart), path.read_bytes())
         notes.append(
             "Kustomize cannot fetch this chart by itself, so the wrapper holds a copy of it."
@@ -150,3 +137,22 @@ def source_for(folder: Path, siblings: list[Body], repositories: Repositories) -
         "path": folder.resolve().relative_to(checkout.root).as_posix(),
         "targetRevision": (follows and own.get("targetRevision")) or "HEAD",
     }
+
+
+def _refuse_what_would_harm(
+    folder: Path, at: ResolvedSource, run: HelmRun, register: SecretRegister, changes: Changeset
+) -> None:
+    present = kustomization.file_in(folder)
+    if (present and not changes.text(present).startswith(_HEADER.strip())) or (
+        not present and (folder / _VALUES).exists()
+    ):
+        raise PlannerError(
+            f"--wrap {files.shown(folder)}: already holds other files; choose a new folder"
+        )
+    _refuse_private_values(folder, at, register)
+    for layer in run.layers:
+        if how := changes.encrypted_by(layer.path) if layer.path else "":
+            raise PlannerError(
+                f"--wrap would copy the values of {layer.name}, which {how} encrypts, "
+                "so nothing was written"
+            )

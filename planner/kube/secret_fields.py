@@ -12,7 +12,7 @@ from planner.common.errors import PlannerError
 from planner.kube import kinds, secrets
 from planner.kube.resource import Resource, per_resource
 from planner.yamlio import reader
-from planner.yamlio.fields import Json, leaves, string
+from planner.yamlio.fields import Body, Json, leaves, string
 
 #: Only these hide a secret where no single line shows it.
 _NEEDS_PARSING = re.compile(
@@ -60,18 +60,22 @@ def of_values(values: Json) -> SecretFields:
     return found
 
 
+def _visit_map(value: Body, found: SecretFields) -> None:
+    if "kind" in value and secrets.is_secret(value):
+        _inner_secret(value, found)
+    if "value" in value and _is_named_password(value):
+        found.add("value", value["value"])
+    for name, item in value.items():
+        if name != "secretKey" or "remoteRef" not in value:  # There it names a key.
+            _visit(item, name, found)
+    for path, item in leaves(value.get("secureJsonData")) if "secureJsonData" in value else ():
+        if path and passwords.is_password("password", item):
+            found.add(path[-1], item)
+
+
 def _visit(value: Json, key: str, found: SecretFields) -> None:
     if isinstance(value, dict):
-        if "kind" in value and secrets.is_secret(value):
-            _inner_secret(value, found)
-        if "value" in value and _is_named_password(value):
-            found.add("value", value["value"])
-        for name, item in value.items():
-            if name != "secretKey" or "remoteRef" not in value:  # There it names a key.
-                _visit(item, name, found)
-        for path, item in leaves(value.get("secureJsonData")) if "secureJsonData" in value else ():
-            if path and passwords.is_password("password", item):
-                found.add(path[-1], item)
+        _visit_map(value, found)
     elif isinstance(value, list):
         for flag, item in pairwise(value) if value and isinstance(value[0], str) else ():
             if _is_flags_password(flag, item):

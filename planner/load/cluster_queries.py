@@ -8,7 +8,7 @@ from planner.kube import crds, kinds, pods, selections, volumes
 from planner.kube.inventory import Inventory
 from planner.kube.kinds import Kind
 from planner.kube.references import MAKERS, SHAPES
-from planner.kube.resource import Resource
+from planner.kube.resource import Resource, ResourceId
 from planner.kube.selections import SELECTIONS
 from planner.yamlio.fields import get
 
@@ -27,43 +27,40 @@ class Query(NamedTuple):
 def queries_for(
     old: Inventory, new: Inventory, instances: list[Kind], scopes: dict[Kind, bool]
 ) -> list[Query]:
-    rendered = [resource.id for resource in (*old, *new)]
-    removed = [resource.id for resource in old if resource.id not in new]
-    namespaces = sorted({key.namespace for key in rendered} - {""})
     everywhere = {*_ALWAYS, *instances, *_watchers(old, new)}
     if any(map(_needs_a_certain_node, new.workloads)):
         everywhere |= {kinds.NODE, kinds.CSI_DRIVER}
-    queries = [Query(kind) for kind in sorted(everywhere)]
-    # A class or a role is named from any namespace; most other things, only from their own.
-    anywhere = any(
-        not key.namespace and key.type not in (kinds.CRD, *kinds.BINDINGS) for key in removed
-    )
-    referrers = {*SHAPES, *MAKERS, *pods.WORKLOAD_KINDS, kinds.SERVICE} - {kinds.CRD}
-    for kind in sorted(referrers & scopes.keys() - everywhere):
-        wide = not scopes[kind] or (anywhere and kind not in _OWNED_MOSTLY)
-        queries += [Query(kind, namespace) for namespace in ([""] if wide else namespaces)]
+    queries = [*map(Query, sorted(everywhere)), *_referrers(old, new, scopes, everywhere)]
     with_pods = sorted({workload.id.namespace for workload in new.workloads})
     queries += [Query(kind, namespace) for kind in _AROUND_PODS for namespace in with_pods]
     for kind, crd in old.crds.items():
         if crd.id not in new or crds.versions(new[crd.id]) != crds.versions(crd):
             queries.append(Query(kind))
+    queries += _by_name([*(r.id for r in (*old, *new)), *new.referrers], queries)
+    for kind in sorted(new.by_kind.keys() & scopes.keys() - new.crds.keys()):
+        if kind[0] not in kinds.BUILTIN_GROUPS:
+            queries.append(Query(kinds.CRD, "", (f"{kinds.plural(kind)}.{kind[0]}",)))
+    return queries
+
+
+def _referrers(
+    old: Inventory, new: Inventory, scopes: dict[Kind, bool], read: set[Kind]
+) -> Iterator[Query]:
+    namespaces = sorted({resource.id.namespace for resource in (*old, *new)} - {""})
+    removed = (resource.id for resource in old if resource.id not in new)
+    # A class or a role is named from any namespace; most other things, only from their own.
+    anywhere = any(not k.namespace and k.type not in (kinds.CRD, *kinds.BINDINGS) for k in removed)
+    referrers = {*SHAPES, *MAKERS, *pods.WORKLOAD_KINDS, kinds.SERVICE} - {kinds.CRD}
+    for kind in sorted(referrers & scopes.keys() - read):
+        wide = not scopes[kind] or (anywhere and kind not in _OWNED_MOSTLY)
+        yield from (Query(kind, namespace) for namespace in ([""] if wide else namespaces))
+
+
+def _by_name(keys: list[ResourceId], queries: list[Query]) -> list[Query]:
     listed = {(query.kind, query.namespace) for query in queries}
-    named = {
-        key
-        for key in (*rendered, *new.referrers)
-        if listed.isdisjoint([(key.type, ""), (key.type, key.namespace)]) and "/" not in key.name
-    }
-    for (kind, namespace), keys in grouped(sorted(named), lambda k: (k.type, k.namespace)).items():
-        queries.append(Query(kind, namespace, tuple(key.name for key in keys)))
-    foreign = sorted(
-        kind
-        for kind in new.by_kind
-        if kind[0] not in kinds.BUILTIN_GROUPS and kind not in new.crds and kind in scopes
-    )
-    return [
-        *queries,
-        *(Query(kinds.CRD, "", (f"{kinds.plural(kind)}.{kind[0]}",)) for kind in foreign),
-    ]
+    left = (key for key in keys if listed.isdisjoint([(key.type, ""), (key.type, key.namespace)]))
+    named = grouped(sorted({k for k in left if "/" not in k.name}), lambda k: (k.type, k.namespace))
+    return [Query(*place, tuple(key.name for key in own)) for place, own in named.items()]
 
 
 def _needs_a_certain_node(workload: Resource) -> bool:

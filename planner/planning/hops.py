@@ -26,11 +26,7 @@ def by_hop(
     if not on_the_way:
         return results
     releases = [upgrade.old, *on_the_way, upgrade.new]
-    brought: dict[tuple[str, ResourceId], Finding] = {}
-    for old, new in pairwise(releases):
-        for finding in run_rules(Analysis(_hop(upgrade, old, new)), accept).findings:
-            if not finding.traits.about_route:
-                brought.setdefault(_key(finding), replace(finding, since=new.version))
+    brought = _brought(upgrade, releases, accept)
     whole = [f for f in results.findings if not f.traits.needs_one_hop or _key(f) in brought]
     since = {key: finding.since for key, finding in brought.items()}
     for release in releases[1:]:
@@ -48,6 +44,18 @@ def by_hop(
     placed = [replace(finding, since=since.get(_key(finding))) for finding in whole]
     found = [_at_its_hop(f, brought.get(_key(f))) for f in (*placed, *passing)]
     return Results(results.analysis, found)
+
+
+def _brought(
+    upgrade: Upgrade, releases: list[Release], accept: Collection[Acceptance]
+) -> dict[tuple[str, ResourceId], Finding]:
+    """What single hops have, each from the first that has it."""
+    found: dict[tuple[str, ResourceId], Finding] = {}
+    for old, new in pairwise(releases):
+        for finding in run_rules(Analysis(_hop(upgrade, old, new)), accept).findings:
+            if not finding.traits.about_route:
+                found.setdefault(_key(finding), replace(finding, since=new.version))
+    return found
 
 
 def _at_its_hop(finding: Finding, of_hop: Finding | None) -> Finding:

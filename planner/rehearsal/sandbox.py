@@ -38,18 +38,22 @@ class Sandbox:
         self.stand_ins: list[str] = []
         self.notes: list[str] = []
 
+    def _make_namespaces(self, sides: list[Inventory]) -> None:
+        """But for those that the upgrade itself makes."""
+        states = self._states
+        own = {
+            r.id.name for r in states.desired.of_kind(kinds.NAMESPACE) if r.id not in states.before
+        }
+        used = {states.namespace, *(r.id.namespace for side in sides for r in side)}
+        for name in sorted(used - {""} - own):
+            self.api.ensure_namespace(name)
+
     def install(self, policy: SyncPolicy) -> None:
         """The old version as Argo CD left it, then the live objects over it."""
         progress.say("Installing the old version")
         states = self._states
         sides = [states.old, states.new, states.live]
-        created = {
-            r.id.name for r in states.desired.of_kind(kinds.NAMESPACE) if r.id not in states.before
-        }
-        for name in sorted(
-            {states.namespace, *(r.id.namespace for side in sides for r in side)} - {""} - created
-        ):
-            self.api.ensure_namespace(name)
+        self._make_namespaces(sides)
         old = [_unowned(r) for r in states.old if annotations.outlives_sync(r)]
         foreign = [
             r

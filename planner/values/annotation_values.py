@@ -32,43 +32,45 @@ def find_values(
     )
     known = overlay(charts.defaults(trials.run.chart, workspace), trials.run.values)
 
-    def rendered(values: Body) -> Inventory:
-        return (
-            trials.render(trials.run.with_values(overlay(trials.run.values, values))) or Inventory()
-        )
+    def is_right(render: Inventory, keys: set[ResourceId]) -> bool:
+        found = Inventory(render[key] for key in keys if key in render)
+        return not unintended(Inventory(expected[key] for key in keys), found, noise)
 
-    values: Body = {}
     unhooked = {key for key in patches if is_hook(base[key]) and not is_hook(expected[key])}
-    for path in _hook_switches(known) if unhooked else ():
-        tried = rendered(flipped := put(values, path, not get(known, *path)))
-        freed = {r.id for r in tried if r.id in base and is_hook(base[r.id]) and not is_hook(r)}
-        if freed and freed <= unhooked and len(tried) == len(base):
-            values = flipped
-    current = rendered(values) if values else base
-    wrong = {
-        key
-        for key in patches
-        if unintended(Inventory([expected[key]]), Inventory([current[key]]), noise)
-    }
+    values = _without_hooks(unhooked, known, trials)
+    current = _rendered(trials, values) if values else base
+    wrong = {key for key in patches if not is_right(current, {key})}
     reach = _reach(_annotation_maps(known, trials), trials) if wrong else {}
     for path, objects in sorted(reach.items(), key=lambda item: (len(item[1]), item[0])):
-        wanted = [dict(patches[key].annotations) if key in patches else None for key in objects]
-        if objects <= wrong and wanted[0] and all(notes == wanted[0] for notes in wanted):
+        if objects <= wrong and (notes := _common([patches[key] for key in objects])):
             own = {
-                key: v
-                for key, v in wanted[0].items()
-                if v is not None or key in mapping(known, *path)
+                key: v for key, v in notes.items() if v is not None or key in mapping(known, *path)
             }
-            tried = rendered(more := overlay(values, put({}, path, own)))
-            if not unintended(
-                Inventory(expected[k] for k in objects),
-                Inventory(r for r in tried if r.id in objects),
-                noise,
-            ):
+            if is_right(_rendered(trials, more := overlay(values, put({}, path, own))), objects):
                 values, wrong = more, wrong - objects
-    if not wrong and unintended(expected, rendered(values), noise):
+    if not wrong and unintended(expected, _rendered(trials, values), noise):
         wrong = set(patches)
     return values, sorted(wrong)
+
+
+def _rendered(trials: Trials, more: Body) -> Inventory:
+    return trials.render(trials.run.with_values(overlay(trials.run.values, more))) or Inventory()
+
+
+def _common(patches: list[Patch]) -> Mapping[str, str | None]:
+    first = patches[0].annotations
+    return first if all(patch.annotations == first for patch in patches) else {}
+
+
+def _without_hooks(wanted: set[ResourceId], known: Body, trials: Trials) -> Body:
+    """The switches that make ordinary objects of some of these hooks, and of no others."""
+    base, values = trials.baseline()[0], Body()
+    for path in _hook_switches(known) if wanted else ():
+        tried = _rendered(trials, flipped := put(values, path, not get(known, *path)))
+        freed = {r.id for r in tried if r.id in base and is_hook(base[r.id]) and not is_hook(r)}
+        if freed and freed <= wanted and len(tried) == len(base):
+            values = flipped
+    return values
 
 
 def _hook_switches(known: Body) -> list[FieldPath]:

@@ -13,7 +13,7 @@ from planner.system.workspace import Workspace, side_by_side
 from planner.values import value_uses
 from planner.values.chart_keys import ChartKeys
 from planner.values.rendered_fields import Field, Fields, Owner
-from planner.values.value_trials import Budget, ValueTrials
+from planner.values.trials import Budget, ValueTrials
 from planner.yamlio.fields import Body, FieldPath, Json, get, has, mapping, put, within
 from planner.yamlio.writer import as_text
 

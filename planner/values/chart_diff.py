@@ -36,7 +36,7 @@ from planner.values.migration import Migration
 from planner.values.refusals import named_in, refused_keys, without_keys
 from planner.values.rendered_fields import Fields, Owner
 from planner.values.suspects import suspects
-from planner.values.value_trials import Budget, OutOfTrials, ValueTrials
+from planner.values.trials import Budget, OutOfTrials, ValueTrials
 from planner.values.without_checks import fail_messages
 from planner.yamlio.fields import Body, FieldPath, get, has, mapping, overlay, put, string, within
 
@@ -104,68 +104,68 @@ class _Comparer:
         self._old_keys, self._keys = (ChartKeys(run.chart, workspace) for run in (old, new))
         self._values = self._trials.values
         self._budget, self._left_out = budget, list[FieldPath]()
-        self._not_checked: list[str] = []
 
     def run(self, moves: Sequence[MoveFact], is_own: bool) -> Comparison:
-        said = "" if self._trials.as_given else refusal_of(self._run, self._workspace)
-        messages = [said] if said else []
-        if said:
-            more = fail_messages(self._run, self._workspace)
-            messages += [text for text in more if text and text[:60] not in said]
+        messages, stated = self._messages(), dict(self._stated(moves))
         found = [entry for entry in self._sections() if entry[0] or not is_own]
         hints = [*messages, *(text for *_, own in found for s in own for text in s.passages)]
         values, old = self._old_side()
         keys, trials = (self._old_keys, self._keys), (self._old_trials, self._trials)
-        stated = dict(self._stated(moves))
         migration = Migration(
             trials, keys, (values, old), "\n".join(hints), self._identify, [*stated]
         )
-        shared = without_keys(
-            self._values, [k for k in leaf_paths(self._values) if not has(values, k)]
-        )
-        now = shared and (self._trials.as_given or self._trials.render(self._values, checked=False))
-        likely = suspects(shared, *keys, old, now or None) if shared else []
-        likely = [key for key in likely if not (now and self._was_split(key, now))]
-        defaults = changed_defaults(*keys, overlay(self._old_trials.values, self._values))
-        if is_own:  # They changed its values.yaml themselves.
-            written = [own_defaults(side.chart) for side in keys]
-            defaults = [d for d in defaults if not any(has(own, d.key) for own in written)]
-        refused, accepted = self._refused(likely, messages), None
-        migration.run([*likely, *(k for k in refused if has(shared, k) and _is_apart(k, likely))])
+        refused = self._find_moves(migration, values, old, messages)
+        defaults, accepted = self._changed_defaults(is_own), None
         self._budget.extend(_LAST_TRIALS)
         with suppress(OutOfTrials):
             for move, source in stated.items():
                 migration.follow_guide(move, source)
-            if said:
+            if messages:
                 defaults, accepted = self._nearest_accepted(migration, defaults, messages)
             defaults = self._relied_on(defaults, accepted or migration.values, old)
-        if migration.untried:
-            names = listing((verbatim(key_name(key)) for key in migration.untried), 8)
-            self._not_checked.append(
-                f"Whether the new chart reads {names} is not known: it cannot be rendered without "
-                f"them, or not within the limit of {limits.VALUE_TRIALS} trial renders."
-            )
         locate = self._run.locate
+        refusal = Refusal(tuple(messages), tuple((key, locate(key)) for key in refused))
         change = ChartChange(
             string(metadata(self._run.chart), "name"),
             self._main_object(),
             tuple(replace(value, location=locate(value.key)) for value in migration.broken),
             tuple(replace(d, location=locate(d.because)) if d.because else d for d in defaults),
-            Refusal(tuple(messages), tuple((key, locate(key)) for key in refused))
-            if said
-            else None,
+            refusal if messages else None,
             tuple(self._notes(found)),
             tuple(_diff(self._values, migration.values)),
         )
-        limits_met = (NotChecked(Reason.VALUES_NOT_TRIED, text) for text in self._not_checked)
+        untried = tuple(_not_tried(migration.untried))
         return Comparison(
-            change,
-            self._run,
-            self._old_trials.run,
-            accepted,
-            tuple(self._left_out),
-            tuple(limits_met),
+            change, self._run, self._old_trials.run, accepted, tuple(self._left_out), untried
         )
+
+    def _messages(self) -> list[str]:
+        """Why the new chart refuses the values. Empty if it takes them."""
+        if self._trials.as_given or not (said := refusal_of(self._run, self._workspace)):
+            return []
+        more = fail_messages(self._run, self._workspace)
+        return [said, *(text for text in more if text and text[:60] not in said)]
+
+    def _find_moves(
+        self, migration: Migration, values: Body, old: Fields, messages: list[str]
+    ) -> list[FieldPath]:
+        """Of the keys that the old side has too. Returns those that the new chart refuses."""
+        shared = without_keys(
+            self._values, [k for k in leaf_paths(self._values) if not has(values, k)]
+        )
+        now = shared and (self._trials.as_given or self._trials.render(self._values, checked=False))
+        likely = suspects(shared, self._old_keys, self._keys, old, now or None) if shared else []
+        likely = [key for key in likely if not (now and self._was_split(key, now))]
+        refused = self._refused(likely, messages)
+        migration.run([*likely, *(k for k in refused if has(shared, k) and _is_apart(k, likely))])
+        return refused
+
+    def _changed_defaults(self, is_own: bool) -> list[ChangedDefault]:
+        """In a chart of their own, the user has changed values.yaml on purpose."""
+        keys = (self._old_keys, self._keys)
+        written = [own_defaults(side.chart) for side in keys if is_own]
+        found = changed_defaults(*keys, overlay(self._old_trials.values, self._values))
+        return [default for default in found if not any(has(own, default.key) for own in written)]
 
     def _old_side(self) -> tuple[Body, Fields]:
         """A value that changes with the version is followed as it is now."""
@@ -275,6 +275,15 @@ class _Comparer:
         for prefix, was, now, sections in found:
             for note in notes.notes(was, now, sections, prefix, mapping(self._values, *prefix)):
                 yield replace(note, location=self._run.locate(note.keys[0])) if note.keys else note
+
+
+def _not_tried(keys: list[FieldPath]) -> Iterator[NotChecked]:
+    if names := listing((verbatim(key_name(key)) for key in keys), 8):
+        yield NotChecked(
+            Reason.VALUES_NOT_TRIED,
+            f"Whether the new chart reads {names} is not known: it cannot be rendered without "
+            f"them, or not within the limit of {limits.VALUE_TRIALS} trial renders.",
+        )
 
 
 def _diff(before: Body, after: Body) -> Iterator[DiffLine]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from planner.values import value_uses
 from planner.values.rendered_fields import Field, Fields
 from planner.values.shapes import pruned
-from planner.values.value_trials import Randomness, ValueTrials
+from planner.values.trials import Randomness, ValueTrials
 from planner.values.value_uses import ValueUse
 from planner.yamlio.fields import Body, FieldPath, Json, get, put
 

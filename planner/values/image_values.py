@@ -11,7 +11,7 @@ from planner.render.helm.template import HelmRun
 from planner.render.helm.values import leaf_paths
 from planner.system.workspace import Workspace
 from planner.values.chart_keys import ChartKeys
-from planner.values.value_trials import Budget, OutOfTrials, ValueTrials
+from planner.values.trials import Budget, OutOfTrials, ValueTrials
 from planner.yamlio.fields import Body, FieldPath, get, has, overlay, put
 from planner.yamlio.writer import as_text
 

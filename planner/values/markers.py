@@ -4,7 +4,7 @@ from planner.values import value_uses
 from planner.values.chart_keys import ChartKeys
 from planner.values.effects import Effect
 from planner.values.rendered_fields import Fields
-from planner.values.value_trials import ValueTrials
+from planner.values.trials import ValueTrials
 from planner.yamlio.fields import Body, FieldPath, has, put, within
 
 _MOST_RENDERS = 7

@@ -19,7 +19,7 @@ from planner.values.proof import Proof
 from planner.values.refusals import refused_keys, without_keys
 from planner.values.rendered_fields import Fields, Owner
 from planner.values.suspects import expected_shape
-from planner.values.value_trials import OutOfTrials, Randomness, ValueTrials
+from planner.values.trials import OutOfTrials, Randomness, ValueTrials
 from planner.yamlio.fields import Body, FieldPath, get, has, mapping, within
 
 #: The guesses that are tried for one value, and for a block before its parts are.

@@ -81,9 +81,8 @@ def _of_file(text: str, name: str, is_crossed: Callable[[str], bool]) -> Iterato
                 continue
             if section:
                 yield section
-            named = _VERSION.findall(re.sub(r"\(.*", "", title)) if in_context else []
-            version = ".".join(p if p.isdigit() else "0" for last in named[-1:] for p in last)
-            depth, section = len(heading[1]) if named else 0, None
+            version = _last_version_in(title) if in_context else ""
+            depth, section = len(heading[1]) if version else 0, None
             if is_crossed(version):
                 section = Section(version, f"{name}:{number}", [], not is_log)
         elif section and (words := " ".join(_LINK.sub(r"\1", line).split()).lstrip("> ")):
@@ -97,6 +96,11 @@ def _of_file(text: str, name: str, is_crossed: Callable[[str], bool]) -> Iterato
             is_open = False
     if section:
         yield section
+
+
+def _last_version_in(title: str) -> str:
+    named = _VERSION.findall(re.sub(r"\(.*", "", title))
+    return ".".join(part if part.isdigit() else "0" for last in named[-1:] for part in last)
 
 
 def notes(
@@ -115,25 +119,31 @@ def notes(
         is_major = _starts_a_major(str(was.get("version")), section.version)
         # One for those who set a key, which it quotes, is not for a user who does not.
         applying = [t for t in passages if keys[t] or "`" not in t or not _IF_YOU_SET.search(t)]
-        alarming = [
-            text
-            for text in applying
-            if _BREAKING.search(text)
-            or (_REMOVAL.search(text) and (is_major or section.is_guide) and keys[text])
-            or (is_major and text.startswith("Removed: "))
-            or (section.is_guide and _MANUAL.search(text))
-        ]
-        is_breaking = bool(alarming) or bool(section.is_guide and is_major and applying)
-        passages = [t for t in passages if t in alarming or not _LABEL.fullmatch(t)] or passages
-        ranked = sorted(
-            passages if section.is_guide or not alarming else alarming,
-            key=lambda text: (not keys[text], text not in alarming and text != passages[0]),
-        )
-        if quotes := ranked[:_MOST_QUOTES]:
-            named = dict.fromkeys((*prefix, *key) for text in quotes for key in keys[text])
-            yield UpstreamNote(
-                name, section.version, section.place, tuple(quotes), is_breaking, tuple(named)
-            )
+        alarming = [t for t in applying if _breaks(t, bool(keys[t]), is_major, section.is_guide)]
+        is_breaking = bool(alarming or (section.is_guide and is_major and applying))
+        if quotes := _quotes(passages, alarming, keys, section.is_guide):
+            named = tuple(dict.fromkeys((*prefix, *key) for text in quotes for key in keys[text]))
+            yield UpstreamNote(name, section.version, section.place, quotes, is_breaking, named)
+
+
+def _breaks(text: str, names_a_key: bool, is_major: bool, is_guide: bool) -> bool:
+    return bool(
+        _BREAKING.search(text)
+        or (_REMOVAL.search(text) and (is_major or is_guide) and names_a_key)
+        or (is_major and text.startswith("Removed: "))
+        or (is_guide and _MANUAL.search(text))
+    )
+
+
+def _quotes(
+    passages: list[str], alarming: list[str], keys: dict[str, list[FieldPath]], is_guide: bool
+) -> tuple[str, ...]:
+    passages = [t for t in passages if t in alarming or not _LABEL.fullmatch(t)] or passages
+    ranked = sorted(
+        passages if is_guide or not alarming else alarming,
+        key=lambda text: (not keys[text], text not in alarming and text != passages[0]),
+    )
+    return tuple(ranked[:_MOST_QUOTES])
 
 
 def _essence(text: str) -> str:

@@ -18,7 +18,7 @@ from planner.values.chart_keys import ChartKeys
 from planner.values.effects import Effect, altered
 from planner.values.refusals import without_keys
 from planner.values.rendered_fields import Field, Fields
-from planner.values.value_trials import Randomness, ValueTrials
+from planner.values.trials import Randomness, ValueTrials
 from planner.yamlio.fields import Body, FieldPath, get, put, within
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from planner.render.helm.values import all_paths, leaf_paths
 from planner.values.shapes import pruned
-from planner.values.value_trials import ValueTrials
+from planner.values.trials import ValueTrials
 from planner.yamlio.fields import Body, FieldPath, within
 
 

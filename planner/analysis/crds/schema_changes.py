@@ -75,6 +75,11 @@ def _own(old: Body, new: Body) -> Iterator[str]:
     if _types(new) and not (_types(old) and _types(old) <= _types(new)):
         yield f"must now be of type {code(string(new, 'type') or 'integer or string')}"
         return
+    for check in (_required, _enum, _bounds, _shape):
+        yield from check(old, new)
+
+
+def _required(old: Body, new: Body) -> Iterator[str]:
     defaulted = [
         key for key, field in mapping(new, "properties").items() if "default" in mapping(field)
     ]
@@ -82,12 +87,18 @@ def _own(old: Body, new: Body) -> Iterator[str]:
         set(strings(new, "required")) - {*strings(old, "required"), *defaulted, "metadata"}
     ):
         yield f"now requires {listing(map(code, required))}"
+
+
+def _enum(old: Body, new: Body) -> Iterator[str]:
     if "enum" in new and "enum" not in old:
         yield f"is now limited to {listing(map(code, sequence(new, 'enum')))}"
     elif "enum" in new and (
         lost := [v for v in sequence(old, "enum") if v not in sequence(new, "enum")]
     ):
         yield f"no longer allows {listing(map(code, lost))}"
+
+
+def _bounds(old: Body, new: Body) -> Iterator[str]:
     for key in _LOWER + _UPPER:
         was, now = _number(old.get(key, 0 if key in _LOWER[1:] else None)), _number(new.get(key))
         if now is not None and (was is None or (now > was if key in _LOWER else now < was)):
@@ -97,6 +108,9 @@ def _own(old: Body, new: Body) -> Iterator[str]:
             yield f"now has {code(key)}"
     if (pattern := string(new, "pattern")) and pattern != old.get("pattern"):
         yield from _pattern(old, pattern)
+
+
+def _shape(old: Body, new: Body) -> Iterator[str]:
     opened = old.get(KEEPS_UNKNOWN) or old.get("additionalProperties")
     if opened and not (new.get(KEEPS_UNKNOWN) or new.get("additionalProperties")):
         yield "no longer keeps fields that it does not declare"

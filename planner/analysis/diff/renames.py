@@ -4,7 +4,7 @@ Each candidate pair is scored on its names, its content, and the references that
 new name. A pair lends evidence to the objects that it names, so pairing runs in rounds.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from planner.analysis.diff import similarity
@@ -20,6 +20,8 @@ from planner.yamlio.fields import mappings, string
 
 #: Each round pairs what reaches its score; the surest pairs go first, to inform the rest.
 _ROUNDS = (1.5, 1.2, 1.2, 1.0, 1.0, 1.0)
+#: Added if a reference switches from one to the other, and if a likely pair names another pair.
+_SWITCHED, _NAMES_A_PAIR, _LIKELY = 0.9, 0.4, 0.6
 #: Up to this many objects may share a word or a trait for it to suggest candidates.
 _COMMON = 40
 
@@ -36,27 +38,30 @@ def renames(states: States) -> dict[ResourceId, Rename]:
     scores = {(was.id, now.id): _score(was, now) for was, now in _candidates(gone, come)}
     for pair in _same_stores(gone, come):
         scores[pair] = max(scores.get(pair, 0), _ROUNDS[1])
-    switches: Counter[Pair] = Counter()
+    paired = _paired(scores, old, new)
+    unpaired = [r for r in gone if r.id not in paired]
+    return paired | {rename.old: rename for rename in _live_successors(unpaired, states)}
+
+
+def _paired(scores: dict[Pair, float], old: Inventory, new: Inventory) -> dict[ResourceId, Rename]:
+    paired, taken, switched = dict[ResourceId, Rename](), set[ResourceId](), set[Pair]()
     fresh = [(r.id, r.id) for r in old if r.id in new]
-    paired: dict[ResourceId, Rename] = {}
-    taken: set[ResourceId] = set()
     for threshold in _ROUNDS:
         for was, now in _switches(fresh, old, new):
-            if was in old and was not in new and now in new and now not in old:
-                switches[was, now] += 1
+            if (was in old, was in new, now in old, now in new) == (True, False, False, True):
+                switched.add((was, now))
                 if (was, now) not in scores:
                     scores[was, now] = _score(old[was], new[now])
         scores = {p: v for p, v in scores.items() if p[0] not in paired and p[1] not in taken}
-        totals = {pair: v + (0.9 if pair in switches else 0) for pair, v in scores.items()}
-        for was, now in [pair for pair, total in totals.items() if 0.6 <= total < threshold]:
+        totals = {pair: v + (_SWITCHED if pair in switched else 0) for pair, v in scores.items()}
+        for was, now in [pair for pair, total in totals.items() if _LIKELY <= total < threshold]:
             if _name_a_pair(old[was], new[now], paired):
-                totals[was, now] += 0.4
+                totals[was, now] += _NAMES_A_PAIR
         fresh = list(_best(totals, threshold))
         for was, now in fresh:
-            paired[was] = Rename(was, now, _evidence(old[was], new[now], (was, now) in switches))
+            paired[was] = Rename(was, now, _evidence(old[was], new[now], (was, now) in switched))
             taken.add(now)
-    unpaired = [r for r in gone if r.id not in paired]
-    return paired | {rename.old: rename for rename in _live_successors(unpaired, states)}
+    return paired
 
 
 def _candidates(gone: list[Resource], come: list[Resource]) -> Iterator[tuple[Resource, Resource]]:

@@ -148,14 +148,8 @@ class EdgeGroups:
 
 
 def _in_strict_cycles(edges: list[Dependency]) -> set[ResourceId]:
-    strict = [edge for edge in edges if edge.order is Order.BEFORE]
-    if not strict:
+    if not (strict := [edge[:2] for edge in edges if edge.order is Order.BEFORE]):
         return set()
-    import networkx as nx
+    from planner.analysis.graph.cycles import graph_of, strict_cycles
 
-    graph: nx.DiGraph[ResourceId] = nx.DiGraph()
-    graph.add_edges_from((edge.dependent, edge.needed) for edge in edges)
-    components = nx.strongly_connected_components(graph)
-    component = {key: number for number, keys in enumerate(components) for key in keys}
-    cycles = {component[e.needed] for e in strict if component[e.needed] == component[e.dependent]}
-    return {key for key, number in component.items() if number in cycles}
+    return set().union(*strict_cycles(graph_of(edges), strict))

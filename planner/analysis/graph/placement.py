@@ -1,6 +1,6 @@
 """Gives each object a phase and a wave, and says so as annotation patches."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import product
 
 from planner.analysis.graph import waves
@@ -78,33 +78,53 @@ def _phases(
             for key in dependency[:2]
             if phases[key] is not Phase.Sync
         }
-        # A Job that ran after something which left PreSync, or before something which left
-        # PostSync of its own accord, follows it.
-        left = {
-            key
-            for key in origins
-            if phases[key] is Phase.Sync and origins[key].phase is not Phase.Sync
-        }
-        pulled = {
-            n.needed
-            for n in dependencies
-            if origins[n.dependent].phase < origins[n.needed].phase or n.dependent in left
-        }
-        pre = [origins[key] for key in left if origins[key].phase is Phase.PreSync]
-        post = [
-            origins[key]
-            for key in left
-            if origins[key].phase is Phase.PostSync and key not in pulled
-        ]
-        if pre:
-            earliest = min(pre)
-            moving |= {j for j in jobs if phases[j] is Phase.PreSync and origins[j] >= earliest}
-        if post:
-            latest = max(post)
-            moving |= {j for j in jobs if phases[j] is Phase.PostSync and origins[j] < latest}
+        moving |= _jobs_that_follow(jobs, phases, origins, dependencies)
         if not moving:
             return phases
         phases |= dict.fromkeys(moving, Phase.Sync)
+
+
+def _jobs_that_follow(
+    jobs: list[ResourceId],
+    phases: dict[ResourceId, Phase],
+    origins: Origins,
+    edges: list[Dependency],
+) -> set[ResourceId]:
+    """Those after something that left PreSync, or before something that left PostSync unasked."""
+    left = {
+        key
+        for key, at in origins.items()
+        if phases[key] is Phase.Sync and at.phase is not Phase.Sync
+    }
+    pulled = {
+        e.needed
+        for e in edges
+        if origins[e.dependent].phase < origins[e.needed].phase or e.dependent in left
+    }
+    pre = [origins[key] for key in left if origins[key].phase is Phase.PreSync]
+    post = [origins[key] for key in left - pulled if origins[key].phase is Phase.PostSync]
+    first, last = min(pre, default=None), max(post, default=None)
+
+    def follows(job: ResourceId) -> bool:
+        if phases[job] is Phase.PreSync:
+            return first is not None and origins[job] >= first
+        return phases[job] is Phase.PostSync and last is not None and origins[job] < last
+
+    return set(filter(follows, jobs))
+
+
+def _node(
+    resource: Resource, layer: int, origin: Position, phase: Phase, uses_pruned: bool
+) -> waves.Node:
+    chosen = origin != (Phase.Sync, 0)
+    if pods.starts_pods(resource):
+        down, up = (20, 21) if chosen else (6, 3)
+    else:
+        down, up = (4, 5) if chosen else (2, 3)
+    # Later than now, it would still be using what the sync has already pruned.
+    up += 40 if uses_pruned else 0
+    patched_anyway = origin.phase is not phase
+    return waves.Node(layer, annotations.wave(resource), down, up, 1 if patched_anyway else 100)
 
 
 def _waves(
@@ -120,19 +140,10 @@ def _waves(
     layers = {at: n for n, at in enumerate(sorted({*members.values(), *fixed.values()}))}
     nodes: dict[object, waves.Node] = {}
     for key, origin in members.items():
-        resource, old = states.desired[key], states.old.get(key)
-        chosen = origin != (Phase.Sync, 0)
-        if pods.starts_pods(resource):
-            down, up = (20, 21) if chosen else (6, 3)
-        else:
-            down, up = (4, 5) if chosen else (2, 3)
-        # Later than now, it would still be using what the sync has already pruned.
-        if old and any(ref.target in fixed for ref in references(old)):
-            up += 40
-        patched_anyway = origin.phase is not phase
-        nodes[key] = waves.Node(
-            layers[origin], annotations.wave(resource), down, up, 1 if patched_anyway else 100
+        uses_pruned = key in states.old and any(
+            r.target in fixed for r in references(states.old[key])
         )
+        nodes[key] = _node(states.desired[key], layers[origin], origin, phase, uses_pruned)
     for position in sorted(set(fixed.values())):
         nodes[position] = waves.Node(
             layers[position], position.wave, _IMMOVABLE, _IMMOVABLE, _IMMOVABLE
@@ -143,19 +154,18 @@ def _waves(
             origins[hub.id] = min(present) if hub.are_dependents else max(present)
             nodes[hub.id] = waves.hub(layers[origins[hub.id]])
             dependencies += hub.links()
+    return waves.solve(
+        nodes, _edges(dependencies, origins, _order_of_jobs(members, states.desired))
+    )
+
+
+def _edges(
+    dependencies: list[Dependency], origins: Origins, of_jobs: Iterable[waves.Edge]
+) -> list[waves.Edge]:
     inside = [edge for edge in dependencies if edge.dependent in origins and edge.needed in origins]
-    edges = [
-        waves.Edge(edge.dependent, edge.needed, edge.order is Order.BEFORE)
-        for edge in inside
-        if not edge.soft
-    ]
-    edges += _order_of_jobs(members, states.desired)
-    edges += [
-        waves.Edge(edge.dependent, edge.needed, strict=False, soft=True)
-        for edge in inside
-        if edge.soft and origins[edge.needed] <= origins[edge.dependent]
-    ]
-    return waves.solve(nodes, edges)
+    hard = (waves.Edge(*edge[:2], edge.order is Order.BEFORE) for edge in inside if not edge.soft)
+    kept = (e for e in inside if e.soft and origins[e.needed] <= origins[e.dependent])
+    return [*hard, *of_jobs, *(waves.Edge(*edge[:2], strict=False, soft=True) for edge in kept)]
 
 
 def _order_of_jobs(members: Origins, desired: Inventory) -> list[waves.Edge]:

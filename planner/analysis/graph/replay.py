@@ -86,26 +86,12 @@ class Replay:
     @cached_property
     def cycles(self) -> list[list[Dependency]]:
         """Closed chains of needs, unmet by the cluster, that no waves satisfy."""
-        unmet = self._unmet
-        strict = [dependency for dependency in unmet if dependency.order is Order.BEFORE]
-        dependents = {dependency.dependent for dependency in unmet}
-        if not any(dependency.needed in dependents for dependency in strict):
+        dependents = {dependency.dependent for dependency in self._unmet}
+        if not any(d.order is Order.BEFORE and d.needed in dependents for d in self._unmet):
             return []
-        import networkx as nx
+        from planner.analysis.graph.cycles import closed_chains  # networkx is slow to load.
 
-        graph: nx.DiGraph[ResourceId] = nx.DiGraph()
-        for dependency in sorted(
-            unmet, key=lambda dependency: (dependency.certain, dependency.order is Order.BEFORE)
-        ):
-            graph.add_edge(dependency.dependent, dependency.needed, dependency=dependency)
-        components = nx.strongly_connected_components(graph)
-        component = {key: number for number, keys in enumerate(components) for key in keys}
-        inside = [edge for edge in strict if component[edge.dependent] == component[edge.needed]]
-        found = []
-        for first, *_ in grouped(inside, lambda edge: component[edge.needed]).values():
-            path = nx.shortest_path(graph, first.needed, first.dependent)
-            found.append([first, *(graph.edges[e]["dependency"] for e in nx.utils.pairwise(path))])
-        return sorted(found, key=lambda cycle: cycle[0].dependent)
+        return closed_chains(self._unmet)
 
     @cached_property
     def violations(self) -> list[Violation]:

@@ -14,6 +14,7 @@ from typing import NamedTuple, TypeVar
 
 import networkx as nx
 
+from planner.analysis.graph.cycles import strict_cycles
 from planner.common.groups import grouped
 
 Key = TypeVar("Key", bound=Hashable)
@@ -83,12 +84,8 @@ def _strict_edges(graph: "nx.DiGraph[int]", members: set[int]) -> list[tuple[int
 
 
 def _strict_cycles(graph: "nx.DiGraph[int]") -> list[set[int]]:
-    """The cycles that hold a strict edge."""
-    return [
-        cycle
-        for cycle in nx.strongly_connected_components(graph)
-        if len(cycle) > 1 and _strict_edges(graph, cycle)
-    ]
+    edges = graph.edges(data=True)
+    return strict_cycles(graph, ((a, b) for a, b, data in edges if data["strict"] and a != b))
 
 
 def _feasible(size: int, edges: list[tuple[int, int, bool, bool]]) -> "nx.DiGraph[int]":

@@ -136,7 +136,6 @@ def _apart_by(new: Resource, other: Resource) -> dict[str, str]:
 def _crowded(new: Resource, old: Resource | None, analysis: Analysis) -> Iterator[Obstacle]:
     extra = _apart_by(new, old) if old and _overlaps(new, old, analysis) else {}
     standing = _apart_by(old, old) if old and _overlaps(old, old, analysis) else {}
-    spec, known = pods.pod_spec(new), analysis.live.of_kind(kinds.NODE)
     if new.id.kind == "DaemonSet":
         if why := extra.get(nodes.HOSTNAME):
             told = f"With `maxSurge` the new pod starts beside the old one, and {why} forbids that."
@@ -151,17 +150,23 @@ def _crowded(new: Resource, old: Resource | None, analysis: Analysis) -> Iterato
             is_new = wanted > running or key not in standing
         else:
             is_new = wanted > running or old is None or key not in _apart_by(old, old)
-        unit = "node" if key == nodes.HOSTNAME else f"value of the node label {code(key)}"
-        told = (
-            f"Because of {why}, each pod needs a {unit} of its own, and the rollout needs {needed}."
-        )
-        fix = _STOP_FIRST if needed > wanted else "Add nodes, or run fewer replicas."
-        places = nodes.domains(spec, key, known)
-        if places is None and key in extra and (is_new or needed > 2):
-            told += " `--context` reads the nodes."
-            yield Obstacle(key, told, fix, is_new=is_new, is_unlikely=needed <= 2)
-        elif places is not None and places < needed and (is_new or key in extra):
-            yield Obstacle(key, f"{told} It can use {places}.", fix, is_new=is_new)
+        places = nodes.domains(pods.pod_spec(new), key, analysis.live.of_kind(kinds.NODE))
+        yield from _too_few(key, why, (needed, wanted, places), key in extra, is_new)
+
+
+def _too_few(
+    key: str, why: str, numbers: tuple[int, int, int | None], overlaps: bool, is_new: bool
+) -> Iterator[Obstacle]:
+    """`numbers` are the places that the rollout needs, that the pods need, and that there are."""
+    needed, wanted, places = numbers
+    unit = "node" if key == nodes.HOSTNAME else f"value of the node label {code(key)}"
+    need = f"Because of {why}, each pod needs a {unit} of its own, and the rollout needs {needed}."
+    fix = _STOP_FIRST if needed > wanted else "Add nodes, or run fewer replicas."
+    if places is None and overlaps and (is_new or needed > 2):
+        evidence = f"{need} `--context` reads the nodes."
+        yield Obstacle(key, evidence, fix, is_new=is_new, is_unlikely=needed <= 2)
+    elif places is not None and places < needed and (is_new or overlaps):
+        yield Obstacle(key, f"{need} It can use {places}.", fix, is_new=is_new)
 
 
 def _homeless(new: Resource, old: Resource | None, analysis: Analysis) -> Iterator[Obstacle]:

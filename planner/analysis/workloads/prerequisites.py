@@ -43,24 +43,24 @@ def unmet(referrer: Resource, ref: Reference, analysis: Analysis) -> tuple[bool,
         return None
     if target in analysis.new or target in analysis.old or _is_supplied(target, analysis):
         return None
-    own = analysis.upgrade.new.own_words or frozenset()
-    asked = [old for _, old in analysis.in_use.referrers.get(target, ()) if not old.optional]
-    keys = [key for key in ref.keys if not any(key in old.keys for old in asked)]
+    return _lacking(ref, analysis)
+
+
+def _lacking(ref: Reference, analysis: Analysis) -> tuple[bool, str] | None:
+    target, own = ref.target, analysis.upgrade.new.own_words or frozenset()
+    asked = [old.keys for _, old in analysis.in_use.referrers.get(target, ()) if not old.optional]
+    known = set().union(*asked)
+    keys = [key for key in ref.keys if key not in known]
     live = analysis.live.get(target)
-    if (
-        live
-        and target.type in kinds.DATA
-        and (lacking := [k for k in keys if k not in secrets.entries(live)])
-    ):
+    lacking = [key for key in keys if key not in secrets.entries(live)] if live else []
+    if lacking and target.type in kinds.DATA:
         told = f"{ref.verb} key {listing(map(code, lacking))} of {target.shown}"
         return ref.certain, f"{told}, which the live object lacks."
     if live or (asked and not keys):
         return None
     if analysis.cluster.is_without(target):
-        return (
-            ref.certain,
-            f"{ref.verb} {target.shown}, which nothing renders, and the cluster lacks.",
-        )
+        message = f"{ref.verb} {target.shown}, which nothing renders, and the cluster lacks."
+        return ref.certain, message
     settle = "`--context` would show whether the cluster has it."
     if asked:
         keys = [key for key in keys if key not in own]

@@ -32,17 +32,7 @@ _NEVER_DEPLOYED = re.compile(
 
 
 def unread_files(base: Fleet, head: Fleet, branch: Branch, ignore: Iterable[str]) -> list[str]:
-    sides = (branch.base, branch.head)
-    names = [
-        name
-        for name in sorted(branch.changed)
-        if not _NEVER_DEPLOYED.fullmatch(name) and not is_exempt(name, ignore)
-    ]
-    for side in sides:
-        root = root_of(side)
-        side.own_tree.take(*(root / name for name in names if _is_in_a_build(name, root)))
-    names = [name for name in names if any(_may_be_deployed(name, side) for side in sides)]
-    if not names:
+    if not (names := _deployable(branch, ignore)):
         return []
     # No plan covers what a root or a file of Applications has beside those.
     steady = [
@@ -50,7 +40,7 @@ def unread_files(base: Fleet, head: Fleet, branch: Branch, ignore: Iterable[str]
         for label in {*base.roots, *head.roots}
         if label in head.failures or _other_objects(base, label) == _other_objects(head, label)
     ]
-    for fleet, side in zip((head, base), sides[::-1], strict=True):
+    for fleet, side in ((head, branch.head), (base, branch.base)):
         readers = [member.application for member in fleet.members]
         readers += [root.application for label, root in fleet.roots.items() if label in steady]
         read = _Read(readers, fleet.sets, side)
@@ -62,6 +52,19 @@ def unread_files(base: Fleet, head: Fleet, branch: Branch, ignore: Iterable[str]
         if name not in head.failures
         and (name not in homes or _beside(name, branch.base) != _beside(name, branch.head))
     ]
+
+
+def _deployable(branch: Branch, ignore: Iterable[str]) -> list[str]:
+    sides = (branch.base, branch.head)
+    names = [
+        name
+        for name in sorted(branch.changed)
+        if not _NEVER_DEPLOYED.fullmatch(name) and not is_exempt(name, ignore)
+    ]
+    for side in sides:
+        root = root_of(side)
+        side.own_tree.take(*(root / name for name in names if _is_in_a_build(name, root)))
+    return [name for name in names if any(_may_be_deployed(name, side) for side in sides)]
 
 
 def _other_objects(fleet: Fleet, label: str) -> list[Body]:

@@ -112,8 +112,7 @@ def _prepared(body: Body, schema: Body) -> Body:
     return {**prepared, "metadata": {"name": string(body, "metadata", "name")}}
 
 
-def _json_schema(schema: Body, values: list[Json]) -> Body:
-    """The part of an OpenAPI schema that these values reach, as JSON Schema draft 4."""
+def _keywords(schema: Body) -> Body:
     result = {key: value for key, value in schema.items() if key in _KEYWORDS}
     if schema.get("nullable") and "type" in result:
         result["type"] = [result["type"], "null"]
@@ -123,6 +122,12 @@ def _json_schema(schema: Body, values: list[Json]) -> Body:
         result["uniqueItems"] = True
     if "pattern" in schema and _compiles({"pattern": schema["pattern"]}):
         result["pattern"] = schema["pattern"]
+    return result
+
+
+def _json_schema(schema: Body, values: list[Json]) -> Body:
+    """The part of an OpenAPI schema that these values reach, as JSON Schema draft 4."""
+    result = _keywords(schema)
     below: dict[str, list[Json]] = {}
     for value in values:
         for key, item in mapping(value).items():

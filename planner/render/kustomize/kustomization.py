@@ -94,16 +94,22 @@ def _own(body: Body, key: str) -> list[str]:
     ]
 
 
-def _follow(body: Body, folder: Path, tree: Tree, found: Inputs) -> None:
+def _named_paths(body: Body) -> Iterator[tuple[str, str]]:
+    """Each with its key. The `path` of a field spec is that of a field."""
     for at, value in leaves(body):
         key = next((step for step in reversed(at) if isinstance(step, str)), "")
-        if (
-            key not in _PATH_KEYS
-            or not isinstance(value, str)
-            or "\n" in value
-            or "valuesInline" in at
-        ):
-            continue
+        if key in _PATH_KEYS and isinstance(value, str) and "\n" not in value:
+            is_field = (key, value[:1]) == ("path", "/") and at[0] in (
+                "fieldSpecs",
+                "fieldSpec",
+                "labels",
+            )
+            if not is_field and "valuesInline" not in at:
+                yield key, value
+
+
+def _follow(body: Body, folder: Path, tree: Tree, found: Inputs) -> None:
+    for key, value in _named_paths(body):
         written = value.rpartition("=")[2] if key == "files" else value
         if _REMOTE.match(written) and not _is_here(folder / written, tree):
             own = _own_path(written, tree) if key in BASES else None
@@ -112,12 +118,6 @@ def _follow(body: Body, folder: Path, tree: Tree, found: Inputs) -> None:
                 continue
             written = os.path.relpath(tree.root / own, folder)
             found.own_bases.setdefault(folder, {})[value] = written
-        if (
-            written.startswith("/")
-            and key == "path"
-            and at[0] in ("fieldSpecs", "fieldSpec", "labels")
-        ):
-            continue
         path = files.inside(
             tree.root, folder, os.path.relpath(folder / written, folder), "the kustomization's path"
         )

@@ -25,6 +25,25 @@ def _updated(analysis: Analysis) -> Iterator[tuple[Resource, Resource]]:
             yield old, new
 
 
+def _way_to_migrate(
+    old: Resource, new: Resource, analysis: Analysis
+) -> tuple[str, tuple[Step, ...]]:
+    if any(stop.crd.id == new.id for stop in analysis.upgrade.storage_migrations):
+        return "Stop at a release that serves both versions, and migrate there.", ()
+    storage, kept = crds.storage_version(old), crds.versions(new)
+    shared = [version for version in crds.served(old) if version in kept]
+    if target := storage if storage in kept else max(shared, key=crds.maturity, default=""):
+        return "Migrate the stored objects first, while the old release runs.", (
+            migration(old, target),
+        )
+    fix = (
+        "No version is in both releases. Stop at a release that serves both and migrate there, "
+        "or save the objects, delete the CRD, and make them again in the new version."
+    )
+    backup = actions.BackUp(actions.every(crds.defined_kind(old.body)))
+    return fix, (protecting("Save the objects of each CRD", new.id, backup),)
+
+
 @rule(
     "crd-version-removed",
     rank=110,
@@ -50,22 +69,7 @@ def crd_version_removed(analysis: Analysis) -> Iterator[Hazard]:
         older = [v for v in dropped if not known and crds.maturity(v) < crds.maturity(storage)]
         if not kept or not (certain or older):
             continue
-        shared = [version for version in crds.served(old) if version in kept]
-        target = storage if storage in kept else max(shared, key=crds.maturity, default="")
-        steps: tuple[Step, ...] = ()
-        if any(migration.crd.id == new.id for migration in analysis.upgrade.storage_migrations):
-            fix = "Stop at a release that serves both versions, and migrate there."
-        elif target:
-            fix = "Migrate the stored objects first, while the old release runs."
-            steps = (migration(old, target),)
-        else:
-            fix = (
-                "No version is in both releases. "
-                "Stop at a release that serves both and migrate there, "
-                "or save the objects, delete the CRD, and make them again in the new version."
-            )
-            backup = actions.BackUp(actions.every(crds.defined_kind(old.body)))
-            steps = (protecting("Save the objects of each CRD", new.id, backup),)
+        fix, steps = _way_to_migrate(old, new, analysis)
         if certain:
             told = f"{listing(map(code, certain))} is in `status.storedVersions`, "
             told += "and the new CRD lacks it."
@@ -98,11 +102,8 @@ def crd_schema_breaking(analysis: Analysis) -> Iterator[Hazard]:
         kind, found = crds.defined_kind(new.body), tightened(old, new)
         if not found:
             continue
-        objects = [
-            live
-            for live in analysis.live.of_kind(kind)
-            if live.id not in analysis.new and live.id in analysis.after
-        ]
+        kept = (live for live in analysis.live.of_kind(kind) if live.id in analysis.after)
+        objects = [live for live in kept if live.id not in analysis.new]
         hurt = [live.id for live in objects if is_hurt(live, old, new, analysis.cluster.kube_minor)]
         exposed = any(select(live.body, t.at) for t in found if t.unverifiable for live in objects)
         if kind in analysis.cluster.complete and not hurt and not exposed:
@@ -118,20 +119,19 @@ def crd_schema_breaking(analysis: Analysis) -> Iterator[Hazard]:
                     "note", new.id, consequence, told, "Check any that are made elsewhere."
                 )
                 continue
-        yield Hazard(
-            "blocker" if hurt else "warning",
-            new.id,
-            f"{'will' if hurt else 'may'} refuse or trim objects that are valid today",
-            told,
-            "Check the objects of that kind, and correct them first.",
-            (
-                before(
-                    "Check the objects of each tightened CRD",
-                    new.id,
-                    actions.Show(actions.every(kind)),
-                ),
-            ),
-        )
+        yield _stricter(new, bool(hurt), told)
+
+
+def _stricter(crd: Resource, is_certain: bool, evidence: str) -> Hazard:
+    show = actions.Show(actions.every(crds.defined_kind(crd.body)))
+    return Hazard(
+        "blocker" if is_certain else "warning",
+        crd.id,
+        f"{'will' if is_certain else 'may'} refuse or trim objects that are valid today",
+        evidence,
+        "Check the objects of that kind, and correct them first.",
+        (before("Check the objects of each tightened CRD", crd.id, show),),
+    )
 
 
 def _spares(

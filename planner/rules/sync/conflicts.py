@@ -14,7 +14,7 @@ from planner.kube.resource import Resource
 from planner.kube.webhooks import Webhook
 from planner.model import actions
 from planner.model.findings import Hazard, Outcome
-from planner.model.steps import before, paused
+from planner.model.steps import Step, before, paused
 from planner.rules.registry import rule
 from planner.yamlio.fields import dotted, get, mapping, mappings, select, string
 
@@ -106,48 +106,51 @@ def name_conflict(analysis: Analysis) -> Iterator[Hazard]:
 
     Fix: delete the old object just before the sync, or let the new one take another value.
     """
-    schedule = analysis.schedule
-    holders = {
+    owners = {
         claim: old
         for old in analysis.before
         for claim in _claims(old)
         if not old.owners or not pods.is_workload(old)
     }
-    for new in analysis.desired if holders else ():
+    for new in analysis.desired if owners else ():
         earlier = analysis.before.get(new.id)
         fresh = _claims(new) - (_claims(earlier) if earlier else set())
-        taken = {claim: holders[claim] for claim in sorted(fresh) if claim in holders}
+        taken = {claim: owners[claim] for claim in sorted(fresh) if claim in owners}
         for old, claims in grouped(taken, taken.__getitem__).items():
-            if old.id in analysis.desired:
-                frees = not _claims(analysis.desired[old.id]) & set(claims)
-                if frees and (schedule.applied_before(old.id, new.id) or pods.is_workload(old)):
-                    continue
-            elif analysis.removed.get(old.id) is Removal.PRUNED and not schedule.pruned_after(
-                old.id, schedule.first(new.id)
-            ):
-                continue
-            if pods.is_workload(new) and not _share_nodes(old, new, analysis):
-                continue
-            certain = (
-                new.id.kind in ("Service", "PriorityClass")
-                or old.id.kind == new.id.kind == "DaemonSet"
-            )
-            leaving = old.id in analysis.removed and not annotations.is_hook(old)
-            title = "delete each old object that is in the way; it is down until the sync"
-            yield Hazard(
-                "blocker" if certain else "warning",
-                new.id,
-                f"{'will' if certain else 'may'} collide with an object that is still there",
-                f"{old.id.shown} holds {listing(claims)}, and is not removed first.",
-                "Delete the old object just before the sync."
-                if leaving
-                else "Give one of the two another value.",
-                (paused(title, old.id, actions.Delete(old.id, may_be_gone=True)),)
-                if leaving
-                else (),
-                involves=(old.id,),
-            )
-            break
+            if _collide(old, new, claims, analysis):
+                yield _collision(old, new, claims, analysis)
+                break
+
+
+def _collide(old: Resource, new: Resource, claims: list[str], analysis: Analysis) -> bool:
+    schedule = analysis.schedule
+    if old.id in analysis.desired:
+        frees = _claims(analysis.desired[old.id]).isdisjoint(claims)
+        goes_first = frees and (schedule.applied_before(old.id, new.id) or pods.is_workload(old))
+    else:
+        is_pruned = analysis.removed.get(old.id) is Removal.PRUNED
+        goes_first = is_pruned and not schedule.pruned_after(old.id, schedule.first(new.id))
+    return not goes_first and (not pods.is_workload(new) or _share_nodes(old, new, analysis))
+
+
+def _collision(old: Resource, new: Resource, claims: list[str], analysis: Analysis) -> Hazard:
+    certain = (
+        new.id.kind in ("Service", "PriorityClass") or old.id.kind == new.id.kind == "DaemonSet"
+    )
+    fix, steps = "Give one of the two another value.", tuple[Step, ...]()
+    if old.id in analysis.removed and not annotations.is_hook(old):
+        title = "delete each old object that is in the way; it is down until the sync"
+        fix = "Delete the old object just before the sync."
+        steps = (paused(title, old.id, actions.Delete(old.id, may_be_gone=True)),)
+    return Hazard(
+        "blocker" if certain else "warning",
+        new.id,
+        f"{'will' if certain else 'may'} collide with an object that is still there",
+        f"{old.id.shown} holds {listing(claims)}, and is not removed first.",
+        fix,
+        steps,
+        involves=(old.id,),
+    )
 
 
 def _share_nodes(old: Resource, new: Resource, analysis: Analysis) -> bool:

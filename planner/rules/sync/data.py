@@ -1,6 +1,7 @@
 """The rule on data that an upgrade deletes or strands."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from planner.analysis.analysis import Analysis
 from planner.argocd import annotations
@@ -182,65 +183,82 @@ def _unmounted(claim: Resource, analysis: Analysis) -> Iterator[Hazard]:
         )
 
 
-def _stateful_claims(old: Resource, new: Resource | None, analysis: Analysis) -> Iterator[Hazard]:
+class _ClaimLoss(NamedTuple):
+    lost: list[ResourceId]
+    #: Each lost claim that the pods replace with a new, empty one.
+    replaced: list[tuple[Claim, Claim]]
+    #: The retention policy deletes them: with the StatefulSet, or when it scales down.
+    is_deleted: bool
+    shrinks: bool
+
+
+def _claim_loss(
+    old: Resource, new: Resource | None, successor: Resource | None, analysis: Analysis
+) -> _ClaimLoss:
     running = running_replicas(old, analysis)
-    successor = new or analysis.desired.get(analysis.successor(old.id) or old.id)
-    shrinks = bool(
-        new and string(new.spec, RETENTION, "whenScaled") == "Delete" and "replicas" in new.spec
-    )
+    spec = new.spec if new else {}
+    shrinks = string(spec, RETENTION, "whenScaled") == "Delete" and "replicas" in spec
     had = claims_of(old, running)
     has = claims_of(successor, 0 if shrinks else running) if successor else {}
-    is_recreated = new is not None and _is_recreated(old, new, analysis)
-    going = is_recreated or analysis.pruned.get(old.id) is Removal.PRUNED
-    deleted = going and string(old.spec, RETENTION, "whenDeleted") == "Delete"
+    deleted = _deletes_its_claims(old, new, analysis)
     used = {claim.id for claim in has.values()}
     lost = {
         slot: c
         for slot, c in had.items()
         if deleted or not (c.id in used or c.id in analysis.desired.referrers)
     }
-    if not lost or not (successor or old.id in analysis.pruned):
-        return
     wanted = claims_of(successor, 0) if successor and "replicas" in successor.spec else has
-    pairs = [
-        (claim, new_claim)
-        for slot, claim in lost.items()
-        if (new_claim := _new_claim(slot, had, wanted)) and new_claim.id != claim.id
+    replaced = [
+        (was, now)
+        for slot, was in lost.items()
+        if (now := _new_claim(slot, had, wanted)) and now.id != was.id
     ]
-    names = listing((claim.id.shown for claim in lost.values()), 3)
-    if deleted or (shrinks and not pairs):
+    return _ClaimLoss([claim.id for claim in lost.values()], replaced, deleted, shrinks)
+
+
+def _deletes_its_claims(old: Resource, new: Resource | None, analysis: Analysis) -> bool:
+    going = (new and _is_recreated(old, new, analysis)) or analysis.pruned.get(
+        old.id
+    ) is Removal.PRUNED
+    return going and string(old.spec, RETENTION, "whenDeleted") == "Delete"
+
+
+def _stateful_claims(old: Resource, new: Resource | None, analysis: Analysis) -> Iterator[Hazard]:
+    successor = new or analysis.desired.get(analysis.successor(old.id) or old.id)
+    loss = _claim_loss(old, new, successor, analysis)
+    if not loss.lost or not (successor or old.id in analysis.pruned):
+        return
+    names = listing((key.shown for key in loss.lost), 3)
+    severity: Severity = "blocker"
+    if loss.is_deleted or (loss.shrinks and not loss.replaced):
         consequence = "will have claims deleted, with their data"
-        told = f"Its retention policy deletes {names}."
-    elif pairs:
+        evidence = f"Its retention policy deletes {names}."
+    elif loss.replaced:
         consequence = "will start on new, empty claims"
-        told = (
-            f"Nothing will mount {names}: "
-            f"the pods ask for {listing((new_claim.id.shown for _, new_claim in pairs), 3)}."
-        )
+        asked = listing((claim.id.shown for _, claim in loss.replaced), 3)
+        evidence = f"Nothing will mount {names}: the pods ask for {asked}."
     else:
-        consequence = "will leave claims behind that nothing mounts"
-        told = f"The data stays in {names}."
-    moving = hand_over(pairs, [old], analysis) if pairs else ()
-    keeping = [retain([claim.id for claim in lost.values()])] if deleted or shrinks else []
-    fix = _HAND_OVER if moving else _COPY if pairs else "Copy out what you need first."
-    if new and analysis.policy.always_recreates(new, old) and deleted:
+        severity, consequence = "warning", "will leave claims behind that nothing mounts"
+        evidence = f"The data stays in {names}."
+    fix, steps = _keeping_the_data(old, new, loss, analysis)
+    yield Hazard(severity, old.id, consequence, evidence, fix, steps, involves=tuple(loss.lost))
+
+
+def _keeping_the_data(
+    old: Resource, new: Resource | None, loss: _ClaimLoss, analysis: Analysis
+) -> tuple[str, tuple[Step, ...]]:
+    moving = hand_over(loss.replaced, [old], analysis) if loss.replaced else ()
+    keeping = [retain(loss.lost)] if loss.is_deleted or loss.shrinks else []
+    fix = _HAND_OVER if moving else _COPY if loss.replaced else "Copy out what you need first."
+    if new and analysis.policy.always_recreates(new, old) and loss.is_deleted:
         fix = "Remove `Force=true`: with `Replace=true`, every sync deletes the StatefulSet."
-    elif deleted:
+    elif loss.is_deleted:
         what = "delete the StatefulSet and its pods, but keep its claims"
-        if new is None:
-            keeping.append(protect(old, analysis))
+        keeping += [] if new else [protect(old, analysis)]
         keeping.append(paused(what, old.id, actions.Delete(old.id, may_be_gone=True)))
-    if pairs:
-        keeping.append(_copying([(claim.id, new_claim.id) for claim, new_claim in pairs]))
-    yield Hazard(
-        "blocker" if deleted or pairs or shrinks else "warning",
-        old.id,
-        consequence,
-        told,
-        fix,
-        moving or tuple(keeping),
-        involves=tuple(claim.id for claim in lost.values()),
-    )
+    if loss.replaced:
+        keeping.append(_copying([(was.id, now.id) for was, now in loss.replaced]))
+    return fix, moving or tuple(keeping)
 
 
 def _new_claim(slot: tuple[str, int], had: Claims, has: Claims) -> Claim | None:

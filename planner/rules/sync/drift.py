@@ -79,26 +79,22 @@ def controller_owned_field(analysis: Analysis) -> Iterator[Hazard]:
                 yield _fight(resource, exposed, writer, analysis)
 
 
+def _loss(path: FieldPath) -> str:
+    if path == DATA:
+        return "will be emptied of what a controller wrote"
+    if path == REPLICAS:
+        return "will be scaled against the autoscaler"
+    return f"will lose {'the injected CA' if path[-1] == 'caBundle' else 'what a controller wrote'}"
+
+
 def _fight(resource: Resource, paths: list[FieldPath], writer: str, analysis: Analysis) -> Hazard:
     policy, path, live = analysis.policy, paths[0], analysis.live.get(resource.id)
     how = how_overwritten(resource, path, analysis)
     bundle = (
-        string(resource.body, *path)
-        if resource.type == kinds.CRD and path[-1] == "caBundle"
-        else ""
+        string(resource.body, *path) if (resource.type, path[-1]) == (kinds.CRD, "caBundle") else ""
     )
     placeholder = bundle and "BEGIN CERTIFICATE" not in secrets.decoded(bundle)
     refused = placeholder and resource.id in analysis.before and analysis.cluster.kube_minor >= 31
-    if refused:
-        consequence = "will be refused by the API server for a placeholder CA"
-    elif path == DATA:
-        consequence = "will be emptied of what a controller wrote"
-    elif path == REPLICAS:
-        consequence = "will be scaled against the autoscaler"
-    elif path[-1] == "caBundle":
-        consequence = "will lose the injected CA"
-    else:
-        consequence = "will lose what a controller wrote"
     replaced = policy.mode(resource) is Mode.REPLACE and not policy.forces(resource)
     own = replaced and "Replace=true" in annotations.sync_options(resource)
     dropping = ApplicationEdits(
@@ -119,7 +115,7 @@ def _fight(resource: Resource, paths: list[FieldPath], writer: str, analysis: An
     return Hazard(
         "blocker" if refused or (path == DATA and live and not is_blank(live)) else "warning",
         resource.id,
-        consequence,
+        "will be refused by the API server for a placeholder CA" if refused else _loss(path),
         f"{writer} A sync overwrites {field_listing(paths, resource)}: {how}.",
         fix,
         annotations=annotations.with_options(resource, remove=("Replace=true",)) if own else {},
@@ -128,6 +124,20 @@ def _fight(resource: Resource, paths: list[FieldPath], writer: str, analysis: An
         subjects=field_names(paths, resource),
         outcome=Outcome.REFUSED if refused else _outcome(resource, analysis),
     )
+
+
+def _ignored_in_vain(resource: Resource, analysis: Analysis) -> list[FieldPath]:
+    covered = [] if annotations.is_hook(resource) else analysis.ignored(resource)
+    defers = ignore.defers_to_managers(resource, analysis.policy)
+    if not covered and not defers:
+        return []
+    # An entry of argocd-cm covers every Application, so it counts only where harm is known.
+    known = [p for written in analysis.written_fields(resource) for p in written.paths]
+    known = [path for path in known if defers or not unignored(resource, [path], analysis)]
+    known += [path for path in analysis.random_fields(resource) if ignore.covers(covered, path)]
+    own = ignore.ignored_paths(resource, analysis.policy, analysis.live.get(resource.id), own=True)
+    written = (path for path in own or known if how_overwritten(resource, path, analysis))
+    return [path for path in written if not any(within(path, p) for p in _NEVER_WRITTEN)]
 
 
 @rule(
@@ -146,27 +156,7 @@ def ignore_not_respected(analysis: Analysis) -> Iterator[Hazard]:
     if analysis.policy.respects_ignores:
         return
     for resource in analysis.desired:
-        if resource.id in analysis.skipped:
-            continue
-        covered = [] if annotations.is_hook(resource) else analysis.ignored(resource)
-        defers = ignore.defers_to_managers(resource, analysis.policy)
-        if not covered and not defers:
-            continue
-        # An entry of argocd-cm covers every Application, so it counts only where harm is known.
-        known = [p for written in analysis.written_fields(resource) for p in written.paths]
-        if not defers:
-            known = [path for path in known if not unignored(resource, [path], analysis)]
-        known += [path for path in analysis.random_fields(resource) if ignore.covers(covered, path)]
-        own = ignore.ignored_paths(
-            resource, analysis.policy, analysis.live.get(resource.id), own=True
-        )
-        paths = [
-            path
-            for path in own or known
-            if how_overwritten(resource, path, analysis)
-            and not any(within(path, p) for p in _NEVER_WRITTEN)
-        ]
-        if paths:
+        if resource.id not in analysis.skipped and (paths := _ignored_in_vain(resource, analysis)):
             obstacle = why_not_respect(analysis)
             yield Hazard(
                 "warning",
@@ -197,8 +187,10 @@ def ignore_matches_nothing(analysis: Analysis) -> Iterator[Hazard]:
     if not analysis.policy.ignores:
         return
     by_name = grouped((resource.id for resource in analysis.new), lambda key: key.name)
-    by_kind = grouped((resource.id for resource in analysis.desired), lambda key: key.kind.lower())
+    listed = grouped((resource.id for resource in analysis.desired), lambda key: key.kind.lower())
+    by_kind = {kind: set(keys) for kind, keys in listed.items()}
     by_old_name = grouped(analysis.renames.values(), lambda rename: rename.old.name)
+    identity = analysis.upgrade.new.application
     for entry in analysis.policy.ignores:
         named = ResourceId(*(string(entry, key) for key in ResourceId._fields))
         if named.name:
@@ -208,31 +200,34 @@ def ignore_matches_nothing(analysis: Analysis) -> Iterator[Hazard]:
         if any(ignore.matches(entry, key) for key in keys):
             continue
         renamed = [rename.new for rename in renames if ignore.matches(entry, rename.old)]
-        alike = by_kind.get(named.kind.lower(), [])
-        namesakes = [
-            key
-            for key in keys
-            if key.kind.lower() == named.kind.lower() and key in analysis.desired
-        ]
-        meant = renamed or namesakes or (alike if len(alike) == 1 else [])
-        identity = analysis.upgrade.new.application
-        if not meant and identity and identity.application_set:
-            continue  # The template's entry may be for another of its Applications.
-        written = ", ".join(f"{key}: {value}" for key, value in named._asdict().items() if value)
-        right = [
-            f'{key}: "{v}"'
-            for key, v in (meant[0]._asdict() if meant else {}).items()
-            if (getattr(named, key) or key == "group") and getattr(named, key) != v
-        ]
-        yield Hazard(
-            "warning" if meant else "note",
-            meant[0] if meant else named,
-            "will not be covered by the `ignoreDifferences` entry meant for it"
-            if meant
-            else "will match no object in `ignoreDifferences`",
-            f"The entry {code(written)} matches nothing in the new version.",
-            f"Write {listing(map(code, right))} in the entry."
-            if right
-            else "Remove the entry, or correct it.",
-            subjects=(str(named),),
-        )
+        meant = renamed[0] if renamed else _intended(keys, by_kind.get(named.kind.lower(), set()))
+        # A template's entry may be for another of its Applications.
+        if meant or not (identity and identity.application_set):
+            yield _stale_entry(named, meant)
+
+
+def _intended(namesakes: list[ResourceId], of_its_kind: set[ResourceId]) -> ResourceId | None:
+    fitting = (key for key in namesakes if key in of_its_kind)
+    return next(fitting, next(iter(of_its_kind)) if len(of_its_kind) == 1 else None)
+
+
+def _stale_entry(named: ResourceId, meant: ResourceId | None) -> Hazard:
+    given = {key: value for key, value in named._asdict().items() if value or key == "group"}
+    written = ", ".join(f"{key}: {value}" for key, value in given.items() if value)
+    evidence = f"The entry {code(written)} matches nothing in the new version."
+    consequence, fix = (
+        "will match no object in `ignoreDifferences`",
+        "Remove the entry, or correct it.",
+    )
+    if meant:
+        consequence = "will not be covered by the `ignoreDifferences` entry meant for it"
+        right = [f'{key}: "{v}"' for key, v in meant._asdict().items() if given.get(key, v) != v]
+        fix = f"Write {listing(map(code, right))} in the entry." if right else fix
+    return Hazard(
+        "warning" if meant else "note",
+        meant or named,
+        consequence,
+        evidence,
+        fix,
+        subjects=(str(named),),
+    )

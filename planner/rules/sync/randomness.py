@@ -55,20 +55,7 @@ def render_nondeterministic(analysis: Analysis) -> Iterator[Hazard]:
             )
         elif paths := unignored(resource, analysis.random_fields(resource), analysis):
             random[resource.id] = paths
-    obstacles = {
-        key: _obstacle(analysis.desired[key], paths, analysis) for key, paths in random.items()
-    }
-    related = [
-        key for key, paths in random.items() if _has_certificate(analysis.desired[key], paths)
-    ]
-    if (
-        any(obstacles[key] for key in related)
-        or len({key in analysis.before for key in related}) > 1
-    ):
-        reason = (
-            "a certificate and its bundles must be ignored together, and not all of these can be"
-        )
-        obstacles |= {key: obstacles[key] or reason for key in related}
+    obstacles = _obstacles(random, analysis)
     for key, paths in random.items():
         resource, obstacle = analysis.desired[key], obstacles[key]
         restarts = pods.is_workload(resource)
@@ -119,6 +106,17 @@ def _value(resource: Resource, path: FieldPath) -> object:
 
 def _differs(old: Resource, new: Resource, path: FieldPath) -> bool:
     return _value(old, path) not in (None, _value(new, path))
+
+
+def _obstacles(
+    random: dict[ResourceId, list[FieldPath]], analysis: Analysis
+) -> dict[ResourceId, str]:
+    found = {key: _obstacle(analysis.desired[key], at, analysis) for key, at in random.items()}
+    related = [key for key, at in random.items() if _has_certificate(analysis.desired[key], at)]
+    if any(found[key] for key in related) or len({key in analysis.before for key in related}) > 1:
+        why = "a certificate and its bundles must be ignored together, and not all of these can be"
+        found |= {key: found[key] or why for key in related}
+    return found
 
 
 def _obstacle(resource: Resource, paths: list[FieldPath], analysis: Analysis) -> str:

@@ -7,8 +7,8 @@ from planner.analysis.states import first_names
 from planner.argocd import annotations
 from planner.common.text import code
 from planner.kube import kinds
-from planner.kube.resource import Resource
-from planner.model.findings import Hazard
+from planner.kube.resource import Resource, ResourceId
+from planner.model.findings import Hazard, Severity
 from planner.rules.registry import rule
 
 
@@ -25,31 +25,28 @@ def shared_resource(analysis: Analysis) -> Iterator[Hazard]:
     """
     fails = "FailOnSharedResource=true" in analysis.policy.options
     others = analysis.cluster.rest.rendered if analysis.cluster.rest and fails else {}
-    holders = first_names(others.items())
+    owners = first_names(others.items())
     leavers = first_names((other.name, other.old) for other in analysis.cluster.neighbours)
     for resource in analysis.desired:
         if resource.type == kinds.CRD or annotations.is_hook(resource):
             continue
-        keeper = analysis.new_owner(resource.id) or holders.get(resource.id, "")
+        keeper = analysis.new_owner(resource.id) or owners.get(resource.id, "")
         leaver = leavers.get(resource.id, "")
-        if keeper:
-            other = keeper
-        elif leaver:
-            other = leaver if fails else ""
-        else:
-            other = _tracker(resource, analysis)
-        if other:
-            yield Hazard(
-                "blocker" if fails and (keeper or not leaver) else "warning",
-                resource.id,
-                f"{'may' if leaver and not keeper else 'will'} fail the whole sync"
-                if fails
-                else "may be taken back and forth between two Applications",
-                f"Application {code(other)} has it too"
-                + (", and `FailOnSharedResource=true` is set." if fails else "."),
-                "Render it in one Application only. To move it, sync the other one first.",
-                new=resource.id not in analysis.old or bool(keeper and not leaver),
-            )
+        is_moving = bool(leaver and not keeper)
+        if (fails or not is_moving) and (other := keeper or leaver or _tracker(resource, analysis)):
+            is_new = resource.id not in analysis.old or bool(keeper and not leaver)
+            yield _shared(resource.id, other, fails, is_moving, is_new)
+
+
+def _shared(key: ResourceId, other: str, fails: bool, is_moving: bool, is_new: bool) -> Hazard:
+    consequence, option = "may be taken back and forth between two Applications", ""
+    if fails:
+        consequence = f"{'may' if is_moving else 'will'} fail the whole sync"
+        option = ", and `FailOnSharedResource=true` is set"
+    severity: Severity = "blocker" if fails and not is_moving else "warning"
+    evidence = f"Application {code(other)} has it too{option}."
+    fix = "Render it in one Application only. To move it, sync the other one first."
+    return Hazard(severity, key, consequence, evidence, fix, new=is_new)
 
 
 def _tracker(resource: Resource, analysis: Analysis) -> str:

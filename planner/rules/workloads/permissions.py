@@ -104,21 +104,28 @@ class _Rights:
             if why := why or _identity(analysis.in_use.get(was)):
                 yield "account", f"It falls back to `default` from {was.shown}, which {why}."
             return
-        heir = analysis.after.get(now)
-        if heir and (why := _identity(analysis.in_use.get(was))) and not _identity(heir):
+        account = analysis.after.get(now)
+        if account and (why := _identity(analysis.in_use.get(was))) and not _identity(account):
             yield "identity", f"{was.shown} {why}. Afterwards {now.shown} lacks that annotation."
-        if not had_token:
-            return
-        if not accounts.has_token(new, analysis.after):
+        if had_token:
+            yield from self._of_the_token(pair, was, now)
+
+    def _of_the_token(
+        self, pair: WorkloadUpdate, was: ResourceId, now: ResourceId
+    ) -> Iterator[tuple[str, str]]:
+        after, is_same = self._analysis.after, _same_program(pair)
+        if not accounts.has_token(pair.new, after):
             rights = self._uses(self._after, now) or (
-                self._uses(self._before, was) if _same_program(pair) else ""
+                self._uses(self._before, was) if is_same else ""
             )
-            if why := _vault(new) or (rights if self._is_alone(was, now) else ""):
+            if why := _vault(pair.new) or (rights if self._is_alone(was, now) else ""):
                 yield "token", f"Its token is no longer mounted, though {now.shown} {why}."
-        elif _same_program(pair) and (heir or was == now):
-            told = self._taken(was, now, _changed_words(pair))
-            if told:
-                yield "rules", f"Its image stays, and {now.shown} {told}."
+        elif (
+            is_same
+            and (now in after or was == now)
+            and (lost := self._taken(was, now, _changed_words(pair)))
+        ):
+            yield "rules", f"Its image stays, and {now.shown} {lost}."
 
     def _find_is_alone(self, was: ResourceId, now: ResourceId) -> bool:
         """No user of the account keeps a token, so its rights are not meant for another."""

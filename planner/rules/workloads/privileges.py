@@ -94,10 +94,8 @@ def _of_roles(analysis: Analysis) -> Iterator[Hazard]:
     ours = {what for held in had.values() for what, by in held.items() if by.id in analysis.old}
     gains: dict[ResourceId, dict[ResourceId, list[str]]] = defaultdict(dict)
     for subject, held in has.items():
-        old_object = analysis.old_object(subject)
-        known = [
-            key for key in (old_object.id if old_object else None, earlier.get(subject)) if key
-        ]
+        was = analysis.old_object(subject)
+        known = list(filter(None, [was.id if was else None, earlier.get(subject)]))
         is_new = not known and subject.type == kinds.SERVICE_ACCOUNT
         old = ours if is_new else {what for key in (subject, *known) for what in had.get(key, ())}
         if _EVERYTHING in old:
@@ -107,15 +105,19 @@ def _of_roles(analysis: Analysis) -> Iterator[Hazard]:
             blamed = role if role and role in analysis.desired else binding.id
             if what not in old and blamed in analysis.desired:
                 gains[blamed].setdefault(subject, []).append(what)
-    for key, gained in gains.items():
-        told = [
-            f"{subject.shown} can now {listing([_EVERYTHING] if _EVERYTHING in what else what)}."
-            for subject, what in gained.items()
-        ]
-        is_more = _EVERYTHING not in ours and any(set(what) - ours for what in gained.values())
-        found = _hazard(key, "will grant dangerous rights", told, [s.name for s in gained])
-        is_outsider = any(subject.type != kinds.SERVICE_ACCOUNT for subject in gained)
-        yield found if is_more or is_outsider else replace(found, severity="note")
+    yield from (_gain(key, gained, ours) for key, gained in gains.items())
+
+
+def _gain(role: ResourceId, gained: dict[ResourceId, list[str]], ours: set[str]) -> Hazard:
+    """`ours` are the rights that the old version has under any account."""
+    evidence = [
+        f"{subject.shown} can now {listing([_EVERYTHING] if _EVERYTHING in what else what)}."
+        for subject, what in gained.items()
+    ]
+    is_more = _EVERYTHING not in ours and any(set(what) - ours for what in gained.values())
+    found = _hazard(role, "will grant dangerous rights", evidence, [s.name for s in gained])
+    is_outsider = any(subject.type != kinds.SERVICE_ACCOUNT for subject in gained)
+    return found if is_more or is_outsider else replace(found, severity="note")
 
 
 def _powers(workload: Resource) -> Iterator[tuple[str, str]]:

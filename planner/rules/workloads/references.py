@@ -13,6 +13,7 @@ from planner.kube import kinds, pods, secrets
 from planner.kube.references import Effect, Reference, references, takes_its_secret_along, targets
 from planner.kube.resource import Resource, ResourceId
 from planner.model.findings import Hazard, Outcome
+from planner.model.steps import Step
 from planner.rules.registry import rule
 from planner.rules.remedies.references import repoint
 from planner.rules.workloads.endpoints import (
@@ -90,7 +91,10 @@ def _successor(key: ResourceId, analysis: Analysis) -> str:
 def _check(referrer: Resource, ref: Reference, analysis: Analysis) -> Fault | None:
     target = ref.target
     if target in analysis.desired:
-        return _part_missing(referrer, ref, analysis)
+        # What the old version asked for and never rendered, something else must supply.
+        earlier = analysis.before.get(referrer.id)
+        asked = targets(earlier).get(target, []) if earlier else []
+        return (_missing_key if target.type in kinds.DATA else _missing_port)(ref, asked, analysis)
     if (
         prerequisites.is_built_in(target)
         or target in analysis.desired.makers
@@ -99,17 +103,7 @@ def _check(referrer: Resource, ref: Reference, analysis: Analysis) -> Fault | No
         return None
     named, maker = f"{ref.verb} {target.shown}", analysis.old.makers.get(target)
     if removal := analysis.pruned.get(target):
-        may_be_made = target.type in kinds.DATA
-        if may_be_made and analysis.controllers.creators(target):
-            return None
-        if ref.verb == "grants rights to" and not _loses_rights(referrer, target, analysis):
-            return None
-        when = "this upgrade removes" if removal is Removal.PRUNED else "the next prune removes"
-        return Fault(
-            ref.certain and removal is Removal.PRUNED,
-            f"{named}, which {when}.{_successor(target, analysis)}",
-            ref,
-        )
+        return _removed(referrer, ref, removal, analysis)
     if maker and (maker.id in analysis.pruned or maker.id in analysis.desired):
         deleted = takes_its_secret_along(maker)
         outcome = "goes with it" if deleted else "is no longer renewed"
@@ -134,45 +128,64 @@ def _loses_rights(binding: Resource, account: ResourceId, analysis: Analysis) ->
     return successor is not None and successor not in targets(binding)
 
 
-def _part_missing(referrer: Resource, ref: Reference, analysis: Analysis) -> Fault | None:
+def _removed(
+    referrer: Resource, ref: Reference, removal: Removal, analysis: Analysis
+) -> Fault | None:
+    target, is_pruned = ref.target, removal is Removal.PRUNED
+    if target.type in kinds.DATA and analysis.controllers.creators(target):
+        return None
+    if ref.verb == "grants rights to" and not _loses_rights(referrer, target, analysis):
+        return None
+    when = "this upgrade removes" if is_pruned else "the next prune removes"
+    message = f"{ref.verb} {target.shown}, which {when}.{_successor(target, analysis)}"
+    return Fault(ref.certain and is_pruned, message, ref)
+
+
+def _missing_key(ref: Reference, asked: list[Reference], analysis: Analysis) -> Fault | None:
     target, old = analysis.desired[ref.target], analysis.old.get(ref.target)
-    earlier = analysis.before.get(referrer.id)
-    # What the old version asked for and never rendered, something else must supply.
-    asked = targets(earlier).get(ref.target, []) if earlier else []
-    if target.type in kinds.DATA and ref.keys:
-        had = secrets.entries(old) if old else {}
-        missing = [
-            key
-            for key in ref.keys
-            if key not in secrets.entries(target)
-            and (key in had or not any(key in r.keys for r in asked))
-        ]
-        if not missing or (is_blank(target) and not had) or ref.target in analysis.desired.makers:
-            return None
-        if not had.keys() & missing and analysis.controllers.permissions.has_writer(ref.target):
-            return None
-        lingers = old and all(key in mapping(old.body, "stringData") for key in missing)
+    had = secrets.entries(old) if old else {}
+    supplied = {key for earlier in asked for key in earlier.keys} - had.keys()
+    missing = [
+        key for key in ref.keys if key not in secrets.entries(target) and key not in supplied
+    ]
+    if not missing or (is_blank(target) and not had) or ref.target in analysis.desired.makers:
+        return None
+    if had.keys().isdisjoint(missing):
         live = analysis.live.get(ref.target)
-        if live and all(key in secrets.entries(live) and key not in had for key in missing):
+        is_there = live and secrets.entries(live).keys() >= set(missing)
+        if analysis.controllers.permissions.has_writer(ref.target) or is_there:
             return None
-        return Fault(
-            not lingers,
-            f"{ref.verb} key {listing(map(code, missing))} of {ref.target.shown}, "
-            "which the new version lacks.",
-        )
+    lingers = old and mapping(old.body, "stringData").keys() >= set(missing)
+    what = f"key {listing(map(code, missing))} of {ref.target.shown}"
+    return Fault(not lingers, f"{ref.verb} {what}, which the new version lacks.")
+
+
+def _missing_port(ref: Reference, asked: list[Reference], analysis: Analysis) -> Fault | None:
+    target, old = analysis.desired[ref.target], analysis.old.get(ref.target)
     if (
-        target.type == kinds.SERVICE
-        and ref.port is not None
-        and target.spec.get("type") != "ExternalName"
+        target.type != kinds.SERVICE
+        or ref.port is None
+        or target.spec.get("type") == "ExternalName"
     ):
-        standing = old and not has_port(old, ref.port) and any(r.port == ref.port for r in asked)
-        if not has_port(target, ref.port) and not standing:
-            return Fault(
-                True,
-                f"{ref.verb} port {code(ref.port)} of {ref.target.shown}, "
-                "which the new version lacks.",
-            )
-    return None
+        return None
+    standing = old and not has_port(old, ref.port) and any(r.port == ref.port for r in asked)
+    if has_port(target, ref.port) or standing:
+        return None
+    what = f"port {code(ref.port)} of {ref.target.shown}"
+    return Fault(True, f"{ref.verb} {what}, which the new version lacks.")
+
+
+def _remedy(
+    referrer: Resource, found: list[Fault], analysis: Analysis
+) -> tuple[str, tuple[Step, ...]]:
+    refs = [fault.ref for fault in found if fault.ref and referrer.id not in analysis.desired]
+    steps = tuple(filter(None, (repoint(referrer, ref, analysis) for ref in refs)))
+    if all(fault.is_prerequisite for fault in found):
+        return "Create it before the sync, or name one that you have.", steps
+    return (
+        "Repoint it." if steps else "Point it at what replaces the target, or keep the target.",
+        steps,
+    )
 
 
 def _hazard(referrer: Resource, found: list[Fault], analysis: Analysis) -> Hazard:
@@ -191,22 +204,14 @@ def _hazard(referrer: Resource, found: list[Fault], analysis: Analysis) -> Hazar
         "need something that does not exist" if is_needed else "point at something that is gone"
     )
     outcome = "not be able to start pods" if stops else absent
-    steps = []
-    if referrer.id not in analysis.desired:
-        steps = [repoint(referrer, fault.ref, analysis) for fault in found if fault.ref]
-    if is_needed:
-        fix = "Create it before the sync, or name one that you have."
-    elif any(steps):
-        fix = "Repoint it."
-    else:
-        fix = "Point it at what replaces the target, or keep the target."
+    fix, steps = _remedy(referrer, found, analysis)
     return Hazard(
         "blocker" if certain else "warning",
         referrer.id,
         f"{'will' if certain else 'may'} {outcome}",
         " ".join(list(dict.fromkeys(f"It {fault.told}" for fault in found))[:3]),
         fix,
-        tuple(filter(None, steps)),
+        steps,
         subjects=tuple(dotted(fault.ref.path, referrer.body) for fault in found if fault.ref),
         outcome=Outcome.NO_PODS if stops and not is_needed else None,
     )

@@ -91,30 +91,41 @@ def _other_owner(
     kept = pair.stores[store]
     if _prepares(pair.new, kept, _CHOWNS, analysis.after):
         return ""
-    # With OnRootMismatch the kubelet looks only at the top folder, which has that group already.
-    is_skipped = group == was_group and has.get("fsGroupChangePolicy") == "OnRootMismatch"
     regroups = group is not None and volumes.takes_fs_group(kept, pair.new, analysis.after)
-    groups = {new.group, group, *map(integer, sequence(has, "supplementalGroups"))}
     if new.user is not None and new.user != old.user:
-        was = "the image's user" if old.user is None else f"user {old.user}"
-        told = f"runs as user {new.user}, and {was} wrote the files on {store.shown}."
-        if group is None:
-            return f"{told} There is no `fsGroup`."
-        if not regroups or is_skipped:
-            return f"{told} `fsGroup` will not be applied to them."
+        # With OnRootMismatch the kubelet looks only at the top folder, which has that group.
+        is_skipped = group == was_group and has.get("fsGroupChangePolicy") == "OnRootMismatch"
         must_own = program_in(new.image.name).checks_owner or _prepares(
             pair.old, store, _CHOWNS, analysis.before
         )
-        if must_own and old.user is not None:
-            return f"{told} `fsGroup` changes their group, and not their owner."
-    elif old.user == 0:
-        return (
-            "" if regroups else f"no longer runs as root, which wrote the files on {store.shown}."
+        why = _why_not_by_group(
+            group, regroups and not is_skipped, must_own and old.user is not None
         )
-    elif not regroups:
-        for lost in (was_group, None if new.group is None else old.group):
-            if lost is not None and lost not in groups:
-                return f"leaves group {lost}, to which the files on {store.shown} belong."
+        was = "the image's user" if old.user is None else f"user {old.user}"
+        return why and f"runs as user {new.user}, and {was} wrote the files on {store.shown}. {why}"
+    return "" if regroups else _lost_access(old, new, store)
+
+
+def _why_not_by_group(group: int | None, is_applied: bool, must_own: bool) -> str:
+    if group is None:
+        return "There is no `fsGroup`."
+    if not is_applied:
+        return "`fsGroup` will not be applied to them."
+    return "`fsGroup` changes their group, and not their owner." if must_own else ""
+
+
+def _lost_access(old: Container, new: Container, store: Store) -> str:
+    if old.user == 0:
+        return f"no longer runs as root, which wrote the files on {store.shown}."
+    had, has = (mapping(container.pod, "securityContext") for container in (old, new))
+    groups = {
+        new.group,
+        integer(has, "fsGroup"),
+        *map(integer, sequence(has, "supplementalGroups")),
+    }
+    for lost in (integer(had, "fsGroup"), None if new.group is None else old.group):
+        if lost is not None and lost not in groups:
+            return f"leaves group {lost}, to which the files on {store.shown} belong."
     return ""
 
 
