@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -163,6 +164,13 @@ def test_a_fresh_install_works_outside_the_checkout(cli, tmp_path, monkeypatch, 
     assert str(tmp_path / "fresh") in shell(
         "fresh/bin/python", "-c", "import planner; print(planner)"
     )
+
+    write("made/all.jsonnet", "[]")
+    for verb, to, extra in (("plan", "made", "jsonnet"), ("rehearse", "dapr/1.9.6", "rehearse")):
+        done = subprocess.run(
+            ["fresh/bin/planner", verb, "--to", to], capture_output=True, text=True
+        )
+        assert done.returncode == 2 and f"pip install '.[{extra}]'" in done.stderr, done.stderr
 
     shutil.copytree(MAILROOM, "chart")
     words = ("--source=chart", "--from=1.0.0", "--to=2.0.0", "--values=chart/values.yaml")

@@ -200,8 +200,10 @@ class OtherApplications:
     def _by_plugin(self, harm: Harm, app: Application) -> Harm | None:
         """What a plugin reads is not known unless it is mapped, but it is told the files' names."""
         mapped = self._before.repositories.argocd.plugins
-        told = [s["plugin"] for s in app.sources if s.get("plugin") and not plugin_for(s, mapped)]
-        named = _mentioned(harm.files, repr(told))
+        settings = [
+            s["plugin"] for s in app.sources if s.get("plugin") and not plugin_for(s, mapped)
+        ]
+        named = _mentioned(harm.files, repr(settings))
         return harm._replace(files=named, doubt="its plugin is not mapped") if named else None
 
     def _of_lost_parents(self, edited: frozenset[Path]) -> Iterator[Harm]:

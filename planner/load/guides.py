@@ -11,6 +11,7 @@ from planner.common.errors import PlannerError
 from planner.common.shipped import SHIPPED
 from planner.kube import pods
 from planner.kube.inventory import Inventory
+from planner.kube.kinds import Kind
 from planner.load import settings_file
 from planner.model.guide import (
     Component,
@@ -94,24 +95,18 @@ def _fact(fact: Body, component: Component, namespace: str) -> Fact:
     if move := fact.get("move"):
         return MoveFact(*common, key_path(move["old"]), key_path(move["new"]))
     if written := fact.get("written"):
-        return WrittenFact(
-            *common,
-            (written["group"], written["kind"]),
-            written["name"],
-            tuple(written["pointers"]),
-        )
+        return WrittenFact(*common, _kind(written), written["name"], tuple(written["pointers"]))
     if step := fact.get("step"):
         commands = (
             c.replace("{namespace}", shlex.quote(namespace)) for c in strings(step, "commands")
         )
         return StepFact(*common, step["when"], step["severity"], step["title"], tuple(commands))
     rename = fact["rename"]
-    instance = (
-        (rename["instance"]["group"], rename["instance"]["kind"]) if "instance" in rename else None
-    )
-    referrers = tuple(
-        (referrer["kind"], referrer["name"]) for referrer in mappings(rename, "holders")
-    )
-    return RenameFact(
-        *common, ("", rename["kind"]), rename["old"], rename["new"], instance, referrers
-    )
+    instance = _kind(rename["instance"]) if "instance" in rename else None
+    referrers = tuple((one["kind"], one["name"]) for one in mappings(rename, "holders"))
+    names = (rename["old"], rename["new"])
+    return RenameFact(*common, ("", rename["kind"]), *names, instance, referrers)
+
+
+def _kind(entry: Body) -> Kind:
+    return entry["group"], entry["kind"]

@@ -58,7 +58,7 @@ def release_of(
         application=side.application,
         components=components,
         facts=facts,
-        render_faults={key: told for part in parts for key, told in part.faults},
+        render_faults={key: why for part in parts for key, why in part.faults},
         scripts_not_run=tuple(name for part in parts for name in part.scripts_not_run),
     )
 

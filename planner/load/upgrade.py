@@ -218,8 +218,8 @@ def _left_out(
     context: RenderContext, rendered: Inventory, new: Release, cluster: Cluster
 ) -> Iterator[NotChecked]:
     if context.application:
-        told = unsupported_fields(context.application, context.repositories.argocd)
-        yield from (NotChecked(Reason.FIELD_NOT_USED, text) for text in told)
+        messages = unsupported_fields(context.application, context.repositories.argocd)
+        yield from (NotChecked(Reason.FIELD_NOT_USED, text) for text in messages)
     if excluded := [code(kind[1]) for kind in rendered.by_kind if kind not in new.objects.by_kind]:
         message = f"Argo CD excludes {listing(excluded)} objects, so they are not in this plan."
         yield NotChecked(Reason.EXCLUDED, message)

@@ -101,8 +101,12 @@ class OtherApplications(NamedTuple):
         """A sentence on how much was looked at."""
         number = len(self.of_kind(kind)) if kind else sum(map(len, self.rendered.values()))
         what = count(number, f"{code(kind[1])} object" if kind else "object")
-        told = f"Checked {what} in {count(self.total - len(self.unread), 'other Application')}."
-        return f"{told} {listing(map(code, self.unread))} did not render." if self.unread else told
+        checked = f"Checked {what} in {count(self.total - len(self.unread), 'other Application')}."
+        return (
+            f"{checked} {listing(map(code, self.unread))} did not render."
+            if self.unread
+            else checked
+        )
 
 
 class Child(NamedTuple):

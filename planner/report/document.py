@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -153,21 +153,13 @@ class Document:
     def flagged(self) -> set[ResourceId]:
         return {f.resource for f in self.plan.findings if f.severity != "note"}
 
+    def outline(self, f: Finding) -> Hashable:
+        """All that is shown of a finding, but for its object, its evidence and its steps."""
+        state = (self.gate.is_standing(f), f.patched, f.accepted, f.since, f.only_at_install)
+        return f.severity, f.rule, f.hazard.consequence, fix_of(f), state
+
     def causes(self, wanted: Callable[[Finding], object] = lambda _: True) -> list[Cause]:
-        groups = grouped(
-            filter(wanted, self.plan.findings),
-            lambda f: (
-                f.severity,
-                f.rule,
-                f.hazard.consequence,
-                fix_of(f),
-                self.gate.is_standing(f),
-                f.patched,
-                f.accepted,
-                f.since,
-                f.only_at_install,
-            ),
-        )
+        groups = grouped(filter(wanted, self.plan.findings), self.outline)
         causes = (Cause(alike, self.gate.is_standing(alike[0])) for alike in groups.values())
         return sorted(causes, key=lambda c: (SEVERITIES.index(c.first.severity), c.is_standing))
 

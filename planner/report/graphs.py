@@ -23,11 +23,8 @@ def dot(document: Document) -> str:
     """Each arrow leads from what is needed to what needs it."""
 
     def quoted(text: object) -> str:
-        return (
-            '"'
-            + one_line(str(text)).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
-            + '"'
-        )
+        inner = one_line(str(text)).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+        return f'"{inner}"'
 
     plan = document.plan
     flagged = document.flagged

@@ -50,7 +50,7 @@ def summary_of(document: Document) -> str:
     if document.is_routine:
         return f"{inline(document.overview)}."
     topics = summary.topics(document.plan, 6).items()
-    lines = (f"- **{topic.capitalize()}:** {inline(told)}" for topic, told in topics)
+    lines = (f"- **{topic.capitalize()}:** {inline(sentence)}" for topic, sentence in topics)
     return "\n".join([f"{inline(summary.headline(document.plan))}.", "", *lines]).strip()
 
 

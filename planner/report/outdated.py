@@ -49,14 +49,8 @@ def as_markdown(found: Outdated) -> str:
 
 
 def as_json(found: Outdated) -> str:
-    keys = [
-        "application",
-        "name",
-        "current",
-        "latest",
-        *["verdict", "safe_to"] * found.is_planned,
-        "error",
-    ]
+    planned = ["verdict", "safe_to"] if found.is_planned else []
+    keys = ["application", "name", "current", "latest", *planned, "error"]
     return dumps(
         applications=[{key: getattr(row, key) for key in keys} for row in found.rows],
         not_checked=[note.message for note in found.not_checked],

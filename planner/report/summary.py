@@ -45,7 +45,7 @@ def topics(plan: Plan, most: int) -> dict[str, str]:
         "new rights": listing(summary.rights, most),
         "new exposure": listing(summary.exposure, most),
     }
-    return {topic: told for topic, told in found.items() if told}
+    return {topic: words for topic, words in found.items() if words}
 
 
 def _tally(plan: Plan) -> str:
@@ -65,15 +65,15 @@ def _on_merge(plan: Plan) -> str:
 def _on_revert(plan: Plan) -> str:
     if plan.rollback is None or not plan.changes:
         return ""
-    told = {"safe": "is safe", "review": "needs care", "blocked": "is not safe"}
-    return f"revert {told[plan.rollback.verdict]}"
+    words = {"safe": "is safe", "review": "needs care", "blocked": "is not safe"}
+    return f"revert {words[plan.rollback.verdict]}"
 
 
 def in_one_line(plan: Plan) -> str:
-    told = (
+    words = (
         text if topic == "images" else f"{topic} {text}" for topic, text in topics(plan, 2).items()
     )
-    return "; ".join(filter(None, [_tally(plan), *told, _on_merge(plan), _on_revert(plan)]))
+    return "; ".join(filter(None, [_tally(plan), *words, _on_merge(plan), _on_revert(plan)]))
 
 
 def headline(plan: Plan) -> str:

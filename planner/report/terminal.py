@@ -50,8 +50,8 @@ def text(document: Document, verbose: bool = False, for_more: str = "--verbose")
     is_short = document.is_routine and not verbose
     head = [headline(document), plain(document.overview if is_short else summary.headline(plan))]
     if not is_short:
-        for topic, told in summary.topics(plan, most).items():
-            head += wrapped(told, f"  {topic:<14}", 16)
+        for topic, sentence in summary.topics(plan, most).items():
+            head += wrapped(sentence, f"  {topic:<14}", 16)
     if plan.hops:
         head.append(plain(f"Hops: {', '.join(plan.hops)}"))
     findings = [cause_lines(cause, most) for cause in document.causes()]

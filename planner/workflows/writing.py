@@ -129,13 +129,13 @@ def _note(harm: Harm) -> str:
 def _refusal(harms: list[Harm], has_chosen: bool) -> str:
     names = listing(files.shown(file) for file in sorted({f for h in harms for f in h.files}))
     verb = "might" if all(harm.doubt for harm in harms) else "would"
-    told = f"nothing was written, since the edit of {names} {verb} also change "
-    told += f"{listing((harm.label for harm in harms), 20)}. "
+    message = f"nothing was written, since the edit of {names} {verb} also change "
+    message += f"{listing((harm.label for harm in harms), 20)}. "
     if doubted := next((harm for harm in harms if harm.doubt), None):
-        told += f"For {doubted.label} that is not certain, as {shorten(doubted.doubt, 300)}. "
+        message += f"For {doubted.label} that is not certain, as {shorten(doubted.doubt, 300)}. "
     if not has_chosen:
-        return f"{told}Name the Application with --application"
+        return f"{message}Name the Application with --application"
     more = shlex.join(
         word for name in dict.fromkeys(h.name for h in harms) for word in ("--also", name)
     )
-    return f"{told}If that is meant, add {more}. If not, give each a file of its own"
+    return f"{message}If that is meant, add {more}. If not, give each a file of its own"

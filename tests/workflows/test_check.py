@@ -133,3 +133,14 @@ def test_children_that_need_each_other_or_nothing_get_no_wave(repo):
     repo.app("other", [o.widget(), o.secret(password="a")])
     repo.app("root", source=o.folder_source("apps"), file="root.yaml")
     assert not findings(repo.check())
+
+
+def test_a_standing_warning_is_not_new_and_counts_all_the_same(repo, cli):
+    repo.app("web", [o.noted(o.account(), {o.WAVE: "first"})])
+    (entry,) = repo.check("--fail-on=warning", code=1)["applications"]
+    alone = cli.json("--application=apps/web.yaml", "--from=./web", "--to=./web")
+    assert [(f["severity"], f["new"]) for f in alone["findings"]] == [("warning", False)]
+    assert entry["plan"]["findings"] == alone["findings"] and entry["verdict"] == "review"
+    for form in ("text", "markdown", "html"):
+        said = cli.run("check", f"--format={form}").stdout
+        assert "annotation-ignored" in said and "not new" not in said and "Standing" not in said

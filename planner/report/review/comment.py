@@ -56,8 +56,8 @@ def _line(group: Group) -> str:
 
 def _caveats(group: Group) -> list[str]:
     """Only for a safe one, whose line may be all that is read of it."""
-    told = caveats(group[0]) if group[0].verdict == "safe" else []
-    return [f"- {inline(caveat)}" for caveat in told]
+    found = caveats(group[0]) if group[0].verdict == "safe" else []
+    return [f"- {inline(caveat)}" for caveat in found]
 
 
 def _item(group: Group) -> str:

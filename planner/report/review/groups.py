@@ -10,7 +10,7 @@ from planner.model.actions import Action, KubectlAction, MergePatch
 from planner.model.plan import Plan
 from planner.model.review import VERDICTS, Entry
 from planner.model.steps import Step
-from planner.report.document import Document, fix_of
+from planner.report.document import Document
 from planner.report.review.titles import caveats
 from planner.yamlio.fields import Json
 
@@ -48,22 +48,8 @@ def _content(entry: Entry) -> object:
     def unnamed(key: ResourceId) -> ResourceId | None:
         return None if (key.type, key.name) == (kinds.APPLICATION, plan.name) else key
 
-    found = [
-        (
-            unnamed(f.resource),
-            f.rule,
-            f.severity,
-            f.hazard.consequence,
-            f.hazard.evidence,
-            fix_of(f),
-            entry.gate.is_standing(f),
-            f.patched,
-            f.accepted,
-            f.since,
-            f.steps,
-        )
-        for f in plan.findings
-    ]
+    outline = Document(plan, entry.gate).outline
+    found = [(unnamed(f.resource), outline(f), f.hazard.evidence, f.steps) for f in plan.findings]
     steps = [(step.label, _without_name(step.title, plan.name)) for step in plan.steps]
     return plan.changes, found, steps, plan.patches, plan.application_edits
 

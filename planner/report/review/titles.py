@@ -77,14 +77,14 @@ def title_of_review(review: Review) -> str:
 
 
 def messages(review: Review) -> list[str]:
-    told = [note.message for note in review.not_checked]
+    found = [note.message for note in review.not_checked]
     if review.unread_files:
-        told.append(
+        found.append(
             f"No known Application reads {listing(map(code, review.unread_files), _MOST_FILES)}. "
             "If they make Applications, name them under `roots` in planner.yaml. Otherwise "
             "plan them with `planner plan`, or exempt them under `ignore`."
         )
-    return told
+    return found
 
 
 def shard_suffix(review: Review) -> str:
