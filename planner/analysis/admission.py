@@ -97,14 +97,11 @@ def _growth(old: Resource, new: Resource, states: States) -> Iterator[Refusal]:
         return
     live = states.live.get(new.id)
     known = states.after.storage_class(string((live or new).spec, "storageClassName"))
+    field, is_fixed = dotted(_STORAGE), known and known.body.get("allowVolumeExpansion") is not True
     if live and get(live.body, "status", "phase") == "Pending":
-        yield Refusal(dotted(_STORAGE), "cannot grow while the claim is not bound", True)
-    elif new.spec.get("storageClassName") == "" or (
-        known and known.body.get("allowVolumeExpansion") is not True
-    ):
-        yield Refusal(
-            dotted(_STORAGE), "cannot grow, since its class does not allow expansion", True
-        )
+        yield Refusal(field, "cannot grow while the claim is not bound", True)
+    elif new.spec.get("storageClassName") == "" or is_fixed:
+        yield Refusal(field, "cannot grow, since its class does not allow expansion", True)
 
 
 def _as_applied(new: Resource, states: States) -> Resource:

@@ -31,6 +31,10 @@ class Analysis(States):
     def successor(self, key: ResourceId) -> ResourceId | None:
         return self.renames[key].new if key in self.renames else None
 
+    def new_id(self, key: ResourceId) -> ResourceId:
+        """That of its successor, or its own if it is not renamed."""
+        return self.successor(key) or key
+
     @cached_property
     def workload_updates(self) -> dict[ResourceId, WorkloadUpdate]:
         """Each workload of the new version that takes over from one of the old, by its new id."""
@@ -66,8 +70,7 @@ class Analysis(States):
 
     def new_object(self, old: ResourceId) -> Resource | None:
         """What an object of today is after the sync, under whichever name or kind."""
-        key = self._new_workloads.get(old) or self.successor(old) or old
-        return self.after.get(key)
+        return self.after.get(self._new_workloads.get(old) or self.new_id(old))
 
     def old_object(self, new: ResourceId) -> Resource | None:
         """What an object is today, under whichever name or kind."""

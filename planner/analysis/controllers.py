@@ -4,7 +4,7 @@ The evidence is what its RBAC lets it write, narrowed by what it mounts, serves 
 """
 
 from collections import defaultdict
-from functools import cached_property
+from functools import cache, cached_property
 
 from planner.kube import kinds, pods, secrets, webhooks
 from planner.kube.inventory import Inventory
@@ -34,28 +34,26 @@ _SHARED_GROUPS = {group for group, _ in (*SHAPES, *MAKERS)} | {
 class Controllers:
     def __init__(self, objects: Inventory) -> None:
         self.objects = objects
-        self._reconcilers: dict[Kind, list[Resource]] = {}
-        self._installers: dict[Kind, list[Resource]] = {}
-        self._injectors: dict[Resource, list[Resource]] = {}
+        self.reconcilers = cache(self._find_reconcilers)
+        self.injectors = cache(self._find_injectors)
+        self._installers = cache(self._find_installers)
+        self._mentioned_by = cache(self._find_mentioned_names)
         self._readers: dict[tuple[Kind, Scope], list[Resource]] = {}
         self._possible_creators: dict[tuple[Kind, Scope], list[Resource]] = {}
-        self._mentions: dict[ResourceId, frozenset[str]] = {}
         self._mentioners: dict[AuthorizedWorkloads, dict[str, list[Resource]]] = {}
 
     @cached_property
     def permissions(self) -> Permissions:
         return Permissions(self.objects)
 
-    def _mentioned_by(self, workload: Resource) -> frozenset[str]:
+    def _find_mentioned_names(self, workload: Resource) -> frozenset[str]:
         """The names in its command or environment, or in a ConfigMap that it reads."""
-        if workload.id not in self._mentions:
-            names = set(pods.mentioned_names(workload))
-            for ref in references(workload):
-                if ref.target.type == kinds.CONFIG_MAP and ref.target in self.objects:
-                    for text in secrets.entries(self.objects[ref.target]).values():
-                        names |= pods.names_in(str(text))
-            self._mentions[workload.id] = frozenset(names)
-        return self._mentions[workload.id]
+        names = set(pods.mentioned_names(workload))
+        for ref in references(workload):
+            if ref.target.type == kinds.CONFIG_MAP and ref.target in self.objects:
+                for text in secrets.entries(self.objects[ref.target]).values():
+                    names |= pods.names_in(str(text))
+        return frozenset(names)
 
     def _mentioning(self, holders: AuthorizedWorkloads, name: str) -> list[Resource]:
         if holders not in self._mentioners:
@@ -65,21 +63,17 @@ class Controllers:
                     index[mentioned].append(workload)
         return self._mentioners[holders].get(name, [])
 
-    def reconcilers(self, kind: Kind) -> list[Resource]:
+    def _find_reconcilers(self, kind: Kind) -> list[Resource]:
         """Writing a kind's status is the sure sign. Weaker ones count only beside its CRD."""
-        if kind not in self._reconcilers:
-            group, plural = kind[0], self.objects.plural(kind)
-            can = self.permissions.who_can
-            tiers = [[a for a in can(WRITE, group, f"{plural}/status") if a.explicit]]
-            if kind in self.objects.crds:
-                writers = can(WRITE, group, plural)
-                tiers += [[access for access in writers if access.explicit], writers]
-            running = (
-                [a.workload for a in tier if pods.keeps_running(a.workload)] for tier in tiers
-            )
-            custom = group not in kinds.BUILTIN_GROUPS
-            self._reconcilers[kind] = next(filter(None, running), []) if custom else []
-        return self._reconcilers[kind]
+        group, plural, can = kind[0], self.objects.plural(kind), self.permissions.who_can
+        if group in kinds.BUILTIN_GROUPS:
+            return []
+        tiers = [[a for a in can(WRITE, group, f"{plural}/status") if a.explicit]]
+        if kind in self.objects.crds:
+            writers = can(WRITE, group, plural)
+            tiers += [[access for access in writers if access.explicit], writers]
+        running = ([a.workload for a in tier if pods.keeps_running(a.workload)] for tier in tiers)
+        return next(filter(None, running), [])
 
     def readers(self, key: ResourceId) -> list[Resource]:
         holders = self.permissions.holders(key.type, READ)
@@ -113,13 +107,8 @@ class Controllers:
         mounting = [referrer for referrer, ref in referrers if ref.verb == "mounts"]
         return holders.among(mounting + self._mentioning(holders, empty.id.name), empty.id)
 
-    def injectors(self, target: Resource) -> list[Resource]:
-        """Who writes the `caBundle` of a webhook configuration, CRD or APIService."""
-        if target not in self._injectors:
-            self._injectors[target] = self._find_injectors(target)
-        return self._injectors[target]
-
     def _find_injectors(self, target: Resource) -> list[Resource]:
+        """Who writes the `caBundle` of a webhook configuration, CRD or APIService."""
         key, paths = target.id, webhooks.clients(target)
         if not paths or not self.permissions.has_writer(key):
             return []
@@ -138,26 +127,23 @@ class Controllers:
         """What may install, while it runs, a kind whose CRD is not rendered."""
         if kind[0] in kinds.BUILTIN_GROUPS or kind in self.objects.crds:
             return []
-        if kind not in self._installers:
-            self._installers[kind] = sorted(self._find_installers(kind), key=lambda one: one.id)
-        return self._installers[kind]
+        return self._installers(kind)
 
     def _find_installers(self, kind: Kind) -> list[Resource]:
         group, plural = kind[0], kinds.plural(kind)
-        subscriptions = self.objects.of_kind((_OLM, "Subscription"))
+        subscriptions = self.objects.of_kind((_OLM, "Subscription"))  # In order of id.
         if group in _SHARED_GROUPS:
             project = group.partition(".")[0]
             return [one for one in subscriptions if project in string(one.spec, "name")]
         users = self.permissions.who_can(WRITE | CREATE, group, plural)
         found = {access.workload for access in users} & self._crd_creators
         # A Job that installs CRDs is taken to install those of the application's own groups.
-        is_own = any(
-            a.explicit for a in self.permissions.who_can(READ | WRITE | CREATE, group, plural)
-        )
+        any_access = self.permissions.who_can(READ | WRITE | CREATE, group, plural)
+        is_own = any(access.explicit for access in any_access)
         for job in self._crd_jobs:
             if is_own or f"{plural}.{group}" in self._mentioned_by(job):
                 found.add(job)
-        return list(found) or subscriptions
+        return sorted(found, key=lambda one: one.id) or subscriptions
 
     @cached_property
     def _crd_creators(self) -> set[Resource]:

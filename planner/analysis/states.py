@@ -1,6 +1,6 @@
 """The cluster before and after the sync, and what the sync does in between."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -151,6 +151,15 @@ class States:
             new = self.upgrade.new.components[fact.component]
             return bool(old and versions.between(old, new, [fact.version]))
         return True
+
+    def updated_crds(self) -> Iterator[tuple[Resource, Resource]]:
+        """Each CRD of the cluster that the sync applies, as it is and as it will be."""
+        for new in self.desired.of_kind(kinds.CRD):
+            if old := self.before.get(new.id):
+                yield old, new
+
+    def is_left_over(self, key: ResourceId) -> bool:
+        return key in self.old and key not in self.desired
 
     def removal_of(self, live: Resource) -> Removal:
         if self.departure is None:

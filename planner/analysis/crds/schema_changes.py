@@ -11,19 +11,7 @@ from planner.yamlio.fields import Body, Json, mapping, mappings, sequence, strin
 
 _LOWER = ("minimum", "minLength", "minItems", "minProperties")
 _UPPER = ("maximum", "maxLength", "maxItems", "maxProperties")
-_CHECKED_FORMATS = {
-    "byte",
-    "cidr",
-    "date",
-    "date-time",
-    "duration",
-    "email",
-    "hostname",
-    "ipv4",
-    "ipv6",
-    "uri",
-    "uuid",
-}
+_CHECKED_FORMATS = "byte cidr date date-time duration email hostname ipv4 ipv6 uri uuid".split()
 _LIST_TYPE = "x-kubernetes-list-type"
 _CEL_TOKEN = re.compile(r"\w+|&&|\|\||[<>=!]=|\S")
 
@@ -80,12 +68,10 @@ def _own(old: Body, new: Body) -> Iterator[str]:
 
 
 def _required(old: Body, new: Body) -> Iterator[str]:
-    defaulted = [
-        key for key, field in mapping(new, "properties").items() if "default" in mapping(field)
-    ]
-    if required := sorted(
-        set(strings(new, "required")) - {*strings(old, "required"), *defaulted, "metadata"}
-    ):
+    properties = mapping(new, "properties")
+    defaulted = [key for key, field in properties.items() if "default" in mapping(field)]
+    given = {*strings(old, "required"), *defaulted, "metadata"}
+    if required := sorted(set(strings(new, "required")) - given):
         yield f"now requires {listing(map(code, required))}"
 
 

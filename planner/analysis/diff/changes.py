@@ -86,9 +86,7 @@ def _shown(
     for path, was, now in (delta for delta in differing if not delta.is_stamp):
         secret = secrets.is_secret(new.body) and not any(within(path, p) for p in _PUBLIC_IN_SECRET)
         values = new.id.group == kinds.APPLICATION[0] and not HELM_VALUES.isdisjoint(path)
-        hidden = (
-            secret or values or any(within(inner, path) or within(path, inner) for inner in random)
-        )
+        hidden = secret or values or any(within(at, path) or within(path, at) for at in random)
         body = comparable(old if now is None else new)
         key = next((step for step in reversed(path) if isinstance(step, str)), "")
         before, after = [

@@ -28,19 +28,12 @@ class Written(NamedTuple):
 def written_fields(resource: Resource, states: States) -> Iterator[Written]:
     if annotations.is_hook(resource):
         return
-    found = [
-        written
-        for find in (_ca_bundles, _filled_data, _replicas, _of_control_plane)
-        if (written := find(resource, states))
-    ]
+    finders = (_ca_bundles, _filled_data, _replicas, _of_control_plane)
+    found = [written for find in finders if (written := find(resource, states))]
     yield from found
     known = [path for written in found for path in written.paths]
-    for fact in states.facts:
-        if (
-            isinstance(fact, WrittenFact)
-            and fact.kind == resource.type
-            and globs.matches(resource.id.name, fact.name)
-        ):
+    for fact in (fact for fact in states.facts if isinstance(fact, WrittenFact)):
+        if fact.kind == resource.type and globs.matches(resource.id.name, fact.name):
             paths = [from_pointer(pointer, resource.body) for pointer in fact.pointers]
             # Data that the user supplies on purpose is not the controller's.
             paths = [p for p in paths if p not in known and (p != DATA or is_blank(resource))]

@@ -24,7 +24,7 @@ def losses(kind: kinds.Kind, by: Selection, analysis: Analysis) -> dict[Resource
 
     def likeness(new: Resource) -> Hashable:
         old = analysis.old_object(new.id)
-        return _reach(old, by) if old else None, _reach(new, by), _is_left_over(new, analysis)
+        return _reach(old, by) if old else None, _reach(new, by), analysis.is_left_over(new.id)
 
     # One owner stands for all that select the same, before and after.
     alike = {group[0]: group for group in grouped(analysis.after.of_kind(kind), likeness).values()}
@@ -45,13 +45,9 @@ def _reach(owner: Resource, by: Selection) -> Hashable:
     return owner.type, owner.id.namespace, repr([owner.spec.get(field) for field in fields])
 
 
-def _is_left_over(owner: Resource, analysis: Analysis) -> bool:
-    return owner.id in analysis.old and owner.id not in analysis.desired
-
-
 def _served_today(new: Resource, by: Selection, analysis: Analysis) -> list[Resource]:
     old = analysis.old_object(new.id)
-    if old is None or _is_left_over(new, analysis):
+    if old is None or analysis.is_left_over(new.id):
         return []
     if new.type == kinds.SERVICE and by.selector(new) is None:
         return []
@@ -60,8 +56,8 @@ def _served_today(new: Resource, by: Selection, analysis: Analysis) -> list[Reso
 
 def _lost(new: Resource, had: list[Resource], by: Selection, analysis: Analysis) -> list[Resource]:
     has = {one.id for one in selections.selected(new, analysis.after, by)}
-    heirs = (analysis.new_object(one.id) for one in had)
-    return [heir for heir in heirs if heir and heir.id not in has]
+    successors = (analysis.new_object(one.id) for one in had)
+    return [one for one in successors if one and one.id not in has]
 
 
 def _is_served(owner: Resource, target: Resource) -> bool:
@@ -85,6 +81,6 @@ def _newly_selected(owners: list[Resource], by: Selection, analysis: Analysis) -
     for new in (owner for owner in owners if owner.type != kinds.SERVICE):
         old = analysis.old_object(new.id)
         had = selections.selected(old, analysis.before, by) if old else []
-        heirs = {heir.id for one in had if (heir := analysis.new_object(one.id))}
-        found |= {one.id for one in selections.selected(new, analysis.after, by)} - heirs
+        successors = {now.id for one in had if (now := analysis.new_object(one.id))}
+        found |= {one.id for one in selections.selected(new, analysis.after, by)} - successors
     return found

@@ -169,10 +169,8 @@ def _fronts(side: Inventory, workload: ResourceId, headless: bool) -> list[Resou
 
 
 def _bindings(side: Inventory, account: ResourceId, kind: kinds.Kind) -> list[ResourceId]:
-    referrers = [
-        referrer for referrer, _ in side.referrers.get(account, ()) if referrer.type == kind
-    ]
-    return [referrer.id for referrer in referrers if accounts_of(referrer) == [account]]
+    users = (user for user, _ in side.referrers.get(account, ()))
+    return [user.id for user in users if user.type == kind and accounts_of(user) == [account]]
 
 
 def _only_change(before: list[ResourceId], after: list[ResourceId]) -> Iterator[Pair]:

@@ -75,9 +75,8 @@ def _traits(resource: Resource, own_name_as: str) -> frozenset[str]:
             for verb in strings(rule, "verbs")
         )
     found = set()
-    content = {
-        k: v for k, v in body.items() if k not in ("apiVersion", "kind", "metadata", "status")
-    }
+    left_out = ("apiVersion", "kind", "metadata", "status")
+    content = {key: value for key, value in body.items() if key not in left_out}
     for path, value in leaves(content):
         if path[-1] != "image" and value is not None and not Delta(path, 0, 0).is_stamp:
             key = ".".join(step for step in path[-3:] if isinstance(step, str))

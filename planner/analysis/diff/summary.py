@@ -45,9 +45,8 @@ def summary(analysis: Analysis, changes: list[Change], has_application: bool) ->
 
 
 def _restarts(pair: WorkloadUpdate) -> bool:
-    waits = (
-        get(pair.new.spec, "updateStrategy", "type") == "OnDelete" and pair.old.id == pair.new.id
-    )
+    on_delete = get(pair.new.spec, "updateStrategy", "type") == "OnDelete"
+    waits = on_delete and pair.old.id == pair.new.id
     return pair.replaces_pods and pods.keeps_running(pair.new) and not waits
 
 

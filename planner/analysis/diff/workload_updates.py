@@ -7,7 +7,7 @@ from functools import cached_property
 from planner.analysis.states import States
 from planner.argocd import annotations
 from planner.argocd.diff import deltas
-from planner.common.groups import grouped, paired
+from planner.common.groups import paired
 from planner.kube import pods, volumes
 from planner.kube.containers import Container, containers_of, main_container
 from planner.kube.resource import Resource, ResourceId
@@ -76,13 +76,10 @@ def workload_updates(
     states: States, renames: Mapping[ResourceId, Rename]
 ) -> dict[ResourceId, WorkloadUpdate]:
     """By the new id."""
-    claims = {
-        namespace: {r.old.name: r.new.name for r in found}
-        for namespace, found in grouped(
-            (r for r in renames.values() if r.old.kind == "PersistentVolumeClaim"),
-            lambda rename: rename.old.namespace,
-        ).items()
-    }
+    claims: dict[str, dict[str, str]] = {}
+    for old_id, new_id, _ in renames.values():
+        if old_id.kind == "PersistentVolumeClaim":
+            claims.setdefault(old_id.namespace, {})[old_id.name] = new_id.name
     running = [old for old in states.old.workloads if annotations.phases(old)]
     pairs = {old.id: old for old in running if old.id in states.desired}
     gone = [old for old in running if old.id not in pairs]

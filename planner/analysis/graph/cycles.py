@@ -17,9 +17,7 @@ def strict_cycles(graph: "nx.DiGraph[T]", strict: Iterable[tuple[T, T]]) -> list
     """The nodes of each. `strict` are among its edges."""
     components = list(nx.strongly_connected_components(graph))
     number = {node: n for n, nodes in enumerate(components) for node in nodes}
-    found = {
-        number[dependent] for dependent, needed in strict if number[dependent] == number[needed]
-    }
+    found = {number[one] for one, needed in strict if number[one] == number[needed]}
     return [components[n] for n in sorted(found)]
 
 
@@ -36,9 +34,7 @@ def closed_chains(edges: list[Dependency]) -> list[list[Dependency]]:
     graph = graph_of(sorted(edges, key=lambda edge: (edge.certain, edge.order is Order.BEFORE)))
     cycles = strict_cycles(graph, (edge[:2] for edge in strict))
     cycle_of = {key: number for number, keys in enumerate(cycles) for key in keys}
-    inside = (
-        edge for edge in strict if cycle_of.get(edge.dependent, -1) == cycle_of.get(edge.needed)
-    )
+    inside = (e for e in strict if cycle_of.get(e.dependent, -1) == cycle_of.get(e.needed))
     found = []
     for first, *_ in grouped(inside, lambda edge: cycle_of[edge.needed]).values():
         path = nx.shortest_path(graph, first.needed, first.dependent)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from planner.analysis.controllers import is_blank
@@ -34,7 +35,7 @@ class DirectDependencies:
         self._states, self._fans = states, fans
         self._schedule, self._controllers = states.schedule, states.controllers
         self._desired, self._before = states.desired, states.before
-        self._writers: dict[tuple[ResourceId, Position], _Writers] = {}
+        self._writers_of = cache(self._find_writers)
         #: For each account, its earliest binding's position, and whether any is there already.
         self._bound: dict[ResourceId, tuple[Position, bool]] = {}
 
@@ -68,13 +69,11 @@ class DirectDependencies:
             dependency = dependency._replace(order=Order.BEFORE)
         # What the old version read without rendering must have been there for it to run.
         was_read = target in self._states.old.required
-        dependency = dependency._replace(
-            met=was_read or target in self._before or target in self._before.makers
-        )
+        met = was_read or target in self._before or target in self._before.makers
+        dependency = dependency._replace(met=met)
         if maker := self._desired.makers.get(target):
-            yield dependency._replace(
-                needed=maker.id, reason=f"{reason}, which {maker.id.shown} makes"
-            )
+            reason += f", which {maker.id.shown} makes"
+            yield dependency._replace(needed=maker.id, reason=reason)
             return
         writers = self._writers_of(target, self._schedule.first(referrer.id))
         if writers.every:
@@ -82,17 +81,13 @@ class DirectDependencies:
         elif not rendered:
             yield from self._perhaps_created(dependency._replace(order=order, soft=True))
 
-    def _writers_of(self, target: ResourceId, start: Position) -> _Writers:
-        if (target, start) not in self._writers:
-            if rendered := self._desired.get(target):
-                every = self._controllers.fillers(rendered)
-            else:
-                every = self._controllers.creators(target)
-            in_time = [
-                w for w in every if pods.starts_pods(w) and self._schedule.first(w.id) < start
-            ]
-            self._writers[target, start] = _Writers(frozenset(every), in_time or every)
-        return self._writers[target, start]
+    def _find_writers(self, target: ResourceId, start: Position) -> _Writers:
+        if rendered := self._desired.get(target):
+            every = self._controllers.fillers(rendered)
+        else:
+            every = self._controllers.creators(target)
+        in_time = [w for w in every if pods.starts_pods(w) and self._schedule.first(w.id) < start]
+        return _Writers(frozenset(every), in_time or every)
 
     def _written(
         self, referrer: Resource, need: Dependency, target: ResourceId, writers: _Writers
@@ -177,19 +172,15 @@ class DirectDependencies:
         known = self._states.after.storage_class(string(name))
         if known and string(known.body, "volumeBindingMode") != "WaitForFirstConsumer":
             return
-        users = [
-            user for user, _ in self._desired.referrers.get(claim.id, ()) if pods.starts_pods(user)
-        ]
-        if users:
-            first = min(users, key=lambda user: (self._schedule.first(user.id), user.id)).id
+        referrers = self._desired.referrers.get(claim.id, ())
+        if users := [user.id for user, _ in referrers if pods.starts_pods(user)]:
+            first = min(users, key=lambda user: (self._schedule.first(user), user))
             if known:
                 reason = f"is bound by class {code(known.id.name)} only once {first.shown} uses it"
             else:
                 reason = f"may be bound only once {first.shown} uses it, as its class decides"
-            met = claim.id in self._before
-            yield Dependency(
-                claim.id, first, Order.NO_LATER, reason, Effect.WAITS, met, bool(known)
-            )
+            met, certain = claim.id in self._before, bool(known)
+            yield Dependency(claim.id, first, Order.NO_LATER, reason, Effect.WAITS, met, certain)
 
     def _custom(self, resource: Resource) -> Iterator[Dependency]:
         key = resource.id
@@ -213,10 +204,8 @@ class DirectDependencies:
 
         def connect(controller: Resource) -> Iterator[Dependency]:
             reason = f"is reconciled by {controller.id.shown}"
-            met = exists or controller.id in self._before
-            yield Dependency(
-                key, controller.id, order, reason, met=met, certain=len(reconcilers) == 1
-            )
+            met, certain = exists or controller.id in self._before, len(reconcilers) == 1
+            yield Dependency(key, controller.id, order, reason, met=met, certain=certain)
 
         return self._fans.edges(key, reconcilers, connect, exists)
 
@@ -228,20 +217,17 @@ class DirectDependencies:
 
         def connect(installer: Resource) -> Iterator[Dependency]:
             key = installer.id
-            running = key in self._before or (
-                key in self._states.old and annotations.is_hook(installer)
-            )
+            has_run = key in self._states.old and annotations.is_hook(installer)
+            met = served or key in self._before or has_run
             reason = f"is of a kind that {key.shown} installs as it runs"
-            met = served or running
             yield Dependency(
                 resource.id, key, Order.BEFORE, reason, Effect.UNKNOWN_KIND, met, listed
             )
 
         if listed:
             return connect(self._desired[aggregated])
-        return self._fans.edges(
-            resource.id, self._controllers.installers(resource.type), connect, ()
-        )
+        installers = self._controllers.installers(resource.type)
+        return self._fans.edges(resource.id, installers, connect, ())
 
 
 def _must_be_ready(referrer: Resource, target: Resource) -> bool:

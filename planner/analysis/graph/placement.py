@@ -30,9 +30,7 @@ def place(replay: Replay, authors: Origins) -> dict[ResourceId, Patch]:
     desired = replay.states.desired
     origins = {resource.id: authors[resource.id] for resource in desired}
     dependencies = [edge for edge in replay.dependencies if edge.order is not Order.NONE]
-    phases = _phases(
-        replay, origins, [dependency for dependency in dependencies if dependency.binds]
-    )
+    phases = _phases(replay, origins, [edge for edge in dependencies if edge.binds])
     positions: dict[ResourceId, Position] = {}
     for phase in Phase:
         members = {key: origins[key] for key in origins if phases[key] is phase}
@@ -43,11 +41,8 @@ def place(replay: Replay, authors: Origins) -> dict[ResourceId, Patch]:
         was, changes = declared(desired[key]), {}
         if position.phase != was.phase:
             others = [p.name for p in annotations.phases(desired[key])[1:]]
-            others += [
-                word
-                for word in annotations.words(desired[key], HOOK)
-                if word not in Phase.__members__
-            ]
+            words = annotations.words(desired[key], HOOK)
+            others += [word for word in words if word not in Phase.__members__]
             changes[HOOK] = ",".join(dict.fromkeys(["Sync", *others]))
         if position.wave != was.wave:
             changes[SYNC_WAVE] = str(position.wave)
@@ -67,9 +62,8 @@ def _phases(
     """An ordinary object cannot leave the Sync phase, so a hook on the wrong side comes into it."""
     desired = replay.states.desired
     phases = {key: declared(desired[key]).phase for key in origins}
-    jobs = [
-        key for key in origins if phases[key] is not Phase.Sync and pods.runs_once(desired[key])
-    ]
+    hooks = (key for key in origins if phases[key] is not Phase.Sync)
+    jobs = [key for key in hooks if pods.runs_once(desired[key])]
     while True:
         moving = {
             key
@@ -91,11 +85,8 @@ def _jobs_that_follow(
     edges: list[Dependency],
 ) -> set[ResourceId]:
     """Those after something that left PreSync, or before something that left PostSync unasked."""
-    left = {
-        key
-        for key, at in origins.items()
-        if phases[key] is Phase.Sync and at.phase is not Phase.Sync
-    }
+    in_sync = (key for key in origins if phases[key] is Phase.Sync)
+    left = {key for key in in_sync if origins[key].phase is not Phase.Sync}
     pulled = {
         e.needed
         for e in edges
@@ -140,9 +131,8 @@ def _waves(
     layers = {at: n for n, at in enumerate(sorted({*members.values(), *fixed.values()}))}
     nodes: dict[object, waves.Node] = {}
     for key, origin in members.items():
-        uses_pruned = key in states.old and any(
-            r.target in fixed for r in references(states.old[key])
-        )
+        old = states.old.get(key)
+        uses_pruned = old is not None and any(ref.target in fixed for ref in references(old))
         nodes[key] = _node(states.desired[key], layers[origin], origin, phase, uses_pruned)
     for position in sorted(set(fixed.values())):
         nodes[position] = waves.Node(
@@ -154,9 +144,8 @@ def _waves(
             origins[hub.id] = min(present) if hub.are_dependents else max(present)
             nodes[hub.id] = waves.hub(layers[origins[hub.id]])
             dependencies += hub.links()
-    return waves.solve(
-        nodes, _edges(dependencies, origins, _order_of_jobs(members, states.desired))
-    )
+    of_jobs = _order_of_jobs(members, states.desired)
+    return waves.solve(nodes, _edges(dependencies, origins, of_jobs))
 
 
 def _edges(
@@ -195,16 +184,5 @@ def _reason(key: ResourceId, replay: Replay, origins: Origins, placed: Origins) 
     candidates = [edge for edge in related if edge.order is not Order.NONE and pressing(edge)]
     if not candidates:
         return "Keeps its place in the order of the other objects."
-    dependency = min(
-        candidates,
-        key=lambda dependency: (
-            dependency.soft,
-            not dependency.certain,
-            dependency.order is not Order.BEFORE,
-        ),
-    )
-    return (
-        f"It {dependency.reason}."
-        if later
-        else f"{dependency.dependent.shown} {dependency.reason}."
-    )
+    edge = min(candidates, key=lambda e: (e.soft, not e.certain, e.order is not Order.BEFORE))
+    return f"{'It' if later else edge.dependent.shown} {edge.reason}."

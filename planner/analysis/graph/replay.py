@@ -96,9 +96,7 @@ class Replay:
     @cached_property
     def violations(self) -> list[Violation]:
         """The dependencies that the present waves violate, those of cycles aside."""
-        found = [
-            violation for dependency in self._unmet if (violation := self._violation(dependency))
-        ]
+        found = filter(None, map(self._violation, self._unmet))
         cyclic = {dependency[:2] for cycle in self.cycles for dependency in cycle}
         return [violation for violation in found if violation.dependency[:2] not in cyclic]
 
@@ -109,9 +107,8 @@ class Replay:
     def _violation(self, dependency: Dependency) -> Violation | None:
         start = self.schedule.first(dependency.dependent)
         other = self.schedule.first(dependency.needed)
-        if dependency.effect is Effect.UNKNOWN_KIND and not self.skips_dry_run(
-            dependency.dependent
-        ):
+        is_unknown = dependency.effect is Effect.UNKNOWN_KIND
+        if is_unknown and not self.skips_dry_run(dependency.dependent):
             return Violation(dependency, race=False)
         if other < start or (other == start and dependency.order is not Order.BEFORE):
             return None

@@ -32,7 +32,7 @@ class ServiceDependencies:
         for dependency in direct + through_hubs:
             if dependency.binds:
                 self._direct.setdefault(dependency.dependent, []).append(dependency.needed)
-        self._backings: dict[ResourceId, set[ResourceId]] = {}
+        self._backing = cache(self._find_backing)
         self._preparations = Preparations(self._desired, self._schedule)
         self._still_answers = cache(self._has_old_backend)
 
@@ -47,16 +47,14 @@ class ServiceDependencies:
         if self._webhooks:
             yield from self._admissions()
 
-    def _backing(self, service: ResourceId) -> set[ResourceId]:
+    def _find_backing(self, service: ResourceId) -> set[ResourceId]:
         """A Service, its back ends and all that they need. None of these can wait for it."""
-        if service not in self._backings:
-            found, queue = {service}, [backend.id for backend in self._desired.backends(service)]
-            while queue:
-                if (key := queue.pop()) not in found:
-                    found.add(key)
-                    queue += self._direct.get(key, [])
-            self._backings[service] = found
-        return self._backings[service]
+        found, queue = {service}, [backend.id for backend in self._desired.backends(service)]
+        while queue:
+            if (key := queue.pop()) not in found:
+                found.add(key)
+                queue += self._direct.get(key, [])
+        return found
 
     def _through(self, dependency: Dependency) -> Iterator[Dependency]:
         """A need for a Service is one for the object, and one for each workload behind it."""
@@ -93,18 +91,16 @@ class ServiceDependencies:
             order, reason = Order.BEFORE if once else Order.NO_LATER, f"calls {service.shown}"
             need = Dependency(key, service, order, reason, Effect.DEGRADES, soft=not once)
             yield self._for_service(need)
-            yield from self._fans.edges(
-                key, backends, partial(self._for_backend, need), terms(need)
-            )
+            connect = partial(self._for_backend, need)
+            yield from self._fans.edges(key, backends, connect, terms(need))
 
     def _trust(self, dependency: Dependency, target: Resource) -> Iterator[Dependency]:
         """The needs for whatever puts the CA into `target`."""
         sources = [ref.target for ref in references(target) if ref.path[-1] in CA_SOURCES]
         for source in sources:
             reason = f"{dependency.reason}, with the CA of {source.shown}"
-            yield dependency._replace(
-                needed=source, reason=reason, met=dependency.met or source in self._before
-            )
+            met = dependency.met or source in self._before
+            yield dependency._replace(needed=source, reason=reason, met=met)
         injectors = self._controllers.injectors(target)
         for injector in injectors:
             yield dependency._replace(
@@ -122,9 +118,8 @@ class ServiceDependencies:
             dependency = Dependency(target.id, target.id, Order.NO_LATER, "is reached over TLS")
             yield from self._trust(dependency, target)
             if (service := webhooks.service_at(target.spec)) and service in self._desired:
-                yield from self._through(
-                    dependency._replace(needed=service, reason=f"is served by {service.shown}")
-                )
+                reason = f"is served by {service.shown}"
+                yield from self._through(dependency._replace(needed=service, reason=reason))
         elif target.type == kinds.CRD:
             for service in rendered:
                 yield from self._converted(target, service)
@@ -159,9 +154,8 @@ class ServiceDependencies:
     def _admissions(self) -> list[Dependency]:
         objects = self._states.after
         index = WebhookIndex(list(self._webhooks), objects)
-        backing = {
-            key for service in set(self._webhooks.values()) for key in self._backing(service)
-        }
+        services = set(self._webhooks.values())
+        backing = {key for service in services for key in self._backing(service)}
         configurations = {webhook.configuration.id for webhook in self._webhooks}
         turns = sorted(order_in_wave(key) for key in configurations if key not in self._before)
         found: dict[Webhook, list[Dependency]] = {webhook: [] for webhook in self._webhooks}

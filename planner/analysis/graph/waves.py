@@ -53,9 +53,8 @@ def solve(nodes: Mapping[Key, Node], edges: Iterable[Edge]) -> dict[Key, int]:
     """Meets every edge but the strict ones inside a cycle. The order of `nodes` breaks ties."""
     index: dict[Hashable, int] = {key: number for number, key in enumerate(nodes)}
     listed = list(nodes.values())
-    graph = _feasible(
-        len(listed), [(index[e.dependent], index[e.needed], e.strict, e.soft) for e in edges]
-    )
+    numbered = [(index[e.dependent], index[e.needed], e.strict, e.soft) for e in edges]
+    graph = _feasible(len(listed), numbered)
     layers = _layers(graph, listed)
     slots: dict[int, Slot] = {}
     for layer, found in grouped(layers, layers.__getitem__).items():
@@ -95,9 +94,8 @@ def _feasible(size: int, edges: list[tuple[int, int, bool, bool]]) -> "nx.DiGrap
         if not soft:
             _add(graph, dependent, needed, strict)
     for cycle in _strict_cycles(graph):
-        graph.add_edges_from(
-            [edge for edge in graph.edges(cycle) if edge[1] in cycle], strict=False
-        )
+        inside = [edge for edge in graph.edges(cycle) if edge[1] in cycle]
+        graph.add_edges_from(inside, strict=False)
     wishes = [edge[:3] for edge in edges if edge[3]]
     hopeful = graph.copy() if wishes else graph
     for wish in wishes:

@@ -69,6 +69,12 @@ def called_services(workload: Resource, objects: Inventory) -> list[ResourceId]:
     return list(dict.fromkeys(call.service for call in calls(workload, objects)))
 
 
+def has_role_binding(workload: Resource, objects: Inventory) -> bool:
+    """A sign that it calls the API server."""
+    referrers = objects.referrers.get(pods.account(workload), ())
+    return any(referrer.type in kinds.BINDINGS for referrer, _ in referrers)
+
+
 def settings(workload: Resource, objects: Inventory) -> Iterator[tuple[str, str]]:
     """Its command lines and variables, those that come from a ConfigMap included."""
     yield from pods.settings(workload)
@@ -85,10 +91,9 @@ def texts_given(container: Container, workload: Resource, objects: Inventory) ->
     found = [container.command_line, *container.variables.values()]
     depth = len(pods.template_path(workload)) + 3
     for ref in references(workload):
-        holder = get(workload.body, *ref.path[:depth])
-        is_its = holder is container.body or (
-            ref.verb == "mounts" and string(holder, "name") in mounted
-        )
+        owner = get(workload.body, *ref.path[:depth])
+        is_mounted = ref.verb == "mounts" and string(owner, "name") in mounted
+        is_its = owner is container.body or is_mounted
         if is_its and ref.target.type == kinds.CONFIG_MAP and ref.target in objects:
             found += map(str, secrets.entries(objects[ref.target]).values())
     return found

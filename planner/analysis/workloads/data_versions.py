@@ -93,14 +93,14 @@ def _keeps_data(workload: Resource, container: Container, program: Program, stor
         return is_server or not _TOOL.search(container.command_line)
     if store.source == volumes.HOST_PATH or container.is_init or _TOOL.search(container.name):
         return False
-    named = volumes.stores(workload)
-    users = [
-        other
-        for other in containers_of(workload)
-        if not other.is_init and any(named.get(mount.volume) == store for mount in other.mounts)
-    ]
+    users = [other for other in containers_mounting(store, workload) if not other.is_init]
     is_tool = _TOOL.search(f"{workload.id.name} {container.command_line}")
     return is_main or (users == [container] and not is_tool)
+
+
+def containers_mounting(store: Store, workload: Resource) -> list[Container]:
+    names = {name for name, found in volumes.stores(workload).items() if found == store}
+    return [c for c in containers_of(workload) if any(m.volume in names for m in c.mounts)]
 
 
 class _Migrating:

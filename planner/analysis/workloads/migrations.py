@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from functools import cache
 
-from planner.analysis.workloads.calls import Call, calls, settings, texts_given
+from planner.analysis.workloads.calls import Call, calls, has_role_binding, settings, texts_given
 from planner.argocd.annotations import Position
 from planner.argocd.schedule import Schedule
-from planner.kube import kinds, pods
+from planner.kube import pods
 from planner.kube.containers import Container, containers_of
 from planner.kube.inventory import Inventory
 from planner.kube.resource import Resource, ResourceId
@@ -106,9 +106,7 @@ def _has_database(workload: Resource, container: Container, objects: Inventory) 
     """Without a variable that names one, it is taken to unless it works on the API server."""
     if names_database(workload, objects):
         return True
-    is_bound = any(
-        user.type in kinds.BINDINGS for user, _ in objects.referrers.get(pods.account(workload), ())
-    )
+    is_bound = has_role_binding(workload, objects)
     return not is_bound and "kubectl" not in f"{container.image.name} {container.command_line}"
 
 

@@ -30,12 +30,8 @@ def node_obstacles(analysis: Analysis) -> Iterator[tuple[Resource, Obstacle]]:
             and pods.starts_pods(new)
             and not analysis.admission.refusals(new)
         ):
-            for obstacle in (
-                *_held(new, old, analysis),
-                *_crowded(new, old, analysis),
-                *_homeless(new, old, analysis),
-            ):
-                yield new, obstacle
+            for find in (_held, _crowded, _homeless):
+                yield from ((new, obstacle) for obstacle in find(new, old, analysis))
 
 
 def _overlaps(new: Resource, old: Resource | None, analysis: Analysis) -> bool:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from planner.common.text import code
+
 
 class Obstacle(NamedTuple):
     subject: str
@@ -15,3 +17,8 @@ class Obstacle(NamedTuple):
     is_refusal: bool = False
     #: Few clusters are so small that it matters.
     is_unlikely: bool = False
+
+
+def container_or_pod(container: str) -> str:
+    """The subject of a sentence. No name stands for the pod."""
+    return f"Container {code(container)}" if container else "Its pod"

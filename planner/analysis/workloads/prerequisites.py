@@ -6,22 +6,11 @@ from planner.kube import kinds, secrets
 from planner.kube.references import Reference
 from planner.kube.resource import Resource, ResourceId
 
-_WANTED = {
-    "ClusterIssuer",
-    "ClusterSecretStore",
-    "ConfigMap",
-    "GatewayClass",
-    "IngressClass",
-    "Issuer",
-    "PersistentVolumeClaim",
-    "PriorityClass",
-    "RuntimeClass",
-    "Secret",
-    "SecretProviderClass",
-    "SecretStore",
-    "ServiceAccount",
-    "StorageClass",
-}
+_WANTED = """
+    ClusterIssuer ClusterSecretStore ConfigMap GatewayClass IngressClass Issuer
+    PersistentVolumeClaim PriorityClass RuntimeClass Secret SecretProviderClass SecretStore
+    ServiceAccount StorageClass
+    """.split()
 #: Every cluster has these, or every OpenShift cluster.
 _BUILT_IN = {
     ("ConfigMap", "kube-root-ca.crt"),

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 
 from planner.analysis.analysis import Analysis
-from planner.analysis.workloads.obstacles import Obstacle
+from planner.analysis.workloads.obstacles import Obstacle, container_or_pod
 from planner.common.groups import grouped
 from planner.common.text import code, listing
 from planner.kube import kinds, pods, quotas, updates
@@ -29,10 +29,6 @@ def _ranges(namespace: str, objects: Inventory) -> list[Resource]:
     return objects.in_namespace(namespace, kinds.LIMIT_RANGE)
 
 
-def _who(container: str) -> str:
-    return f"Container {code(container)}" if container else "Its pod"
-
-
 def _refusals(new: Resource, analysis: Analysis) -> Iterator[Obstacle]:
     """If the old pods would be refused for the same, something unseen lets them in."""
     namespace, spec = new.id.namespace, pods.pod_spec(new)
@@ -42,7 +38,8 @@ def _refusals(new: Resource, analysis: Analysis) -> Iterator[Obstacle]:
     for container, what in quotas.out_of_range(spec, has):
         is_new = what not in standing
         fix = "Change the container's resources, or the LimitRange."
-        yield Obstacle(container, f"{_who(container)} {what}.", fix, is_new, is_new, True)
+        evidence = f"{container_or_pod(container)} {what}."
+        yield Obstacle(container, evidence, fix, is_new, is_new, is_refusal=True)
     are_seen = analysis.cluster.shows_all(kinds.LIMIT_RANGE, namespace)
     for quota in analysis.after.in_namespace(namespace, kinds.QUOTA):
         earlier = analysis.before.get(quota.id)
@@ -53,16 +50,14 @@ def _refusals(new: Resource, analysis: Analysis) -> Iterator[Obstacle]:
         ]
         for container, own in grouped(lacking, lambda refusal: refusal.container).items():
             is_new = any(refusal.what not in standing for refusal in own)
-            yield Obstacle(
-                container,
-                f"{_who(container)} lacks {listing(code(r.what) for r in own)}, which "
-                f"{quota.id.shown} demands."
-                + ("" if are_seen else " A LimitRange could fill that in; `--context` reads them."),
-                "Give the container those amounts, or add a LimitRange with defaults.",
-                are_seen,
-                is_new,
-                True,
+            amounts = listing(code(refusal.what) for refusal in own)
+            evidence = (
+                f"{container_or_pod(container)} lacks {amounts}, which {quota.id.shown} demands."
             )
+            if not are_seen:
+                evidence += " A LimitRange could fill that in; `--context` reads them."
+            fix = "Give the container those amounts, or add a LimitRange with defaults."
+            yield Obstacle(container, evidence, fix, are_seen, is_new, is_refusal=True)
 
 
 class _Ledger:
@@ -108,11 +103,8 @@ class _Ledger:
                     told = f"The namespace will need {shown(end, name)}"
                     yield new, self._obstacle(name, told, is_new=True)
                     break
-                if (
-                    new in fresh
-                    and min(used, end) + pod[name] > hard
-                    and _adds_first(new, old, analysis)
-                ):
+                is_full = min(used, end) + pod[name] > hard
+                if new in fresh and is_full and _adds_first(new, old, analysis):
                     is_new = not old or self._fitted(old, name, used)
                     wanted, taken = shown(pod[name], name), shown(used, name)
                     told = f"A new pod needs {wanted} beside the {taken} in use"
@@ -126,12 +118,11 @@ class _Ledger:
         wanted = used + self._pod(old, self._analysis.before).get(name, 0)
         return hard is None or wanted <= hard or not _adds_first(old, old, self._analysis)
 
-    def _obstacle(self, name: str, told: str, is_new: bool) -> Obstacle:
-        allowed = (
-            f"{self._quota.id.shown} allows {code(f'{name}: {shown(self._hard[name], name)}')}"
-        )
+    def _obstacle(self, name: str, need: str, is_new: bool) -> Obstacle:
+        allowed = code(f"{name}: {shown(self._hard[name], name)}")
+        evidence = f"{need}, and {self._quota.id.shown} allows {allowed}."
         fix = "Raise the quota, or ask for less. `maxUnavailable: 1` spares the extra pod."
-        return Obstacle(name, f"{told}, and {allowed}.", fix, is_new=is_new)
+        return Obstacle(name, evidence, fix, is_new=is_new)
 
 
 def _is_counted(workload: Resource) -> bool:

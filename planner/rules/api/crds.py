@@ -11,18 +11,13 @@ from planner.kube import crds, kinds
 from planner.kube.rbac import READ
 from planner.kube.resource import Resource
 from planner.model import actions
-from planner.model.findings import Hazard, Severity
+from planner.model.findings import Hazard
 from planner.model.release import OtherApplications
 from planner.model.steps import Step, before, protecting
+from planner.rules.hazards import failure
 from planner.rules.registry import rule
 from planner.rules.remedies.stored_versions import migration
 from planner.yamlio.fields import select
-
-
-def _updated(analysis: Analysis) -> Iterator[tuple[Resource, Resource]]:
-    for new in analysis.desired.of_kind(kinds.CRD):
-        if old := analysis.before.get(new.id):
-            yield old, new
 
 
 def _way_to_migrate(
@@ -33,9 +28,8 @@ def _way_to_migrate(
     storage, kept = crds.storage_version(old), crds.versions(new)
     shared = [version for version in crds.served(old) if version in kept]
     if target := storage if storage in kept else max(shared, key=crds.maturity, default=""):
-        return "Migrate the stored objects first, while the old release runs.", (
-            migration(old, target),
-        )
+        step = migration(old, target)
+        return "Migrate the stored objects first, while the old release runs.", (step,)
     fix = (
         "No version is in both releases. Stop at a release that serves both and migrate there, "
         "or save the objects, delete the CRD, and make them again in the new version."
@@ -61,7 +55,7 @@ def crd_version_removed(analysis: Analysis) -> Iterator[Hazard]:
 
     Fix: while a release serves both versions, rewrite the objects and trim `storedVersions`.
     """
-    for old, new in _updated(analysis):
+    for old, new in analysis.updated_crds():
         stored, known = crds.stored_versions(old, analysis.live.get(old.id))
         storage, kept = crds.storage_version(old), crds.versions(new)
         certain = [version for version in stored if version and version not in kept]
@@ -76,14 +70,8 @@ def crd_version_removed(analysis: Analysis) -> Iterator[Hazard]:
         else:
             told = f"It drops {listing(map(code, older))}, "
             told += "which a cluster of long standing still lists as stored."
-        yield Hazard(
-            "blocker" if certain else "warning",
-            new.id,
-            f"{'will' if certain else 'may'} be refused for dropping a stored version",
-            told,
-            fix,
-            steps,
-        )
+        what = "be refused for dropping a stored version"
+        yield failure(bool(certain), new.id, what, told, fix, steps=steps)
 
 
 @rule("crd-schema-breaking", rank=300, forward_only=True, outlasts_hop=True)
@@ -98,7 +86,7 @@ def crd_schema_breaking(analysis: Analysis) -> Iterator[Hazard]:
 
     Fix: check the objects of that kind, wherever they are defined, and correct them first.
     """
-    for old, new in _updated(analysis):
+    for old, new in analysis.updated_crds():
         kind, found = crds.defined_kind(new.body), tightened(old, new)
         if not found:
             continue
@@ -115,38 +103,30 @@ def crd_schema_breaking(analysis: Analysis) -> Iterator[Hazard]:
             told += f" {rest.checked(kind)}"
             if not exposed and _spares(rest, old, new, found, analysis.cluster.kube_minor):
                 consequence = "will be stricter, but no object of this repository is affected"
-                yield Hazard(
-                    "note", new.id, consequence, told, "Check any that are made elsewhere."
-                )
+                fix = "Check any that are made elsewhere."
+                yield Hazard("note", new.id, consequence, told, fix)
                 continue
         yield _stricter(new, bool(hurt), told)
 
 
 def _stricter(crd: Resource, is_certain: bool, evidence: str) -> Hazard:
     show = actions.Show(actions.every(crds.defined_kind(crd.body)))
-    return Hazard(
-        "blocker" if is_certain else "warning",
-        crd.id,
-        f"{'will' if is_certain else 'may'} refuse or trim objects that are valid today",
-        evidence,
-        "Check the objects of that kind, and correct them first.",
-        (before("Check the objects of each tightened CRD", crd.id, show),),
-    )
+    step = before("Check the objects of each tightened CRD", crd.id, show)
+    what = "refuse or trim objects that are valid today"
+    fix = "Check the objects of that kind, and correct them first."
+    return failure(is_certain, crd.id, what, evidence, fix, steps=(step,))
 
 
 def _spares(
     rest: OtherApplications, old: Resource, new: Resource, found: list[Tightening], minor: int
 ) -> bool:
     """Whether the other Applications are all known, and none of their objects can be affected."""
+    if not rest.are_all or rest.unread:
+        return False
     unverifiable = [tightening.at for tightening in found if tightening.unverifiable]
-    return (
-        rest.are_all
-        and not rest.unread
-        and not any(
-            is_hurt(instance, old, new, minor)
-            or any(select(instance.body, at) for at in unverifiable)
-            for instance in rest.of_kind(crds.defined_kind(new.body))
-        )
+    return not any(
+        is_hurt(instance, old, new, minor) or any(select(instance.body, at) for at in unverifiable)
+        for instance in rest.of_kind(crds.defined_kind(new.body))
     )
 
 
@@ -177,29 +157,19 @@ def crd_dropped(analysis: Analysis) -> Iterator[Hazard]:
             continue
         kind = crds.defined_kind(analysis.old[key].body)
         objects = [resource.id for resource in analysis.after.of_kind(kind)]
-        if kind in analysis.cluster.complete and not objects:
+        is_complete = kind in analysis.cluster.complete
+        if is_complete and not objects:
             continue
         readers = analysis.controllers.permissions.who_can(READ, kind[0], analysis.old.plural(kind))
-        unread = (
-            objects
-            and kind in analysis.cluster.complete
-            and analysis.desired.workloads
-            and not readers
-        )
-        severity: Severity = "blocker" if unread else "warning"
+        unread = is_complete and analysis.desired.workloads and not readers
+        show = actions.Show(actions.every(kind))
         yield Hazard(
-            severity,
+            "blocker" if unread else "warning",
             key,
             "will be left behind, and "
             f"{'nothing will' if unread else 'perhaps nothing will'} act on the objects",
             "The new version does not render it."
             + (f" The cluster has {listing(found.shown for found in objects)}." if objects else ""),
             "Move the objects to whatever replaces the kind, or install the CRD from elsewhere.",
-            (
-                before(
-                    "Find the objects of each dropped CRD, and move them",
-                    key,
-                    actions.Show(actions.every(kind)),
-                ),
-            ),
+            (before("Find the objects of each dropped CRD, and move them", key, show),),
         )

@@ -14,8 +14,9 @@ from planner.kube.server import custom, size, verdict
 from planner.kube.server.merge import Mode
 from planner.kube.server.refusal import Refusal
 from planner.model import actions
-from planner.model.findings import Hazard, Severity
+from planner.model.findings import Hazard
 from planner.model.steps import before, paused
+from planner.rules.hazards import failure
 from planner.rules.registry import rule
 from planner.rules.remedies.recreate import recreation
 from planner.yamlio.fields import dotted, get, within
@@ -23,17 +24,18 @@ from planner.yamlio.fields import dotted, get, within
 _NAMING = ("spec.selector", "spec.serviceName", "spec.storageClassName", "roleRef", "provisioner")
 
 
-def _fields(refusals: list[Refusal]) -> tuple[str, ...]:
-    return tuple(refusal.field for refusal in refusals)
-
-
-def _told(refusals: list[Refusal]) -> tuple[Severity, str]:
+def _evidence(refusals: list[Refusal]) -> str:
     sentences = [
         f"{verbatim(r.field)} {r.reason}{f', unless {r.unless}' if r.unless else ''}."
         for r in refusals[:4]
     ]
     more = f" There are {len(refusals) - 4} more." if len(refusals) > 4 else ""
-    return "warning" if all(r.unless for r in refusals) else "blocker", " ".join(sentences) + more
+    return " ".join(sentences) + more
+
+
+def _refused(key: ResourceId, refusals: list[Refusal], what: str, fix: str) -> Hazard:
+    certain, fields = not all(r.unless for r in refusals), tuple(r.field for r in refusals)
+    return failure(certain, key, what, _evidence(refusals), fix, subjects=fields)
 
 
 def _first_change(old: Resource, new: Resource, field: str) -> str:
@@ -63,17 +65,13 @@ def immutable_field(analysis: Analysis) -> Iterator[Hazard]:
     for resource in analysis.desired:
         found = [refusal for refusal in analysis.admission.refusals(resource) if refusal.immutable]
         if found and not analysis.admission.is_forced_through(resource):
-            severity, told = _told(found)
             old = analysis.before[resource.id]
-            told += _first_change(old, resource, found[0].field)
             fix, steps = recreation(old, resource, analysis)
             if analysis.upgrade.operator and resource.type != kinds.CRD:
                 fix, steps = "Once the new bundle hangs, delete this; OLM makes it anew.", ()
-            consequence = (
-                f"{'will' if severity == 'blocker' else 'may'} be refused: "
-                "the change needs a new object"
-            )
-            yield Hazard(severity, resource.id, consequence, told, fix, steps, _fields(found))
+            hazard = _refused(resource.id, found, "be refused: the change needs a new object", fix)
+            change = _first_change(old, resource, found[0].field)
+            yield replace(hazard, evidence=hazard.evidence + change, steps=steps)
 
 
 @rule("invalid-resource", rank=80, standing=True, server_decides=True)
@@ -87,74 +85,47 @@ def invalid_resource(analysis: Analysis) -> Iterator[Hazard]:
 
     Fix: correct the value or the chart. For a left-over default, patch the live object first.
     """
+    minor = analysis.cluster.kube_minor
     for resource in analysis.desired:
-        found = [
-            refusal for refusal in analysis.admission.refusals(resource) if not refusal.immutable
-        ]
+        found = [one for one in analysis.admission.refusals(resource) if not one.immutable]
         if not found:
             continue
-        severity, told = _told(found)
-        consequence = f"{'will' if severity == 'blocker' else 'may'} be refused as invalid"
-        mode = analysis.policy.mode(resource)
+        key, mode = resource.id, analysis.policy.mode(resource)
+        hazard = _refused(key, found, "be refused as invalid", "Correct the value or the chart.")
         merging = (
-            resource.id in analysis.before
-            and resource.field_type.fields
-            and found[0].field != "Force=true"
+            key in analysis.before and resource.field_type.fields and found[0].field != "Force=true"
         )
-        if merging and not verdict.refusals(
-            resource, None, None, mode, analysis.cluster.kube_minor
-        ):
-            if not analysis.admission.is_forced_through(resource):
-                left = _left_over(resource, found[0], severity, consequence, told)
-                yield replace(left, subjects=_fields(found))
-        else:
-            yield Hazard(
-                severity,
-                resource.id,
-                consequence,
-                told,
-                "Correct the value or the chart.",
-                subjects=_fields(found),
-            )
+        if not merging or verdict.refusals(resource, None, None, mode, minor):
+            yield hazard
+        elif not analysis.admission.is_forced_through(resource):
+            yield _left_over(resource, found[0], hazard)
     for kind, crd in analysis.desired.crds.items():
         for live in analysis.live.of_kind(kind):
-            if (
-                live.id in analysis.after
-                and live.id not in analysis.desired
-                and (found := custom.violations(live, crd, None, analysis.cluster.kube_minor))
-            ):
+            stays = live.id in analysis.after and live.id not in analysis.desired
+            if stays and (found := custom.violations(live, crd, None, minor)):
                 yield Hazard(
                     "warning",
                     live.id,
                     "cannot be created again, or changed there, under the new CRD",
-                    _told(found)[1],
+                    _evidence(found),
                     "Correct it where it is defined, before this upgrade.",
-                    subjects=_fields(found),
+                    subjects=tuple(refusal.field for refusal in found),
                 )
 
 
-def _left_over(
-    resource: Resource, refusal: Refusal, severity: Severity, consequence: str, told: str
-) -> Hazard:
+def _left_over(resource: Resource, refusal: Refusal, hazard: Hazard) -> Hazard:
     """The manifest is valid by itself, and clashes only with what the live object keeps."""
     key = resource.id
-    told += " The live object keeps a value that the new manifest does not remove."
     if refusal.field.endswith(".rollingUpdate"):
         name = refusal.field.split(".")[1]
         change = {"spec": {name: {"type": get(resource.spec, name, "type"), "rollingUpdate": None}}}
-        step = before(
-            "Switch the update strategy on the live object", key, actions.MergePatch(key, change)
-        )
-        return Hazard(severity, key, consequence, told, "Patch the live object first.", (step,))
-    fix = "Sync this object once with Replace, which writes it whole."
-    return Hazard(
-        severity,
-        key,
-        consequence,
-        told,
-        fix,
-        (paused(f"sync {key.shown} alone, with the Replace option", key),),
-    )
+        fix, patch = "Patch the live object first.", actions.MergePatch(key, change)
+        step = before("Switch the update strategy on the live object", key, patch)
+    else:
+        fix = "Sync this object once with Replace, which writes it whole."
+        step = paused(f"sync {key.shown} alone, with the Replace option", key)
+    kept = "The live object keeps a value that the new manifest does not remove."
+    return replace(hazard, evidence=f"{hazard.evidence} {kept}", fix=fix, steps=(step,))
 
 
 @rule("too-large-to-apply", rank=100, standing=True, server_decides=True)

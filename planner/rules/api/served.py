@@ -7,6 +7,7 @@ from planner.common.text import code
 from planner.kube import builtin, crds, kinds
 from planner.kube.resource import Resource, ResourceId
 from planner.model.findings import Hazard
+from planner.rules.hazards import failure
 from planner.rules.registry import rule
 
 
@@ -24,24 +25,12 @@ def api_removed(analysis: Analysis) -> Iterator[Hazard]:
     for resource in analysis.desired:
         if found := _not_served(resource, analysis):
             certain, told, fix = found
-            consequence = (
-                f"{'will' if certain else 'may'} stop the sync with an API that is not served"
-            )
-            yield Hazard(
-                "blocker" if certain else "warning",
-                resource.id,
-                consequence,
-                told,
-                fix,
-                subjects=(resource.api_version,),
-            )
+            what = "stop the sync with an API that is not served"
+            yield failure(certain, resource.id, what, told, fix, subjects=(resource.api_version,))
     for kind, crd in analysis.desired.crds.items():
         old = analysis.before.get(crd.id)
-        unserved = (
-            [v for v in crds.served(old) if v in crds.versions(crd) and v not in crds.served(crd)]
-            if old
-            else []
-        )
+        had = crds.served(old) if old else []
+        unserved = [v for v in had if v in crds.versions(crd) and v not in crds.served(crd)]
         if unserved and not (kind in analysis.cluster.complete and not analysis.live.of_kind(kind)):
             yield Hazard(
                 "warning",
@@ -63,18 +52,12 @@ def _not_served(resource: Resource, analysis: Analysis) -> tuple[bool, str, str]
         fix = f"Use {code(successor)}." if successor else "Turn it off: the kind has no successor."
         return True, f"Kubernetes 1.{removed} removed {version} for this kind.", fix
     if minor < kinds.INTRODUCED.get(pair, 0):
-        return (
-            True,
-            f"Kubernetes serves it as {version} only from 1.{kinds.INTRODUCED[pair]}.",
-            "Upgrade the cluster first.",
-        )
+        told = f"Kubernetes serves it as {version} only from 1.{kinds.INTRODUCED[pair]}."
+        return True, told, "Upgrade the cluster first."
     if crd := analysis.after.crds.get(resource.type):
         if crds.versions(crd) and resource.version not in crds.served(crd):
-            return (
-                True,
-                f"{crd.id.shown} does not serve {version}.",
-                f"Use {code(', '.join(crds.served(crd)))}.",
-            )
+            fix = f"Use {code(', '.join(crds.served(crd)))}."
+            return True, f"{crd.id.shown} does not serve {version}.", fix
         return None
     if resource.id.group in kinds.BUILTIN_GROUPS:
         staged = "alpha" in resource.version or "beta" in resource.version

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from planner.analysis.analysis import Analysis
 from planner.analysis.diff.removals import tightened
 from planner.common.text import code, listing
-from planner.kube import crds, kinds
+from planner.kube import crds
 from planner.kube.resource import Resource
 from planner.kube.server import custom
 from planner.model.findings import Hazard
@@ -27,9 +27,7 @@ def olm_crd_check(analysis: Analysis) -> Iterator[Hazard]:
     if (operator := analysis.upgrade.operator) is None:
         return
     own = operator.subscription
-    for new in analysis.desired.of_kind(kinds.CRD):
-        if (old := analysis.before.get(new.id)) is None:
-            continue
+    for old, new in analysis.updated_crds():
         if not operator.is_v1:
             yield from _against_objects(old, new, analysis)
         elif own and own.checks_crds:

@@ -67,11 +67,8 @@ def _kubernetes(csv: Body, minor: int) -> Iterator[_Unmet]:
 
 
 def _supported(csv: Body) -> set[str]:
-    return {
-        string(m, "type")
-        for m in mappings(csv, "spec", "installModes")
-        if m.get("supported") is True
-    }
+    modes = mappings(csv, "spec", "installModes")
+    return {string(mode, "type") for mode in modes if mode.get("supported") is True}
 
 
 def _modes(new: Bundle, old: Bundle | None, operator: Operator, namespace: str) -> Iterator[_Unmet]:
@@ -82,9 +79,8 @@ def _modes(new: Bundle, old: Bundle | None, operator: Operator, namespace: str) 
         return
     if watched is None:
         if lost := sorted(_supported(old.csv) - has) if old else []:
-            told = (
-                f"It no longer supports {listing(map(code, lost))}, and no OperatorGroup was seen."
-            )
+            modes = listing(map(code, lost))
+            told = f"It no longer supports {modes}, and no OperatorGroup was seen."
             yield _Unmet("warning", "installModes", told, "See what the OperatorGroup watches.")
         return
     wanted = {"OwnNamespace"} if namespace in watched else set()
@@ -158,6 +154,5 @@ def _unmet(need: Need, operator: Operator, analysis: Analysis) -> Iterator[_Unme
         yield _Unmet("warning", subject, told, "Plan that operator too.")
     else:
         told = f"It now requires {what}, which was not seen in the cluster or the catalog."
-        yield _Unmet(
-            "blocker" if is_known else "warning", subject, told, "Install what it requires first."
-        )
+        severity: Severity = "blocker" if is_known else "warning"
+        yield _Unmet(severity, subject, told, "Install what it requires first.")

@@ -116,7 +116,7 @@ def subscription_changed(analysis: Analysis) -> Iterator[Hazard]:
 
 def _differences(was: Subscription, now: Subscription) -> Iterator[str]:
     """Those that bear on the version. `startingCSV` does only where someone approves by it."""
-    told = {
+    fields = {
         "channel": (", ".join(was.channels), ", ".join(now.channels)),
         "package": (was.package, now.package),
         "catalog": (was.catalog, now.catalog),
@@ -124,7 +124,7 @@ def _differences(was: Subscription, now: Subscription) -> Iterator[str]:
         "`startingCSV`": (was.starting, now.starting if now.is_manual else was.starting),
         "approval": ("Manual", "Automatic" if was.is_manual and not now.is_manual else "Manual"),
     }
-    for what, sides in told.items():
+    for what, sides in fields.items():
         if sides[0] != sides[1]:
             old, new = (code(side) if side else "the default" for side in sides)
             yield f"its {what} from {old} to {new}"

@@ -25,11 +25,8 @@ def recreation(old: Resource, new: Resource, analysis: Analysis) -> Remedy:
         fix, steps = _workload(old, new)
         return fix, (*steps, *growing(old, new, analysis))
     if new.type in (kinds.CLAIM, kinds.JOB) and analysis.policy.mode(new, old) is Mode.REPLACE:
-        return (
-            "`Replace=true` drops what the cluster filled in, on every sync. "
-            "Stop replacing this object.",
-            (),
-        )
+        cause = "`Replace=true` drops what the cluster filled in, on every sync."
+        return f"{cause} Stop replacing this object.", ()
     if new.type == kinds.CLAIM:
         return "Keep the old value, or make a claim under another name and copy the data to it.", ()
     if annotations.is_hook(new):
@@ -46,9 +43,8 @@ def recreation(old: Resource, new: Resource, analysis: Analysis) -> Remedy:
             "Keep the old value, or make it again under another name: "
             "deleting it may delete what it manages."
         )
-        return fix, (
-            protecting("Save each object that must be made again", key, actions.BackUp(key)),
-        )
+        step = protecting("Save each object that must be made again", key, actions.BackUp(key))
+        return fix, (step,)
     cost = _COSTS.get(new.type, "what needs it cannot start until the sync")
     step = paused(f"delete the {key.kind}; {cost}", key, actions.Delete(key))
     fix = "Delete it, and let the sync make it again."

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from planner.analysis.analysis import Analysis
+from planner.analysis.diff.drift import REPLICAS
 from planner.argocd import annotations, ignore
 from planner.common.errors import PlannerError
 from planner.kube import kinds
@@ -28,13 +29,7 @@ RETENTION = "persistentVolumeClaimRetentionPolicy"
 _SIZE = ("resources", "requests", "storage")
 #: Each claim gets its own commands, so a larger StatefulSet is refused rather than half protected.
 _MOST_REPLICAS = 10_000
-_STORAGE_FIELDS = {
-    "storage",
-    "volumeClaimTemplate",
-    "volumeClaimTemplates",
-    "persistence",
-    "volume",
-}
+_STORAGE_FIELDS = set("storage volumeClaimTemplate volumeClaimTemplates persistence volume".split())
 
 
 class Claim(NamedTuple):
@@ -144,13 +139,11 @@ def _stop(user: Resource, analysis: Analysis) -> Action | None:
 
 def _restart(user: Resource, analysis: Analysis) -> Iterator[Action]:
     """For a workload whose number of pods the sync will not set."""
-    new = analysis.after.get(analysis.successor(user.id) or user.id)
+    new = analysis.after.get(analysis.new_id(user.id))
     if new is None or new.id.kind not in ("Deployment", "StatefulSet"):
         return
     scaled_down = new.id == user.id and user.type == kinds.DEPLOYMENT
-    frozen = analysis.policy.respects_ignores and ignore.covers(
-        analysis.ignored(new), ("spec", "replicas")
-    )
+    frozen = analysis.policy.respects_ignores and ignore.covers(analysis.ignored(new), REPLICAS)
     if new.id in analysis.desired and "replicas" in new.spec and not (frozen and scaled_down):
         return
     running = running_replicas(user, analysis)

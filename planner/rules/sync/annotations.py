@@ -47,26 +47,23 @@ def _meant(option: str) -> str:
 def _of_object(resource: Resource) -> Iterator[Hazard]:
     key, wave = resource.id, resource.annotation(annotations.SYNC_WAVE)
     if annotations.is_hook(resource) and not annotations.phases(resource):
-        argo, helm = (
-            annotations.words(resource, name) for name in (annotations.HOOK, annotations.HELM_HOOK)
-        )
+        argo = annotations.words(resource, annotations.HOOK)
+        helm = annotations.words(resource, annotations.HELM_HOOK)
         if _ARGO_HOOKS.isdisjoint(argo) and not any(map(_HELM_HOOK.fullmatch, helm)):
-            told = f"The hook {code(','.join(argo + helm))} is not one that Argo CD knows."
             yield Hazard(
                 "warning",
                 key,
                 "will be left out of every sync",
-                told,
+                f"The hook {code(','.join(argo + helm))} is not one that Argo CD knows.",
                 "Correct the hook's name.",
                 subjects=(annotations.HOOK if argo else annotations.HELM_HOOK,),
             )
     if wave and not annotations.WHOLE_NUMBER.fullmatch(wave):
-        told = f"The wave {code(wave)} is not a whole number."
         yield Hazard(
             "warning",
             key,
             "will sync as if no wave were given",
-            told,
+            f"The wave {code(wave)} is not a whole number.",
             "Write a whole number, in quotes.",
             subjects=(annotations.SYNC_WAVE,),
         )

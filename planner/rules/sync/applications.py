@@ -36,13 +36,8 @@ def application_removed(analysis: Analysis) -> Iterator[Hazard]:
     if not departure.cascades:
         if not departure.renamed:
             told = f"It has no finalizer, so its {count(len(analysis.old), 'object')} stay."
-            yield Hazard(
-                "note",
-                key,
-                "will leave objects running, unmanaged",
-                told,
-                "Delete them if they should go.",
-            )
+            fix = "Delete them if they should go."
+            yield Hazard("note", key, "will leave objects running, unmanaged", told, fix)
         return
     lost = [
         r.id
@@ -55,30 +50,21 @@ def application_removed(analysis: Analysis) -> Iterator[Hazard]:
         if not departure.certain:
             when += " once its parent prunes"
         data = [found for found in lost if found.type in _HOLDS_DATA]
-        rest = grouped(
-            (found for found in lost if found.type not in _HOLDS_DATA), lambda found: found.kind
+        rest = (found for found in lost if found.type not in _HOLDS_DATA)
+        names = [found.shown for found in data]
+        for kind, ids in grouped(rest, lambda found: found.kind).items():
+            names.append(ids[0].shown if len(ids) == 1 else f"{len(ids)} {code(kind)} objects")
+        title = (
+            f"To keep its objects, remove the finalizer of {code(departure.name)}; "
+            "for an ApplicationSet, set `preserveResourcesOnDeletion`"
         )
-        names = [
-            *(found.shown for found in data),
-            *(
-                ids[0].shown if len(ids) == 1 else f"{len(ids)} {code(kind)} objects"
-                for kind, ids in rest.items()
-            ),
-        ]
         yield Hazard(
             "blocker" if departure.certain and (data or departure.renamed) else "warning",
             key,
             f"will be deleted{when}, with {count(len(lost), 'object')}",
             f"Its finalizer deletes {listing(names, 12)}.",
             "To keep them, remove the finalizer in an earlier commit.",
-            (
-                earlier_sync(
-                    "To keep its objects, remove the finalizer of "
-                    f"{code(departure.name)}; for an ApplicationSet, "
-                    "set `preserveResourcesOnDeletion`",
-                    key,
-                ),
-            ),
+            (earlier_sync(title, key),),
         )
 
 
@@ -93,19 +79,14 @@ def object_moved(analysis: Analysis) -> Iterator[Hazard]:
     """
     for key in analysis.pruned:
         if new_owner := analysis.new_owner(key):
+            title = "Keep what moves to another Application from being deleted"
             yield Hazard(
                 "blocker" if key.type in _HOLDS_DATA else "warning",
                 key,
                 f"may be deleted on the way to Application {code(new_owner)}",
                 "This Application gives it up, and nothing makes the other sync first.",
                 "Protect the live object before you merge.",
-                (
-                    protect(
-                        analysis.old[key],
-                        analysis,
-                        "Keep what moves to another Application from being deleted",
-                    ),
-                ),
+                (protect(analysis.old[key], analysis, title),),
             )
 
 
@@ -120,9 +101,7 @@ def application_order(analysis: Analysis) -> Iterator[Hazard]:
     Fix: merge the other Application first, or sync it first by hand.
     """
     for other in analysis.cluster.neighbours:
-        step = before(
-            f"Sync Application {code(other.name)} first, and wait until it is healthy", None
-        )
+        title = f"Sync Application {code(other.name)} first, and wait until it is healthy"
         brought = [
             webhook
             for webhook in webhooks.webhooks(other.new)
@@ -137,7 +116,7 @@ def application_order(analysis: Analysis) -> Iterator[Hazard]:
                     f"may fail until Application {code(other.name)} has synced",
                     f"It {reason}, which that Application brings in this pull request.",
                     f"Sync {code(other.name)} first.",
-                    (step,),
+                    (before(title, None),),
                     subjects=(other.name,),
                 )
 

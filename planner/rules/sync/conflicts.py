@@ -15,6 +15,7 @@ from planner.kube.webhooks import Webhook
 from planner.model import actions
 from planner.model.findings import Hazard, Outcome
 from planner.model.steps import Step, before, paused
+from planner.rules.hazards import failure
 from planner.rules.registry import rule
 from planner.yamlio.fields import dotted, get, mapping, mappings, select, string
 
@@ -47,28 +48,22 @@ def _outlives(webhook: Webhook, analysis: Analysis) -> Hazard | None:
     service, key = webhook.service, webhook.configuration.id
     if service is None or service not in analysis.before or analysis.after.backends(service):
         return None
-    gone = [
-        k
-        for k in (service, *(w.id for w in analysis.before.backends(service)))
-        if k in analysis.pruned
-    ]
+    parts = [service, *(backend.id for backend in analysis.before.backends(service))]
+    gone = [part for part in parts if part in analysis.pruned]
     if not gone:
         return None
-    step = before(
-        "Delete each webhook configuration whose back end goes",
-        key,
-        actions.Delete(key, may_be_gone=True),
-    )
-    rendered = key in analysis.desired
+    if key in analysis.desired:
+        fix, steps = "Stop rendering it, or point it at the new back end.", tuple[Step, ...]()
+    else:
+        fix, delete = "Delete it before the sync.", actions.Delete(key, may_be_gone=True)
+        steps = (before("Delete each webhook configuration whose back end goes", key, delete),)
     return Hazard(
         "blocker" if analysis.pruned[gone[0]] is Removal.PRUNED else "warning",
         key,
         "will outlive the back end, and refuse every request that matches",
         f"Webhook {code(webhook.name)} fails closed, and this upgrade removes {gone[0].shown}.",
-        "Stop rendering it, or point it at the new back end."
-        if rendered
-        else "Delete it before the sync.",
-        () if rendered else (step,),
+        fix,
+        steps,
     )
 
 
@@ -80,14 +75,11 @@ def _blocks_itself(webhook: Webhook, analysis: Analysis) -> Hazard | None:
         if seen is False or (key not in analysis.desired and backend.id not in analysis.desired):
             continue
         # A rolling update keeps an old pod answering, so only a start from nothing is sure to hang.
-        stops = (
-            get(backend.spec, "strategy", "type") == "Recreate" or backend.id not in analysis.before
-        )
-        return Hazard(
-            "blocker" if seen and stops else "warning",
+        recreates = get(backend.spec, "strategy", "type") == "Recreate"
+        return failure(
+            bool(seen) and (recreates or backend.id not in analysis.before),
             key,
-            f"{'will' if seen and stops else 'may'} refuse the pods of the back end that "
-            "must answer",
+            "refuse the pods of the back end that must answer",
             f"Webhook {code(webhook.name)} fails closed and "
             f"{'matches' if seen else 'may match'} the pods of "
             f"{backend.id.shown}. With none of them running, none can start.",
@@ -142,15 +134,9 @@ def _collision(old: Resource, new: Resource, claims: list[str], analysis: Analys
         title = "delete each old object that is in the way; it is down until the sync"
         fix = "Delete the old object just before the sync."
         steps = (paused(title, old.id, actions.Delete(old.id, may_be_gone=True)),)
-    return Hazard(
-        "blocker" if certain else "warning",
-        new.id,
-        f"{'will' if certain else 'may'} collide with an object that is still there",
-        f"{old.id.shown} holds {listing(claims)}, and is not removed first.",
-        fix,
-        steps,
-        involves=(old.id,),
-    )
+    what = "collide with an object that is still there"
+    evidence = f"{old.id.shown} holds {listing(claims)}, and is not removed first."
+    return failure(certain, new.id, what, evidence, fix, steps=steps, involves=(old.id,))
 
 
 def _share_nodes(old: Resource, new: Resource, analysis: Analysis) -> bool:
@@ -169,13 +155,10 @@ def _claims(resource: Resource) -> set[str]:
         found = {f"node port {code(port)}" for _, port in select(spec, "ports[].nodePort") if port}
         address = string(spec, "clusterIP")
         return found | ({f"cluster IP {code(address)}"} if address not in ("", "None") else set())
-    if (
-        resource.id.kind == "Ingress"
-        and resource.annotation("nginx.ingress.kubernetes.io/canary") != "true"
-    ):
-        served_by = string(spec, "ingressClassName") or resource.annotation(
-            "kubernetes.io/ingress.class"
-        )
+    is_ingress = resource.id.kind == "Ingress"
+    if is_ingress and resource.annotation("nginx.ingress.kubernetes.io/canary") != "true":
+        legacy_class = resource.annotation("kubernetes.io/ingress.class")
+        served_by = string(spec, "ingressClassName") or legacy_class
         return {
             code(string(entry, "host") + (string(path, "path") or "/"))
             + f" in class {code(served_by or 'default')}"
@@ -185,10 +168,8 @@ def _claims(resource: Resource) -> set[str]:
     if resource.type == kinds.PRIORITY_CLASS and resource.body.get("globalDefault") is True:
         return {"the place of the default PriorityClass"}
     if pods.keeps_running(resource):
-        return {
-            "host port " + code(f"{number}/{protocol}")
-            for number, protocol in pods.host_ports(resource)
-        }
+        ports = pods.host_ports(resource)
+        return {"host port " + code(f"{number}/{protocol}") for number, protocol in ports}
     return set()
 
 
@@ -206,15 +187,7 @@ def duplicate_resource(analysis: Analysis) -> Iterator[Hazard]:
             continue
         differing = [dotted(d.path) for copy in copies[:-1] for d in deltas(copy, copies[-1])]
         places = listing(dict.fromkeys(code(copy.origin) for copy in copies))
-        yield Hazard(
-            "warning",
-            key,
-            "will be applied from the last of several copies",
-            f"It is at {places}. "
-            + (
-                f"The copies differ in {listing(map(code, differing), 3)}."
-                if differing
-                else "The copies are equal."
-            ),
-            "Render it once.",
-        )
+        verdict = f"differ in {listing(map(code, differing), 3)}" if differing else "are equal"
+        evidence = f"It is at {places}. The copies {verdict}."
+        consequence = "will be applied from the last of several copies"
+        yield Hazard("warning", key, consequence, evidence, "Render it once.")

@@ -71,24 +71,19 @@ def data_loss(analysis: Analysis) -> Iterator[Hazard]:
         )
     for old in analysis.old:
         new = analysis.desired.get(old.id)
-        if (
-            old.id not in analysis.before
-            or annotations.is_hook(old)
-            or (not new and analysis.new_owner(old.id))
-        ):
+        moves = not new and analysis.new_owner(old.id)
+        if old.id not in analysis.before or annotations.is_hook(old) or moves:
             continue
         if old.type == kinds.STATEFUL_SET:
             yield from _stateful_claims(old, new, analysis)
         elif old.id in analysis.pruned:
             yield from _pruned(old, analysis)
         elif new and old.type in _LOSSES and _is_recreated(old, new, analysis):
-            consequence = f"will be deleted and made again, with {_LOSSES[old.type]}"
-            told = "`Force=true` has Argo CD delete it instead of updating it."
             yield Hazard(
                 "blocker",
                 old.id,
-                consequence,
-                told,
+                f"will be deleted and made again, with {_LOSSES[old.type]}",
+                "`Force=true` has Argo CD delete it instead of updating it.",
                 "Remove `Force=true`.",
                 recurring=True,
                 outcome=Outcome.DELETED,
@@ -135,20 +130,16 @@ def _pruned(old: Resource, analysis: Analysis) -> Iterator[Hazard]:
         kind = crds.defined_kind(old.body)
         if kind in analysis.cluster.complete and not analysis.live.of_kind(kind):
             return
-        told += " Argo CD tracks this CRD as its own." + _along(
-            [r.id for r in analysis.after.of_kind(kind)]
-        )
+        told += " Argo CD tracks this CRD as its own." + _along(analysis.after.of_kind(kind))
     elif old.type == kinds.NAMESPACE:
-        told += _along([r.id for r in analysis.after.by_namespace.get(key.name, ())])
+        told += _along(analysis.after.by_namespace.get(key.name, []))
     if old.annotation(KEEP_POLICY) == "keep":
         told += " `helm.sh/resource-policy: keep` does not stop a prune."
-    retained = (
-        old.type == kinds.VOLUME and string(old.spec, "persistentVolumeReclaimPolicy") != "Delete"
-    )
+    reclaim = string(old.spec, "persistentVolumeReclaimPolicy")
+    retained = old.type == kinds.VOLUME and reclaim != "Delete"
     severity: Severity = "blocker" if now and not retained else "warning"
-    yield Hazard(
-        severity, key, f"{verb}, with {_LOSSES[old.type]}", told, fix, tuple(steps), outcome=outcome
-    )
+    consequence = f"{verb}, with {_LOSSES[old.type]}"
+    yield Hazard(severity, key, consequence, told, fix, tuple(steps), outcome=outcome)
 
 
 def _copying(pairs: list[tuple[ResourceId, ResourceId]]) -> Step:
@@ -157,8 +148,8 @@ def _copying(pairs: list[tuple[ResourceId, ResourceId]]) -> Step:
     return Step(Stage.AFTER, title, tuple(old for old, _ in pairs))
 
 
-def _along(lost: list[ResourceId]) -> str:
-    return f" With it go {listing(key.shown for key in lost)}." if lost else ""
+def _along(lost: list[Resource]) -> str:
+    return f" With it go {listing(one.id.shown for one in lost)}." if lost else ""
 
 
 def _moving(old: Resource, successor: ResourceId, analysis: Analysis) -> tuple[Step, ...]:
@@ -170,7 +161,7 @@ def _moving(old: Resource, successor: ResourceId, analysis: Analysis) -> tuple[S
 
 def _unmounted(claim: Resource, analysis: Analysis) -> Iterator[Hazard]:
     users = [user.id for user in claim_users(claim.id, analysis)]
-    staying = [user for user in users if (analysis.successor(user) or user) in analysis.desired]
+    staying = [user for user in users if analysis.new_id(user) in analysis.desired]
     if staying and claim.id not in analysis.after.referrers:
         successor = analysis.successor(claim.id)
         yield Hazard(
@@ -217,14 +208,13 @@ def _claim_loss(
 
 
 def _deletes_its_claims(old: Resource, new: Resource | None, analysis: Analysis) -> bool:
-    going = (new and _is_recreated(old, new, analysis)) or analysis.pruned.get(
-        old.id
-    ) is Removal.PRUNED
+    is_pruned = analysis.pruned.get(old.id) is Removal.PRUNED
+    going = (new and _is_recreated(old, new, analysis)) or is_pruned
     return going and string(old.spec, RETENTION, "whenDeleted") == "Delete"
 
 
 def _stateful_claims(old: Resource, new: Resource | None, analysis: Analysis) -> Iterator[Hazard]:
-    successor = new or analysis.desired.get(analysis.successor(old.id) or old.id)
+    successor = new or analysis.desired.get(analysis.new_id(old.id))
     loss = _claim_loss(old, new, successor, analysis)
     if not loss.lost or not (successor or old.id in analysis.pruned):
         return

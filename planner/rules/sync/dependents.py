@@ -11,6 +11,7 @@ from planner.kube import crds, kinds
 from planner.kube.resource import Resource, ResourceId
 from planner.model.findings import Hazard
 from planner.model.release import OtherApplications
+from planner.rules.hazards import failure
 from planner.rules.registry import rule
 
 #: By Application and object: what it does with something, and whether it surely needs that.
@@ -92,11 +93,6 @@ def _users(keys: Set[ResourceId], rest: OtherApplications) -> dict[ResourceId, _
 
 
 def _hazard(user: ResourceId, name: str, told: str, cause: ResourceId, is_certain: bool) -> Hazard:
-    return Hazard(
-        "blocker" if is_certain else "warning",
-        user,
-        f"{'will' if is_certain else 'may'} break in Application {code(name)}",
-        f"It {told}.",
-        f"Change {code(name)} first, and merge this once that has synced.",
-        subjects=(str(cause),),
-    )
+    what = f"break in Application {code(name)}"
+    fix = f"Change {code(name)} first, and merge this once that has synced."
+    return failure(is_certain, user, what, f"It {told}.", fix, subjects=(str(cause),))

@@ -15,7 +15,7 @@ from planner.model import actions
 from planner.model.findings import Hazard, Outcome
 from planner.model.steps import after, before
 from planner.rules.registry import rule
-from planner.rules.sync.ignore_differences import BEFORE_THE_FIX
+from planner.rules.sync.ignore_differences import BEFORE_THE_FIX, field_names
 from planner.yamlio.fields import dotted, get, mapping, sequence, within
 
 
@@ -89,11 +89,8 @@ def _still_headless(old: Resource, new: Resource) -> Iterator[Hazard]:
 def _kept_keys(old: Resource, new: Resource) -> Iterator[Hazard]:
     if new.type != kinds.SECRET:
         return
-    still = {
-        *mapping(new.body, "stringData"),
-        *mapping(new.body, "data"),
-        *mapping(old.body, "data"),
-    }
+    still = {*mapping(new.body, "stringData"), *mapping(new.body, "data")}
+    still.update(mapping(old.body, "data"))
     if keys := sorted(mapping(old.body, "stringData").keys() - still):
         action = actions.MergePatch(new.id, {"data": dict.fromkeys(keys)})
         yield Hazard(
@@ -112,30 +109,25 @@ def _kept_keys(old: Resource, new: Resource) -> Iterator[Hazard]:
 def _merged_items(old: Resource, new: Resource) -> Iterator[Hazard]:
     for at, listed in dict(structure(old).clashing + structure(new).clashing).items():
         had, has = sequence(old.body, *at), sequence(new.body, *at)
-        repeated = [
-            *repeated_keys(had, listed, Mode.CLIENT),
-            *repeated_keys(has, listed, Mode.CLIENT),
-        ]
+        repeated = [k for items in (had, has) for k in repeated_keys(items, listed, Mode.CLIENT)]
         for key in dict.fromkeys(repeated):
             was, now = (
                 [i for i in items if item_key(i, listed, Mode.CLIENT) == key]
                 for items in (had, has)
             )
             if was and now and was != now:
-                distinct = not any(repeated_keys(has, listed, Mode.SERVER))
-                ports = distinct and len(now) > 1
+                fix, patch = "Sync it a second time, or once with Replace.", {}
+                if len(now) > 1 and not any(repeated_keys(has, listed, Mode.SERVER)):
+                    fix = "Apply it server-side."
+                    patch = annotations.with_options(new, ("ServerSideApply=true",))
                 yield Hazard(
                     "warning",
                     new.id,
                     "will lose or mix up list items that share a key",
                     f"Client-side apply matches the items of {verbatim(dotted(at, new.body))} by "
                     f"{code(listed.merge_key)} alone, and several have {code(key[0])}.",
-                    "Apply it server-side."
-                    if ports
-                    else "Sync it a second time, or once with Replace.",
-                    annotations=annotations.with_options(new, ("ServerSideApply=true",))
-                    if ports
-                    else {},
+                    fix,
+                    annotations=patch,
                     subjects=(dotted(at, new.body),),
                     outcome=Outcome.DIVERGED,
                 )
@@ -147,11 +139,8 @@ def _dropped_fields(old: Resource | None, new: Resource, analysis: Analysis) -> 
 
     def unknown(resource: Resource, crd: Resource | None) -> list[str]:
         paths = custom.unknown_fields(resource, crd) if crd else structure(resource).unknown
-        return [
-            dotted(p, resource.body)
-            for p in paths
-            if get(resource.body, *p) not in (None, "", {}, [])
-        ]
+        filled = [path for path in paths if get(resource.body, *path) not in (None, "", {}, [])]
+        return [dotted(path, resource.body) for path in filled]
 
     fields = unknown(new, analysis.after.crds.get(new.type))
     if fields and old:
@@ -188,5 +177,5 @@ def _frozen_changes(new: Resource, analysis: Analysis) -> Iterator[Hazard]:
         "will not get a change that this upgrade makes",
         f"{listing(verbatim(dotted(path, new.body)) for path in frozen)} changes, but {why}.",
         fix,
-        subjects=tuple(dotted(path, new.body) for path in frozen),
+        subjects=field_names(frozen, new),
     )

@@ -70,12 +70,8 @@ def controller_owned_field(analysis: Analysis) -> Iterator[Hazard]:
         if ignore.defers_to_managers(resource, analysis.policy):
             continue
         for paths, writer in analysis.written_fields(resource):
-            exposed = [
-                p
-                for p in unignored(resource, paths, analysis)
-                if how_overwritten(resource, p, analysis)
-            ]
-            if exposed:
+            compared = unignored(resource, paths, analysis)
+            if exposed := [path for path in compared if how_overwritten(resource, path, analysis)]:
                 yield _fight(resource, exposed, writer, analysis)
 
 
@@ -90,19 +86,16 @@ def _loss(path: FieldPath) -> str:
 def _fight(resource: Resource, paths: list[FieldPath], writer: str, analysis: Analysis) -> Hazard:
     policy, path, live = analysis.policy, paths[0], analysis.live.get(resource.id)
     how = how_overwritten(resource, path, analysis)
-    bundle = (
-        string(resource.body, *path) if (resource.type, path[-1]) == (kinds.CRD, "caBundle") else ""
-    )
+    is_crd_bundle = resource.type == kinds.CRD and path[-1] == "caBundle"
+    bundle = string(resource.body, *path) if is_crd_bundle else ""
     placeholder = bundle and "BEGIN CERTIFICATE" not in secrets.decoded(bundle)
     refused = placeholder and resource.id in analysis.before and analysis.cluster.kube_minor >= 31
     replaced = policy.mode(resource) is Mode.REPLACE and not policy.forces(resource)
     own = replaced and "Replace=true" in annotations.sync_options(resource)
-    dropping = ApplicationEdits(
-        remove_options=("Replace=true",) if "Replace=true" in policy.options else ()
-    )
     edits, leave_out = ignoring(resource, paths), "Have the chart leave the field out."
     if replaced:
-        edits = dropping
+        dropped = ("Replace=true",) if "Replace=true" in policy.options else ()
+        edits = ApplicationEdits(remove_options=dropped)
         fix = "Stop replacing; an object that is too large can use server-side apply instead."
     elif obstacle := why_not_respect(analysis):
         edits = ApplicationEdits()
@@ -215,19 +208,11 @@ def _stale_entry(named: ResourceId, meant: ResourceId | None) -> Hazard:
     given = {key: value for key, value in named._asdict().items() if value or key == "group"}
     written = ", ".join(f"{key}: {value}" for key, value in given.items() if value)
     evidence = f"The entry {code(written)} matches nothing in the new version."
-    consequence, fix = (
-        "will match no object in `ignoreDifferences`",
-        "Remove the entry, or correct it.",
-    )
-    if meant:
-        consequence = "will not be covered by the `ignoreDifferences` entry meant for it"
-        right = [f'{key}: "{v}"' for key, v in meant._asdict().items() if given.get(key, v) != v]
-        fix = f"Write {listing(map(code, right))} in the entry." if right else fix
-    return Hazard(
-        "warning" if meant else "note",
-        meant or named,
-        consequence,
-        evidence,
-        fix,
-        subjects=(str(named),),
-    )
+    fix, subjects = "Remove the entry, or correct it.", (str(named),)
+    if not meant:
+        consequence = "will match no object in `ignoreDifferences`"
+        return Hazard("note", named, consequence, evidence, fix, subjects=subjects)
+    consequence = "will not be covered by the `ignoreDifferences` entry meant for it"
+    if right := [f'{key}: "{v}"' for key, v in meant._asdict().items() if given.get(key, v) != v]:
+        fix = f"Write {listing(map(code, right))} in the entry."
+    return Hazard("warning", meant, consequence, evidence, fix, subjects=subjects)

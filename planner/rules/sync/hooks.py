@@ -20,19 +20,10 @@ _HOLDS = {
     kinds.VOLUME: "the volume's data",
 }
 # Kinds that exist to support a pod, and so may well be there for a hook Job alone.
-_SUPPORT = {
-    "ClusterRole",
-    "ClusterRoleBinding",
-    "CiliumNetworkPolicy",
-    "ConfigMap",
-    "NetworkPolicy",
-    "PodSecurityPolicy",
-    "Role",
-    "RoleBinding",
-    "Secret",
-    "SecurityContextConstraints",
-    "ServiceAccount",
-}
+_SUPPORT = """
+    ClusterRole ClusterRoleBinding CiliumNetworkPolicy ConfigMap NetworkPolicy PodSecurityPolicy
+    Role RoleBinding Secret SecurityContextConstraints ServiceAccount
+    """.split()
 _RUNS_TO_AN_END = {"Job", "Pod", "Workflow", "PipelineRun", "TaskRun", "AnalysisRun"}
 
 
@@ -63,9 +54,8 @@ def hook_deletes_resource(analysis: Analysis) -> Iterator[Hazard]:
         lost = _HOLDS.get(hook.type)
         certain = policies != {"HookFailed"} and (lost or (lasting and "HookSucceeded" in policies))
         key = annotations.HOOK if annotations.HOOK in hook.annotations else annotations.HELM_HOOK
-        used = (
-            f" {listing(user.shown for user in lasting)} cannot do without it." if lasting else ""
-        )
+        names = listing(user.shown for user in lasting)
+        used = f" {names} cannot do without it." if lasting else ""
         yield Hazard(
             "blocker" if certain else "warning",
             hook.id,
@@ -90,9 +80,8 @@ def _is_long_lived(
         return True
     if hook.id.kind in _SUPPORT or made_secrets(hook):
         return was_ordinary and not is_used and hook.type in kinds.DATA
-    return was_ordinary or not (
-        temporary or (is_used and hook.id.group not in kinds.BUILTIN_GROUPS)
-    )
+    serves_hooks = is_used and hook.id.group not in kinds.BUILTIN_GROUPS
+    return was_ordinary or not (temporary or serves_hooks)
 
 
 def _users(hook: Resource, analysis: Analysis) -> set[Resource]:

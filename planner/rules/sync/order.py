@@ -14,6 +14,7 @@ from planner.model import actions
 from planner.model.dependency import Dependency
 from planner.model.findings import Hazard, Outcome
 from planner.model.steps import earlier_sync
+from planner.rules.hazards import failure
 from planner.rules.registry import rule
 from planner.yamlio.fields import dotted
 
@@ -72,33 +73,26 @@ def _out_of_order(analysis: Analysis, hooks: bool) -> Iterator[Hazard]:
         retried = analysis.policy.retries or violation.dependency.dependent.kind == "Job"
         return violation.dependency.certain and not (violation.race and retried)
 
-    for key, violations in grouped(
-        replay.violations, lambda violation: violation.dependency.dependent
-    ).items():
+    def weight(violation: Violation) -> tuple[bool, bool]:
+        return fatal(violation), pods.is_workload(desired[violation.dependency.needed])
+
+    for key, violations in grouped(replay.violations, lambda v: v.dependency.dependent).items():
         if annotations.is_hook(desired[key]) != hooks:
             continue
-        worst = max(
-            violations,
-            key=lambda violation: (
-                fatal(violation),
-                pods.is_workload(desired[violation.dependency.needed]),
-            ),
-        )
+        worst = max(violations, key=weight)
         dependency = worst.dependency
         own, other = replay.schedule.first(key), replay.schedule.first(dependency.needed)
         timing = f"It syncs in {own}, and {dependency.needed.shown} only in {other}."
         if other == own:
             timing = f"Both sync in {own}, and nothing waits in between."
-        unknown = any(
-            violation.dependency.effect is Effect.UNKNOWN_KIND for violation in violations
-        )
+        unknown = any(v.dependency.effect is Effect.UNKNOWN_KIND for v in violations)
         skip = unknown and not replay.skips_dry_run(key)
         if skip:
             timing = "Argo CD looks up every kind before it applies anything."
-        yield Hazard(
-            "blocker" if fatal(worst) else "warning",
+        yield failure(
+            fatal(worst),
             key,
-            f"{'will' if fatal(worst) else 'may'} {_CONSEQUENCES[dependency.effect]}",
+            _CONSEQUENCES[dependency.effect],
             f"It {dependency.reason}. {timing}",
             "Sync what is needed first" + (", and skip the dry run." if skip else "."),
             annotations=annotations.with_options(desired[key], (SKIP_DRY_RUN,)) if skip else {},
@@ -160,17 +154,12 @@ def needs_two_syncs(analysis: Analysis) -> Iterator[Hazard]:
                 added = [p for p in custom.unknown_fields(resource, current) if p not in never]
                 novelty = listing(verbatim(dotted(path, resource.body)) for path in added)
             if novelty:
+                title = "Ship the new CRDs by themselves, in an earlier commit"
                 yield Hazard(
                     "blocker",
                     resource.id,
                     "cannot be compared until the CRD is updated, so the sync will not start",
                     f"It uses {novelty}, which the cluster's {crd.id.shown} does not have yet.",
                     "Update the CRD in an earlier sync. Waves do not help.",
-                    (
-                        earlier_sync(
-                            "Ship the new CRDs by themselves, in an earlier commit",
-                            crd.id,
-                            actions.SyncFirst((crd,)),
-                        ),
-                    ),
+                    (earlier_sync(title, crd.id, actions.SyncFirst((crd,))),),
                 )

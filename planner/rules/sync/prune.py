@@ -16,6 +16,7 @@ from planner.kube.resource import Resource, ResourceId, per_resource
 from planner.model import actions
 from planner.model.findings import Hazard
 from planner.model.steps import Stage, Step, paused
+from planner.rules.hazards import failure
 from planner.rules.registry import rule
 from planner.rules.remedies.volumes import declares_storage
 from planner.yamlio.fields import sequence
@@ -55,26 +56,18 @@ def prune_order(analysis: Analysis) -> Iterator[Hazard]:
                 application=_PRUNE_LAST,
             )
     for key in pruned:
-        if (
-            waits_for_approval(analysis.as_live(analysis.old[key]), analysis.policy)
-            and not analysis.departure
-        ):
+        live = analysis.as_live(analysis.old[key])
+        if waits_for_approval(live, analysis.policy) and not analysis.departure:
             app = analysis.application._replace(namespace=analysis.policy.home or DEFAULT_HOME)
             approve = (actions.ApprovePrunes(app),) if analysis.policy.application else ()
+            title = "Once the sync waits, approve the prunes"
             yield Hazard(
                 "warning",
                 key,
                 "will hold the sync until its prune is approved",
                 "It has `Prune=confirm`, and its whole wave waits.",
                 "Approve the deletion once the sync has started.",
-                (
-                    Step(
-                        Stage.DURING_SYNC,
-                        "Once the sync waits, approve the prunes",
-                        (key,),
-                        approve,
-                    ),
-                ),
+                (Step(Stage.DURING_SYNC, title, (key,), approve),),
             )
     if any(pods.keeps_running(analysis.old[key]) for key in pruned):
         yield from _finalizers(analysis, pruned)
@@ -109,24 +102,22 @@ def _finalizers(analysis: Analysis, pruned: list[ResourceId]) -> Iterator[Hazard
         if key.group in kinds.BUILTIN_GROUPS or analysis.controllers.reconcilers(key.type):
             continue
         operators = [op.id for op in then.reconcilers(key.type)]
-        if not operators or any(
-            op not in prunes or schedule.pruned_after(op, key) for op in operators
-        ):
+        outlasting = (op not in prunes or schedule.pruned_after(op, key) for op in operators)
+        if not operators or any(outlasting):
             continue
         live = analysis.live.get(key)
         held = sequence((live or analysis.old[key]).body, "metadata", "finalizers")
-        finalizing = then.permissions.who_can(
-            WRITE, key.group, f"{analysis.old.plural(key.type)}/finalizers", key.namespace
-        )
+        finalizers = f"{analysis.old.plural(key.type)}/finalizers"
+        finalizing = then.permissions.who_can(WRITE, key.group, finalizers, key.namespace)
         writes = finalizing or then.permissions.has_writer(key)
         if held or (writes and not live):
-            yield Hazard(
-                "blocker" if held else "warning",
+            yield failure(
+                bool(held),
                 operators[0],
-                f"{'will' if held else 'may'} be pruned before objects that hold its finalizer",
+                "be pruned before objects that hold its finalizer",
                 f"{key.shown} is pruned no earlier, and only this operator can release it.",
                 "Delete those objects first, while the operator runs.",
-                (_release(analysis.old[key]),),
+                steps=(_release(analysis.old[key]),),
             )
 
 

@@ -59,17 +59,16 @@ def render_nondeterministic(analysis: Analysis) -> Iterator[Hazard]:
     for key, paths in random.items():
         resource, obstacle = analysis.desired[key], obstacles[key]
         restarts = pods.is_workload(resource)
-        better = "Give the chart an existing Secret or a fixed value."
+        if obstacle:
+            stopgap = f"No patch: {obstacle}."
+        else:
+            stopgap = f"Until then, ignore these fields. {cost(analysis)}"
         yield Hazard(
             "warning",
             key,
-            "will restart on every sync"
-            if restarts
-            else "will get new random values on every sync",
+            f"will {'restart' if restarts else 'get new random values'} on every sync",
             f"Two renders differ in {field_listing(paths, resource)}.",
-            f"{better} No patch: {obstacle}."
-            if obstacle
-            else f"{better} Until then, ignore these fields. {cost(analysis)}",
+            f"Give the chart an existing Secret or a fixed value. {stopgap}",
             application=ApplicationEdits() if obstacle else ignoring(resource, paths),
             recurring=not restarts,
             subjects=field_names(paths, resource),
@@ -127,9 +126,8 @@ def _obstacle(resource: Resource, paths: list[FieldPath], analysis: Analysis) ->
         return "ignoring it would also stop the restarts that are meant"
     if old and any(not _value(old, path) for path in paths):
         return "this upgrade adds the field, and an ignored field would never be written"
-    if resource.type not in kinds.WEBHOOK_CONFIGURATIONS and any(
-        isinstance(s, int) for p in paths for s in p
-    ):
+    is_in_list = any(isinstance(step, int) for path in paths for step in path)
+    if is_in_list and resource.type not in kinds.WEBHOOK_CONFIGURATIONS:
         return "the field is inside a list, which Argo CD would freeze whole"
     if any(_is_document(resource, path) for path in paths):
         return "the random part is inside a larger text, whose real changes would be lost too"
@@ -139,6 +137,5 @@ def _obstacle(resource: Resource, paths: list[FieldPath], analysis: Analysis) ->
 def _is_document(resource: Resource, path: FieldPath) -> bool:
     value = str(_value(resource, path))
     text = secrets.decoded(value) if resource.type == kinds.SECRET else value
-    return (
-        text.strip().count("\n") > 1 and not text.startswith("-----BEGIN") and "\ufffd" not in text
-    )
+    is_long = text.strip().count("\n") > 1
+    return is_long and not text.startswith("-----BEGIN") and "\ufffd" not in text

@@ -8,7 +8,8 @@ from planner.argocd import annotations
 from planner.common.text import code
 from planner.kube import kinds
 from planner.kube.resource import Resource, ResourceId
-from planner.model.findings import Hazard, Severity
+from planner.model.findings import Hazard
+from planner.rules.hazards import failure
 from planner.rules.registry import rule
 
 
@@ -39,14 +40,12 @@ def shared_resource(analysis: Analysis) -> Iterator[Hazard]:
 
 
 def _shared(key: ResourceId, other: str, fails: bool, is_moving: bool, is_new: bool) -> Hazard:
-    consequence, option = "may be taken back and forth between two Applications", ""
+    what, option = "be taken back and forth between two Applications", ""
     if fails:
-        consequence = f"{'may' if is_moving else 'will'} fail the whole sync"
-        option = ", and `FailOnSharedResource=true` is set"
-    severity: Severity = "blocker" if fails and not is_moving else "warning"
+        what, option = "fail the whole sync", ", and `FailOnSharedResource=true` is set"
     evidence = f"Application {code(other)} has it too{option}."
     fix = "Render it in one Application only. To move it, sync the other one first."
-    return Hazard(severity, key, consequence, evidence, fix, new=is_new)
+    return failure(fails and not is_moving, key, what, evidence, fix, new=is_new)
 
 
 def _tracker(resource: Resource, analysis: Analysis) -> str:

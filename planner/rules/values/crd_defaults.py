@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from planner.analysis.analysis import Analysis
 from planner.analysis.crds.schema_changes import OtherDefault, other_defaults
 from planner.common.text import code, listing, shorten, verbatim
-from planner.kube import crds, kinds
+from planner.kube import crds
 from planner.kube.resource import Resource
 from planner.model.findings import Hazard
 from planner.yamlio.fields import Json, leaves, mapping, select
@@ -17,9 +17,8 @@ _VERSION = re.compile(r"(?i).*(image|tag|version)")
 
 
 def crd_defaults(analysis: Analysis) -> Iterator[Hazard]:
-    for new in analysis.desired.of_kind(kinds.CRD):
-        old = analysis.before.get(new.id)
-        if old is None or not (found := _changed(old, new)):
+    for old, new in analysis.updated_crds():
+        if not (found := _changed(old, new)):
             continue
         kind = crds.defined_kind(new.body)
         objects = analysis.after.of_kind(kind)

@@ -9,7 +9,7 @@ from planner.model.findings import Hazard
 from planner.model.values import ChangedDefault, Reliance, ValueProblem, key_name
 from planner.rules.registry import rule
 from planner.rules.values.crd_defaults import crd_defaults
-from planner.rules.values.messages import MIGRATE, answer, key_at
+from planner.rules.values.messages import MIGRATE, key_at, value_hazard
 from planner.yamlio.writer import as_text
 
 _KEEP = "To keep the old one, set it, or run `planner migrate --keep-defaults`."
@@ -32,20 +32,12 @@ def default_changed(analysis: Analysis) -> Iterator[Hazard]:
     for chart in analysis.upgrade.charts:
         for value in (v for v in chart.broken if v.problem is ValueProblem.DEFAULTS_RETURN):
             told = "used to replace the chart's defaults, which now come in addition."
-            yield Hazard(
-                "warning",
-                value.resource or chart.resource,
-                "will get the chart's defaults beside your own value",
-                f"{key_at(value.key, value.location)} {told}{answer(value)}",
-                MIGRATE,
-                subjects=(key_name(value.key),),
-                location=value.location,
-            )
+            consequence = "will get the chart's defaults beside your own value"
+            yield value_hazard(value.resource or chart.resource, value, consequence, told, MIGRATE)
         for default in (d for d in chart.defaults if d.reliance is not Reliance.NONE):
-            was = default.resource or chart.resource
             yield Hazard(
                 "warning",
-                analysis.successor(was) or was,
+                analysis.new_id(default.resource or chart.resource),
                 "will change with a default that you rely on",
                 f"{_change(default)}. {_why(default)}",
                 _KEEP,

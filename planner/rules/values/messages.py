@@ -1,6 +1,8 @@
 """How findings speak of values."""
 
 from planner.common.text import code, listing, verbatim
+from planner.kube.resource import ResourceId
+from planner.model.findings import Hazard
 from planner.model.values import BrokenValue, Edit, Shape, key_name
 from planner.yamlio.fields import FieldPath, within
 from planner.yamlio.places import Location
@@ -23,7 +25,16 @@ def key_at(key: FieldPath, location: Location | None) -> str:
     return verbatim(key_name(key)) + (f" ({verbatim(str(location))})" if location else "")
 
 
-def answer(value: BrokenValue) -> str:
+def value_hazard(
+    key: ResourceId, value: BrokenValue, consequence: str, message: str, fix: str
+) -> Hazard:
+    """`message` completes a sentence that starts with the value's key."""
+    evidence = f"{key_at(value.key, value.location)} {message}{_answer(value)}"
+    subjects = (key_name(value.key),)
+    return Hazard("warning", key, consequence, evidence, fix, (), subjects, value.location)
+
+
+def _answer(value: BrokenValue) -> str:
     """A sentence on where it belongs now, as far as that is known."""
     if value.edit and value.guide:
         return f" A guide says that it {_of_edit(value, value.edit)} ({code(value.guide)})."

@@ -6,9 +6,9 @@ from planner.analysis.analysis import Analysis
 from planner.common.text import code, listing, shorten, verbatim
 from planner.kube.resource import ResourceId
 from planner.model.findings import Hazard
-from planner.model.values import BrokenValue, ChartChange, ValueProblem, key_name
+from planner.model.values import BrokenValue, ValueProblem, key_name
 from planner.rules.registry import rule
-from planner.rules.values.messages import MIGRATE, answer, key_at
+from planner.rules.values.messages import MIGRATE, key_at, value_hazard
 
 _MOST_MESSAGES = 4
 
@@ -62,21 +62,17 @@ def values_ignored(analysis: Analysis) -> Iterator[Hazard]:
 
     Fix: run `planner migrate`. What it cannot move, move by hand or remove.
     """
-    for chart, value in _broken(analysis, ValueProblem.IGNORED):
+    for key, value in _broken(analysis, ValueProblem.IGNORED):
         consequence = "will lose a setting: the new chart no longer reads a value"
-        if _object(analysis, chart, value) in analysis.pruned:
+        if key in analysis.pruned:
             consequence = "will be deleted, and the new chart no longer reads a value for it"
         told = "changed the old render, and does nothing in the new one."
         if value.parts:
             told += f" It holds {listing((verbatim(key_name(k)) for k in value.parts), 8)}."
         if value.guide:
             told = "has a new key."
-        fix = (
-            MIGRATE
-            if value.edit and not value.is_left_to_user
-            else "Move the value to its new key, or remove it."
-        )
-        yield _hazard(analysis, chart, value, consequence, told, fix)
+        fix = _fix(value, "Move the value to its new key, or remove it.")
+        yield value_hazard(key, value, consequence, told, fix)
 
 
 @rule("values-changed", rank=221, about_values=True)
@@ -88,47 +84,24 @@ def values_changed(analysis: Analysis) -> Iterator[Hazard]:
 
     Fix: run `planner migrate`. What it cannot rewrite, rewrite by hand.
     """
-    for chart, value in _broken(analysis, ValueProblem.OTHER_SHAPE, ValueProblem.OTHER_MEANING):
+    for key, value in _broken(analysis, ValueProblem.OTHER_SHAPE, ValueProblem.OTHER_MEANING):
         told = "means something else in the new chart."
         if value.problem is ValueProblem.OTHER_SHAPE:
             told = f"must be {value.expected or 'of another shape'} in the new chart."
         elif value.field:
             told = f"used to set {verbatim(value.field)}, and means something else now."
-        fix = (
-            MIGRATE
-            if value.edit and not value.is_left_to_user
-            else "Rewrite it as the new chart's values.yaml shows."
-        )
+        fix = _fix(value, "Rewrite it as the new chart's values.yaml shows.")
         consequence = "will get a value wrong: its key changes its shape or meaning"
-        yield _hazard(analysis, chart, value, consequence, told, fix)
+        yield value_hazard(key, value, consequence, told, fix)
 
 
-def _broken(
-    analysis: Analysis, *troubles: ValueProblem
-) -> Iterator[tuple[ChartChange, BrokenValue]]:
+def _broken(analysis: Analysis, *wanted: ValueProblem) -> Iterator[tuple[ResourceId, BrokenValue]]:
+    """Each with the object that it used to change, under that object's new name."""
     for chart in analysis.upgrade.charts:
-        yield from ((chart, value) for value in chart.broken if value.problem in troubles)
+        for value in chart.broken:
+            if value.problem in wanted:
+                yield analysis.new_id(value.resource or chart.resource), value
 
 
-def _object(analysis: Analysis, chart: ChartChange, value: BrokenValue) -> ResourceId:
-    was = value.resource or chart.resource
-    return analysis.successor(was) or was
-
-
-def _hazard(
-    analysis: Analysis,
-    chart: ChartChange,
-    value: BrokenValue,
-    consequence: str,
-    told: str,
-    fix: str,
-) -> Hazard:
-    return Hazard(
-        "warning",
-        _object(analysis, chart, value),
-        consequence,
-        f"{key_at(value.key, value.location)} {told}{answer(value)}",
-        fix,
-        subjects=(key_name(value.key),),
-        location=value.location,
-    )
+def _fix(value: BrokenValue, by_hand: str) -> str:
+    return MIGRATE if value.edit and not value.is_left_to_user else by_hand

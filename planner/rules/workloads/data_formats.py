@@ -77,9 +77,8 @@ def _of_workload(change: ImageChange, analysis: Analysis) -> Hazard:
         evidence[0] += f", on {listing(store.shown for store in change.stores)}."
     elif change.migrator:
         who = "it" if change.migrator.id == key else change.migrator.id.shown
-        evidence[0] += (
-            f", and {who} migrates the database. The old version may not run on the result."
-        )
+        risk = "The old version may not run on the result."
+        evidence[0] += f", and {who} migrates the database. {risk}"
     is_refused = program.old_files is OldFiles.REFUSED or program.stops(change.was, change.now)
     refused = bool(change.is_major and change.stores and is_refused)
     refused = refused and not _may_convert(change, analysis)

@@ -24,12 +24,6 @@ class Fault(NamedTuple):
     is_prerequisite: bool = False
 
 
-def has_port(service: Resource, wanted: str | int) -> bool:
-    return any(
-        wanted in (port.get("port"), port.get("name")) for port in mappings(service.spec, "ports")
-    )
-
-
 def unmatched_monitors(analysis: Analysis) -> set[ResourceId]:
     """Those whose Services all stay, and stop matching. `selector-lost` tells of them."""
     kind = selections.SERVICE_MONITOR
@@ -133,5 +127,5 @@ def _service_ends(service: Resource, objects: Inventory) -> dict[str, bool]:
 def _monitor_ends(monitor: Resource, objects: Inventory) -> dict[str, bool]:
     chosen = selections.selected(monitor, objects)
     wanted = [string(endpoint, "port") for endpoint in mappings(monitor.spec, "endpoints")]
-    found = [any(has_port(service, name) for service in chosen) for name in wanted if name]
+    found = [any(services.entry_for(one, name) for one in chosen) for name in wanted if name]
     return {"Services by their labels and port names": bool(chosen) and (any(found) or not found)}

@@ -16,15 +16,10 @@ from planner.model.steps import Step, after, before
 from planner.rules.registry import rule
 from planner.yamlio.fields import Body, mappings, string
 
-_CLASSES = {
-    "IngressClass",
-    "StorageClass",
-    "PriorityClass",
-    "RuntimeClass",
-    "GatewayClass",
-    "ClusterIssuer",
-    "ClusterSecretStore",
-}
+_CLASSES = """
+    IngressClass StorageClass PriorityClass RuntimeClass GatewayClass ClusterIssuer
+    ClusterSecretStore
+    """.split()
 _ACCOUNT_RENAMED = "will be renamed; references to the old ServiceAccount from outside may break"
 _UPDATE_TRUSTS = (
     "Update whatever names the old account: cloud identities, Vault roles, bindings, workloads."
@@ -50,20 +45,18 @@ def serviceaccount_renamed(analysis: Analysis) -> Iterator[Hazard]:
 
     Fix: let the new name into everything that trusts the old one, before the sync.
     """
-    told = set()
+    reported = set()
     for old, new, renamed in _renamed(analysis):
         if old.type != kinds.SERVICE_ACCOUNT:
             continue
-        told.add(old.id)
+        reported.add(old.id.name)
         trusts = [
             f"{what} {code(old.annotation(key))}"
             for key, what in accounts.IDENTITIES.items()
             if old.annotation(key)
         ]
-        if annotations.is_hook(old) and not trusts:
-            continue
-        subject = code(f"system:serviceaccount:{new.namespace}:{new.name}")
         if trusts:
+            subject = code(f"system:serviceaccount:{new.namespace}:{new.name}")
             yield Hazard(
                 "warning",
                 new,
@@ -72,20 +65,10 @@ def serviceaccount_renamed(analysis: Analysis) -> Iterator[Hazard]:
                 "Trust the new name too, before the sync.",
                 (before(f"Add {subject} to {listing(trusts)}", new),),
             )
-        else:
-            yield Hazard(
-                "warning",
-                new,
-                _ACCOUNT_RENAMED,
-                renamed,
-                _UPDATE_TRUSTS,
-            )
-    for fact in analysis.facts:
-        if (
-            isinstance(fact, RenameFact)
-            and fact.kind == kinds.SERVICE_ACCOUNT
-            and not any(k.name == fact.old for k in told)
-        ):
+        elif not annotations.is_hook(old):
+            yield Hazard("warning", new, _ACCOUNT_RENAMED, renamed, _UPDATE_TRUSTS)
+    for fact in (fact for fact in analysis.facts if isinstance(fact, RenameFact)):
+        if fact.kind == kinds.SERVICE_ACCOUNT and fact.old not in reported:
             yield from _from_guide(fact, analysis)
 
 
@@ -100,12 +83,8 @@ def _from_guide(fact: RenameFact, analysis: Analysis) -> Iterator[Hazard]:
             ResourceId("apps", kind, namespace, name.replace("{instance}", instance))
             for kind, name in fact.referrers
         ]
-        seen = [analysis.after[key] for key in referrers if key in analysis.after]
-        if (
-            referrers
-            and len(seen) == len(referrers)
-            and all(pods.named_account(w) != fact.old for w in seen)
-        ):
+        seen = (analysis.after.get(key) for key in referrers)
+        if referrers and all(w and pods.named_account(w) != fact.old for w in seen):
             continue
         steps: tuple[Step, ...] = ()
         if referrers:
@@ -115,14 +94,8 @@ def _from_guide(fact: RenameFact, analysis: Analysis) -> Iterator[Hazard]:
                 f"{code(fact.old)}, set its account to {code(new.name)}"
             )
             steps = (before(title, new, look),)
-        yield Hazard(
-            "warning",
-            new,
-            _ACCOUNT_RENAMED,
-            f"{code(fact.old)} → {code(new.name)}. {fact.why} Source: {code(fact.source)}.",
-            _UPDATE_TRUSTS,
-            steps,
-        )
+        evidence = f"{code(fact.old)} → {code(new.name)}. {fact.why} Source: {code(fact.source)}."
+        yield Hazard("warning", new, _ACCOUNT_RENAMED, evidence, _UPDATE_TRUSTS, steps)
 
 
 @rule("breaking-rename", rank=210)
@@ -144,33 +117,21 @@ def breaking_rename(analysis: Analysis) -> Iterator[Hazard]:
     for old, new, renamed in _renamed(analysis):
         if has_generated_name(old) or annotations.is_hook(old):
             continue
-        fix = "Update whatever uses the old name, or keep it with the chart's override value."
+        steps: tuple[Step, ...] = ()
+        is_filled_secret = old.type == kinds.SECRET and not is_blank(old)
         if old.type == kinds.SERVICE and old.spec.get("type") == "LoadBalancer":
-            step = after("Point DNS at each new load balancer", new, actions.Show(new))
-            yield Hazard(
-                "warning",
-                new,
-                "will get a new load balancer address and DNS name",
-                renamed,
-                fix,
-                (step,),
-            )
+            consequence = "will get a new load balancer address and DNS name"
+            steps = (after("Point DNS at each new load balancer", new, actions.Show(new)),)
         elif old.type == kinds.SERVICE and not _only_server_calls(old, analysis):
-            yield Hazard(
-                "warning",
-                new,
-                "will have a new DNS name, and clients of the old one will fail",
-                renamed,
-                fix,
-            )
+            consequence = "will have a new DNS name, and clients of the old one will fail"
         elif old.id.kind in _CLASSES or (
-            old.type == kinds.SECRET
-            and not is_blank(old)
-            and not _serves_tls(old, backends, analysis)
+            is_filled_secret and not _serves_tls(old, backends, analysis)
         ):
-            yield Hazard(
-                "warning", new, "will have a new name, which others may not know", renamed, fix
-            )
+            consequence = "will have a new name, which others may not know"
+        else:
+            continue
+        fix = "Update whatever uses the old name, or keep it with the chart's override value."
+        yield Hazard("warning", new, consequence, renamed, fix, steps)
     for now in analysis.desired.of_kind(kinds.SERVICE, kinds.SECRET):
         was = analysis.old.get(now.id)
         if was is None or annotations.is_hook(now):
@@ -203,13 +164,9 @@ def _service_changes(old: Resource, new: Resource, analysis: Analysis) -> Iterat
 
 
 def _only_server_calls(service: Resource, analysis: Analysis) -> bool:
-    referrers = analysis.old.referrers.get(service.id, ())
+    callers = {referrer.type for referrer, _ in analysis.old.referrers.get(service.id, ())}
     single = len(mappings(service.spec, "ports")) == 1
-    return (
-        single
-        and bool(referrers)
-        and all(referrer.type in kinds.SERVER_CALLERS for referrer, _ in referrers)
-    )
+    return single and bool(callers) and callers.issubset(kinds.SERVER_CALLERS)
 
 
 def _serves_tls(secret: Resource, backends: set[ResourceId], analysis: Analysis) -> bool:

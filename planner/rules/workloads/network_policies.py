@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from planner.analysis.analysis import Analysis
+from planner.analysis.workloads.calls import has_role_binding
 from planner.analysis.workloads.traffic import Traffic, Use, Visitor
 from planner.common.groups import grouped
 from planner.common.shipped import SHIPPED
@@ -51,8 +52,7 @@ def traffic_blocked(analysis: Analysis) -> Iterator[Hazard]:
         return
     sides = _Sides(analysis)
     for new in analysis.after.workloads:
-        is_left_over = new.id in analysis.old and new.id not in analysis.desired
-        if not is_left_over and not pods.is_made_by_workload(new):
+        if not analysis.is_left_over(new.id) and not pods.is_made_by_workload(new):
             yield from _Judge(analysis, sides, new).hazards()
 
 
@@ -188,10 +188,8 @@ class _Judge:
                 continue
             moved = f", where {was} moves to," if was not in (None, port) else ""
             if not new.all:
-                yield _Cut(
-                    str(port),
-                    f"Port {port}{moved} is shut, and {uses[0].through.shown} leads to it.",
-                )
+                message = f"Port {port}{moved} is shut, and {uses[0].through.shown} leads to it."
+                yield _Cut(str(port), message)
                 continue
             for use in known:
                 if isinstance(use.client, Resource):
@@ -201,10 +199,9 @@ class _Judge:
                     may_visit, who = self._sides.may_visit, use.client.value
                     is_cut = may_visit(old, use.client) and not may_visit(new, use.client)
                 if is_cut:
-                    yield _Cut(
-                        str(port),
-                        f"Port {port} shuts out {who}, which {use.through.shown} brings there.",
-                    )
+                    through = use.through.shown
+                    message = f"Port {port} shuts out {who}, which {through} brings there."
+                    yield _Cut(str(port), message)
             if was and self._old:
                 yield from self._lost_peers(port, old, new, bool(known))
 
@@ -232,10 +229,8 @@ class _Judge:
                     earlier := services.same_entry(entry, through, service)
                 ):
                     return services.target(earlier, old)
-        name = ports_of(server).get(use.port)
-        alike = (
-            port for port, own in ports_of(old).items() if (own and own == name) or port == use.port
-        )
+        name, had = ports_of(server).get(use.port), ports_of(old)
+        alike = (port for port, own in had.items() if (own and own == name) or port == use.port)
         return next(alike, None) if service else None
 
     def _is_newly_cut(
@@ -252,10 +247,8 @@ class _Judge:
     def _egress(self) -> Iterator[_Cut]:
         for server, use in self._after.uses_by(self._new):
             if self._is_newly_cut("egress", self._new, server, use):
-                yield _Cut(
-                    str(use.port),
-                    f"It calls {use.through.shown}, and cannot reach its port {use.port}.",
-                )
+                message = f"It calls {use.through.shown}, and cannot reach its port {use.port}."
+                yield _Cut(str(use.port), message)
         had, has = self._rules("egress")
         for subject, ports, told in self._needs():
             could_leave = any(not had.peers_at(port).are_local for port in ports)
@@ -275,18 +268,12 @@ class _Judge:
         ]
         if self._old or urls or self._after.uses_by(new):
             yield "dns", _DNS, "It cannot ask DNS, on port 53 over UDP."
-        is_bound = any(
-            r.type in kinds.BINDINGS for r, _ in objects.referrers.get(pods.account(new), ())
-        )
-        if is_bound and accounts.has_token(new, objects):
+        if has_role_binding(new, objects) and accounts.has_token(new, objects):
             yield "api", _API_SERVER, "It has rights at the API server, and cannot reach it."
         for url in urls:
             port = Port(int(url[3] or (443 if url[1] == "https" else 80)))
-            yield (
-                str(port),
-                (port,),
-                f"Its settings name {code(url[2])}, and it cannot reach port {port} there.",
-            )
+            message = f"Its settings name {code(url[2])}, and it cannot reach port {port} there."
+            yield str(port), (port,), message
 
 
 def _what_stays_open(rules: Rules) -> str:

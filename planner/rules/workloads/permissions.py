@@ -131,9 +131,8 @@ class _Rights:
         """No user of the account keeps a token, so its rights are not meant for another."""
         analysis = self._analysis
         users = [user for user, _ in analysis.after.referrers.get(now, ())]
-        users += filter(
-            None, (analysis.new_object(u.id) for u, _ in analysis.in_use.referrers.get(was, ()))
-        )
+        successors = (analysis.new_object(u.id) for u, _ in analysis.in_use.referrers.get(was, ()))
+        users += filter(None, successors)
         return not any(pods.is_workload(u) and accounts.has_token(u, analysis.after) for u in users)
 
     def _find_uses(self, permissions: Permissions, account: ResourceId) -> str:

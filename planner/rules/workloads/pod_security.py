@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
 from planner.analysis.workloads.namespaces import labels_after, labels_before
+from planner.analysis.workloads.obstacles import container_or_pod
 from planner.common.groups import grouped
-from planner.common.text import code, listing
+from planner.common.text import listing
 from planner.kube import kinds, pods
 from planner.kube.pod_security import Violation, level_of, violations
 from planner.kube.resource import Resource, ResourceId
 from planner.model.findings import Hazard, Outcome
+from planner.rules.hazards import failure
 from planner.rules.registry import rule
 
 _OPENSHIFT = "openshift.io/sa.scc.uid-range"
@@ -50,16 +52,16 @@ def _hazard(
     live = analysis.live.get(home)
     may_be_filled = live and live.annotation(_OPENSHIFT) and all(v.is_omission for v in found)
     certain = is_new and rolls and not may_be_filled and new.spec.get("replicas") != 0
-    told = [
-        f"{f'Container {code(name)}' if name else 'Its pod'} {listing(v.what for v in own)}."
+    sentences = [
+        f"{container_or_pod(name)} {listing(v.what for v in own)}."
         for name, own in grouped(found, lambda violation: violation.container).items()
     ]
     when = "" if rolls else " at their next restart"
-    return Hazard(
-        "blocker" if certain else "warning",
+    return failure(
+        certain,
         new.id,
-        f"{'will' if certain else 'may'} have pods refused by Pod Security{when}",
-        f"{home.shown} enforces `{level}`. {' '.join(told[:3])}"
+        f"have pods refused by Pod Security{when}",
+        f"{home.shown} enforces `{level}`. {' '.join(sentences[:3])}"
         + ("" if is_new else " The old pods do too, so they are exempt or older than the label."),
         "Change these settings, or lower the level of the Namespace.",
         subjects=tuple(violation.container for violation in found),

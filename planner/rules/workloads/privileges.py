@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from planner.analysis.analysis import Analysis
+from planner.analysis.workloads.obstacles import container_or_pod
 from planner.common.text import code, listing
 from planner.kube import kinds, pods
 from planner.kube.containers import containers_of
@@ -147,13 +148,11 @@ def _of_pods(analysis: Analysis) -> Iterator[Hazard]:
             had = anywhere
         new = [] if "is privileged" in had else [one for one in powers if one[0] not in had]
         if new:
-            told = [
-                f"{f'Container {code(who)}' if who else 'Its pod'} {what}." for what, who in new
-            ]
+            evidence = [f"{container_or_pod(who)} {what}." for what, who in new]
             names = [who for _, who in new]
-            yield _hazard(workload.id, "will get power over the node", told, names)
+            yield _hazard(workload.id, "will get power over the node", evidence, names)
 
 
-def _hazard(key: ResourceId, consequence: str, told: list[str], subjects: list[str]) -> Hazard:
+def _hazard(key: ResourceId, consequence: str, evidence: list[str], names: list[str]) -> Hazard:
     fix = "See that the new version needs this, or turn off the feature that does."
-    return Hazard("warning", key, consequence, " ".join(told[:4]), fix, subjects=tuple(subjects))
+    return Hazard("warning", key, consequence, " ".join(evidence[:4]), fix, subjects=tuple(names))

@@ -12,14 +12,15 @@ from planner.common.text import code, listing
 from planner.kube import kinds, pods, secrets
 from planner.kube.references import Effect, Reference, references, takes_its_secret_along, targets
 from planner.kube.resource import Resource, ResourceId
+from planner.kube.services import entry_for
 from planner.model.findings import Hazard, Outcome
 from planner.model.steps import Step
+from planner.rules.hazards import failure
 from planner.rules.registry import rule
 from planner.rules.remedies.references import repoint
 from planner.rules.workloads.endpoints import (
     Fault,
     empty_selectors,
-    has_port,
     moved_ports,
     unknown_probe_ports,
     unmatched_monitors,
@@ -49,26 +50,22 @@ def dangling_reference(analysis: Analysis) -> Iterator[Hazard]:
         if referrer.id not in analysis.desired and not _stands_alone(referrer, analysis):
             continue
         refs = references(referrer) + _inherited_account(referrer, analysis)
-        found = [
-            fault for ref in refs if not ref.optional and (fault := _check(referrer, ref, analysis))
-        ]
+        checked = (_check(referrer, ref, analysis) for ref in refs if not ref.optional)
+        found = [fault for fault in checked if fault]
         if referrer.id not in told_elsewhere:
             found += empty_selectors(referrer, analysis)
         found += unknown_probe_ports(referrer, analysis) + moved_ports(referrer, analysis)
         if services_go and pods.is_workload(referrer):
-            gone = [
-                key for key in called_services(referrer, analysis.after) if key in analysis.pruned
-            ]
-            found += [
-                Fault(
-                    False,
-                    f"calls {key.shown}, which this upgrade removes.{_successor(key, analysis)}",
-                    is_call=True,
-                )
-                for key in gone
-            ]
+            found += _lost_services(referrer, analysis)
         if found:
             yield _hazard(referrer, found, analysis)
+
+
+def _lost_services(workload: Resource, analysis: Analysis) -> Iterator[Fault]:
+    for key in called_services(workload, analysis.after):
+        if key in analysis.pruned:
+            message = f"calls {key.shown}, which this upgrade removes.{_successor(key, analysis)}"
+            yield Fault(False, message, is_call=True)
 
 
 def _stands_alone(live: Resource, analysis: Analysis) -> bool:
@@ -95,11 +92,8 @@ def _check(referrer: Resource, ref: Reference, analysis: Analysis) -> Fault | No
         earlier = analysis.before.get(referrer.id)
         asked = targets(earlier).get(target, []) if earlier else []
         return (_missing_key if target.type in kinds.DATA else _missing_port)(ref, asked, analysis)
-    if (
-        prerequisites.is_built_in(target)
-        or target in analysis.desired.makers
-        or analysis.new_owner(target)
-    ):
+    is_supplied = prerequisites.is_built_in(target) or target in analysis.desired.makers
+    if is_supplied or analysis.new_owner(target):
         return None
     named, maker = f"{ref.verb} {target.shown}", analysis.old.makers.get(target)
     if removal := analysis.pruned.get(target):
@@ -108,14 +102,10 @@ def _check(referrer: Resource, ref: Reference, analysis: Analysis) -> Fault | No
         deleted = takes_its_secret_along(maker)
         outcome = "goes with it" if deleted else "is no longer renewed"
         certain = deleted and analysis.pruned.get(maker.id) is Removal.PRUNED and ref.certain
-        return Fault(
-            certain, f"{named}, which {maker.id.shown} made. That stops, and the Secret {outcome}."
-        )
-    if (
-        target in analysis.new
-        and target not in analysis.after
-        and not annotations.is_skipped(analysis.new[target])
-    ):
+        message = f"{named}, which {maker.id.shown} made. That stops, and the Secret {outcome}."
+        return Fault(certain, message)
+    rendered = analysis.new.get(target)
+    if rendered and target not in analysis.after and not annotations.is_skipped(rendered):
         return Fault(ref.certain, f"{named}, which is a hook that Argo CD never runs in a sync.")
     if not maker and (unmet := prerequisites.unmet(referrer, ref, analysis)):
         return Fault(*unmet, ref, is_prerequisite=True)
@@ -162,14 +152,11 @@ def _missing_key(ref: Reference, asked: list[Reference], analysis: Analysis) -> 
 
 def _missing_port(ref: Reference, asked: list[Reference], analysis: Analysis) -> Fault | None:
     target, old = analysis.desired[ref.target], analysis.old.get(ref.target)
-    if (
-        target.type != kinds.SERVICE
-        or ref.port is None
-        or target.spec.get("type") == "ExternalName"
-    ):
+    is_alias = target.spec.get("type") == "ExternalName"
+    if target.type != kinds.SERVICE or ref.port is None or is_alias:
         return None
-    standing = old and not has_port(old, ref.port) and any(r.port == ref.port for r in asked)
-    if has_port(target, ref.port) or standing:
+    standing = old and not entry_for(old, ref.port) and any(r.port == ref.port for r in asked)
+    if entry_for(target, ref.port) or standing:
         return None
     what = f"port {code(ref.port)} of {ref.target.shown}"
     return Fault(True, f"{ref.verb} {what}, which the new version lacks.")
@@ -182,10 +169,8 @@ def _remedy(
     steps = tuple(filter(None, (repoint(referrer, ref, analysis) for ref in refs)))
     if all(fault.is_prerequisite for fault in found):
         return "Create it before the sync, or name one that you have.", steps
-    return (
-        "Repoint it." if steps else "Point it at what replaces the target, or keep the target.",
-        steps,
-    )
+    fix = "Repoint it." if steps else "Point it at what replaces the target, or keep the target."
+    return fix, steps
 
 
 def _hazard(referrer: Resource, found: list[Fault], analysis: Analysis) -> Hazard:
@@ -203,15 +188,14 @@ def _hazard(referrer: Resource, found: list[Fault], analysis: Analysis) -> Hazar
     absent = (
         "need something that does not exist" if is_needed else "point at something that is gone"
     )
-    outcome = "not be able to start pods" if stops else absent
     fix, steps = _remedy(referrer, found, analysis)
-    return Hazard(
-        "blocker" if certain else "warning",
+    return failure(
+        certain,
         referrer.id,
-        f"{'will' if certain else 'may'} {outcome}",
+        "not be able to start pods" if stops else absent,
         " ".join(list(dict.fromkeys(f"It {fault.told}" for fault in found))[:3]),
         fix,
-        steps,
+        steps=steps,
         subjects=tuple(dotted(fault.ref.path, referrer.body) for fault in found if fault.ref),
         outcome=Outcome.NO_PODS if stops and not is_needed else None,
     )

@@ -61,10 +61,8 @@ def _lower_limits(pair: WorkloadUpdate, analysis: Analysis) -> Iterator[tuple[st
         was, now = (quotas.of_container(c, r).get(_LIMIT) for c, r in ((old, had), (new, has)))
         if now and (not was or now < was):
             earlier = f"down from {shown(was, _LIMIT)}" if was else "and had none"
-            yield (
-                new.name,
-                f"Container {code(new.name)} gets a limit of {shown(now, _LIMIT)}, {earlier}.",
-            )
+            limit = shown(now, _LIMIT)
+            yield new.name, f"Container {code(new.name)} gets a limit of {limit}, {earlier}."
 
 
 def _larger_requests(old: Resource | None, new: Resource) -> Iterator[tuple[str, str]]:

@@ -99,12 +99,8 @@ def _losses(old: Container, new: Container) -> Iterator[tuple[_Loss, str]]:
 def _not_made_for_it(old: Container, new: Container, losses: set[_Loss], analysis: Analysis) -> str:
     if shown := _shown_by_its_command(old, new, losses):
         return shown
-    own, image = analysis.upgrade.new.own_words, new.image
-    is_same = (old.image.name, old.image.tag, old.image.digest) == (
-        image.name,
-        image.tag,
-        image.digest,
-    )
+    own, was, image = analysis.upgrade.new.own_words, old.image, new.image
+    is_same = (was.name, was.tag, was.digest) == (image.name, image.tag, image.digest)
     if own is None:
         had = {mount.path for mount in old.mounts}
         is_prepared = any(not m.read_only and m.path not in had for m in new.mounts)

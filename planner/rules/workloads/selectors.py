@@ -66,9 +66,7 @@ def _narrowed(new: Resource, by: Selection, analysis: Analysis) -> Iterator[Haza
     for field in (by.field, by.namespaces):
         was, now = get(old.spec, field), get(new.spec, field)
         if was is not None and (now is None or not implies(was, now)):
-            before, after = (
-                code(described(s)) if described(s) else "everything" for s in (was, now)
-            )
+            before, after = (code(s) if s else "everything" for s in map(described, (was, now)))
             yield Hazard(
                 "warning",
                 new.id,

@@ -8,13 +8,15 @@ from planner.analysis.analysis import Analysis
 from planner.analysis.diff.workload_updates import WorkloadUpdate
 from planner.analysis.workloads.calls import texts_given
 from planner.analysis.workloads.data_formats import program_in
+from planner.analysis.workloads.data_versions import containers_mounting
 from planner.common.text import code
 from planner.kube import pods, volumes
-from planner.kube.containers import Container, Mount, containers_of, is_under
+from planner.kube.containers import Container, Mount, is_under
 from planner.kube.inventory import Inventory
 from planner.kube.resource import Resource
 from planner.kube.volumes import Store
 from planner.model.findings import Hazard
+from planner.model.steps import Step
 from planner.rules.registry import rule
 from planner.rules.remedies.backups import back_up_volumes
 from planner.yamlio.fields import integer, mapping, sequence
@@ -50,33 +52,27 @@ def volume_access_changed(analysis: Analysis) -> Iterator[Hazard]:
             if told := next(_other_places(pair, old, new, analysis), ""):
                 places[new.name] = f"Container {code(new.name)} {told}"
         backup = back_up_volumes(pair.old, pair.stores)
-        for found, consequence, fix in (
-            (
-                owners,
-                "may not be allowed to use the files on the volume",
-                "Keep the old user and group, or add an init container that runs `chown -R`.",
-            ),
-            (
-                places,
-                "may not find the files on the volume",
-                "Keep the old path, or move the files before the new pods start.",
-            ),
-        ):
-            if found:
-                evidence = " ".join(list(found.values())[-2:])
-                yield Hazard(
-                    "warning", pair.new.id, consequence, evidence, fix, (backup,), (*found,)
-                )
+        if owners:
+            fix = "Keep the old user and group, or add an init container that runs `chown -R`."
+            yield _hazard(
+                pair, "may not be allowed to use the files on the volume", owners, fix, backup
+            )
+        if places:
+            fix = "Keep the old path, or move the files before the new pods start."
+            yield _hazard(pair, "may not find the files on the volume", places, fix, backup)
+
+
+def _hazard(pair: WorkloadUpdate, what: str, found: dict[str, str], fix: str, step: Step) -> Hazard:
+    evidence = " ".join(list(found.values())[-2:])
+    return Hazard("warning", pair.new.id, what, evidence, fix, (step,), tuple(found))
 
 
 def _prepares(workload: Resource, store: Store, what: re.Pattern[str], objects: Inventory) -> bool:
     """Whether an init container, or a container that starts as root, does that to the volume."""
-    named = volumes.stores(workload)
     return any(
         any(map(what.search, texts_given(container, workload, objects)))
-        for container in containers_of(workload)
+        for container in containers_mounting(store, workload)
         if container.is_init or container.user == 0
-        if any(named.get(mount.volume) == store for mount in container.mounts)
     )
 
 
@@ -95,12 +91,10 @@ def _other_owner(
     if new.user is not None and new.user != old.user:
         # With OnRootMismatch the kubelet looks only at the top folder, which has that group.
         is_skipped = group == was_group and has.get("fsGroupChangePolicy") == "OnRootMismatch"
-        must_own = program_in(new.image.name).checks_owner or _prepares(
-            pair.old, store, _CHOWNS, analysis.before
-        )
-        why = _why_not_by_group(
-            group, regroups and not is_skipped, must_own and old.user is not None
-        )
+        checks_owner = program_in(new.image.name).checks_owner
+        must_own = checks_owner or _prepares(pair.old, store, _CHOWNS, analysis.before)
+        is_applied = regroups and not is_skipped
+        why = _why_not_by_group(group, is_applied, must_own and old.user is not None)
         was = "the image's user" if old.user is None else f"user {old.user}"
         return why and f"runs as user {new.user}, and {was} wrote the files on {store.shown}. {why}"
     return "" if regroups else _lost_access(old, new, store)
@@ -118,11 +112,8 @@ def _lost_access(old: Container, new: Container, store: Store) -> str:
     if old.user == 0:
         return f"no longer runs as root, which wrote the files on {store.shown}."
     had, has = (mapping(container.pod, "securityContext") for container in (old, new))
-    groups = {
-        new.group,
-        integer(has, "fsGroup"),
-        *map(integer, sequence(has, "supplementalGroups")),
-    }
+    supplemental = map(integer, sequence(has, "supplementalGroups"))
+    groups = {new.group, integer(has, "fsGroup"), *supplemental}
     for lost in (integer(had, "fsGroup"), None if new.group is None else old.group):
         if lost is not None and lost not in groups:
             return f"leaves group {lost}, to which the files on {store.shown} belong."
@@ -143,11 +134,9 @@ def _other_places(
         if mount.path in paths:
             told = _other_data_folder(old, new, mount)
         elif paths:
-            texts = (
-                texts_given(old, pair.old, analysis.before),
-                texts_given(new, pair.new, analysis.after),
-            )
-            followed = any(_follows(*texts, mount.path, path) for path in paths)
+            old_texts = texts_given(old, pair.old, analysis.before)
+            new_texts = texts_given(new, pair.new, analysis.after)
+            followed = any(_follows(old_texts, new_texts, mount.path, path) for path in paths)
             moved = f"has the files of {store.shown} at {code(paths[0])}, and had them at"
             told = "" if followed else f"{moved} {code(mount.path)}."
             told += _data_variable(old, new) if told else ""
@@ -202,12 +191,7 @@ def _hidden(
             f"will see the folder {code(shows)} of {store.shown} at {code(mount.path)}, "
             f"and its files are in {code(mount.folder)}."
         )
-    named = volumes.stores(pair.new)
-    is_used = any(
-        named.get(other.volume) == pair.stores[store]
-        for container in containers_of(pair.new)
-        for other in container.mounts
-    )
+    is_used = containers_mounting(pair.stores[store], pair.new)
     if new.is_init or inside or not pods.keeps_running(pair.new) or is_used:
         return ""
     return f"no longer mounts {store.shown}."
