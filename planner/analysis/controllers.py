@@ -55,13 +55,13 @@ class Controllers:
                     names |= pods.names_in(str(text))
         return frozenset(names)
 
-    def _mentioning(self, holders: AuthorizedWorkloads, name: str) -> list[Resource]:
-        if holders not in self._mentioners:
-            index = self._mentioners[holders] = defaultdict(list)
-            for workload in holders.workloads:
+    def _mentioning(self, authorized: AuthorizedWorkloads, name: str) -> list[Resource]:
+        if authorized not in self._mentioners:
+            index = self._mentioners[authorized] = defaultdict(list)
+            for workload in authorized.workloads:
                 for mentioned in self._mentioned_by(workload):
                     index[mentioned].append(workload)
-        return self._mentioners[holders].get(name, [])
+        return self._mentioners[authorized].get(name, [])
 
     def _find_reconcilers(self, kind: Kind) -> list[Resource]:
         """Writing a kind's status is the sure sign. Weaker ones count only beside its CRD."""
@@ -76,52 +76,52 @@ class Controllers:
         return next(filter(None, running), [])
 
     def readers(self, key: ResourceId) -> list[Resource]:
-        holders = self.permissions.holders(key.type, READ)
-        place = (key.type, holders.scope(key.namespace, key.name))
+        authorized = self.permissions.holders(key.type, READ)
+        place = (key.type, authorized.scope(key.namespace, key.name))
         if place not in self._readers:
             self._readers[place] = [
                 access.workload
-                for access in holders.at(key.namespace, key.name)
+                for access in authorized.at(key.namespace, key.name)
                 if access.explicit and pods.keeps_running(access.workload)
             ]
         return self._readers[place]
 
     def creators(self, missing: ResourceId) -> list[Resource]:
         """The workloads that may create a Secret or ConfigMap, and are told its name."""
-        holders = self.permissions.holders(missing.type, CREATE)
-        return holders.among(self._mentioning(holders, missing.name), missing)
+        authorized = self.permissions.holders(missing.type, CREATE)
+        return authorized.among(self._mentioning(authorized, missing.name), missing)
 
     def possible_creators(self, missing: ResourceId) -> list[Resource]:
         """As `creators`, and those that may have the name in their code."""
-        holders = self.permissions.holders(missing.type, CREATE)
-        place = (missing.type, holders.scope(missing.namespace, missing.name))
+        authorized = self.permissions.holders(missing.type, CREATE)
+        place = (missing.type, authorized.scope(missing.namespace, missing.name))
         if place not in self._possible_creators:
-            found = holders.at(missing.namespace, missing.name)
+            found = authorized.at(missing.namespace, missing.name)
             self._possible_creators[place] = [access.workload for access in found]
         return self._possible_creators[place]
 
     def fillers(self, empty: Resource) -> list[Resource]:
         """Who may write a rendered Secret or ConfigMap, and shows an interest in it."""
-        holders = self.permissions.holders(empty.type)
+        authorized = self.permissions.holders(empty.type)
         referrers = self.objects.referrers.get(empty.id, ())
         mounting = [referrer for referrer, ref in referrers if ref.verb == "mounts"]
-        return holders.among(mounting + self._mentioning(holders, empty.id.name), empty.id)
+        return authorized.among(mounting + self._mentioning(authorized, empty.id.name), empty.id)
 
     def _find_injectors(self, target: Resource) -> list[Resource]:
         """Who writes the `caBundle` of a webhook configuration, CRD or APIService."""
         key, paths = target.id, webhooks.clients(target)
         if not paths or not self.permissions.has_writer(key):
             return []
-        holders = self.permissions.holders(key.type)
+        authorized = self.permissions.holders(key.type)
         if asks_for_injection(target):
-            return [a.workload for a in holders.at(key.namespace, key.name) if a.explicit]
+            return [a.workload for a in authorized.at(key.namespace, key.name) if a.explicit]
         services = {webhooks.service_at(mapping(target.body, *path)) for path in paths}
         backends = [w for service in services if service for w in self.objects.backends(service)]
         if any(map(self._serves_given_certificate, backends)):
             return []
         names = [key.name, *(service.name for service in services if service)]
-        mentioning = [workload for name in names for workload in self._mentioning(holders, name)]
-        return holders.among(backends + mentioning, key)
+        mentioning = [workload for name in names for workload in self._mentioning(authorized, name)]
+        return authorized.among(backends + mentioning, key)
 
     def installers(self, kind: Kind) -> list[Resource]:
         """What may install, while it runs, a kind whose CRD is not rendered."""

@@ -35,9 +35,9 @@ def summary(analysis: Analysis, changes: list[Change], has_application: bool) ->
     return Summary(
         tuple(dict.fromkeys(_images(analysis, changes))),
         tuple(key for key, pair in analysis.workload_updates.items() if _restarts(pair)),
-        tuple(told for old, new in pairs for told in _rights(old, new)),
+        tuple(message for old, new in pairs for message in _rights(old, new)),
         (
-            *(told for old, new in pairs for told in _exposure(old, new)),
+            *(message for old, new in pairs for message in _exposure(old, new)),
             *(f"{key.shown} goes" for key in dropped if key not in analysis.renames),
         ),
         analysis.policy.automated if has_application else None,

@@ -84,14 +84,14 @@ def workload_updates(
     pairs = {old.id: old for old in running if old.id in states.desired}
     gone = [old for old in running if old.id not in pairs]
     come = [new for new in states.desired.workloads if new.id not in pairs]
-    pairs |= {new.id: old for new, old in _heirs(gone, come, renames).items()}
+    pairs |= {new.id: old for new, old in _successors(gone, come, renames).items()}
     return {
         key: WorkloadUpdate(pairs[key], states.desired[key], claims.get(key.namespace, {}))
         for key in sorted(pairs)
     }
 
 
-def _heirs(
+def _successors(
     gone: list[Resource], come: list[Resource], renames: Mapping[ResourceId, Rename]
 ) -> dict[Resource, Resource]:
     """A Deployment that becomes a StatefulSet is no rename, and yet it is the same program."""

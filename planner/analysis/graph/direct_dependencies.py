@@ -31,8 +31,8 @@ class _Writers(NamedTuple):
 
 
 class DirectDependencies:
-    def __init__(self, states: States, fans: EdgeGroups) -> None:
-        self._states, self._fans = states, fans
+    def __init__(self, states: States, groups: EdgeGroups) -> None:
+        self._states, self._groups = states, groups
         self._schedule, self._controllers = states.schedule, states.controllers
         self._desired, self._before = states.desired, states.before
         self._writers_of = cache(self._find_writers)
@@ -106,7 +106,7 @@ class DirectDependencies:
                 soft=need.soft or not pods.starts_pods(writer),
             )
 
-        return self._fans.edges(referrer.id, writers.likely, connect, (need.reason, terms(need)))
+        return self._groups.edges(referrer.id, writers.likely, connect, (need.reason, terms(need)))
 
     def _perhaps_created(self, need: Dependency) -> Iterator[Dependency]:
         def connect(writer: Resource) -> Iterator[Dependency]:
@@ -114,7 +114,7 @@ class DirectDependencies:
             yield need._replace(needed=writer.id, reason=guess)
 
         writers = self._controllers.possible_creators(need.needed)
-        return self._fans.edges(need.dependent, writers, connect, terms(need))
+        return self._groups.edges(need.dependent, writers, connect, terms(need))
 
     def _exists(self, ref: Reference) -> bool:
         """In the cluster already, with the keys that are wanted of it."""
@@ -145,7 +145,7 @@ class DirectDependencies:
                     workload.id, part, Order.NO_LATER, reason, Effect.WAITS, met, False, soft
                 )
 
-        yield from self._fans.edges(workload.id, bindings, connect, ())
+        yield from self._groups.edges(workload.id, bindings, connect, ())
 
     def _awaited_jobs(self, workload: Resource) -> Iterator[Dependency]:
         """An init container that speaks of a job, and names one, waits for it to finish."""
@@ -196,7 +196,7 @@ class DirectDependencies:
             reason = f"may read {key.shown} to start"
             yield Dependency(reader.id, key, Order.NO_LATER, reason, soft=True)
 
-        return self._fans.edges(key, self._controllers.readers(key), connect, ())
+        return self._groups.edges(key, self._controllers.readers(key), connect, ())
 
     def _reconciled(self, key: ResourceId) -> Iterator[Dependency]:
         order = Order.NO_LATER if has_health(key.type, self._states.policy) else Order.NONE
@@ -207,7 +207,7 @@ class DirectDependencies:
             met, certain = exists or controller.id in self._before, len(reconcilers) == 1
             yield Dependency(key, controller.id, order, reason, met=met, certain=certain)
 
-        return self._fans.edges(key, reconcilers, connect, exists)
+        return self._groups.edges(key, reconcilers, connect, exists)
 
     def _installed_kind(self, resource: Resource) -> Iterator[Dependency]:
         served = resource.type in self._before.by_kind or resource.type in self._before.crds
@@ -227,7 +227,7 @@ class DirectDependencies:
         if listed:
             return connect(self._desired[aggregated])
         installers = self._controllers.installers(resource.type)
-        return self._fans.edges(resource.id, installers, connect, ())
+        return self._groups.edges(resource.id, installers, connect, ())
 
 
 def _must_be_ready(referrer: Resource, target: Resource) -> bool:

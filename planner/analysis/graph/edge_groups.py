@@ -18,12 +18,12 @@ Other = TypeVar("Other")
 _Connect = Callable[[Any], Iterable[Dependency]]
 #: With up to this many others, an object always gets all its edges.
 FEW = 8
-#: So do the members of a fan, until they make this many pairs with the others.
+#: So do the members of a group, until they make this many pairs with the others.
 MOST_PAIRS = 500
 
 
 @dataclass
-class _Fan:
+class _Group:
     others: Sequence[object]
     first: ResourceId
     #: Those of the first member.
@@ -41,7 +41,7 @@ class Hub:
 
     id: ResourceId
     members: list[ResourceId]
-    #: As another object of the fan has them.
+    #: As another object of the group has them.
     edges: list[Dependency]
     #: False if the members are what is needed.
     are_dependents: bool
@@ -64,7 +64,7 @@ def terms(edge: Dependency) -> Hashable:
 class EdgeGroups:
     def __init__(self, schedule: Schedule, keeps_all: bool = False) -> None:
         self._schedule, self._keeps_all = schedule, keeps_all
-        self._fans: dict[Hashable, _Fan] = {}
+        self._groups: dict[Hashable, _Group] = {}
 
     def edges(
         self,
@@ -75,7 +75,7 @@ class EdgeGroups:
     ) -> Iterator[Dependency]:
         """`connect` gives the edges between the member and one of the others.
 
-        Objects form a fan if they are of one kind, wave and `traits`, and are given the very same
+        Objects form a group if they are of one kind, wave and `traits`, and are given the very same
         list. So `traits` must hold whatever else decides which edges there are.
         """
         for _, edges in self.edges_by_other(member, others, connect, traits):
@@ -91,18 +91,18 @@ class EdgeGroups:
         if self._keeps_all or len(others) <= FEW:
             return [(other, list(connect(other))) for other in others]
         key = (id(others), member.type, self._schedule.first(member), traits)
-        fan = self._fans.get(key)
-        if fan and fan.pairs >= MOST_PAIRS:
-            fan.thinned[member] = connect
-            return [(others[place], list(connect(others[place]))) for place in fan.samples]
+        group = self._groups.get(key)
+        if group and group.pairs >= MOST_PAIRS:
+            group.thinned[member] = connect
+            return [(others[place], list(connect(others[place]))) for place in group.samples]
         found = [(other, list(connect(other))) for other in others]
-        if fan is None:
+        if group is None:
             samples: dict[Hashable, int] = {}
             for place, (_, edges) in enumerate(found):
                 samples.setdefault(frozenset(self._sort(edge, member) for edge in edges), place)
             every = [edge for _, edges in found for edge in edges]
-            fan = self._fans[key] = _Fan(others, member, every, list(samples.values()))
-        fan.pairs += len(others)
+            group = self._groups[key] = _Group(others, member, every, list(samples.values()))
+        group.pairs += len(others)
         return found
 
     def _sort(self, edge: Dependency, member: ResourceId) -> Hashable:
@@ -112,38 +112,38 @@ class EdgeGroups:
 
     @property
     def left_some_out(self) -> bool:
-        return any(fan.pairs >= MOST_PAIRS for fan in self._fans.values())
+        return any(group.pairs >= MOST_PAIRS for group in self._groups.values())
 
     def restore_cycles(self, edges: list[Dependency]) -> list[Dependency]:
         """A hub would blur a cycle that no order meets, so its members get all their edges back."""
         links = [link for hub in self.hubs() for link in hub.links() if link.binds]
         cyclic = _in_strict_cycles([e for e in edges if e.binds] + links) if links else set()
         restored: list[Dependency] = []
-        for fan in self._fans.values():
-            for member in sorted(cyclic.intersection(fan.thinned)):
-                connect = fan.thinned.pop(member)
-                restored += (edge for other in fan.others for edge in connect(other))
+        for group in self._groups.values():
+            for member in sorted(cyclic.intersection(group.thinned)):
+                connect = group.thinned.pop(member)
+                restored += (edge for other in group.others for edge in connect(other))
         return restored
 
     def hubs(self) -> list[Hub]:
         """They stand for the edges that were left out, as far as those order anything."""
         found: list[Hub] = []
-        for fan in self._fans.values():
-            if not fan.thinned:
+        for group in self._groups.values():
+            if not group.thinned:
                 continue
             ordering = [
                 edge
-                for edge in fan.edges
+                for edge in group.edges
                 if edge.order is not Order.NONE
                 and edge.dependent in self._schedule.applies
                 and edge.needed in self._schedule.applies
             ]
-            needs = [edge for edge in ordering if edge.dependent == fan.first]
-            needed = [edge for edge in ordering if edge.dependent != fan.first]
+            needs = [edge for edge in ordering if edge.dependent == group.first]
+            needed = [edge for edge in ordering if edge.dependent != group.first]
             for are_dependents, side in ((True, needs), (False, needed)):
                 for edges in grouped(side, lambda edge: edge.soft).values():
                     key = ResourceId("", "", "", str(len(found)))
-                    found.append(Hub(key, list(fan.thinned), edges, are_dependents))
+                    found.append(Hub(key, list(group.thinned), edges, are_dependents))
         return found
 
 

@@ -33,19 +33,19 @@ class _EveryDependency:
         self._states, self._context = states, copy_context()
 
     def __iter__(self) -> Iterator[Dependency]:
-        fans = EdgeGroups(self._states.schedule, keeps_all=True)
-        return iter(self._context.run(_edges, self._states, fans))
+        groups = EdgeGroups(self._states.schedule, keeps_all=True)
+        return iter(self._context.run(_edges, self._states, groups))
 
     def __reduce__(self) -> tuple[type, tuple[list[Dependency]]]:
         """Another process gets the list."""
         return tuple, (list(self),)
 
 
-def _edges(states: States, fans: EdgeGroups) -> list[Dependency]:
-    direct = list(DirectDependencies(states, fans))
-    found = [*direct, *ServiceDependencies(states, fans, direct)]
-    found += schema_dependencies(states, fans)
-    found += fans.restore_cycles(found)
+def _edges(states: States, groups: EdgeGroups) -> list[Dependency]:
+    direct = list(DirectDependencies(states, groups))
+    found = [*direct, *ServiceDependencies(states, groups, direct)]
+    found += schema_dependencies(states, groups)
+    found += groups.restore_cycles(found)
     return [
         edge
         for edge in dict.fromkeys(found)
@@ -59,8 +59,8 @@ class Replay:
 
     @cached_property
     def _graph(self) -> tuple[list[Dependency], EdgeGroups]:
-        fans = EdgeGroups(self.schedule)
-        return _edges(self.states, fans), fans
+        groups = EdgeGroups(self.schedule)
+        return _edges(self.states, groups), groups
 
     @property
     def dependencies(self) -> list[Dependency]:
@@ -72,8 +72,8 @@ class Replay:
         return self._graph[1].hubs()
 
     def every_dependency(self) -> Iterable[Dependency]:
-        edges, fans = self._graph
-        return _EveryDependency(self.states) if fans.left_some_out else tuple(edges)
+        edges, groups = self._graph
+        return _EveryDependency(self.states) if groups.left_some_out else tuple(edges)
 
     @cached_property
     def dependents(self) -> dict[ResourceId, list[Dependency]]:

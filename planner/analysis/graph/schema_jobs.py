@@ -16,13 +16,13 @@ from planner.kube.resource import Resource
 from planner.model.dependency import Dependency, Order
 
 
-def schema_dependencies(states: States, fans: EdgeGroups) -> Iterator[Dependency]:
+def schema_dependencies(states: States, groups: EdgeGroups) -> Iterator[Dependency]:
     """If the author put the Job in a later wave, or the old version had one, that is their way."""
     jobs = _migrating_jobs(states.desired)
     if not jobs or not states.old:
         return
     known = {name for job in _migrating_jobs(states.old) for name in _names(job)}
-    servers = _Servers(states, fans)
+    servers = _Servers(states, groups)
     for job in jobs:
         if known.isdisjoint(_names(job)):
             yield from servers.needs_for(job)
@@ -39,8 +39,8 @@ def _names(job: Resource) -> set[str]:
 class _Servers:
     """The workloads that get new pods, and neither migrate nor wait for a migration."""
 
-    def __init__(self, states: States, fans: EdgeGroups) -> None:
-        self._states, self._fans = states, fans
+    def __init__(self, states: States, groups: EdgeGroups) -> None:
+        self._states, self._groups = states, groups
         self._ranks: dict[Resource, int] = {}
         self._by_release: dict[Hashable, list[Resource]] = defaultdict(list)
         #: By each word of their init containers' command lines, which may be a Job's name.
@@ -77,7 +77,7 @@ class _Servers:
                     server.id, job.id, Order.BEFORE, reason, Effect.OLD_SCHEMA, certain=False
                 )
 
-        return self._fans.edges(job.id, self._of_its_release(job), connect, spared)
+        return self._groups.edges(job.id, self._of_its_release(job), connect, spared)
 
     def _of_its_release(self, job: Resource) -> list[Resource]:
         releases = frozenset(

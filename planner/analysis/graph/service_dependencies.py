@@ -23,12 +23,12 @@ from planner.yamlio.fields import mapping
 
 
 class ServiceDependencies:
-    def __init__(self, states: States, fans: EdgeGroups, direct: list[Dependency]) -> None:
-        self._states, self._fans = states, fans
+    def __init__(self, states: States, groups: EdgeGroups, direct: list[Dependency]) -> None:
+        self._states, self._groups = states, groups
         self._schedule, self._controllers = states.schedule, states.controllers
         self._desired, self._before = states.desired, states.before
         self._direct: dict[ResourceId, list[ResourceId]] = {}
-        through_hubs = [e for hub in fans.hubs() for e in hub.links()]
+        through_hubs = [e for hub in groups.hubs() for e in hub.links()]
         for dependency in direct + through_hubs:
             if dependency.binds:
                 self._direct.setdefault(dependency.dependent, []).append(dependency.needed)
@@ -92,7 +92,7 @@ class ServiceDependencies:
             need = Dependency(key, service, order, reason, Effect.DEGRADES, soft=not once)
             yield self._for_service(need)
             connect = partial(self._for_backend, need)
-            yield from self._fans.edges(key, backends, connect, terms(need))
+            yield from self._groups.edges(key, backends, connect, terms(need))
 
     def _trust(self, dependency: Dependency, target: Resource) -> Iterator[Dependency]:
         """The needs for whatever puts the CA into `target`."""
@@ -166,13 +166,13 @@ class ServiceDependencies:
             if pods.starts_pods(resource) and not annotations.is_hook(resource):
                 request = webhooks.pod_request(key.namespace, pods.pod_labels(resource))
                 connect = partial(self._pods_admitted, key, request)
-                parts += self._fans.edges_by_other(key, index.watching(request), connect, own)
+                parts += self._groups.edges_by_other(key, index.watching(request), connect, own)
             request = webhooks.request_for(resource, "CREATE", objects)
             if key.group != kinds.ADMISSION and (watching := index.watching(request)):
                 operation = self._operation(resource)
                 turn = bisect_left(turns, order_in_wave(key))
                 connect = partial(self._admitted, key, request, operation)
-                parts += self._fans.edges_by_other(key, watching, connect, (own, operation, turn))
+                parts += self._groups.edges_by_other(key, watching, connect, (own, operation, turn))
             for webhook, edges in parts:
                 found[webhook] += edges
         return [edge for edges in found.values() for edge in edges]

@@ -58,26 +58,26 @@ def _held(new: Resource, old: Resource | None, analysis: Analysis) -> Iterator[O
     for store in (s for s in volumes.stores(new).values() if s.source == volumes.CLAIM):
         claim = analysis.before.get(store.claim(new))
         modes = strings(claim.spec, "accessModes") if claim else []
-        holder = claim and _holder(claim.id, new, old, analysis)
-        if not claim or not holder or not modes or not {*modes} <= {_ONE_POD, _ONE_NODE}:
+        user = claim and _mounted_by(claim.id, new, old, analysis)
+        if not claim or not user or not modes or not {*modes} <= {_ONE_POD, _ONE_NODE}:
             continue
-        if holder is old:
+        if user is old:
             who, fix = "its old pod", "Use the `Recreate` strategy, and one replica."
             is_new = not _overlaps(old, old, analysis) or analysis.pod_count(new) > 1
         else:
-            who, fix = holder.id.shown, "Give it a `podAffinity` to the pods that hold the claim."
+            who, fix = user.id.shown, "Give it a `podAffinity` to the pods that hold the claim."
             is_new = not (old and store in volumes.stores(old).values())
-        told = f"Its new pod needs {claim.id.shown}, which is `{modes[0]}` and held by {who}."
+        evidence = f"Its new pod needs {claim.id.shown}, which is `{modes[0]}` and held by {who}."
         if _ONE_POD in modes:
-            yield Obstacle(store.name, told, fix, True, is_new)
-        elif _may_part(new, holder, claim, analysis):
-            told += " It starts only if it lands on the same node."
+            yield Obstacle(store.name, evidence, fix, True, is_new)
+        elif _may_part(new, user, claim, analysis):
+            evidence += " It starts only if it lands on the same node."
             if not analysis.live.of_kind(kinds.NODE):
-                told += " One node, or a local volume, would settle it; `--context` reads both."
-            yield Obstacle(store.name, told, fix, False, is_new)
+                evidence += " One node, or a local volume, would settle it; `--context` reads both."
+            yield Obstacle(store.name, evidence, fix, False, is_new)
 
 
-def _holder(
+def _mounted_by(
     claim: ResourceId, new: Resource, old: Resource | None, analysis: Analysis
 ) -> Resource | None:
     """What has the claim mounted while the new pod starts."""
@@ -92,10 +92,10 @@ def _holder(
     return next((user for user in running if user.id in staying), None)
 
 
-def _may_part(new: Resource, holder: Resource, claim: Resource, analysis: Analysis) -> bool:
+def _may_part(new: Resource, user: Resource, claim: Resource, analysis: Analysis) -> bool:
     """Whether the two pods can be on two nodes, between which the volume would have to move."""
     spec, known = pods.pod_spec(new), analysis.live.of_kind(kinds.NODE)
-    together = _own_terms("podAffinity", new, pods.pod_labels(holder))
+    together = _own_terms("podAffinity", new, pods.pod_labels(user))
     if nodes.is_pinned(spec) or any(t.get("topologyKey") == nodes.HOSTNAME for t in together):
         return False
     if known and len(nodes.eligible(spec, known)) == 1:
@@ -134,8 +134,11 @@ def _crowded(new: Resource, old: Resource | None, analysis: Analysis) -> Iterato
     standing = _apart_by(old, old) if old and _overlaps(old, old, analysis) else {}
     if new.id.kind == "DaemonSet":
         if why := extra.get(nodes.HOSTNAME):
-            told = f"With `maxSurge` the new pod starts beside the old one, and {why} forbids that."
-            yield Obstacle(nodes.HOSTNAME, told, _STOP_FIRST, True, nodes.HOSTNAME not in standing)
+            evidence = (
+                f"With `maxSurge` the new pod starts beside the old one, and {why} forbids that."
+            )
+            is_new = nodes.HOSTNAME not in standing
+            yield Obstacle(nodes.HOSTNAME, evidence, _STOP_FIRST, True, is_new)
         return
     if not pods.keeps_running(new):
         return
@@ -176,8 +179,8 @@ def _homeless(new: Resource, old: Resource | None, analysis: Analysis) -> Iterat
     if not known or not analysis.old or has_home(new) or (old and not has_home(old)):
         return
     if nodes.eligible(pods.pod_spec(new), known):
-        told = "Its pods request more CPU or memory than any node that they may use has."
-        yield Obstacle("resources", told, "Request less, or add larger nodes.")
+        evidence = "Its pods request more CPU or memory than any node that they may use has."
+        yield Obstacle("resources", evidence, "Request less, or add larger nodes.")
     elif old or new.id.kind != "DaemonSet":
-        told = "No node meets its `nodeSelector`, `nodeAffinity` and `tolerations`."
-        yield Obstacle("nodeSelector", told, "Label the nodes, or keep the old settings.")
+        evidence = "No node meets its `nodeSelector`, `nodeAffinity` and `tolerations`."
+        yield Obstacle("nodeSelector", evidence, "Label the nodes, or keep the old settings.")

@@ -8,7 +8,7 @@ from planner.common.text import code
 class Obstacle(NamedTuple):
     subject: str
     #: Sentences, which end with what would settle it if it is not certain.
-    told: str
+    evidence: str
     fix: str
     certain: bool = False
     #: False if the old version has it too.

@@ -43,8 +43,8 @@ def _lacking(ref: Reference, analysis: Analysis) -> tuple[bool, str] | None:
     live = analysis.live.get(target)
     lacking = [key for key in keys if key not in secrets.entries(live)] if live else []
     if lacking and target.type in kinds.DATA:
-        told = f"{ref.verb} key {listing(map(code, lacking))} of {target.shown}"
-        return ref.certain, f"{told}, which the live object lacks."
+        message = f"{ref.verb} key {listing(map(code, lacking))} of {target.shown}"
+        return ref.certain, f"{message}, which the live object lacks."
     if live or (asked and not keys):
         return None
     if analysis.cluster.is_without(target):
@@ -53,8 +53,8 @@ def _lacking(ref: Reference, analysis: Analysis) -> tuple[bool, str] | None:
     settle = "`--context` would show whether the cluster has it."
     if asked:
         keys = [key for key in keys if key not in own]
-        told = f"{ref.verb} key {listing(map(code, keys))} of your {target.shown}"
-        return (False, f"{told}, which the old version did not. {settle}") if keys else None
+        message = f"{ref.verb} key {listing(map(code, keys))} of your {target.shown}"
+        return (False, f"{message}, which the old version did not. {settle}") if keys else None
     if target.name in own:
         return None
     return False, f"now {ref.verb} {target.shown}, which nothing here renders. {settle}"

@@ -100,15 +100,15 @@ class _Ledger:
                 used = self._used.get(name, zero)
                 end = used - self._known.get(name, zero) + final.get(name, zero)
                 if _is_counted(new) and end > hard and has[name] > had.get(name, zero):
-                    told = f"The namespace will need {shown(end, name)}"
-                    yield new, self._obstacle(name, told, is_new=True)
+                    need = f"The namespace will need {shown(end, name)}"
+                    yield new, self._obstacle(name, need, is_new=True)
                     break
                 is_full = min(used, end) + pod[name] > hard
                 if new in fresh and is_full and _adds_first(new, old, analysis):
                     is_new = not old or self._fitted(old, name, used)
                     wanted, taken = shown(pod[name], name), shown(used, name)
-                    told = f"A new pod needs {wanted} beside the {taken} in use"
-                    yield new, self._obstacle(name, told, is_new)
+                    need = f"A new pod needs {wanted} beside the {taken} in use"
+                    yield new, self._obstacle(name, need, is_new)
                     break
 
     def _fitted(self, old: Resource, name: str, used: Decimal) -> bool:

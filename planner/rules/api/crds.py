@@ -65,13 +65,13 @@ def crd_version_removed(analysis: Analysis) -> Iterator[Hazard]:
             continue
         fix, steps = _way_to_migrate(old, new, analysis)
         if certain:
-            told = f"{listing(map(code, certain))} is in `status.storedVersions`, "
-            told += "and the new CRD lacks it."
+            evidence = f"{listing(map(code, certain))} is in `status.storedVersions`, "
+            evidence += "and the new CRD lacks it."
         else:
-            told = f"It drops {listing(map(code, older))}, "
-            told += "which a cluster of long standing still lists as stored."
+            evidence = f"It drops {listing(map(code, older))}, "
+            evidence += "which a cluster of long standing still lists as stored."
         what = "be refused for dropping a stored version"
-        yield failure(bool(certain), new.id, what, told, fix, steps=steps)
+        yield failure(bool(certain), new.id, what, evidence, fix, steps=steps)
 
 
 @rule("crd-schema-breaking", rank=300, forward_only=True, outlasts_hop=True)
@@ -96,17 +96,17 @@ def crd_schema_breaking(analysis: Analysis) -> Iterator[Hazard]:
         exposed = any(select(live.body, t.at) for t in found if t.unverifiable for live in objects)
         if kind in analysis.cluster.complete and not hurt and not exposed:
             continue
-        told, rest = _summary(found), analysis.cluster.rest
+        evidence, rest = _summary(found), analysis.cluster.rest
         if hurt:
-            told += f" This affects {listing(key.shown for key in hurt)}."
+            evidence += f" This affects {listing(key.shown for key in hurt)}."
         elif rest:
-            told += f" {rest.checked(kind)}"
+            evidence += f" {rest.checked(kind)}"
             if not exposed and _spares(rest, old, new, found, analysis.cluster.kube_minor):
                 consequence = "will be stricter, but no object of this repository is affected"
                 fix = "Check any that are made elsewhere."
-                yield Hazard("note", new.id, consequence, told, fix)
+                yield Hazard("note", new.id, consequence, evidence, fix)
                 continue
-        yield _stricter(new, bool(hurt), told)
+        yield _stricter(new, bool(hurt), evidence)
 
 
 def _stricter(crd: Resource, is_certain: bool, evidence: str) -> Hazard:

@@ -24,9 +24,10 @@ def api_removed(analysis: Analysis) -> Iterator[Hazard]:
     """
     for resource in analysis.desired:
         if found := _not_served(resource, analysis):
-            certain, told, fix = found
+            certain, evidence, fix = found
             what = "stop the sync with an API that is not served"
-            yield failure(certain, resource.id, what, told, fix, subjects=(resource.api_version,))
+            subjects = (resource.api_version,)
+            yield failure(certain, resource.id, what, evidence, fix, subjects=subjects)
     for kind, crd in analysis.desired.crds.items():
         old = analysis.before.get(crd.id)
         had = crds.served(old) if old else []
@@ -52,8 +53,8 @@ def _not_served(resource: Resource, analysis: Analysis) -> tuple[bool, str, str]
         fix = f"Use {code(successor)}." if successor else "Turn it off: the kind has no successor."
         return True, f"Kubernetes 1.{removed} removed {version} for this kind.", fix
     if minor < kinds.INTRODUCED.get(pair, 0):
-        told = f"Kubernetes serves it as {version} only from 1.{kinds.INTRODUCED[pair]}."
-        return True, told, "Upgrade the cluster first."
+        evidence = f"Kubernetes serves it as {version} only from 1.{kinds.INTRODUCED[pair]}."
+        return True, evidence, "Upgrade the cluster first."
     if crd := analysis.after.crds.get(resource.type):
         if crds.versions(crd) and resource.version not in crds.served(crd):
             fix = f"Use {code(', '.join(crds.served(crd)))}."
@@ -64,9 +65,9 @@ def _not_served(resource: Resource, analysis: Analysis) -> tuple[bool, str, str]
         known = resource.field_type is not builtin.ANY or pair in kinds.REMOVED
         if known or (staged and resource.id in analysis.before):
             return None
-        told = f"Kubernetes 1.{builtin.MINOR} has no kind {code(resource.id.kind)} in {version}"
-        told += ", unless a feature gate adds it." if staged else "."
-        return not staged and minor <= builtin.MINOR, told, "Correct `apiVersion` or `kind`."
+        evidence = f"Kubernetes 1.{builtin.MINOR} has no kind {code(resource.id.kind)} in {version}"
+        evidence += ", unless a feature gate adds it." if staged else "."
+        return not staged and minor <= builtin.MINOR, evidence, "Correct `apiVersion` or `kind`."
     aggregated = ResourceId(*kinds.API_SERVICE, "", f"{resource.version}.{resource.id.group}")
     if (
         not analysis.cluster.lacks(resource.type)
@@ -74,8 +75,8 @@ def _not_served(resource: Resource, analysis: Analysis) -> tuple[bool, str, str]
         or analysis.controllers.installers(resource.type)
     ):
         return None
-    told = (
+    evidence = (
         f"The cluster has no kind {code(resource.id.kind)} in {version}, "
         "and this version does not define it."
     )
-    return True, told, "Install its CRD first."
+    return True, evidence, "Install its CRD first."

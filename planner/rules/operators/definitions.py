@@ -63,14 +63,14 @@ def _as(live: Resource, api_version: str) -> Resource:
 
 
 def _by_schema(old: Resource, new: Resource) -> Iterator[Hazard]:
-    told = [f"{code(one.at or 'The object')} {one.what}." for one in tightened(old, new)[:3]]
+    sentences = [f"{code(one.at or 'The object')} {one.what}." for one in tightened(old, new)[:3]]
     if removed := [version for version in crds.versions(old) if version not in crds.versions(new)]:
-        told.append(f"It drops {listing(map(code, removed))}.")
-    if told:
+        sentences.append(f"It drops {listing(map(code, removed))}.")
+    if sentences:
         yield Hazard(
             "blocker",
             new.id,
             "will be refused by OLM v1's check of CRD upgrades",
-            " ".join(told),
+            " ".join(sentences),
             "Check its objects, and set `install.preflight.crdUpgradeSafety.enforcement: None`.",
         )

@@ -24,7 +24,7 @@ _CONSEQUENCES: dict[Severity, str] = {
 class _Unmet(NamedTuple):
     severity: Severity
     subject: str
-    told: str
+    evidence: str
     fix: str
 
 
@@ -54,16 +54,17 @@ def olm_requirement(analysis: Analysis) -> Iterator[Hazard]:
     key = ResourceId(*CSV, analysis.namespace, new.entry.name)
     for severity, consequence in _CONSEQUENCES.items():
         if own := [unmet for unmet in found if unmet.severity == severity]:
-            told = " ".join(unmet.told for unmet in own)
+            evidence = " ".join(unmet.evidence for unmet in own)
             fix = " ".join(dict.fromkeys(unmet.fix for unmet in own))
-            yield Hazard(severity, key, consequence, told, fix, (), tuple(u.subject for u in own))
+            subjects = tuple(unmet.subject for unmet in own)
+            yield Hazard(severity, key, consequence, evidence, fix, subjects=subjects)
 
 
 def _kubernetes(csv: Body, minor: int) -> Iterator[_Unmet]:
     wanted = as_text(get(csv, "spec", "minKubeVersion"))
     if (least := versions.parse(wanted)) and (least.major, least.minor) > (1, minor):
-        told = f"It needs Kubernetes {code(wanted)}, and the cluster has 1.{minor}."
-        yield _Unmet("blocker", "minKubeVersion", told, "Upgrade the cluster first.")
+        evidence = f"It needs Kubernetes {code(wanted)}, and the cluster has 1.{minor}."
+        yield _Unmet("blocker", "minKubeVersion", evidence, "Upgrade the cluster first.")
 
 
 def _supported(csv: Body) -> set[str]:
@@ -80,8 +81,8 @@ def _modes(new: Bundle, old: Bundle | None, operator: Operator, namespace: str) 
     if watched is None:
         if lost := sorted(_supported(old.csv) - has) if old else []:
             modes = listing(map(code, lost))
-            told = f"It no longer supports {modes}, and no OperatorGroup was seen."
-            yield _Unmet("warning", "installModes", told, "See what the OperatorGroup watches.")
+            evidence = f"It no longer supports {modes}, and no OperatorGroup was seen."
+            yield _Unmet("warning", "installModes", evidence, "See what the OperatorGroup watches.")
         return
     wanted = {"OwnNamespace"} if namespace in watched else set()
     if len(watched) > 1:
@@ -90,8 +91,9 @@ def _modes(new: Bundle, old: Bundle | None, operator: Operator, namespace: str) 
         wanted.add("SingleNamespace" if watched[0] else "AllNamespaces")
     if lacking := sorted(wanted - has):
         asker = "its `watchNamespace`" if operator.is_v1 else "the OperatorGroup"
-        told = f"It does not support {listing(map(code, lacking))}, which {asker} asks for."
-        yield _Unmet("blocker", "installModes", told, f"Change {asker} to a mode that it supports.")
+        evidence = f"It does not support {listing(map(code, lacking))}, which {asker} asks for."
+        fix = f"Change {asker} to a mode that it supports."
+        yield _Unmet("blocker", "installModes", evidence, fix)
 
 
 def _webhooks(csv: Body) -> Iterator[_Unmet]:
@@ -99,11 +101,13 @@ def _webhooks(csv: Body) -> Iterator[_Unmet]:
     for hook in mappings(csv, "spec", "webhookdefinitions"):
         name = string(hook, "generateName")
         if any(map(_is_forbidden, mappings(hook, "rules"))):
-            told = f"Webhook {code(name)} covers all groups, OLM's or webhooks, which it forbids."
-            yield _Unmet("blocker", name, told, fix)
+            evidence = (
+                f"Webhook {code(name)} covers all groups, OLM's or webhooks, which it forbids."
+            )
+            yield _Unmet("blocker", name, evidence, fix)
         if hook.get("type") == "ConversionWebhook" and _supported(csv) - {"AllNamespaces"}:
-            told = "It has a conversion webhook, so it may support no mode but `AllNamespaces`."
-            yield _Unmet("blocker", name, told, fix)
+            evidence = "It has a conversion webhook, so it may support no mode but `AllNamespaces`."
+            yield _Unmet("blocker", name, evidence, fix)
 
 
 def _is_forbidden(entry: Body) -> bool:
@@ -150,9 +154,9 @@ def _unmet(need: Need, operator: Operator, analysis: Analysis) -> Iterator[_Unme
         what += f", of which {code(has)} is installed" if has else ""
     subject = need.package or "/".join(need.api or ())
     if need.provider:
-        told = f"It now requires {what}, so OLM installs or upgrades {code(need.provider)} too."
-        yield _Unmet("warning", subject, told, "Plan that operator too.")
+        evidence = f"It now requires {what}, so OLM installs or upgrades {code(need.provider)} too."
+        yield _Unmet("warning", subject, evidence, "Plan that operator too.")
     else:
-        told = f"It now requires {what}, which was not seen in the cluster or the catalog."
+        evidence = f"It now requires {what}, which was not seen in the cluster or the catalog."
         severity: Severity = "blocker" if is_known else "warning"
-        yield _Unmet(severity, subject, told, "Install what it requires first.")
+        yield _Unmet(severity, subject, evidence, "Install what it requires first.")

@@ -73,5 +73,5 @@ def _of_object(resource: Resource) -> Iterator[Hazard]:
 
 
 def _unknown_option(key: ResourceId, option: str, right: str) -> Hazard:
-    told, fix = f"The sync option {code(option)} is not understood.", f"Write {code(right)}."
-    return Hazard("warning", key, "will sync without an option", told, fix, subjects=(option,))
+    evidence, fix = f"The sync option {code(option)} is not understood.", f"Write {code(right)}."
+    return Hazard("warning", key, "will sync without an option", evidence, fix, subjects=(option,))

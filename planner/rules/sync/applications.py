@@ -35,9 +35,9 @@ def application_removed(analysis: Analysis) -> Iterator[Hazard]:
     key = analysis.application._replace(name=departure.name)
     if not departure.cascades:
         if not departure.renamed:
-            told = f"It has no finalizer, so its {count(len(analysis.old), 'object')} stay."
+            evidence = f"It has no finalizer, so its {count(len(analysis.old), 'object')} stay."
             fix = "Delete them if they should go."
-            yield Hazard("note", key, "will leave objects running, unmanaged", told, fix)
+            yield Hazard("note", key, "will leave objects running, unmanaged", evidence, fix)
         return
     lost = [
         r.id

@@ -80,7 +80,7 @@ def child_order(analysis: Analysis) -> Iterator[Hazard]:
 
 def _needs(children: Mapping[ResourceId, Child]) -> Needs:
     definers = {(c.cluster, kind): key for key, c in children.items() for kind in c.objects.crds}
-    holders = {
+    owners = {
         (child.cluster, held): key
         for key, child in children.items()
         for held in (*(resource.id for resource in child.objects), *child.objects.makers)
@@ -102,9 +102,9 @@ def _needs(children: Mapping[ResourceId, Child]) -> Needs:
                 home = ResourceId(*kinds.NAMESPACE, "", namespace)
                 targets[home] = f"{shown} goes into {home.shown}"
             for target, reason in targets.items():
-                holder = holders.get((child.cluster, target))
-                if holder and target not in objects and target not in objects.makers:
-                    own.setdefault(holder, reason)
+                owner = owners.get((child.cluster, target))
+                if owner and target not in objects and target not in objects.makers:
+                    own.setdefault(owner, reason)
         if own:
             found[key] = own
     return found

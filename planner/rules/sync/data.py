@@ -104,15 +104,15 @@ def _pruned(old: Resource, analysis: Analysis) -> Iterator[Hazard]:
     now = analysis.pruned[key] is Removal.PRUNED
     verb = "will be deleted" if now else "will be deleted by the next prune"
     outcome = Outcome.DELETED if now else None
-    told, successor = "The new version does not render it.", analysis.successor(key)
+    evidence, successor = "The new version does not render it.", analysis.successor(key)
     if old.type not in _LOSSES:
         if declares_storage(old):
-            told += " It declares storage, which its operator may delete with it."
+            evidence += " It declares storage, which its operator may delete with it."
             yield Hazard(
                 "warning",
                 key,
                 f"{verb}, perhaps with data",
-                told,
+                evidence,
                 "Back it up, or keep it.",
                 (protect(old, analysis),),
                 outcome=outcome,
@@ -122,7 +122,7 @@ def _pruned(old: Resource, analysis: Analysis) -> Iterator[Hazard]:
     if old.type == kinds.CLAIM:
         steps.append(retain([key]))
         if successor:
-            told = f"Its successor, {successor.shown}, starts empty."
+            evidence = f"Its successor, {successor.shown}, starts empty."
             moving = _moving(old, successor, analysis)
             steps = list(moving) or [*steps, _copying([(key, successor)])]
             fix = _HAND_OVER if moving else _COPY
@@ -130,16 +130,16 @@ def _pruned(old: Resource, analysis: Analysis) -> Iterator[Hazard]:
         kind = crds.defined_kind(old.body)
         if kind in analysis.cluster.complete and not analysis.live.of_kind(kind):
             return
-        told += " Argo CD tracks this CRD as its own." + _along(analysis.after.of_kind(kind))
+        evidence += " Argo CD tracks this CRD as its own." + _along(analysis.after.of_kind(kind))
     elif old.type == kinds.NAMESPACE:
-        told += _along(analysis.after.by_namespace.get(key.name, []))
+        evidence += _along(analysis.after.by_namespace.get(key.name, []))
     if old.annotation(KEEP_POLICY) == "keep":
-        told += " `helm.sh/resource-policy: keep` does not stop a prune."
+        evidence += " `helm.sh/resource-policy: keep` does not stop a prune."
     reclaim = string(old.spec, "persistentVolumeReclaimPolicy")
     retained = old.type == kinds.VOLUME and reclaim != "Delete"
     severity: Severity = "blocker" if now and not retained else "warning"
     consequence = f"{verb}, with {_LOSSES[old.type]}"
-    yield Hazard(severity, key, consequence, told, fix, tuple(steps), outcome=outcome)
+    yield Hazard(severity, key, consequence, evidence, fix, tuple(steps), outcome=outcome)
 
 
 def _copying(pairs: list[tuple[ResourceId, ResourceId]]) -> Step:

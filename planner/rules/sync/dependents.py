@@ -34,8 +34,8 @@ def breaks_other_application(analysis: Analysis) -> Iterator[Hazard]:
     instances = _instances(rest) if narrowings else {}
     for narrowed in narrowings:
         for name, instance in instances.get(crds.defined_kind(narrowed.old.body), ()):
-            if told := _refusal(instance, narrowed, analysis.cluster.kube_minor):
-                yield _hazard(instance.id, name, told, narrowed.old.id, True)
+            if message := _refusal(instance, narrowed, analysis.cluster.kube_minor):
+                yield _hazard(instance.id, name, message, narrowed.old.id, True)
     if not going:
         return
     supplied = {resource.id for objects in rest.rendered.values() for resource in objects}
@@ -44,8 +44,8 @@ def breaks_other_application(analysis: Analysis) -> Iterator[Hazard]:
     users = _users(going.keys(), rest)
     for key, is_certain in going.items():
         for (name, user), (verb, is_sure) in users[key].items():
-            told = f"{verb} {key.shown}, which this change removes"
-            yield _hazard(user, name, told, key, is_certain and is_sure)
+            message = f"{verb} {key.shown}, which this change removes"
+            yield _hazard(user, name, message, key, is_certain and is_sure)
         if not users[key] and rest.total:
             yield _unused(key, rest)
 
@@ -92,7 +92,9 @@ def _users(keys: Set[ResourceId], rest: OtherApplications) -> dict[ResourceId, _
     return found
 
 
-def _hazard(user: ResourceId, name: str, told: str, cause: ResourceId, is_certain: bool) -> Hazard:
+def _hazard(
+    user: ResourceId, name: str, message: str, cause: ResourceId, is_certain: bool
+) -> Hazard:
     what = f"break in Application {code(name)}"
     fix = f"Change {code(name)} first, and merge this once that has synced."
-    return failure(is_certain, user, what, f"It {told}.", fix, subjects=(str(cause),))
+    return failure(is_certain, user, what, f"It {message}.", fix, subjects=(str(cause),))

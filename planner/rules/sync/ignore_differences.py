@@ -37,17 +37,17 @@ def why_not_respect(analysis: Analysis) -> str:
 
 def cost(analysis: Analysis) -> str:
     """Of the sync option, which holds for the whole Application."""
-    told = "No sync can then change an ignored field"
+    message = "No sync can then change an ignored field"
     if analysis.policy.respects_ignores:
-        return f"{told}."
+        return f"{message}."
     if later := analysis.frozen_later:
-        told += f". The option freezes {_fields_of(later, len(later))}"
+        message += f". The option freezes {_fields_of(later, len(later))}"
     if analysis.policy.argocd == DEFAULT_VERSION and analysis.desired.of_kind(kinds.BUDGET):
-        told += (
+        message += (
             f". It keeps each PodDisruptionBudget's selector too {BEFORE_THE_FIX}; "
             "if yours is older, give `--argocd-version`"
         )
-    return f"{told}."
+    return f"{message}."
 
 
 def _fields_of(found: Iterable[tuple[Resource, FieldPath]], total: int) -> str:

@@ -24,20 +24,20 @@ def crd_defaults(analysis: Analysis) -> Iterator[Hazard]:
         objects = analysis.after.of_kind(kind)
         relying = [r.id for r in objects if any(_leaves_out(r, one.at) for one in found)]
         is_unused = kind in analysis.cluster.complete and not objects
-        told = [
+        sentences = [
             f"The default of {verbatim(one.at)} goes from {_shown(one.old)} to {_shown(one.new)}."
             for one in found[:3]
         ]
         if len(found) > 3:
-            told.append(f"And {len(found) - 3} more.")
+            sentences.append(f"And {len(found) - 3} more.")
         if relying:
-            told.append(f"It is left out in {listing(key.shown for key in relying)}.")
+            sentences.append(f"It is left out in {listing(key.shown for key in relying)}.")
         has_value = any(one.new is not None for one in found)
         yield Hazard(
             "warning" if has_value and not is_unused else "note",
             new.id,
             "will give another default to objects that leave a field out",
-            " ".join(told),
+            " ".join(sentences),
             "Set the field in your objects. Those that exist keep their stored value until they "
             "are replaced or made again.",
             subjects=tuple(one.at for one in found),

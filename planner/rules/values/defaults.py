@@ -31,9 +31,10 @@ def default_changed(analysis: Analysis) -> Iterator[Hazard]:
     yield from crd_defaults(analysis)
     for chart in analysis.upgrade.charts:
         for value in (v for v in chart.broken if v.problem is ValueProblem.DEFAULTS_RETURN):
-            told = "used to replace the chart's defaults, which now come in addition."
+            message = "used to replace the chart's defaults, which now come in addition."
             consequence = "will get the chart's defaults beside your own value"
-            yield value_hazard(value.resource or chart.resource, value, consequence, told, MIGRATE)
+            key = value.resource or chart.resource
+            yield value_hazard(key, value, consequence, message, MIGRATE)
         for default in (d for d in chart.defaults if d.reliance is not Reliance.NONE):
             yield Hazard(
                 "warning",

@@ -24,12 +24,12 @@ def render_fails(analysis: Analysis) -> Iterator[Hazard]:
 
     Fix: run `planner migrate`, and mend by hand what it lists. Mend or exclude a file.
     """
-    for file, told in analysis.upgrade.new.render_faults.items():
+    for file, message in analysis.upgrade.new.render_faults.items():
         yield Hazard(
             "blocker",
             analysis.application,
             "cannot be synced: Argo CD fails on a file",
-            told,
+            message,
             "Run `helm dependency update`, and commit the lock file."
             if file.endswith(".lock")
             else "Mend or move the file, or name it in `directory.exclude`.",
@@ -66,13 +66,13 @@ def values_ignored(analysis: Analysis) -> Iterator[Hazard]:
         consequence = "will lose a setting: the new chart no longer reads a value"
         if key in analysis.pruned:
             consequence = "will be deleted, and the new chart no longer reads a value for it"
-        told = "changed the old render, and does nothing in the new one."
+        message = "changed the old render, and does nothing in the new one."
         if value.parts:
-            told += f" It holds {listing((verbatim(key_name(k)) for k in value.parts), 8)}."
+            message += f" It holds {listing((verbatim(key_name(k)) for k in value.parts), 8)}."
         if value.guide:
-            told = "has a new key."
+            message = "has a new key."
         fix = _fix(value, "Move the value to its new key, or remove it.")
-        yield value_hazard(key, value, consequence, told, fix)
+        yield value_hazard(key, value, consequence, message, fix)
 
 
 @rule("values-changed", rank=221, about_values=True)
@@ -85,14 +85,14 @@ def values_changed(analysis: Analysis) -> Iterator[Hazard]:
     Fix: run `planner migrate`. What it cannot rewrite, rewrite by hand.
     """
     for key, value in _broken(analysis, ValueProblem.OTHER_SHAPE, ValueProblem.OTHER_MEANING):
-        told = "means something else in the new chart."
+        message = "means something else in the new chart."
         if value.problem is ValueProblem.OTHER_SHAPE:
-            told = f"must be {value.expected or 'of another shape'} in the new chart."
+            message = f"must be {value.expected or 'of another shape'} in the new chart."
         elif value.field:
-            told = f"used to set {verbatim(value.field)}, and means something else now."
+            message = f"used to set {verbatim(value.field)}, and means something else now."
         fix = _fix(value, "Rewrite it as the new chart's values.yaml shows.")
         consequence = "will get a value wrong: its key changes its shape or meaning"
-        yield value_hazard(key, value, consequence, told, fix)
+        yield value_hazard(key, value, consequence, message, fix)
 
 
 def _broken(analysis: Analysis, *wanted: ValueProblem) -> Iterator[tuple[ResourceId, BrokenValue]]:

@@ -37,9 +37,9 @@ def upstream_note(analysis: Analysis) -> Iterator[Hazard]:
                 location=note.location,
             )
         if rest := [note for note in chart.notes if not note.is_breaking]:
-            told = (f"{_place(n)}: {verbatim(shorten(n.quotes[0], 100))}" for n in rest)
+            quoted = (f"{_place(n)}: {verbatim(shorten(n.quotes[0], 100))}" for n in rest)
             consequence = "will get changes that the chart's notes do not call breaking"
-            yield Hazard("note", chart.resource, consequence, f"{listing(told, 3)}.", "Nothing.")
+            yield Hazard("note", chart.resource, consequence, f"{listing(quoted, 3)}.", "Nothing.")
 
 
 def _place(note: UpstreamNote) -> str:

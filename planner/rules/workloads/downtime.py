@@ -84,15 +84,15 @@ def _all_stop(serving: list[Resource], analysis: Analysis) -> _Gap | None:
 
 
 def _stops_serving(old: Resource, analysis: Analysis) -> _Gap | None:
-    heir = analysis.new_object(old.id)
-    pair = analysis.workload_updates.get(heir.id) if heir else None
-    if heir is None or heir.id != old.id:
+    successor = analysis.new_object(old.id)
+    pair = analysis.workload_updates.get(successor.id) if successor else None
+    if successor is None or successor.id != old.id:
         return _pruned_early(old, pair, analysis)
-    if pair and not pods.starts_pods(heir):
-        return f"{heir.id.shown} goes to 0 replicas.", "Set the number of replicas."
-    if pair and pair.pods_change and updates.stops_all(heir) and not updates.stops_all(old):
+    if pair and not pods.starts_pods(successor):
+        return f"{successor.id.shown} goes to 0 replicas.", "Set the number of replicas."
+    if pair and pair.pods_change and updates.stops_all(successor) and not updates.stops_all(old):
         return (
-            f"{heir.id.shown} now stops all of its pods before it starts new ones.",
+            f"{successor.id.shown} now stops all of its pods before it starts new ones.",
             "Keep the rolling update, or upgrade at a quiet time.",
         )
     return None

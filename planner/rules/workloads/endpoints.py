@@ -16,7 +16,7 @@ from planner.yamlio.fields import mapping, mappings, select, string
 class Fault(NamedTuple):
     certain: bool
     #: Completes "It …".
-    told: str
+    message: str
     ref: Reference | None = None
     #: The pods start, and fail only when they call.
     is_call: bool = False
@@ -79,10 +79,10 @@ def moved_ports(service: Resource, analysis: Analysis) -> list[Fault]:
             come = [other for other in has if other not in had or other == was]
             moved = [other for other in come if has[other] == had[was]] or come
             if len(moved) == 1:
-                told = (
+                message = (
                     f"sends to port {port} of {pair.new.id.shown}, which will listen on {moved[0]}."
                 )
-                found.append(Fault(False, f"{told} Set its `targetPort` to {moved[0].number}."))
+                found.append(Fault(False, f"{message} Set its `targetPort` to {moved[0].number}."))
     return found
 
 

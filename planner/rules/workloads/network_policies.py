@@ -26,12 +26,12 @@ _URL = re.compile(
     r"\b(https?)://(?:[^\s/@]{1,400}@)?((?:[-a-z0-9]{1,63}\.){1,9}[a-z]{2,24})(?::([0-9]{2,5}))?(?![-\w.])"
 )
 _INSIDE = re.compile(r"\.svc(\.|$)|\.local$")
-_MOST_TOLD = 3
+_MOST_SHOWN = 3
 
 
 class _Cut(NamedTuple):
     subject: str
-    told: str
+    message: str
 
 
 @rule("traffic-blocked", rank=198)
@@ -74,7 +74,7 @@ class _Sides:
         found: dict[str, None] = {}
         for peer in self._dropped(old.all, new):
             found[peer] = None
-            if len(found) == _MOST_TOLD:
+            if len(found) == _MOST_SHOWN:
                 break
         return list(found)
 
@@ -88,8 +88,8 @@ class _Sides:
             for port in _numbers(entry):
                 where = f"port {port}" if port else "every port"
                 for peer in self._dropped(not_checked, has.peers_at(port)):
-                    told = f"It can no longer reach {where} of {peer}."
-                    cuts.append(_Cut(str(port or "all"), told))
+                    message = f"It can no longer reach {where} of {peer}."
+                    cuts.append(_Cut(str(port or "all"), message))
         return cuts
 
     def _dropped(self, old: list[Peer], new: Peers) -> Iterator[str]:
@@ -98,18 +98,18 @@ class _Sides:
         for peer in old:
             is_kept = repr(peer) in written
             if self.before.named_by(peer):
-                for heir in self._heirs_outside(peer, [peer] if is_kept else new.all[:1]):
-                    if not new.take_in(heir):
-                        yield heir.id.shown
+                for successor in self._successors_outside(peer, [peer] if is_kept else new.all[:1]):
+                    if not new.take_in(successor):
+                        yield successor.id.shown
             elif not is_kept and not any(other.includes(peer) for other in new.all):
                 yield peer.shown
 
-    def _heirs_outside(self, old: Peer, new: list[Peer]) -> list[Resource]:
+    def _successors_outside(self, old: Peer, new: list[Peer]) -> list[Resource]:
         key = repr((old, new))
         if key not in self._left_out:
             peers = Peers(new, self.after.objects)
-            heirs = (self._analysis.new_object(one.id) for one in self.before.named_by(old))
-            self._left_out[key] = [heir for heir in heirs if heir and not peers.take_in(heir)]
+            successors = (self._analysis.new_object(one.id) for one in self.before.named_by(old))
+            self._left_out[key] = [one for one in successors if one and not peers.take_in(one)]
         return self._left_out[key]
 
     def _name_a_workload(self, peers: Peers) -> bool:
@@ -151,14 +151,14 @@ class _Judge:
                 continue
             cuts = list(self._ingress() if direction == "ingress" else self._egress())
             if cuts:
-                told = " ".join(list(dict.fromkeys(cut.told for cut in cuts))[:_MOST_TOLD])
+                message = " ".join(list(dict.fromkeys(cut.message for cut in cuts))[:_MOST_SHOWN])
                 yield Hazard(
                     "warning",
                     self._new.id,
                     "may be cut off from clients"
                     if direction == "ingress"
                     else "may be kept from calling out",
-                    f"{told} {self._sides.what_stays_open(has)}",
+                    f"{message} {self._sides.what_stays_open(has)}",
                     "Allow that traffic. NetworkPolicies add up, so a separate one is enough.",
                     subjects=tuple(f"{direction} {cut.subject}" for cut in cuts),
                 )
@@ -250,10 +250,10 @@ class _Judge:
                 message = f"It calls {use.through.shown}, and cannot reach its port {use.port}."
                 yield _Cut(str(use.port), message)
         had, has = self._rules("egress")
-        for subject, ports, told in self._needs():
+        for subject, ports, message in self._needs():
             could_leave = any(not had.peers_at(port).are_local for port in ports)
             if could_leave and all(has.peers_at(port).are_local for port in ports):
-                yield _Cut(subject, told)
+                yield _Cut(subject, message)
         if had.policies:
             yield from self._sides.lost_destinations(had, has)
 

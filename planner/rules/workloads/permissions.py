@@ -55,13 +55,13 @@ def permission_lost(analysis: Analysis) -> Iterator[Hazard]:
             )
     for key in analysis.pruned:
         if account := accounts.token_owner(analysis.old[key]):
-            heir = analysis.new_object(key)
+            successor = analysis.new_object(key)
             yield Hazard(
                 "warning",
                 key,
                 "will be deleted, which revokes the token in it",
                 f"It is a long-lived token of {account.shown}."
-                + (f" {heir.id.shown} gets another one." if heir else ""),
+                + (f" {successor.id.shown} gets another one." if successor else ""),
                 "Keep the Secret if anything outside holds the token, or give that a new one.",
             )
 

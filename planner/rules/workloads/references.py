@@ -45,14 +45,14 @@ def dangling_reference(analysis: Analysis) -> Iterator[Hazard]:
     has the command.
     """
     services_go = any(key.type == kinds.SERVICE for key in analysis.pruned)
-    told_elsewhere = unmatched_monitors(analysis)
+    reported_elsewhere = unmatched_monitors(analysis)
     for referrer in analysis.after:
         if referrer.id not in analysis.desired and not _stands_alone(referrer, analysis):
             continue
         refs = references(referrer) + _inherited_account(referrer, analysis)
         checked = (_check(referrer, ref, analysis) for ref in refs if not ref.optional)
         found = [fault for fault in checked if fault]
-        if referrer.id not in told_elsewhere:
+        if referrer.id not in reported_elsewhere:
             found += empty_selectors(referrer, analysis)
         found += unknown_probe_ports(referrer, analysis) + moved_ports(referrer, analysis)
         if services_go and pods.is_workload(referrer):
@@ -193,7 +193,7 @@ def _hazard(referrer: Resource, found: list[Fault], analysis: Analysis) -> Hazar
         certain,
         referrer.id,
         "not be able to start pods" if stops else absent,
-        " ".join(list(dict.fromkeys(f"It {fault.told}" for fault in found))[:3]),
+        " ".join(list(dict.fromkeys(f"It {fault.message}" for fault in found))[:3]),
         fix,
         steps=steps,
         subjects=tuple(dotted(fault.ref.path, referrer.body) for fault in found if fault.ref),

@@ -30,7 +30,7 @@ def rollout_stuck(analysis: Analysis) -> Iterator[Hazard]:
     Fix: as the finding says. For a held volume, that is the `Recreate` strategy.
     """
     found = chain(quota_obstacles(analysis), node_obstacles(analysis))
-    for (workload, _), alike in grouped(found, _told_together).items():
+    for (workload, _), alike in grouped(found, _reported_together).items():
         obstacles = [obstacle for _, obstacle in alike]
         first = obstacles[0]
         certain = first.certain and workload.spec.get("replicas") != 0
@@ -41,7 +41,7 @@ def rollout_stuck(analysis: Analysis) -> Iterator[Hazard]:
             severity,
             workload.id,
             f"{'will' if certain else 'may'} {what}",
-            " ".join(obstacle.told for obstacle in obstacles[:3]),
+            " ".join(obstacle.evidence for obstacle in obstacles[:3]),
             first.fix,
             subjects=tuple(obstacle.subject for obstacle in obstacles),
             new=first.is_new,
@@ -49,7 +49,7 @@ def rollout_stuck(analysis: Analysis) -> Iterator[Hazard]:
         )
 
 
-def _told_together(found: tuple[Resource, Obstacle]) -> tuple[Resource, Obstacle]:
+def _reported_together(found: tuple[Resource, Obstacle]) -> tuple[Resource, Obstacle]:
     """Obstacles of one workload that differ in nothing but their subject and evidence."""
     workload, obstacle = found
-    return workload, obstacle._replace(subject="", told="")
+    return workload, obstacle._replace(subject="", evidence="")

@@ -46,11 +46,11 @@ def security_context_changed(analysis: Analysis) -> Iterator[Hazard]:
         for old, new in pair.containers:
             if not (losses := dict(_losses(old, new))):
                 continue
-            told = f"Container {code(new.name)} {listing(losses.values())}"
+            message = f"Container {code(new.name)} {listing(losses.values())}"
             if why := _not_made_for_it(old, new, set(losses), analysis):
-                doubted[new.name] = f"{told}, and {why}."
+                doubted[new.name] = f"{message}, and {why}."
             else:
-                noted[new.name] = f"{told}."
+                noted[new.name] = f"{message}."
         if found := doubted or noted:
             yield Hazard(
                 "warning" if doubted else "note",

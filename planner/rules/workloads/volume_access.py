@@ -47,10 +47,10 @@ def volume_access_changed(analysis: Analysis) -> Iterator[Hazard]:
         owners, places = {}, {}
         for old, new in pair.containers:
             for store in pair.shared_stores(old, new):
-                if told := _other_owner(pair, old, new, store, analysis):
-                    owners[new.name] = f"Container {code(new.name)} {told}"
-            if told := next(_other_places(pair, old, new, analysis), ""):
-                places[new.name] = f"Container {code(new.name)} {told}"
+                if message := _other_owner(pair, old, new, store, analysis):
+                    owners[new.name] = f"Container {code(new.name)} {message}"
+            if message := next(_other_places(pair, old, new, analysis), ""):
+                places[new.name] = f"Container {code(new.name)} {message}"
         backup = back_up_volumes(pair.old, pair.stores)
         if owners:
             fix = "Keep the old user and group, or add an init container that runs `chown -R`."
@@ -132,18 +132,18 @@ def _other_places(
         mounts = [other for other in new.mounts if has.get(other.volume) == kept]
         paths = [_path_of(mount.folder, m) for m in mounts if is_under(mount.folder, m.folder)]
         if mount.path in paths:
-            told = _other_data_folder(old, new, mount)
+            message = _other_data_folder(old, new, mount)
         elif paths:
             old_texts = texts_given(old, pair.old, analysis.before)
             new_texts = texts_given(new, pair.new, analysis.after)
             followed = any(_follows(old_texts, new_texts, mount.path, path) for path in paths)
             moved = f"has the files of {store.shown} at {code(paths[0])}, and had them at"
-            told = "" if followed else f"{moved} {code(mount.path)}."
-            told += _data_variable(old, new) if told else ""
+            message = "" if followed else f"{moved} {code(mount.path)}."
+            message += _data_variable(old, new) if message else ""
         else:
-            told = _hidden(pair, new, mount, mounts, store)
-        if told and not _prepares(pair.new, kept, _MOVES, analysis.after):
-            yield told
+            message = _hidden(pair, new, mount, mounts, store)
+        if message and not _prepares(pair.new, kept, _MOVES, analysis.after):
+            yield message
 
 
 def _path_of(folder: str, mount: Mount) -> str:
