@@ -5,6 +5,7 @@ They differ from npm's: a pre-release anywhere in a range lets in every pre-rele
 """
 
 import re
+from operator import eq, ge, gt, le, lt, ne
 from typing import NamedTuple
 
 from semver import Version
@@ -14,6 +15,7 @@ _PART = r"(?:[0-9]+|[xX*])"
 _PARTIAL = rf"v?{_PART}(?:\.{_PART}){{0,2}}(?:-{_TAIL})?(?:\+{_TAIL})?"
 _TERM = rf"(!=|>=|=>|<=|=<|~>|[=><~^]|)\s*({_PARTIAL})"
 _SYNONYMS = {"": "=", "=>": ">=", "=<": "<=", "~>": "~"}
+COMPARISONS = {"=": eq, "!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge}
 _LONGEST = 1000
 
 
@@ -28,31 +30,23 @@ class _Term(NamedTuple):
         own, given = self.version, self.given
         numbers, wanted = _numbers(version), _numbers(own)
         # With no number at all, most operators take the term for a plain 0.0.0.
-        is_open, is_reached = given in (1, 2), version >= own
+        is_open = given in (1, 2)
         match self.operator:
-            case ">=":
-                return bool(is_reached)
-            case "<":
-                return not is_reached
-            case ">":
-                return bool(numbers[:given] > wanted[:given] if is_open else version > own)
-            case "<=":
-                return bool(
-                    numbers[: given or 2] <= wanted[: given or 2] if given < 3 else version <= own
-                )
+            case ">" if is_open:
+                return numbers[:given] > wanted[:given]
+            case "<=" if given < 3:
+                return numbers[: given or 2] <= wanted[: given or 2]
             case "!=" if is_open:
                 is_other_build = given == 2 and version.prerelease != own.prerelease
                 return numbers[:given] != wanted[:given] or is_other_build
-            case "!=":
-                return bool(version != own)
-            case "=" if given == 3:
-                return bool(version == own)
             case "^":
                 first = next((place for place, number in enumerate(wanted, 1) if number), 3)
                 fixed = min(first, given or 3)
-            case _:
+            case "~":
                 fixed = 0 if wanted == (0, 0, 0) and not is_open else min(given, 2)
-        return bool(is_reached) and numbers[:fixed] == wanted[:fixed]
+            case _:
+                return bool(COMPARISONS[self.operator](version, own))
+        return bool(version >= own) and numbers[:fixed] == wanted[:fixed]
 
 
 class Range(NamedTuple):
@@ -92,4 +86,7 @@ def _term(operator: str, written: str) -> _Term:
     given = next(place for place, part in enumerate(parts) if not part.isdecimal())
     major, minor, patch = [*map(int, parts[:given]), 0, 0, 0][:3]
     version = Version.parse(f"{major}.{minor}.{patch}" + (f"-{prerelease}" if prerelease else ""))
-    return _Term(_SYNONYMS.get(operator, operator), version, given)
+    operator = _SYNONYMS.get(operator, operator)
+    if operator == "=" and given < 3:  # `=1.2` is any 1.2.x, as `~1.2` is.
+        operator = "~"
+    return _Term(operator, version, given)

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parents[1]
+_INSIDE, _BESIDE = (folder / "upgrades" for folder in Path(__file__).parents[1:3])
 #: Inside the package when installed from a wheel, and beside it in a checkout.
-SHIPPED = (
-    _PACKAGE / "upgrades" if (_PACKAGE / "upgrades").is_dir() else _PACKAGE.parent / "upgrades"
-)
+SHIPPED = _INSIDE if _INSIDE.is_dir() else _BESIDE

@@ -75,9 +75,8 @@ def major(
 
 def is_other_major(old: str, new: str, *, zero_dot: bool = False) -> bool:
     """False if either is no version."""
-    return (
-        len({major((v.major, v.minor), zero_dot=zero_dot) for v in map(parse, (old, new)) if v}) > 1
-    )
+    majors = {major((v.major, v.minor), zero_dot=zero_dot) for v in map(parse, (old, new)) if v}
+    return len(majors) > 1
 
 
 def ordered(names: Iterable[str]) -> list[str]:

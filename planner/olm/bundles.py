@@ -16,15 +16,11 @@ from planner.yamlio.fields import Body, get, mapping, mappings, string, strings,
 from planner.yamlio.reader import Document
 
 _CSV_KIND = CSV[1]
-_WEBHOOK_FIELDS = (
-    "admissionReviewVersions",
-    "failurePolicy",
-    "matchPolicy",
-    "objectSelector",
-    "rules",
-    "sideEffects",
-    "timeoutSeconds",
-)
+_RBAC_V1 = f"{kinds.RBAC}/v1"
+_WEBHOOK_FIELDS = """
+    admissionReviewVersions failurePolicy matchPolicy objectSelector rules sideEffects
+    timeoutSeconds
+    """.split()
 
 
 def bundle_of(documents: list[Document]) -> Bundle | None:
@@ -87,17 +83,15 @@ def sync_policy(base: SyncPolicy) -> SyncPolicy:
 
 def without_its_own(live: Inventory, old: Inventory) -> Inventory:
     """OLM replaces whatever it made for the old version, under any name."""
-    return Inventory(
-        r for r in live if r.id in old or all(kind != _CSV_KIND for kind, _ in r.owners)
-    )
+    kept = (r for r in live if r.id in old or all(kind != _CSV_KIND for kind, _ in r.owners))
+    return Inventory(kept)
 
 
 def _as_olm_reads_it(body: Body) -> Body:
     """Hooks, waves and sync options mean nothing to it."""
     for key in (*PATCHED_KEYS, HELM_WEIGHT):
         body = without(body, ("metadata", "annotations", key))
-    plain: Body = without(body, ("metadata", "namespace"))
-    return plain
+    return mapping(without(body, ("metadata", "namespace")))
 
 
 def _object(api_version: str, kind: str, name: str, **rest: object) -> Body:
@@ -116,9 +110,8 @@ def _made(csv: Body, namespace: str) -> Iterator[Body]:
         name = string(entry, "name")
         selectors[name] = mapping(entry, "spec", "selector", "matchLabels")
         yield _object("apps/v1", "Deployment", name, spec=mapping(entry, "spec"))
-    served = mappings(csv, "spec", "webhookdefinitions") + mappings(
-        csv, "spec", "apiservicedefinitions", "owned"
-    )
+    served = mappings(csv, "spec", "webhookdefinitions")
+    served += mappings(csv, "spec", "apiservicedefinitions", "owned")
     for deployment, entries in grouped(served, lambda e: string(e, "deploymentName")).items():
         # One Service has the ports of all of a Deployment's webhooks and APIs.
         name, ports = f"{deployment.replace('.', '-')}-service", list[Body]()
@@ -136,14 +129,10 @@ def _rights(account: str, role: str, rules: list[Body], namespace: str) -> Itera
     """OLM names roles by a changing hash; here they take the account's name."""
     if account != "default":
         yield _object("v1", "ServiceAccount", account)
-    yield _object(f"{kinds.RBAC}/v1", role, account, rules=rules)
-    yield _object(
-        f"{kinds.RBAC}/v1",
-        f"{role}Binding",
-        account,
-        roleRef={"apiGroup": kinds.RBAC, "kind": role, "name": account},
-        subjects=[{"kind": "ServiceAccount", "name": account, "namespace": namespace}],
-    )
+    yield _object(_RBAC_V1, role, account, rules=rules)
+    role_ref = {"apiGroup": kinds.RBAC, "kind": role, "name": account}
+    subjects = [{"kind": "ServiceAccount", "name": account, "namespace": namespace}]
+    yield _object(_RBAC_V1, f"{role}Binding", account, roleRef=role_ref, subjects=subjects)
 
 
 def _served(entry: Body, service: Body) -> Iterator[Body]:
@@ -151,20 +140,12 @@ def _served(entry: Body, service: Body) -> Iterator[Body]:
     if flavour.endswith("AdmissionWebhook"):
         name = string(entry, "generateName")
         client = {"service": {**service, "path": entry.get("webhookPath")}}
-        webhook = {
-            "name": name,
-            "clientConfig": client,
-            **{k: entry[k] for k in _WEBHOOK_FIELDS if k in entry},
-        }
+        copied = {key: entry[key] for key in _WEBHOOK_FIELDS if key in entry}
+        webhook = {"name": name, "clientConfig": client, **copied}
         kind = flavour.replace("AdmissionWebhook", "WebhookConfiguration")
         yield _object(f"{kinds.ADMISSION}/v1", kind, name, webhooks=[webhook])
     elif not flavour:
         group, version = string(entry, "group"), string(entry, "version")
-        spec = {
-            "group": group,
-            "version": version,
-            "service": service,
-            "groupPriorityMinimum": 2000,
-            "versionPriority": 15,
-        }
+        priorities = {"groupPriorityMinimum": 2000, "versionPriority": 15}
+        spec = {"group": group, "version": version, "service": service, **priorities}
         yield _object("apiregistration.k8s.io/v1", "APIService", f"{version}.{group}", spec=spec)

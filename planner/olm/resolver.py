@@ -60,13 +60,13 @@ def _hops(entries: list[Entry], new_channel: str) -> tuple[Hop, ...]:
 
 def _without_route(start: Entry, target: Entry, walked: list[Entry], where: str) -> Route:
     if versions.is_newer(start.version, target.version):
-        told = f"{code(target.version)} is older than {code(start.version)}; OLM never downgrades."
-        return Route((), Obstacle.DOWNGRADE, told)
-    told = f"No bundle{where} replaces or skips {code(start.name)}."
+        message = f"{code(target.version)} is older than {code(start.version)}"
+        return Route((), Obstacle.DOWNGRADE, f"{message}; OLM never downgrades.")
+    message = f"No bundle{where} replaces or skips {code(start.name)}."
     if walked:
         way = " → ".join(code(entry.version) for entry in (start, *walked))
-        told = f"OLM goes {way}{where}, and never installs {code(target.version)}."
-    return Route((), Obstacle.NO_ROUTE, told)
+        message = f"OLM goes {way}{where}, and never installs {code(target.version)}."
+    return Route((), Obstacle.NO_ROUTE, message)
 
 
 def route_in(chain: Sequence[Entry], start: Entry, target: Entry) -> Route:
@@ -109,22 +109,20 @@ def _through_other_channels(
                 queue.append((walked[-1], hops + _hops(walked, change)))
         for one in sorted(found, key=lambda own: bool(own.beyond)):
             names = " and then ".join(code(hop.new_channel) for hop in one.hops if hop.new_channel)
-            told = f"Channel {code(first)} does not lead to {code(target.version)}; {names} does."
-            yield replace(one, obstacle=Obstacle.OTHER_CHANNEL, told=told)
+            message = f"Channel {code(first)} does not lead to {code(target.version)}"
+            yield replace(one, obstacle=Obstacle.OTHER_CHANNEL, told=f"{message}; {names} does.")
 
 
 def candidates_v1(channels: Channels, extension: Subscription) -> list[Entry]:
     """The best first: what is not deprecated, and then the highest version."""
+    wanted = extension.version_range
     found = [
         entry
         for name, entries in channels.items()
         if name in (extension.channels or channels)
         for entry in entries
         if versions.parse(entry.version)
-        and (
-            not extension.version_range
-            or versions.satisfies(entry.version, extension.version_range)
-        )
+        and (not wanted or versions.satisfies(entry.version, wanted))
     ]
     return sorted(found, key=_rank, reverse=True)
 
@@ -136,13 +134,12 @@ def _rank(entry: Entry) -> tuple[object, ...]:
 
 
 def _next_v1(candidates: list[Entry], ignores_edges: bool, current: Entry) -> Entry | None:
-    fitting = (
-        entry
-        for entry in candidates
-        if ignores_edges or entry.name == current.name or follows(entry, current)
-    )
-    best = next(fitting, None)
-    return best if best and best.name != current.name else None
+    for entry in candidates:
+        if entry.name == current.name:
+            break
+        if ignores_edges or follows(entry, current):
+            return entry
+    return None
 
 
 def route_v1(channels: Channels, extension: Subscription, start: Entry, target: Entry) -> Route:
@@ -156,10 +153,10 @@ def route_v1(channels: Channels, extension: Subscription, start: Entry, target: 
         return found
     capped = replace(extension, version_range=f"<={target.version}")
     if found := _cut_at(target, walk(capped)):
-        told = f"With its `version` as it is, OLM does not install {code(target.version)}."
-        return replace(found, obstacle=Obstacle.OUT_OF_RANGE, told=told)
+        message = f"With its `version` as it is, OLM does not install {code(target.version)}."
+        return replace(found, obstacle=Obstacle.OUT_OF_RANGE, told=message)
     for name in channels if extension.channels else ():
         if found := _cut_at(target, walk(replace(extension, channels=(name,))), name):
-            told = f"Its channels do not lead to {code(target.version)}; {code(name)} does."
-            return replace(found, obstacle=Obstacle.OTHER_CHANNEL, told=told)
+            message = f"Its channels do not lead to {code(target.version)}; {code(name)} does."
+            return replace(found, obstacle=Obstacle.OTHER_CHANNEL, told=message)
     return _without_route(start, target, walked, "")

@@ -1,21 +1,14 @@
 """Ranges as OLM reads them. Unlike in Helm's, a pre-release or a build is a version like any."""
 
-import operator
 import re
+from operator import eq, ne
 
 from semver import Version
 
-from planner.common import versions
+from planner.common import ranges, versions
 
 _TERM = re.compile(r"(<=|>=|==|!=|[<>=!]|)(\d+)\.(\d+|x)(?:\.(\d+|x)([-+][\w.+-]+)?)?", re.ASCII)
-_COMPARE = {
-    **dict.fromkeys(("", "=", "=="), operator.eq),
-    **dict.fromkeys(("!", "!="), operator.ne),
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
+_COMPARE = {**ranges.COMPARISONS, "": eq, "==": eq, "!": ne}
 
 
 def includes(wanted: str, version: str) -> bool:

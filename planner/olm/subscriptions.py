@@ -57,9 +57,8 @@ def watched_by(bodies: Iterable[Body], namespace: str) -> tuple[str, ...] | None
     for body in bodies:
         is_here = string(body, "metadata", "namespace") in ("", namespace)
         if _type_of(body) == OPERATOR_GROUP and is_here:
-            named = strings(body, "spec", "targetNamespaces") or strings(
-                body, "status", "namespaces"
-            )
+            reported = strings(body, "status", "namespaces")
+            named = strings(body, "spec", "targetNamespaces") or reported
             if named or not get(body, "spec", "selector"):
                 return tuple(named) or ("",)
     return None
