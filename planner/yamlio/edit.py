@@ -41,11 +41,9 @@ def edit_documents(
 
 def edit_map(text: str, change: Change, file: str, marked: re.Pattern[str] | None = None) -> str:
     """For a file of one map, which may be empty so far. Of several documents, the last wins."""
-    present = list(reader.documents(_STRAY.sub("\ufffd", text), file))
-    if present:
-        return edit_documents(
-            text, lambda value: change(value) if value == present[-1].value else value, file, marked
-        )
+    if present := list(reader.documents(_STRAY.sub("\ufffd", text), file)):
+        last = present[-1].value
+        return edit_documents(text, lambda own: change(own) if own == last else own, file, marked)
     style = Style("\r\n" if "\r\n" in text else "\n", marked=marked)
     gap = style.newline if text and not text.endswith("\n") else ""
     return text + gap + style.block(wanted, 0) + style.newline if (wanted := change({})) else text
@@ -59,13 +57,11 @@ def identity(value: Json) -> tuple[Json, ...]:
 def marked_paths(text: str) -> list[FieldPath]:
     """The values on the lines that carry the planner's mark, in one document."""
     root = nodes.parse(text) if MARK in text else None
-    scalars = ((at, node) for at, node in (root.walk() if root else ()) if node.form == "scalar")
-    return [
-        at for at, node in scalars if text[node.end : line_end(text, node.end)].rstrip() == MARK
-    ]
+    ends = ((at, node.end) for at, node in (root.walk() if root else ()) if node.form == "scalar")
+    return [at for at, end in ends if text[end : line_end(text, end)].rstrip() == MARK]
 
 
-def _indent(line: str) -> int:
+def indent_of(line: str) -> int:
     return len(line) - len(line.lstrip(" "))
 
 
@@ -85,16 +81,18 @@ def _next_step(have: Json, want: Json, at: FieldPath = ()) -> tuple[FieldPath, J
             if have[key] != want[key]:
                 return _next_step(have[key], want[key], (*at, key))
     if isinstance(have, list) and isinstance(want, list) and have and want:
-        index = next(
-            (n for n, (a, b) in enumerate(zip(have, want, strict=False)) if a != b),
-            min(len(have), len(want)),
-        )
+        index = _common_length(have, want)
         if index == len(have):
             return at, [*have, want[index]]
         if len(have) == len(want) and _is_edited(have, want, index):
             return _next_step(have[index], want[index], (*at, index))
         return at, (have[:index] + have[index + 1 :]) or want
     return at, want
+
+
+def _common_length(one: list[Json], other: list[Json]) -> int:
+    differing = (n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
 
 
 def _is_edited(have: list[Json], want: list[Json], index: int) -> bool:
@@ -136,12 +134,9 @@ class _Document:
             path, value = _next_step(have, wanted)
             expected = put(have, path, value)
             self._unshare(path, value, have)
+            attempts = self._splices(path, have, expected)
             try:
-                self._text = next(
-                    text
-                    for text in self._splices(path, have, expected)
-                    if self._read(text) == expected
-                )
+                self._text = next(text for text in attempts if self._read(text) == expected)
             except (StopIteration, yaml.YAMLError):
                 raise PlannerError(
                     f"{self._origin}: cannot change `{dotted(path)}` in place; do it by hand"
@@ -154,12 +149,10 @@ class _Document:
         have, want = sequence(self._read(self._text), *at), sequence(wanted, *at)
         if len(have) < 2 or len(have) != len(want):
             return
-        root, text = self._root(), self._text
-        if any(node.form == "alias" for _, node in root.walk()):
+        if self._root().aliases:
             return
-        for node, was, now in reversed(
-            list(zip(self._trail(at)[-1].children, have, want, strict=False))
-        ):
+        text, items = self._text, self._trail(at)[-1].children
+        for node, was, now in reversed(list(zip(items, have, want, strict=False))):
             if was != now and node.form == "map":
                 # A block map may gain lines, so it is taken with the end of its last line.
                 end = node.end if node.flow else text.find("\n", node.end - 1) + 1 or len(text)
@@ -189,13 +182,12 @@ class _Document:
             trail = self._trail(path)
             changing = [(path[:depth], node) for depth, node in enumerate(trail)]
             if len(trail) > len(path):
-                inner = trail[-1].walk()
                 changing += [
                     ((*path, *at), node)
-                    for at, node in inner
+                    for at, node in trail[-1].walk()
                     if at and "<<" not in at and get(have, *path, *at) != get(value, *at)
                 ]
-            aliases = [node for _, node in trail[0].walk() if node.form == "alias"]
+            aliases = trail[0].aliases
             shared = (
                 (at, n, a)
                 for at, n in changing
@@ -205,13 +197,10 @@ class _Document:
             if not (found := next(shared, None)):
                 return
             at, node, alias = found
-            text = (
-                self._text[: alias.start]
-                + f"&{node.anchor} {self._style.inline(get(have, *at))}"
-                + self._text[alias.end :]
-            )
-            start = text.index(f"&{node.anchor}", node.start)
-            before, after = text[:start], text[start + len(f"&{node.anchor}") :]
+            anchor, old = f"&{node.anchor}", self._style.inline(get(have, *at))
+            text = f"{self._text[: alias.start]}{anchor} {old}{self._text[alias.end :]}"
+            start = text.index(anchor, node.start)
+            before, after = text[:start], text[start + len(anchor) :]
             self._text = before[:-1] + after if before.endswith(" ") else before + after.lstrip(" ")
 
     def _splices(self, path: FieldPath, have: Json, expected: Json) -> Iterator[str]:
@@ -220,16 +209,12 @@ class _Document:
         depth, node = len(trail) - 1, trail[-1]
         was, now = get(have, *path[:depth]), get(expected, *path[:depth])
         if node.form == "map" and isinstance(now, dict) and now and node.children:
-            for key in (key for key in now if key not in was or was[key] != now[key]):
-                yield from self._insert(node, {key: now[key]})
-            for key in was.keys() - now.keys():
-                yield self._remove_key(node, key, path[:depth])
+            yield from self._change_keys(node, was, now, path[:depth])
         elif node.form == "list" and isinstance(now, list) and now and node.children:
             if now[:-1] == was:
                 yield from self._insert(node, now[-1:])
             elif len(now) < len(was):
-                index = next((n for n, item in enumerate(now) if item != was[n]), len(now))
-                yield self._remove(node, index, 1)
+                yield self._remove(node, _common_length(now, was), 1)
         elif node.form == "alias" and isinstance(now, dict) and mapping(was).keys() <= now.keys():
             own = self._style.inline({key: v for key, v in now.items() if get(was, key) != v})
             yield self._spliced(node.start, node.end, f"{{<<: *{node.text}, {own[1:]}")
@@ -238,6 +223,13 @@ class _Document:
         for depth in range(len(trail) - 1, -1, -1):
             if not self._has_lines_that_stay(trail[depth], value := get(expected, *path[:depth])):
                 yield from self._replace(trail[: depth + 1], value)
+
+    def _change_keys(self, node: Node, was: Json, now: Json, path: FieldPath) -> Iterator[str]:
+        for key, value in now.items():
+            if key not in was or was[key] != value:
+                yield from self._insert(node, {key: value})
+        for key in was.keys() - now.keys():
+            yield self._remove_key(node, key, path)
 
     def _has_lines_that_stay(self, node: Node, value: Json) -> bool:
         """To write such a collection anew would change lines that nobody asked for."""
@@ -256,28 +248,22 @@ class _Document:
         text, style = self._text, self._style
         last = node.children[-2 if node.form == "map" else -1]
         if node.flow:
-            own_line = not text[line_start(text, last.start) : last.start].strip()
-            gap = (
-                style.newline + text[line_start(text, last.start) : last.start] if own_line else " "
-            )
-            yield self._spliced(
-                node.children[-1].end, node.children[-1].end, f",{gap}{style.inline(more)[1:-1]}"
-            )
+            margin, end = text[line_start(text, last.start) : last.start], node.children[-1].end
+            gap = " " if margin.strip() else style.newline + margin
+            yield self._spliced(end, end, f",{gap}{style.inline(more)[1:-1]}")
             return
         start = last.start if node.form == "map" else dash(text, last)
-        lines, end = style.block(more, column(text, start)), line_end(text, node.end)
+        indent = column(text, start)
+        lines, end = style.block(more, indent), line_end(text, node.end)
         yield self._spliced(end, end, style.newline + lines)
-        yield self._spliced(
-            start, start, lines.lstrip() + style.newline + " " * column(text, start)
-        )
+        yield self._spliced(start, start, lines.lstrip() + style.newline + " " * indent)
 
     def _remove_key(self, node: Node, key: str, path: FieldPath) -> str:
         """Every repeat of it, or an earlier one would come to count."""
         original = self._text
         while node.form == "map" and len(node.entries) > 1 and (entry := node.entry(key)):
-            self._text = self._remove(
-                node, next(n for n, c in enumerate(node.children) if c is entry[0]), 2
-            )
+            index = next(n for n, child in enumerate(node.children) if child is entry[0])
+            self._text = self._remove(node, index, 2)
             node = self._trail(path)[-1]
         result, self._text = self._text, original
         return result
@@ -305,7 +291,7 @@ class _Document:
         written = [line.removesuffix("\r") for line in text[start:end].split("\n")[1:]]
         first = next((line for line in written if line.strip()), "  ")
         own = next((line for line in node.text.split("\n") if line.strip()), "")
-        margin = " " * (_indent(first) - _indent(own))
+        margin = " " * (indent_of(first) - indent_of(own))
         lines = value.removesuffix("\n").split("\n")
         blank = iter([line for line in written if not line[len(margin) :]])
         body = newline.join(["", *(margin + line if line else next(blank, "") for line in lines)])
@@ -316,25 +302,19 @@ class _Document:
     def _replace(self, trail: list[Node], value: Json) -> Iterator[str]:
         text, style, node = self._text, self._style, trail[-1]
         parent = trail[-2] if len(trail) > 1 else None
-        key = (
-            next((k for k, v in parent.entries if v is node), None)
-            if parent and parent.form == "map"
-            else None
-        )
-        if key is None or parent is None or parent.flow:
+        entries = parent.entries if parent and parent.form == "map" and not parent.flow else []
+        key = next((key for key, own in entries if own is node), None)
+        if key is None:
             gap = " " if node.start == node.end else ""
             yield self._spliced(node.start, node.end, gap + style.inline(value, node))
             return
         after_colon, end = text.index(":", key.end) + 1, line_end(text, node.end)
         one_line = "\n" not in text[after_colon : node.end]
         if value and isinstance(value, dict | list) and not (node.flow and node.children):
-            indent = column(text, key.start) + (
-                style.step if isinstance(value, dict) else style.offset
-            )
+            step = style.step if isinstance(value, dict) else style.offset
+            lines = style.block(value, column(text, key.start) + step)
             comment = text[node.end : end] if one_line else ""
-            yield self._spliced(
-                after_colon, end, comment + style.newline + style.block(value, indent)
-            )
+            yield self._spliced(after_colon, end, comment + style.newline + lines)
         start = node.start if one_line and node.start < node.end else after_colon
         gap = " " if start == after_colon else ""
         yield self._spliced(start, node.end if one_line else end, gap + style.inline(value, node))

@@ -8,7 +8,7 @@ import yaml
 
 from planner.common.errors import PlannerError
 from planner.yamlio import edit, nodes
-from planner.yamlio.fields import FieldPath, Json, get, has, put, without
+from planner.yamlio.fields import FieldPath, get, has, put, without
 from planner.yamlio.nodes import Node, column, line_end, line_start
 from planner.yamlio.style import Style
 
@@ -41,7 +41,7 @@ def move_key(text: str, old: FieldPath, new: FieldPath, file: str) -> str:
 def is_shared(text: str, path: FieldPath, is_set: bool) -> bool:
     """Whether the key could only be changed by changing what an alias or a merge key gives."""
     root = nodes.parse(text)
-    aliases = {node.text for _, node in root.walk() if node.form == "alias"} if root else set()
+    aliases = {alias.text for alias in root.aliases} if root else set()
     if not aliases:
         return False
     above = (entry.value for depth in range(len(path)) if (entry := _entry(text, path[:depth])))
@@ -66,7 +66,7 @@ def _aliases_masked(text: str, path: FieldPath) -> str:
     """Those of the entry's anchors, so that the rest can be read while the entry is taken out."""
     entry, root = _entry(text, path), nodes.parse(text)
     anchors = {node.anchor for _, node in entry.value.walk()} if entry else set()
-    aliases = [n for _, n in root.walk() if n.form == "alias" and n.text in anchors] if root else []
+    aliases = [alias for alias in root.aliases if alias.text in anchors] if root else []
     for alias in reversed(aliases):
         text = f"{text[: alias.start]}{{planner-alias: {alias.text}}}{text[alias.end :]}"
     return text
@@ -113,7 +113,7 @@ def _lines_moved(text: str, old: FieldPath, new: FieldPath, file: str) -> Iterat
     takes_place = takes_place and (new[shared] == old[-1] or not has(value, new[: shared + 1]))
     stand_in = _written(text, new[shared] if takes_place else old[-1])
     text = f"{text[:start]}{' ' * indent}{stand_in}: {_PLACEHOLDER}{text[end:]}"
-    text = edit.edit_map(text, lambda body: _with_placeholder(body, old, new), file)
+    text = edit.edit_map(text, lambda body: put(without(body, old), new, _PLACEHOLDER), file)
     if (target := _entry(text, new)) and target.is_block:
         shift = column(text, target.key.start) - indent
         lines = above + text[target.key.start : target.key.end] + rest
@@ -122,20 +122,16 @@ def _lines_moved(text: str, old: FieldPath, new: FieldPath, file: str) -> Iterat
     elif target:  # Into a flow map, which has no lines. The comments go above it.
         filled = edit.edit_map(text, lambda body: put(body, new, get(value, *old)), file)
         at = line_start(filled, target.key.start)
-        margin = re.compile(" *").match(filled, at)
+        margin = " " * edit.indent_of(filled[at:])
         newline = "\r\n" if "\r\n" in text else "\n"
         comments = re.findall(r"#[^\r\n]*", above + _comments_in(rest))
-        lines = "".join(f"{margin[0] if margin else ''}{comment}{newline}" for comment in comments)
+        lines = "".join(margin + comment + newline for comment in comments)
         yield filled[:at] + lines + filled[at:]
 
 
 def _comments_in(rest: str) -> str:
     """The comments within an entry's lines."""
     return "\n".join(re.findall(r"(?m)(?<=\s)#[^\r\n\"']*$", rest))
-
-
-def _with_placeholder(body: Json, old: FieldPath, new: FieldPath) -> Json:
-    return put(without(body, old), new, _PLACEHOLDER)
 
 
 def list_as_map(text: str, path: FieldPath) -> str:

@@ -49,15 +49,16 @@ class Node:
         for step, child in below:
             yield from child.walk((*at, step))
 
+    @property
+    def aliases(self) -> list["Node"]:
+        return [node for _, node in self.walk() if node.form == "alias"]
+
 
 def parse(text: str) -> Node | None:
     """With the parser that read the manifest, so that whatever could be planned can be edited."""
     # Same length, but without JSON's surrogate escapes and stray bytes, which libyaml refuses.
-    masked = re.sub(
-        "[\ud800-\udfff\x7f-\x9f\ufeff]",
-        "\ufffd",
-        text.replace("\\ud", "\\u0").replace("\\uD", "\\u0"),
-    )
+    masked = text.replace("\\ud", "\\u0").replace("\\uD", "\\u0")
+    masked = re.sub("[\ud800-\udfff\x7f-\x9f\ufeff]", "\ufffd", masked)
     stack = [Node("list", 0, 0)]
     event: Any
     for event in yaml.parse(masked, yaml.CSafeLoader):
@@ -72,9 +73,9 @@ def parse(text: str) -> Node | None:
         elif isinstance(event, yaml.ScalarEvent):
             if event.style in ("|", ">") and "+" not in text[start:end].partition("\n")[0]:
                 end = start + len(text[start:end].rstrip("\r\n "))
-            stack[-1].children.append(
-                Node("scalar", start, end, event.anchor, style=event.style or "", text=event.value)
-            )
+            style = event.style or ""
+            node = Node("scalar", start, end, event.anchor, style=style, text=event.value)
+            stack[-1].children.append(node)
         elif isinstance(event, yaml.AliasEvent):
             stack[-1].children.append(Node("alias", start, end, text=event.anchor or ""))
         elif isinstance(event, yaml.DocumentEndEvent):

@@ -7,11 +7,8 @@ from planner.yamlio.fields import Json
 
 _WORDS: dict[str, bool | None] = {
     **dict.fromkeys(["", "~", "null", "Null", "NULL"]),
-    **dict.fromkeys(
-        ["y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "true", "True", "TRUE"], True
-    ),
-    **dict.fromkeys(["n", "N", "no", "No", "NO", "off", "Off", "OFF"], False),
-    **dict.fromkeys(["false", "False", "FALSE"], False),
+    **dict.fromkeys("y Y yes Yes YES on On ON true True TRUE".split(), True),
+    **dict.fromkeys("n N no No NO off Off OFF false False FALSE".split(), False),
 }
 _INTEGER = re.compile(
     r"[-+]?(0[xX][0-9a-fA-F]+|0[bB][01]+|0[oO][0-7]+|(?P<octal>0[0-7]+)|[1-9][0-9]*|0)"

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ruamel.yaml import YAML
@@ -40,13 +41,8 @@ class Style:
         keys = (node.children[0] for _, node in root.walk() if node.form == "map" and node.children)
         is_json = root.flow and next(keys, Node("scalar", 0, 0, style='"')).style == '"'
         step = max(step or 2, 1)
-        return cls(
-            "\r\n" if "\r\n" in text else "\n",
-            step,
-            step if offset is None else max(offset, 0),
-            is_json,
-            marked,
-        )
+        offset = step if offset is None else max(offset, 0)
+        return cls("\r\n" if "\r\n" in text else "\n", step, offset, is_json, marked)
 
     def block(self, value: Json, indent: int) -> str:
         """Lines without the last line break. A list's dashes stand at `indent`."""
@@ -91,12 +87,8 @@ def _quoted(value: Json, flow: bool) -> Json:
         return value
     if "\n" in value and not flow and re.fullmatch(r"\S[^\r]*\S\n?", value):
         return LiteralScalarString(value)
-    try:
-        plain = (
-            scalars.resolve(value) == value
-            and "\n" not in value
-            and not (flow and re.search(r"[?:]", value))
-        )
-    except ValueError:
-        plain = False
-    return value if plain else DoubleQuotedScalarString(value)
+    needs_quotes = "\n" in value or (flow and re.search(r"[?:]", value))
+    with suppress(ValueError):
+        if not needs_quotes and scalars.resolve(value) == value:
+            return value
+    return DoubleQuotedScalarString(value)
