@@ -111,7 +111,6 @@ def with_options(
     resource: Resource, add: tuple[str, ...] = (), remove: tuple[str, ...] = ()
 ) -> dict[str, str | None]:
     """The annotation patch that changes some sync options and keeps the others."""
-    options = [
-        word for word in dict.fromkeys([*sync_options(resource), *add]) if word not in remove
-    ]
+    wanted = dict.fromkeys([*sync_options(resource), *add])
+    options = [word for word in wanted if word not in remove]
     return {SYNC_OPTIONS: ",".join(options) or None}

@@ -64,9 +64,8 @@ class Application:
     @property
     def cascades(self) -> bool:
         """Whether deleting it deletes its objects."""
-        return any(
-            name.startswith(FINALIZER) for name in strings(self.body, "metadata", "finalizers")
-        )
+        finalizers = strings(self.body, "metadata", "finalizers")
+        return any(name.startswith(FINALIZER) for name in finalizers)
 
     @property
     def sources(self) -> list[Body]:
@@ -84,15 +83,13 @@ class Application:
     def source_path(self, index: int) -> FieldPath:
         if self.is_hydrated:
             return _DRY_SOURCE
-        return (
-            ("spec", "sources", index) if get(self.body, "spec", "sources") else ("spec", "source")
-        )
+        has_several = get(self.body, "spec", "sources")
+        return ("spec", "sources", index) if has_several else ("spec", "source")
 
 
 def is_argo(body: Body) -> bool:
-    return body["kind"] in (APPLICATION, APPLICATION_SET) and body["apiVersion"].startswith(
-        "argoproj.io/"
-    )
+    has_kind = body["kind"] in (APPLICATION, APPLICATION_SET)
+    return has_kind and body["apiVersion"].startswith("argoproj.io/")
 
 
 def documents_in(text: str, file: str) -> list[Document]:
@@ -101,12 +98,9 @@ def documents_in(text: str, file: str) -> list[Document]:
     found = [document for document in manifests.in_file(quoted, file) if is_argo(document.value)]
     if quoted == text or not any(key in text for key in _FREE_FORM):
         return found
-    plain = (
-        document.value for document in manifests.in_file(text, file) if is_argo(document.value)
-    )
-    return [
-        d._replace(value=_as_written(d.value, own)) for d, own in zip(found, plain, strict=True)
-    ]
+    plain = (d.value for d in manifests.in_file(text, file) if is_argo(d.value))
+    pairs = zip(found, plain, strict=True)
+    return [document._replace(value=_as_written(document.value, own)) for document, own in pairs]
 
 
 def _as_written(quoted: Json, plain: Json) -> Json:
@@ -136,9 +130,8 @@ def explicit_type(source: Body) -> str:
 
 def renders(source: Body) -> bool:
     """A source that is only a `ref` has nothing of its own."""
-    return bool(
-        source.get("chart") or source.get("path") or string(source, "repoURL").startswith("oci://")
-    )
+    is_oci = string(source, "repoURL").startswith("oci://")
+    return bool(source.get("chart") or source.get("path") or is_oci)
 
 
 def revision_of(source: Body) -> str:

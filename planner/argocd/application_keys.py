@@ -26,11 +26,9 @@ _KEYS: dict[str, str] = {
     "forceCommonAnnotations forceCommonLabels ignoreMissingComponents images kubeVersion "
     "labelIncludeTemplates labelWithoutSelector namePrefix nameSuffix namespace patches replicas "
     "version",
-    "helm": (
-        "apiVersions fileParameters ignoreMissingValueFiles kubeVersion namespace "
-        "parameters passCredentials "
-        "releaseName skipCrds skipSchemaValidation skipTests valueFiles values valuesObject version"
-    ),
+    "helm": "apiVersions fileParameters ignoreMissingValueFiles kubeVersion namespace parameters "
+    "passCredentials releaseName skipCrds skipSchemaValidation skipTests valueFiles values "
+    "valuesObject version",
 }
 #: A mistake in these blocks is named as not checked, and is no error.
 _LENIENT = {"jsonnet", "kustomize"}
@@ -68,9 +66,8 @@ def _walk(body: Body, block: str, at: FieldPath) -> Iterator[tuple[FieldPath, st
 
 def _cause(key: str, known: list[str]) -> str:
     """Empty for a key unlike any known one, which a newer Argo CD may have."""
-    if homes := [
-        block for block, keys in _KEYS.items() if key in keys.split() and block not in _LENIENT
-    ]:
+    homes = [block for block, keys in _KEYS.items() if key in keys.split()]
+    if homes := [block for block in homes if block not in _LENIENT]:
         return f"`{key}` does nothing here. It belongs under `{'` or `'.join(homes)}`"
     shuffled = [name for name in known if sorted(name.lower()) == sorted(key.lower())]
     close = shuffled or get_close_matches(key, known, 1, 0.8)

@@ -59,9 +59,8 @@ def _finished(body: Body, patch: str, whole: Body) -> Body:
     is_preserved = get(whole, "spec", "syncPolicy", "preserveResourcesOnDeletion")
     if not is_preserved and not get(body, *_FINALIZERS):
         body = put(body, _FINALIZERS, [FINALIZER])
-    body = put(
-        _patched(body, patch), ("metadata", "namespace"), get(whole, "metadata", "namespace")
-    )
+    namespace = get(whole, "metadata", "namespace")
+    body = put(_patched(body, patch), ("metadata", "namespace"), namespace)
     return {**body, "apiVersion": whole["apiVersion"], "kind": APPLICATION}
 
 

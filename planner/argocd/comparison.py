@@ -14,13 +14,8 @@ def _effect(resource: Resource) -> tuple[object, ...]:
     """What Argo CD makes of the annotations. A chart's switch may drop a weight that is unused."""
     hook = annotations.is_hook(resource)
     policies = annotations.delete_policies(resource) if hook else None
-    return (
-        hook,
-        annotations.phases(resource),
-        annotations.wave(resource),
-        policies,
-        set(annotations.sync_options(resource)),
-    )
+    options = set(annotations.sync_options(resource))
+    return hook, annotations.phases(resource), annotations.wave(resource), policies, options
 
 
 def unintended(expected: Inventory, actual: Inventory, noise: Noise) -> list[str]:

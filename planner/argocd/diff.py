@@ -45,9 +45,8 @@ def comparable(resource: Resource) -> Body:
     """As stored, without its name, and without the annotations that the planner itself writes."""
     body = stored(resource)
     metadata = {key: v for key, v in mapping(body, "metadata").items() if key not in _IDENTITY}
-    notes = {
-        key: v for key, v in mapping(metadata, "annotations").items() if key not in PATCHED_KEYS
-    }
+    written = mapping(metadata, "annotations")
+    notes = {key: value for key, value in written.items() if key not in PATCHED_KEYS}
     metadata.update(annotations=notes, labels=mapping(metadata, "labels"))
     body = {**body, "metadata": metadata}
     if resource.type in kinds.DATA:

@@ -92,10 +92,8 @@ class Generators:
     def _with_values(self, rows: list[Body], settings: Body) -> list[Body]:
         if not (values := {key: as_text(v) for key, v in mapping(settings, "values").items()}):
             return rows
-        filled = (
-            {"values": dict(zip(values, texts, strict=True))}
-            for texts in self.fill(list(values.values()), rows)
-        )
+        texts = self.fill(list(values.values()), rows)
+        filled = ({"values": dict(zip(values, own, strict=True))} for own in texts)
         return [row | self._shaped(more) for row, more in zip(rows, filled, strict=True)]
 
     def _shaped(self, row: Body) -> Body:
@@ -235,18 +233,10 @@ def _cluster_row(name: str, server: str, project: str) -> Body:
 def _chosen(
     paths: list[str], entries: list[Body], matches: Callable[[str, str], bool], excludes: bool
 ) -> list[str]:
-    wanted, unwanted = [], []
-    for entry in entries:
-        if excludes and entry.get("exclude"):
-            unwanted.append(string(entry, "path"))
-        else:
-            wanted.append(string(entry, "path"))
-    return [
-        path
-        for path in paths
-        if any(matches(path, glob) for glob in wanted)
-        and not any(matches(path, glob) for glob in unwanted)
-    ]
+    wanted = [string(e, "path") for e in entries if not (excludes and e.get("exclude"))]
+    unwanted = [string(e, "path") for e in entries if excludes and e.get("exclude")]
+    included = (path for path in paths if any(matches(path, glob) for glob in wanted))
+    return [path for path in included if not any(matches(path, glob) for glob in unwanted)]
 
 
 def _changing_values(child: Body, change: Callable[[Json], Json]) -> Body:

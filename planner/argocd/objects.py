@@ -16,14 +16,9 @@ from planner.yamlio.reader import Document
 
 Scopes = Mapping[Kind, bool]
 # What `kubectl get` adds to a manifest.
-_SERVER_METADATA = {
-    "creationTimestamp",
-    "generation",
-    "managedFields",
-    "resourceVersion",
-    "selfLink",
-    "uid",
-}
+_SERVER_METADATA = set(
+    "creationTimestamp generation managedFields resourceVersion selfLink uid".split()
+)
 _SERVER_ANNOTATIONS = {LAST_APPLIED, TRACKING_ID, "deployment.kubernetes.io/revision"}
 _VOLUME_ANNOTATIONS = (
     "pv.kubernetes.io/",
@@ -80,9 +75,8 @@ def identify(document: Document, namespace: str, known: Scopes) -> ResourceId:
         raise PlannerError(
             f"{document.origin}: this {body['kind']} has no usable `metadata.name` or namespace"
         )
-    guessed = (
-        kind[0] not in kinds.BUILTIN_GROUPS and kind not in SHAPES and kind[1].startswith("Cluster")
-    )
+    is_unknown = kind[0] not in kinds.BUILTIN_GROUPS and kind not in SHAPES
+    guessed = is_unknown and kind[1].startswith("Cluster")
     namespaced = known.get(kind, kinds.is_namespaced(kind) or (guessed and bool(own)))
     return ResourceId(*kind, str(own or namespace) if namespaced else "", str(name))
 
@@ -94,7 +88,7 @@ def _check_count(documents: list[Document]) -> None:
 def as_manifest(body: Body) -> Body:
     """Without what the cluster added, if it came from `kubectl get`."""
     if "status" in body:
-        body = {key: value for key, value in body.items() if key != "status"}
+        body = without(body, ("status",))
     if "uid" in body["metadata"] or "resourceVersion" in body["metadata"]:
         for path in _assigned(body):
             body = without(body, path)

@@ -23,10 +23,9 @@ class Owner(NamedTuple):
 
 def identify(body: Body) -> ResourceId:
     """Of an Application or an ApplicationSet."""
+    kind, name = string(body, "kind"), string(body, "metadata", "name")
     home = string(body, "metadata", "namespace") or DEFAULT_HOME
-    return ResourceId(
-        kinds.APPLICATION[0], string(body, "kind"), home, string(body, "metadata", "name")
-    )
+    return ResourceId(kinds.APPLICATION[0], kind, home, name)
 
 
 def marked_owner(live: Resource) -> ResourceId | None:

@@ -96,11 +96,8 @@ class SyncPolicy:
     def ignores_for(self, name: str, own: bool = False) -> list[Body]:
         """The entries that have this name, or none. `own` leaves out those of argocd-cm."""
         numbered = [*self._ignores_by_name.get("", ()), *self._ignores_by_name.get(name, ())]
-        return [
-            entry
-            for number, entry in sorted(numbered, key=lambda pair: pair[0])
-            if not own or number < len(self.ignores)
-        ]
+        numbered.sort(key=lambda pair: pair[0])
+        return [entry for number, entry in numbered if not own or number < len(self.ignores)]
 
     @cached_property
     def _ignores_by_name(self) -> dict[str, list[tuple[int, Body]]]:
@@ -125,10 +122,8 @@ class SyncPolicy:
 
     def always_recreates(self, desired: Resource, live: Resource | None = None) -> bool:
         """Replace with Force deletes and creates on every sync, except a CRD or Namespace."""
-        guarded = desired.type in (kinds.CRD, kinds.NAMESPACE)
-        return (
-            self.forces(desired, live) and self.mode(desired, live) is Mode.REPLACE and not guarded
-        )
+        recreates = self.forces(desired, live) and self.mode(desired, live) is Mode.REPLACE
+        return recreates and desired.type not in (kinds.CRD, kinds.NAMESPACE)
 
     def reconciles_rbac(self, mode: Mode) -> bool:
         """Whether `kubectl auth reconcile` runs first, recreating a binding with a new role."""

@@ -27,25 +27,24 @@ def removal(live: Resource, policy: SyncPolicy) -> Removal:
         return Removal.LEFT
     if live.type == kinds.CRD and not crd_is_tracked(live, policy):
         return Removal.LEFT
-    if "Prune=false" in _prune_options(live, policy):
+    if _has_option("Prune=false", live, policy):
         return Removal.PROTECTED
     return Removal.PRUNED if policy.prune else Removal.AWAITS_PRUNE
 
 
 def waits_for_approval(live: Resource, policy: SyncPolicy) -> bool:
-    return "Prune=confirm" in _prune_options(live, policy)
+    return _has_option("Prune=confirm", live, policy)
 
 
-def _prune_options(live: Resource, policy: SyncPolicy) -> list[str]:
-    own = [word for word in annotations.sync_options(live) if word.startswith("Prune=")]
-    return own or (list(policy.options) if policy.argocd >= (3, 4) else [])
+def _has_option(option: str, live: Resource, policy: SyncPolicy) -> bool:
+    prefix = option.partition("=")[0] + "="
+    own = [word for word in annotations.sync_options(live) if word.startswith(prefix)]
+    return option in (own or (policy.options if policy.argocd >= (3, 4) else ()))
 
 
 def is_deleted_with_application(live: Resource, policy: SyncPolicy) -> bool:
     """By the Application's finalizer. It never deletes a CRD, and ignores `Prune=false`."""
-    own = [word for word in annotations.sync_options(live) if word.startswith("Delete=")]
-    options = own or (policy.options if policy.argocd >= (3, 4) else ())
-    kept = "Delete=false" in options or live.annotation(KEEP_POLICY) == "keep"
+    kept = _has_option("Delete=false", live, policy) or live.annotation(KEEP_POLICY) == "keep"
     return not (kept or live.type == kinds.CRD or live.owners)
 
 

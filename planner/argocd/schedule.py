@@ -48,10 +48,10 @@ class Schedule:
             if (phases := annotations.phases(resource))
         }
         self._hoist(namespace)
-        self.prunes: dict[ResourceId, Position] = {}
-        #: Prunes of one position that had different waves go one group after another.
-        self._turns: dict[ResourceId, int] = {}
-        self._place_prunes(list(prunes), staying)
+        #: Prunes of one position that had different waves go one group after another, in turns.
+        self._turns: dict[ResourceId, tuple[Position, int]] = {}
+        self._place_prunes(prunes, staying)
+        self.prunes = {key: position for key, (position, _) in self._turns.items()}
         self.applied_at: dict[Position, list[Resource]] = defaultdict(list)
         for key in sorted(self.applies, key=order_in_wave):
             for position in self.applies[key]:
@@ -59,23 +59,19 @@ class Schedule:
         self.positions = sorted({*self.applied_at, *self.prunes.values()})
         last = self.applied_at.get(self.positions[-1], []) if self.positions else []
         self._ends_with_hook = any(map(annotations.is_hook, last))
-        self._late = {self.prunes[key] for key, turn in self._turns.items() if turn}
+        self._late = {position for position, turn in self._turns.values() if turn}
 
     def first(self, key: ResourceId) -> Position:
         return self.applies[key][0]
 
     def applied_before(self, first: ResourceId, second: ResourceId) -> bool:
-        return (self.first(first), order_in_wave(first)) < (
-            self.first(second),
-            order_in_wave(second),
-        )
+        earlier = (self.first(first), order_in_wave(first))
+        return earlier < (self.first(second), order_in_wave(second))
 
     def pruned_after(self, key: ResourceId, other: ResourceId | Position) -> bool:
         """Whether it goes only once another prune is done, or the applies of a position are."""
-        then = (
-            (other, 0) if isinstance(other, Position) else (self.prunes[other], self._turns[other])
-        )
-        return (self.prunes[key], self._turns[key]) > then
+        then = (other, 0) if isinstance(other, Position) else self._turns[other]
+        return self._turns[key] > then
 
     def awaits(self, key: ResourceId) -> bool:
         """Whether the sync waits for its health. A last wave without a hook is not awaited."""
@@ -99,7 +95,7 @@ class Schedule:
             if user is not None and (own := self.applies.get(resource.id)):
                 own[0] = min(own[0], user)
 
-    def _place_prunes(self, prunes: list[Resource], staying: Container[ResourceId]) -> None:
+    def _place_prunes(self, prunes: Iterable[Resource], staying: Container[ResourceId]) -> None:
         """Prunes run in the mirror image of their live waves, or after everything.
 
         Argo CD makes the mirror anew at each step, from what is still there. So as the groups go,
@@ -112,10 +108,8 @@ class Schedule:
         for wave in sorted(groups, reverse=True):
             position = Position(Phase.Sync, present[-1 - present.index(wave)])
             late = {r.id for r in groups[wave] if self._policy.enabled("PruneLast=true", r)}
-            for key in (live.id for live in groups[wave]):
-                self.prunes[key], self._turns[key] = (
-                    (last, 0) if key in late else (position, taken[position])
-                )
+            for live in groups[wave]:
+                self._turns[live.id] = (last, 0) if live.id in late else (position, taken[position])
             taken[position] += len(late) < len(groups[wave])
             if not late and not any(live.id in staying for live in groups[wave]):
                 present.remove(wave)

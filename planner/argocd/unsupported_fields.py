@@ -34,9 +34,8 @@ def unsupported_fields(application: Application, argocd: Installation) -> Iterat
     for source in application.sources:
         for path, since in _SINCE.items():
             if get(source, *path) and not argocd.knows(since):
-                yield "Argo CD has `{}` only from {}.{}, so it was left out.".format(
-                    dotted(path), *since
-                )
+                release = f"{since[0]}.{since[1]}"
+                yield f"Argo CD has `{dotted(path)}` only from {release}, so it was left out."
         if version := string(source, "kustomize", "version"):
             yield f"The source asks for Kustomize {code(version)}; the one on PATH was used."
         if (version := string(source, "helm", "version")) not in ("", "v3"):
