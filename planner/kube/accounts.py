@@ -26,9 +26,8 @@ def has_token(workload: Resource, objects: Inventory) -> bool:
         return True
     projected = select(spec, "volumes[].projected.sources[].serviceAccountToken")
     paths = select(spec, "containers[].volumeMounts[].mountPath")
-    return any(not select(token, "audience") for _, token in projected) or any(
-        str(path).rstrip("/") == _TOKEN_FOLDER for _, path in paths
-    )
+    is_mounted = any(str(path).rstrip("/") == _TOKEN_FOLDER for _, path in paths)
+    return is_mounted or any(not select(token, "audience") for _, token in projected)
 
 
 def token_owner(secret: Resource) -> ResourceId | None:

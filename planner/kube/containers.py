@@ -122,11 +122,9 @@ def is_under(path: str, folder: str) -> bool:
 
 
 def of_pod(spec: Body) -> list[Container]:
-    first = mappings(spec, "initContainers")
-    return [
-        *(Container(body, spec, body.get("restartPolicy") != "Always") for body in first),
-        *(Container(body, spec, False) for body in mappings(spec, "containers")),
-    ]
+    first, main = mappings(spec, "initContainers"), mappings(spec, "containers")
+    found = [Container(body, spec, body.get("restartPolicy") != "Always") for body in first]
+    return found + [Container(body, spec, False) for body in main]
 
 
 @per_resource

@@ -77,9 +77,8 @@ class Inventory:
         return self.of_kind(*wanted) if namespace is None else self.in_namespace(namespace, *wanted)
 
     def in_namespace(self, namespace: str, *wanted: Kind) -> list[Resource]:
-        return [
-            r for kind in wanted for r in self._by_kind_and_namespace.get((kind, namespace), ())
-        ]
+        index = self._by_kind_and_namespace
+        return [resource for kind in wanted for resource in index.get((kind, namespace), ())]
 
     def backends(self, service: ResourceId) -> list[Resource]:
         """The long-running workloads behind a Service."""

@@ -43,16 +43,10 @@ SERVER_CALLERS = (*WEBHOOK_CONFIGURATIONS, API_SERVICE, CRD)
 DATA = (SECRET, CONFIG_MAP)
 
 # Cluster-scoped kinds that are neither in the built-in table nor named Cluster….
-_CLUSTER_SCOPED = {
-    "AuditSink",
-    "GatewayClass",
-    "MutatingAdmissionPolicy",
-    "MutatingAdmissionPolicyBinding",
-    "PodSecurityPolicy",
-    "SecurityContextConstraints",
-    "VolumeSnapshotClass",
-    "VolumeSnapshotContent",
-}
+_CLUSTER_SCOPED = set(
+    "AuditSink GatewayClass MutatingAdmissionPolicy MutatingAdmissionPolicyBinding "
+    "PodSecurityPolicy SecurityContextConstraints VolumeSnapshotClass VolumeSnapshotContent".split()
+)
 # Namespaced kinds whose name suggests otherwise.
 _NAMESPACED = {"Cluster", "ClusterClass", "ClusterResourceSet", "ClusterServiceVersion"}
 
@@ -106,9 +100,8 @@ REMOVED = {
 }
 #: (apiVersion, kind) to the first minor version that serves it.
 INTRODUCED = {
-    **{
-        (new, kind): since for _, _, names, new, since in _REMOVALS for kind in names.split() if new
-    },
+    (new, kind): since for _, _, names, new, since in _REMOVALS for kind in names.split() if new
+} | {
     (f"{ADMISSION}/v1", "ValidatingAdmissionPolicy"): 30,
     (f"{ADMISSION}/v1", "ValidatingAdmissionPolicyBinding"): 30,
     ("storage.k8s.io/v1", "VolumeAttributesClass"): 34,

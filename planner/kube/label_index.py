@@ -64,9 +64,8 @@ def _carried(labels: Body) -> list[_Label]:
 
 def _demands(selector: Json) -> list[list[_Label]]:
     """Whatever it selects carries one label of each list."""
-    found: list[list[_Label]] = [
-        [(key, str(value))] for key, value in mapping(selector, "matchLabels").items()
-    ]
+    labels = mapping(selector, "matchLabels")
+    found: list[list[_Label]] = [[(key, str(value))] for key, value in labels.items()]
     for term in mappings(selector, "matchExpressions"):
         key, operator = string(term, "key"), string(term, "operator")
         if operator == "In":

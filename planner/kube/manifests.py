@@ -26,9 +26,8 @@ def in_file(text: str, file: str) -> Iterator[Document]:
         for index, item in enumerate(value if isinstance(value, list) else [value]):
             for key in ("kind", "apiVersion"):
                 if not string(item, key):
-                    raise PlannerError(
-                        f"{document.origin}: not a Kubernetes object: it has no `{key}`"
-                    )
+                    cause = f"not a Kubernetes object: it has no `{key}`"
+                    raise PlannerError(f"{document.origin}: {cause}")
             check_count(found := found + 1, file)
             own = place.below(index) if place and isinstance(value, list) else place
             yield document._replace(value=item, place=own)

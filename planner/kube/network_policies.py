@@ -75,9 +75,8 @@ class Peer(NamedTuple):
             return self.is_anyone
         if self.is_addresses or other.is_addresses:
             return _has_addresses(self.entry, other.entry)
-        return implies(other.entry.get("podSelector"), self.entry.get("podSelector")) and implies(
-            other._namespaces(), self._namespaces()
-        )
+        has_pods = implies(other.pod_selector, self.pod_selector)
+        return has_pods and implies(other._namespaces(), self._namespaces())
 
     def _namespaces(self) -> object:
         own = {"matchLabels": {NAME_LABEL: self.namespace}}
@@ -89,9 +88,8 @@ class Peer(NamedTuple):
             return "anyone"
         if self.is_addresses:
             return f"the addresses {code(string(self.entry, 'ipBlock', 'cidr'))}"
-        labels, spaces = (
-            described(self.entry.get(k)) for k in ("podSelector", "namespaceSelector")
-        )
+        labels = described(self.pod_selector)
+        spaces = described(self.entry.get("namespaceSelector"))
         who = f"pods with {code(labels)}" if labels else "all pods"
         if not self.leaves_namespace:
             return f"{who} in this namespace"
@@ -100,10 +98,8 @@ class Peer(NamedTuple):
 
 def _has_addresses(outer: Body, inner: Body) -> bool:
     try:
-        wide, narrow = (
-            ipaddress.ip_network(string(entry, "ipBlock", "cidr"), strict=False)
-            for entry in (outer, inner)
-        )
+        wide = ipaddress.ip_network(string(outer, "ipBlock", "cidr"), strict=False)
+        narrow = ipaddress.ip_network(string(inner, "ipBlock", "cidr"), strict=False)
     except ValueError:
         return outer == inner
     gaps, known = (set(strings(entry, "ipBlock", "except")) for entry in (outer, inner))
@@ -165,9 +161,8 @@ class Rules:
         ]
         if not policies:
             self.all = [Rule([Peer({}, "")], [])]
-        self.are_wide_open = any(
-            peer.is_anyone for rule in self.all if not rule.ports for peer in rule.peers
-        )
+        self._at_every_port = [rule for rule in self.all if not rule.ports]
+        self.are_wide_open = any(p.is_anyone for rule in self._at_every_port for p in rule.peers)
         #: The place of each rule by its ports. None is for names, ranges, and all ports.
         self._places: dict[int | None, list[int]] = defaultdict(list)
         for place, rule in enumerate(self.all):
@@ -182,7 +177,7 @@ class Rules:
         key = (port, server is None, name)
         if key not in self._peers:
             if port is None:
-                rules = [rule for rule in self.all if not rule.ports]
+                rules = self._at_every_port
             else:
                 places = sorted({*self._places[port.number], *self._places[None]})
                 rules = [self.all[at] for at in places if self.all[at].opens(port, server)]

@@ -27,11 +27,9 @@ _SYSCTLS = {
     37: "net.ipv4.tcp_slow_start_after_idle net.ipv4.tcp_notsent_lowat",
 }
 _SELINUX_TYPES = {0: "container_t container_init_t container_kvm_t", 31: "container_engine_t"}
-_RESTRICTED_VOLUMES = frozenset(
-    """
+_RESTRICTED_VOLUMES = """
     name configMap csi downwardAPI emptyDir ephemeral image persistentVolumeClaim projected secret
     """.split()
-)
 _PROFILES = ("RuntimeDefault", "Localhost")
 _APP_ARMOR = "container.apparmor.security.beta.kubernetes.io/"
 _HANDLERS = ("livenessProbe", "readinessProbe", "startupProbe", "lifecycle.*")
@@ -145,8 +143,8 @@ def _restricted_pod(spec: Body, minor: int) -> Iterator[str]:
     yield from _as_root(spec, spec, minor)
 
 
-def _as_root(holder: Body, spec: Body, minor: int) -> Iterator[str]:
-    context = mapping(holder, "securityContext")
+def _as_root(pod_or_container: Body, spec: Body, minor: int) -> Iterator[str]:
+    context = mapping(pod_or_container, "securityContext")
     if not _has_own_users(spec, minor):
         if context.get("runAsNonRoot") is False:
             yield "sets `runAsNonRoot: false`"

@@ -1,19 +1,17 @@
 """Workloads: the kinds that run pods, and what their pod template says."""
 
 import re
+from itertools import product
 
 from planner.kube import kinds
 from planner.kube.images import Image
 from planner.kube.resource import Resource, ResourceId, per_resource
 from planner.yamlio.fields import Body, FieldPath, get, mapping, mappings, string, strings
 
+_CONTROLLERS = ("Deployment", "DaemonSet", "ReplicaSet", "StatefulSet")
 _TEMPLATE: FieldPath = ("spec", "template")
 _TEMPLATES: dict[kinds.Kind, FieldPath] = {
-    **{
-        (group, kind): _TEMPLATE
-        for group in ("apps", "extensions")
-        for kind in ("Deployment", "DaemonSet", "ReplicaSet", "StatefulSet")
-    },
+    **dict.fromkeys(product(("apps", "extensions"), _CONTROLLERS), _TEMPLATE),
     ("", "ReplicationController"): _TEMPLATE,
     ("argoproj.io", "Rollout"): _TEMPLATE,
     ("batch", "CronJob"): ("spec", "jobTemplate", "spec", "template"),

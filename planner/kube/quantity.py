@@ -20,6 +20,10 @@ def quantity(value: Json) -> Decimal | None:
     return Decimal(number) * _FACTORS[suffix] if suffix in _FACTORS else Decimal(number + suffix)
 
 
+def is_standard(resource: str) -> bool:
+    return resource in ("cpu", "memory", "ephemeral-storage") or resource.startswith("hugepages-")
+
+
 def shown(amount: Decimal, resource: str) -> str:
     """Bytes in a binary unit, and anything else as a plain number."""
     units = ("Ti", "Gi", "Mi", "Ki") if re.search("memory|storage|hugepages", resource) else ()

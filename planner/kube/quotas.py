@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from planner.common.text import code
 from planner.kube.containers import Container, of_pod
-from planner.kube.quantity import quantity, shown
+from planner.kube.quantity import is_standard, quantity, shown
 from planner.kube.resource import Resource
 from planner.kube.selectors import selects
 from planner.yamlio.fields import Body, get, mapping, mappings, string, strings
@@ -72,8 +72,8 @@ def out_of_range(spec: Body, ranges: list[Resource]) -> Iterator[Refusal]:
             request, limit = (amounts.get(f"{side}.{name}") for side in _SIDES)
             is_default = container.amount("limits", name) is None
             if request is not None and limit is not None and request > limit and is_default:
-                told = f"requests more {name} than the default limit of {shown(limit, name)}"
-                yield Refusal(container.name, f"{told}, which a LimitRange gives it")
+                message = f"requests more {name} than the default limit of {shown(limit, name)}"
+                yield Refusal(container.name, f"{message}, which a LimitRange gives it")
         for owner, entry in _entries(ranges, "Container"):
             yield from (Refusal(container.name, what) for what in _bounds(amounts, entry, owner))
     for owner, entry in _entries(ranges, "Pod"):
@@ -101,8 +101,7 @@ def bounds_of(quota: Resource, part: str = "spec.hard") -> Amounts:
     found = {}
     for name, written in mapping(quota.body, *part.split(".")).items():
         name = {"count/pods": "pods"}.get(name, name)
-        is_bare = name in (*_COMPUTE, "ephemeral-storage") or name.startswith("hugepages-")
-        name = f"requests.{name}" if is_bare else name
+        name = f"requests.{name}" if is_standard(name) else name
         is_of_pods = name.startswith((*_SIDES, "pods")) and name != "requests.storage"
         if is_of_pods and (amount := quantity(written)) is not None:
             found[name] = amount

@@ -126,12 +126,11 @@ class Permissions:
             for account in accounts_of(binding):
                 self.bindings[account].append(binding)
         self._of_role: dict[tuple[ResourceId | None, str], list[Grant]] = {}
-        self._holders: dict[tuple[frozenset[str], str, str], AuthorizedWorkloads] = {}
+        self._authorized: dict[tuple[frozenset[str], str, str], AuthorizedWorkloads] = {}
 
     def grants(self, account: ResourceId) -> list[Grant]:
-        return [
-            grant for bound in self.bindings.get(account, ()) for grant in self.grants_of(bound)
-        ]
+        bindings = self.bindings.get(account, ())
+        return [grant for binding in bindings for grant in self.grants_of(binding)]
 
     def grants_of(self, binding: Resource) -> list[Grant]:
         role, namespace = role_of(binding), binding.id.namespace
@@ -143,16 +142,16 @@ class Permissions:
         self, verbs: frozenset[str], group: str, resource: str, namespace: str = ""
     ) -> list[Access]:
         """The workloads that hold at least one of the verbs."""
-        return self._holders_of(verbs, group, resource).at(namespace, "")
+        return self._allowed_to(verbs, group, resource).at(namespace, "")
 
     def holders(self, kind: kinds.Kind, verbs: frozenset[str] = WRITE) -> AuthorizedWorkloads:
-        return self._holders_of(verbs, kind[0], self.objects.plural(kind))
+        return self._allowed_to(verbs, kind[0], self.objects.plural(kind))
 
     def has_writer(self, target: ResourceId) -> bool:
         return self.holders(target.type).reach(target)
 
-    def _holders_of(self, verbs: frozenset[str], group: str, resource: str) -> AuthorizedWorkloads:
-        if (verbs, group, resource) not in self._holders:
+    def _allowed_to(self, verbs: frozenset[str], group: str, resource: str) -> AuthorizedWorkloads:
+        if (verbs, group, resource) not in self._authorized:
             grants, users = self._in_use
             granted = []
             for place in grants.places(group, resource):
@@ -164,12 +163,9 @@ class Permissions:
                 ):
                     granted += [(rank, grant) for rank in users[place]]
             granted.sort(key=lambda pair: pair[0])
-            workloads = self.objects.workloads
-            holders = AuthorizedWorkloads(
-                group, ((workloads[rank], grant) for rank, grant in granted)
-            )
-            self._holders[verbs, group, resource] = holders
-        return self._holders[verbs, group, resource]
+            pairs = ((self.objects.workloads[rank], grant) for rank, grant in granted)
+            self._authorized[verbs, group, resource] = AuthorizedWorkloads(group, pairs)
+        return self._authorized[verbs, group, resource]
 
     @cached_property
     def _in_use(self) -> tuple[Grants, list[list[int]]]:

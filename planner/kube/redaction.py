@@ -153,14 +153,12 @@ class SecretRegister:
 
     @cached_property
     def _pieces(self) -> set[str]:
-        pieces = list(
-            {piece for text in self._secrets for piece in _pieces(text)} - self._public_texts
-        )
+        every = {piece for text in self._secrets for piece in _pieces(text)}
+        pieces = list(every - self._public_texts)
         if not pieces or not self._names:
             return set(pieces)
-        found = _matcher(map(_squeezed, pieces)).find_matches_as_indexes(
-            _squeezed("\0".join(self._names)), overlapping=True
-        )
+        names = _squeezed("\0".join(self._names))
+        found = _matcher(map(_squeezed, pieces)).find_matches_as_indexes(names, overlapping=True)
         return set(pieces) - {pieces[index] for index, _, _ in found}
 
     @cached_property
@@ -176,9 +174,8 @@ class SecretRegister:
             matcher, pieces = self._patterns
             squeezed = [_squeezed(part) for part in reading]
             ends = list(accumulate(map(len, squeezed)))
-            for n, start, end in matcher.find_matches_as_indexes(
-                b"".join(squeezed), overlapping=True
-            ):
+            found = matcher.find_matches_as_indexes(b"".join(squeezed), overlapping=True)
+            for n, start, end in found:
                 if pieces[n] in self._pieces:
                     first, last = bisect_right(ends, start), bisect_right(ends, end - 1)
                     yield pieces[n], range(first, last + 1)

@@ -51,6 +51,9 @@ class Shape(NamedTuple):
 _DEGRADES, _NOTHING = Effect.DEGRADES, Effect.NOTHING
 _CERT_MANAGER, _LEGACY = "cert-manager.io", "certmanager.k8s.io"
 _EXTERNAL, _GATEWAY = "external-secrets.io", "gateway.networking.k8s.io"
+_PROVIDER_CLASS: Kind = ("secrets-store.csi.x-k8s.io", "SecretProviderClass")
+_ADMISSION_POLICY: Kind = (kinds.ADMISSION, "ValidatingAdmissionPolicy")
+_KEDA_AUTH: Kind = ("keda.sh", "TriggerAuthentication")
 _VOLUME_PLUGINS = ("cephfs", "cinder", "flexVolume", "iscsi", "rbd", "scaleIO", "storageos")
 
 _CONTAINER = (
@@ -71,11 +74,7 @@ _VOLUME = (
     Shape("projected.sources[].secret", SECRET, "mounts"),
     Shape("projected.sources[].configMap", CONFIG_MAP, "mounts"),
     Shape("csi.nodePublishSecretRef", SECRET, "mounts a volume with"),
-    Shape(
-        "csi.volumeAttributes.secretProviderClass",
-        ("secrets-store.csi.x-k8s.io", "SecretProviderClass"),
-        "mounts",
-    ),
+    Shape("csi.volumeAttributes.secretProviderClass", _PROVIDER_CLASS, "mounts"),
     Shape("azureFile.secretName", SECRET, "mounts a volume with"),
     Shape("ephemeral.volumeClaimTemplate.spec.storageClassName", kinds.STORAGE_CLASS, "stores on"),
     *(Shape(f"{plugin}.secretRef", SECRET, "mounts a volume with") for plugin in _VOLUME_PLUGINS),
@@ -163,9 +162,7 @@ SHAPES: dict[Kind, tuple[Shape, ...]] = {
     **dict.fromkeys(kinds.BINDINGS, _BINDING),
     **dict.fromkeys(kinds.WEBHOOK_CONFIGURATIONS, _WEBHOOKS),
     (kinds.ADMISSION, "ValidatingAdmissionPolicyBinding"): (
-        Shape(
-            "spec.policyName", (kinds.ADMISSION, "ValidatingAdmissionPolicy"), "enforces", _NOTHING
-        ),
+        Shape("spec.policyName", _ADMISSION_POLICY, "enforces", _NOTHING),
     ),
     kinds.API_SERVICE: (Shape("spec.service", SERVICE, "is served by"),),
     kinds.CRD: (
@@ -177,15 +174,13 @@ SHAPES: dict[Kind, tuple[Shape, ...]] = {
         *_SCALER,
         Shape(
             "spec.triggers[].authenticationRef",
-            ("keda.sh", "TriggerAuthentication"),
+            _KEDA_AUTH,
             "authenticates with",
             _NOTHING,
             typed=True,
         ),
     ),
-    ("keda.sh", "TriggerAuthentication"): (
-        Shape("spec.secretTargetRef[]", SECRET, "reads", _NOTHING),
-    ),
+    _KEDA_AUTH: (Shape("spec.secretTargetRef[]", SECRET, "reads", _NOTHING),),
     (_CERT_MANAGER, "Certificate"): (
         Shape("spec.issuerRef", (_CERT_MANAGER, "Issuer"), "is signed by", typed=True),
         Shape("spec.keystores.*.passwordSecretRef", SECRET, "locks its key store with"),
@@ -237,9 +232,7 @@ MAKERS: dict[Kind, Making] = {
     (_LEGACY, "Certificate"): Making("spec.secretName"),
     (_EXTERNAL, "ExternalSecret"): Making("spec.target.name", own_name=True, owned=True),
     ("bitnami.com", "SealedSecret"): Making("metadata.name", owned=True),
-    ("secrets-store.csi.x-k8s.io", "SecretProviderClass"): Making(
-        "spec.secretObjects[].secretName"
-    ),
+    _PROVIDER_CLASS: Making("spec.secretObjects[].secretName"),
     ("secrets.hashicorp.com", "VaultStaticSecret"): Making("spec.destination.name", owned=True),
     ("secrets.hashicorp.com", "VaultDynamicSecret"): Making("spec.destination.name", owned=True),
 }
@@ -334,10 +327,8 @@ def _reference(
         group = string(ref, "group") or string(ref, "apiGroup") or group
     namespace = string(ref, "namespace") or referrer.namespace
     target = ResourceId(group, kind, namespace if kinds.is_namespaced((group, kind)) else "", name)
-    keys = [string(ref, "key"), *(string(item, "key") for item in mappings(ref, "items"))]
+    keys = tuple(key for item in (ref, *mappings(ref, "items")) if (key := string(item, "key")))
     ports = (get(ref, "port", "number"), get(ref, "port", "name"), get(ref, "port"))
     port = next((p for p in (*ports, get(ref, "servicePort")) if type(p) in (int, str)), None)
     optional = get(ref, "optional") is True
-    return Reference(
-        target, at, shape.verb, shape.effect, optional, (*filter(None, keys),), port, shape.certain
-    )
+    return Reference(target, at, shape.verb, shape.effect, optional, keys, port, shape.certain)

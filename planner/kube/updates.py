@@ -39,11 +39,11 @@ def pace(workload: Resource, wanted: int | None = None) -> Pace:
     if strategy.get("type") == "Recreate":
         return Pace(0, total)
     given = mapping(strategy, "rollingUpdate") or mapping(strategy, "canary")
-    defaults = (0, 1) if kind == "DaemonSet" else ("25%", "25%")
-    surge, unavailable = (
-        default if given.get(key) is None else given[key]
-        for key, default in zip(("maxSurge", "maxUnavailable"), defaults, strict=True)
-    )
+    surge, unavailable = given.get("maxSurge"), given.get("maxUnavailable")
+    if surge is None:
+        surge = 0 if kind == "DaemonSet" else "25%"
+    if unavailable is None:
+        unavailable = 1 if kind == "DaemonSet" else "25%"
     found = Pace(_scaled(surge, total, True), _scaled(unavailable, total, kind == "DaemonSet"))
     return found if any(found) else Pace(0, 1)
 

@@ -6,7 +6,7 @@ from planner.kube import kinds, secrets
 from planner.kube.builtin import FieldType
 from planner.kube.quantity import quantity
 from planner.kube.resource import Resource, per_resource
-from planner.yamlio.fields import Body, Json, get, mapping, mappings, string
+from planner.yamlio.fields import Body, Json, get, mapping, mappings, string, without
 
 
 class Amount(str):
@@ -46,6 +46,7 @@ _BLANK_IS_A_VALUE = {
     "StorageClass": "volumeBindingMode",
     "ValidatingWebhook": "failurePolicy matchPolicy sideEffects",
 }
+_JOB = {"parallelism": 1, "backoffLimit": 6, "completionMode": "NonIndexed", "suspend": False}
 _MODE = {"defaultMode": 0o644}
 _WEBHOOK = {
     "failurePolicy": "Fail",
@@ -164,16 +165,10 @@ def _pod(spec: Body) -> None:
 
 
 def _job(job: Body) -> None:
-    spec = job["spec"] = mapping(job, "spec")
+    spec = mapping(job, "spec")
     if "completions" not in spec and "parallelism" not in spec:
         spec["completions"] = 1
-    defaults = {
-        "parallelism": 1,
-        "backoffLimit": 6,
-        "completionMode": "NonIndexed",
-        "suspend": False,
-    }
-    job["spec"] = {**defaults, **spec}
+    job["spec"] = _JOB | spec
 
 
 def _stateful_set(spec: Body) -> None:
@@ -269,6 +264,4 @@ def _is_absent(key: str, empty: Json, child: FieldType, parent: FieldType) -> bo
 @per_resource
 def stored(resource: Resource) -> Body:
     body: Body = defaulted(resource.body, resource.field_type)
-    if get(body, "status") is not None:
-        return {key: value for key, value in body.items() if key != "status"}
-    return body
+    return body if get(body, "status") is None else without(body, ("status",))

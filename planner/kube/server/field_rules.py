@@ -33,22 +33,17 @@ PORT_NAME = Form(f"(?=.*[a-z])(?!.*--){_LABEL}", 15, "a port name of at most 15 
 _HOST = Form(rf"(?:\*\.)?{DNS_NAME.pattern}", 253, "a lower-case host name")
 _RELATIVE = Form(r"(?s)(?!/)(?!(?:.*/)?\.\.(?:/|$)).*", 2**31, "a relative path without `..`")
 
+_WITH_SPEC = """
+    CronJob DaemonSet Deployment HorizontalPodAutoscaler Ingress IngressClass JobTemplateSpec
+    PersistentVolume PersistentVolumeClaim Pod PodTemplateSpec StatefulSet
+    """.split()
+_WITH_NAME = """
+    ConfigMapEnvSource ConfigMapKeySelector ConfigMapVolumeSource SecretEnvSource SecretKeySelector
+    """.split()
 # builtin.json has what the API server publishes. These two tables hold what it enforces besides.
 _ALSO_REQUIRED = {
-    **dict.fromkeys(
-        """
-        CronJob DaemonSet Deployment HorizontalPodAutoscaler Ingress IngressClass JobTemplateSpec
-        PersistentVolume PersistentVolumeClaim Pod PodTemplateSpec StatefulSet
-        """.split(),
-        "spec",
-    ),
-    **dict.fromkeys(
-        """
-        ConfigMapEnvSource ConfigMapKeySelector ConfigMapVolumeSource SecretEnvSource
-        SecretKeySelector
-        """.split(),
-        "name",
-    ),
+    **dict.fromkeys(_WITH_SPEC, "spec"),
+    **dict.fromkeys(_WITH_NAME, "name"),
     "Container": "image",
     "CustomResourceDefinitionVersion": "schema",
     "DaemonSetSpec": "selector",
@@ -86,8 +81,13 @@ _OTHER_ENUMS = {
 }
 
 _COUNT, _POSITIVE, _PORT, _ID = range(2**63), range(1, 2**63), range(1, 2**16), range(2**31)
-_COUNTS = dict.fromkeys(("replicas", "minReadySeconds"), _COUNT)
 _FILE_MODE = {"defaultMode": range(0o1000)}
+
+
+def _counts(fields: str) -> dict[str, range]:
+    return dict.fromkeys(fields.split(), _COUNT)
+
+
 # A range bounds a number; a Form gives the shape of a text.
 _BOUNDS: dict[str, Mapping[str, range | Form]] = {
     "APIServiceSpec": {"groupPriorityMinimum": range(1, 20001), "versionPriority": range(1, 1001)},
@@ -95,25 +95,19 @@ _BOUNDS: dict[str, Mapping[str, range | Form]] = {
     "ConfigMapVolumeSource": _FILE_MODE,
     "Container": {"name": DNS_LABEL},
     "ContainerPort": {"name": PORT_NAME, "containerPort": _PORT, "hostPort": _PORT},
-    "CronJobSpec": {
-        "failedJobsHistoryLimit": _COUNT,
-        "startingDeadlineSeconds": _COUNT,
-        "successfulJobsHistoryLimit": _COUNT,
-    },
-    "DaemonSetSpec": {**_COUNTS, "revisionHistoryLimit": _COUNT},
-    "DeploymentSpec": {**_COUNTS, "revisionHistoryLimit": _COUNT},
+    "CronJobSpec": _counts(
+        "failedJobsHistoryLimit startingDeadlineSeconds successfulJobsHistoryLimit"
+    ),
+    "DaemonSetSpec": _counts("replicas minReadySeconds revisionHistoryLimit"),
+    "DeploymentSpec": _counts("replicas minReadySeconds revisionHistoryLimit"),
     "HTTPGetAction": {"port": _PORT},
     "HorizontalPodAutoscalerSpec": {"maxReplicas": _POSITIVE, "minReplicas": _COUNT},
     "IngressRule": {"host": _HOST},
     "IngressServiceBackend": {"name": DNS_LABEL},
     "IngressSpec": {"ingressClassName": DNS_NAME},
-    "JobSpec": {
-        "activeDeadlineSeconds": _COUNT,
-        "backoffLimit": _COUNT,
-        "completions": _COUNT,
-        "parallelism": _COUNT,
-        "ttlSecondsAfterFinished": _COUNT,
-    },
+    "JobSpec": _counts(
+        "activeDeadlineSeconds backoffLimit completions parallelism ttlSecondsAfterFinished"
+    ),
     "KeyToPath": {"path": _RELATIVE, "mode": range(0o1000)},
     "LabelSelectorRequirement": {"key": LABEL_KEY},
     "MutatingWebhook": {"timeoutSeconds": range(1, 31)},
@@ -128,13 +122,10 @@ _BOUNDS: dict[str, Mapping[str, range | Form]] = {
         "serviceAccountName": DNS_NAME,
         "subdomain": DNS_LABEL,
     },
-    "Probe": dict.fromkeys(
-        """
-        initialDelaySeconds timeoutSeconds periodSeconds successThreshold failureThreshold
-        """.split(),
-        _COUNT,
+    "Probe": _counts(
+        "initialDelaySeconds timeoutSeconds periodSeconds successThreshold failureThreshold"
     ),
-    "ReplicaSetSpec": _COUNTS,
+    "ReplicaSetSpec": _counts("replicas minReadySeconds"),
     "RollingUpdateStatefulSetStrategy": {"partition": _COUNT},
     "RuntimeClass": {"handler": DNS_LABEL},
     "SecretKeySelector": {"name": DNS_NAME, "key": DATA_KEY},
@@ -143,7 +134,7 @@ _BOUNDS: dict[str, Mapping[str, range | Form]] = {
     "ServiceBackendPort": {"name": PORT_NAME, "number": _PORT},
     "ServicePort": {"name": DNS_LABEL, "port": _PORT, "targetPort": _PORT},
     "ServiceReference": {"port": _PORT},
-    "StatefulSetSpec": _COUNTS,
+    "StatefulSetSpec": _counts("replicas minReadySeconds"),
     "TCPSocketAction": {"port": _PORT},
     "Toleration": {"key": LABEL_KEY, "value": LABEL_VALUE},
     "TopologySpreadConstraint": {"maxSkew": _POSITIVE},

@@ -56,17 +56,10 @@ _THAWED: dict[Kind, dict[str, int]] = {
     kinds.STATEFUL_SET: {"spec.revisionHistoryLimit": 33},
     ("storage.k8s.io", "CSIDriver"): {"spec.fsGroupPolicy": 29, "spec.podInfoOnMount": 29},
 }
-_MUTABLE_IN_VOLUME = {
-    "accessModes",
-    "capacity",
-    "claimRef",
-    "mountOptions",
-    "nodeAffinity",
-    "persistentVolumeReclaimPolicy",
-    "storageClassName",
-    "volumeAttributesClassName",
-    "volumeMode",
-}
+_MUTABLE_IN_VOLUME = set(
+    "accessModes capacity claimRef mountOptions nodeAffinity persistentVolumeReclaimPolicy "
+    "storageClassName volumeAttributesClassName volumeMode".split()
+)
 
 
 def _without_gated(spec: Body, minor: int) -> Body:
@@ -84,9 +77,8 @@ def _without_gated(spec: Body, minor: int) -> Body:
 def _job(update: Update) -> Iterator[Refusal]:
     before, after = mapping(update.live, "spec"), mapping(update.new, "spec")
     elastic = after.get("completionMode") == "Indexed" and update.minor >= 27
-    if update.changed("spec.completions") and not (
-        elastic and after.get("completions") == after.get("parallelism")
-    ):
+    is_scaled = elastic and after.get("completions") == after.get("parallelism")
+    if update.changed("spec.completions") and not is_scaled:
         yield _frozen("spec.completions")
 
     def fixed_part(template: Json) -> Json:

@@ -23,10 +23,8 @@ def merged(live: Json, old: Json, new: Json, field_type: FieldType, mode: Mode) 
     if isinstance(new, dict) and isinstance(live, dict):
         return _merged_map(live, mapping(old), new, field_type, mode)
     if isinstance(new, list) and isinstance(live, list) and field_type.merge_key:
-        before, present = (
-            {item_key(item, field_type, mode): item for item in items}
-            for items in (sequence(old), live)
-        )
+        before = {item_key(item, field_type, mode): item for item in sequence(old)}
+        present = {item_key(item, field_type, mode): item for item in live}
         keys = [item_key(item, field_type, mode) for item in new]
         own = [
             merged(present.get(key), before.get(key), item, field_type.child(), mode)
@@ -35,11 +33,7 @@ def merged(live: Json, old: Json, new: Json, field_type: FieldType, mode: Mode) 
         if mode is Mode.CLIENT and len(present) == len(live) and len(set(keys)) < len(keys):
             # Several items with the key of a live one are all patched into that one.
             first = {key: keys.index(key) for key in keys if key in present}
-            own = [
-                item
-                for n, (key, item) in enumerate(zip(keys, own, strict=True))
-                if first.get(key, n) == n
-            ]
+            own = [own[n] for n, key in enumerate(keys) if first.get(key, n) == n]
         named = {*keys, *before}
         return own + [item for key, item in present.items() if key not in named]
     return new

@@ -22,17 +22,22 @@ def _metadata(metadata: Body) -> Iterator[Problem]:
             yield f"annotations.{key}", "is not a valid annotation key"
 
 
-def _service(spec: Body) -> Iterator[Problem]:
-    kind, ports = spec["type"], mappings(spec, "ports")
-    headless, exposed = spec.get("clusterIP") == "None", kind in ("NodePort", "LoadBalancer")
-    if not ports and not headless and kind != "ExternalName":
+def _service_ports(spec: Body) -> Iterator[Problem]:
+    ports = mappings(spec, "ports")
+    if not ports and spec.get("clusterIP") != "None" and spec["type"] != "ExternalName":
         yield "ports", "is required"
     if len(ports) > 1 and not all("name" in port for port in ports):
         yield "ports", "must each have a name when there are several"
     yield from repeats("ports", (port.get("name") for port in ports))
     for key in ("port", "nodePort"):
         yield from repeats("ports", (f"{p[key]}/{p['protocol']}" for p in ports if key in p))
-    if headless and exposed:
+
+
+def _service(spec: Body) -> Iterator[Problem]:
+    yield from _service_ports(spec)
+    kind, ports = spec["type"], mappings(spec, "ports")
+    exposed = kind in ("NodePort", "LoadBalancer")
+    if exposed and spec.get("clusterIP") == "None":
         yield "clusterIP", f"may not be None for a {kind} Service"
     if kind == "ClusterIP" and any("nodePort" in port for port in ports):
         yield "ports", "may not have a `nodePort` in a ClusterIP Service"
@@ -103,10 +108,8 @@ def _crd(crd: Body) -> Iterator[Problem]:
 def _autoscaler(spec: Body) -> Iterator[Problem]:
     if spec["minReplicas"] > spec.get("maxReplicas", 2**31):
         yield "maxReplicas", "may not be less than `minReplicas`"
-    if spec["minReplicas"] == 0 and not {m.get("type") for m in mappings(spec, "metrics")} & {
-        "Object",
-        "External",
-    }:
+    types = (metric.get("type") for metric in mappings(spec, "metrics"))
+    if spec["minReplicas"] == 0 and {"Object", "External"}.isdisjoint(types):
         yield "minReplicas", "must be at least 1"
 
 

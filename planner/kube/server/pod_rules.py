@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from planner.common.text import code
 from planner.kube import pods
-from planner.kube.quantity import quantity
+from planner.kube.quantity import is_standard, quantity
 from planner.kube.selectors import keys_of, selects
 from planner.kube.server.field_rules import Problem
 from planner.yamlio.fields import Body, Json, get, mapping, mappings, string
@@ -42,11 +42,8 @@ def _mounts(pod: Body, prefix: str = "", claims: Iterable[str] = ()) -> Iterator
     volumes = {*claims, *(volume.get("name") for volume in mappings(pod, "volumes"))}
     for container in pods.containers(pod):
         for mount in mappings(container, "volumeMounts"):
-            if mount.get("name") not in volumes:
-                yield (
-                    f"{prefix}volumes",
-                    f"lacks {code(mount.get('name'))}, which a container mounts",
-                )
+            if (name := mount.get("name")) not in volumes:
+                yield f"{prefix}volumes", f"lacks {code(name)}, which a container mounts"
 
 
 def _job(spec: Body) -> Iterator[Problem]:
@@ -86,14 +83,12 @@ def _pod(spec: Body) -> Iterator[Problem]:
     if spec.get("dnsPolicy") == "None" and not get(spec, "dnsConfig", "nameservers"):
         yield "dnsConfig", "needs name servers when `dnsPolicy` is None"
     ports = [port for c in mappings(spec, "containers") for port in mappings(c, "ports")]
-    if spec.get("hostNetwork") and any(
-        port.get("hostPort") not in (None, port.get("containerPort")) for port in ports
-    ):
+    remapped = (port.get("hostPort") not in (None, port.get("containerPort")) for port in ports)
+    if spec.get("hostNetwork") and any(remapped):
         yield "containers", "must have each `hostPort` equal to its port on the host network"
     taken = [port for port in ports if "hostPort" in port]
-    yield from repeats(
-        "containers", (f"{p.get('hostIP', '')}:{p['hostPort']}/{p['protocol']}" for p in taken)
-    )
+    addresses = (f"{p.get('hostIP', '')}:{p['hostPort']}/{p['protocol']}" for p in taken)
+    yield from repeats("containers", addresses)
     for container in mappings(spec, "initContainers"):
         if "restartPolicy" not in container and container.keys() & {*_PROBES, "lifecycle"}:
             yield "initContainers", "may have no probe or lifecycle hook, unless it is a sidecar"
@@ -123,12 +118,9 @@ def _resources(resources: Body) -> Iterator[Problem]:
             yield f"requests.{name}", "may not exceed its limit"
     for side, amounts in (("limits", limits), ("requests", requests)):
         for name, amount in amounts.items():
-            standard = name in ("cpu", "memory", "ephemeral-storage") or name.startswith(
-                "hugepages-"
-            )
             if amount < 0:
                 yield f"{side}.{name}", "may not be negative"
-            elif not standard and "/" not in name:
+            elif not is_standard(name) and "/" not in name:
                 yield f"{side}.{name}", "is not a resource of containers"
 
 

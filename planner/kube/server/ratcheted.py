@@ -5,7 +5,7 @@ import re
 from planner.kube import kinds
 from planner.kube.kinds import Kind
 from planner.kube.server.refusal import Refusal
-from planner.yamlio.fields import Body, string
+from planner.yamlio.fields import Body, mapping, string
 
 _APPROVAL = "api-approved.kubernetes.io"
 _PROTECTED_GROUP = re.compile(r"(.*\.)?(k8s|kubernetes)\.io")
@@ -18,11 +18,8 @@ def refusals(kind: Kind, before: Body | None, new: Body, minor: int) -> list[Ref
     if kind == kinds.CRD and _PROTECTED_GROUP.fullmatch(string(new, "spec", "group")):
         state = _approval(new)
         is_v1 = string(new, "apiVersion").endswith("/v1")
-        if (
-            is_v1
-            and state in ("missing", "invalid")
-            and not (before and _approval(before) == state)
-        ):
+        is_unchanged = before and _approval(before) == state
+        if is_v1 and state in ("missing", "invalid") and not is_unchanged:
             reason = "must be a URL, or start with `unapproved`, in a group that Kubernetes owns"
             return [Refusal(f"metadata.annotations.{_APPROVAL}", reason)]
     if kind == _AUTOSCALER and minor >= _CHECKS_TARGET:
@@ -44,7 +41,5 @@ def _approval(crd: Body) -> str:
 
 
 def _target(autoscaler: Body) -> tuple[str, str]:
-    version, kind = (
-        string(autoscaler, "spec", "scaleTargetRef", k) for k in ("apiVersion", "kind")
-    )
-    return version, kind
+    target = mapping(autoscaler, "spec", "scaleTargetRef")
+    return string(target, "apiVersion"), string(target, "kind")

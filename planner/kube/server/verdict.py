@@ -12,20 +12,11 @@ from planner.kube.resource import Resource, per_resource
 from planner.kube.server import field_rules, immutable, object_rules, pod_rules, ratcheted
 from planner.kube.server.defaults import defaulted, stored
 from planner.kube.server.field_rules import DNS_LABEL, DNS_NAME, Form
+from planner.kube.server.immutable import Update
 from planner.kube.server.merge import Mode, item_key, merged
 from planner.kube.server.refusal import Refusal
 from planner.kube.server.structure import repeated_keys, structure
-from planner.yamlio.fields import (
-    Body,
-    FieldPath,
-    Json,
-    dotted,
-    get,
-    merge_patch,
-    put,
-    sequence,
-    string,
-)
+from planner.yamlio.fields import Body, FieldPath, Json, dotted, merge_patch, put, sequence, string
 
 _CHECKS = {**pod_rules.CHECKS, **object_rules.CHECKS}
 _NAMES: dict[str, Form] = {
@@ -61,7 +52,7 @@ def refusals(
     result = merged(before, old.body if old else None, new.body, new.field_type, mode)
     result = immutable.as_updated(new.type, before, defaulted(result, new.field_type))
     found += _invalid(result, new.field_type) + ratcheted.refusals(new.type, before, result, minor)
-    update = immutable.Update(before, result, minor)
+    update = Update(before, result, minor)
     certain = set(immutable.refusals(new.type, _without_repeats(update, old, mode)))
     found += [
         refusal if refusal in certain else refusal._replace(unless=_SWALLOWED)
@@ -70,21 +61,18 @@ def refusals(
     return list(dict.fromkeys(found))
 
 
-def _without_repeats(
-    update: immutable.Update, old: Resource | None, mode: Mode
-) -> immutable.Update:
+def _without_repeats(update: Update, old: Resource | None, mode: Mode) -> Update:
     """Where the live list repeats a key, client-side apply merges namesakes into one another."""
     if old is None or mode is not Mode.CLIENT:
         return update
     sides = [update.live, update.new]
     for at, list_type in structure(old).clashing:
-        repeated = {
-            k for side in sides for k in repeated_keys(sequence(side, *at), list_type, mode)
-        }
-        for number, side in enumerate(sides):
-            if items := sequence(side, *at):
+        lists = [sequence(side, *at) for side in sides]
+        repeated = {key for items in lists for key in repeated_keys(items, list_type, mode)}
+        for number, items in enumerate(lists):
+            if items:
                 kept = [item for item in items if item_key(item, list_type, mode) not in repeated]
-                sides[number] = put(side, at, kept)
+                sides[number] = put(sides[number], at, kept)
     return update._replace(live=sides[0], new=sides[1])
 
 
@@ -108,7 +96,7 @@ def _of_the_request(
         for at in form.unknown:
             yield Refusal(dotted(at, new.body), "is not a field of this kind", unless=newer)
     for at, list_type in form.clashing:
-        items, field = get(new.body, *at), dotted(at, new.body)
+        items, field = sequence(new.body, *at), dotted(at, new.body)
         if mode is Mode.SERVER:
             for key in repeated_keys(items, list_type, mode):
                 yield Refusal(field, f"has {code('/'.join(key))} more than once")
