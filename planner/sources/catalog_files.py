@@ -19,15 +19,14 @@ from planner.yamlio import reader
 from planner.yamlio.fields import Body, mapping, string
 
 _BLOCK_BYTES = 8 * 2**20
-_SUFFIXES = tuple(
-    f"{suffix}{zipped}" for suffix in files.MANIFEST_SUFFIXES for zipped in ("", ".gz")
-)
+_SUFFIXES = (*files.MANIFEST_SUFFIXES, *(f"{suffix}.gz" for suffix in files.MANIFEST_SUFFIXES))
 _SIGN = re.compile(r"""\bschema["']?: *["']?olm\.|^defaultChannel:""", re.MULTILINE)
 _SEPARATOR = re.compile(r"\n---[^\n]*\n")
 _FIELDS = [
     re.compile(rf"""\n{key}: *["']?([\w.+-]+)["']? *\r?\n""")
     for key in ("schema", "package", "name")
 ]
+_RELEASE_FILE = re.compile(r"(^|-)v?[0-9]+\.[0-9].*\.(tgz|ya?ml|json)")
 _BLANK = re.compile(r"\s*")
 
 
@@ -58,9 +57,7 @@ def is_catalog(path: Path) -> bool:
 
 
 def _is_a_version(name: str) -> bool:
-    return bool(
-        versions.parse(name) or re.search(r"(^|-)v?[0-9]+\.[0-9].*\.(tgz|ya?ml|json)", name)
-    )
+    return bool(versions.parse(name) or _RELEASE_FILE.search(name))
 
 
 def _has_the_sign(file: Path) -> bool:
@@ -136,6 +133,5 @@ def _yaml_blobs(parts: Iterator[str], file: str) -> Iterator[Blob]:
             if schema and name and (package or schema == "olm.package"):
                 yield Blob(schema, package, name, text.encode(), file)
             else:
-                yield from (
-                    _of(d.value, json.dumps(d.value), file) for d in reader.documents(text, file)
-                )
+                for document in reader.documents(text, file):
+                    yield _of(document.value, json.dumps(document.value), file)

@@ -21,6 +21,7 @@ from planner.yamlio.writer import as_text
 
 #: A bundle's manifests, or its icon. Without them a document parses in a fraction of the time.
 _ENCODED = re.compile(rb"""(data["']?: *["']?)[A-Za-z0-9+/=]{200,}""")
+_CRD = re.compile(rb"""kind["']?: *["']?CustomResourceDefinition""")
 
 
 def catalog_at(path: Path, workspace: Workspace) -> "Catalog":
@@ -126,11 +127,8 @@ class Package:
         if self.has(written):
             return Entry(written, self.version_of(written))
         named = {self.version_of(name): name for name in self._bundles}
-        version = versions.choose(
-            version_in(written) if written.startswith(self.name) else written,
-            list(named),
-            self._where,
-        )
+        wanted = version_in(written) if written.startswith(self.name) else written
+        version = versions.choose(wanted, list(named), self._where)
         return Entry(named[version], version)
 
     def fetch(self, version: str, work_tree: bool = False) -> Fetched:
@@ -148,9 +146,7 @@ class Package:
         except ValueError:
             raise PlannerError(f"{self._where}: an object of {bundle} is not in base64") from None
         # Catalogs for old consoles keep the ClusterServiceVersion alone, beside the image.
-        has_crds = any(
-            re.search(rb"""kind["']?: *["']?CustomResourceDefinition""", data) for data in objects
-        )
+        has_crds = any(map(_CRD.search, objects))
         lacks_crds = self.properties(bundle, "olm.gvk") and len(objects) == 1 and not has_crds
         if objects and not (lacks_crds and body.get("image")):
             for number, data in enumerate(objects):

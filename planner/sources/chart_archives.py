@@ -34,23 +34,20 @@ def extracted(archive: Path, workspace: Workspace, what: str) -> Path:
     """The plain files of a tar archive, compressed or not."""
 
     def extract() -> Path:
-        folder, total = workspace.folder(), 0
+        folder, name, total = workspace.folder(), files.shown(archive), 0
+        a_member = f"{archive.name}: the member"
         try:
             with tarfile.open(archive) as packed:
                 for member in packed:
                     if (total := total + member.size + 512) > limits.INPUT_BYTES:
-                        raise PlannerError(
-                            f"{files.shown(archive)}: unpacks to more than the limit"
-                        )
+                        raise PlannerError(f"{name}: unpacks to more than the limit")
                     if member.isfile() and (content := packed.extractfile(member)):
-                        path = files.inside(
-                            folder, folder, member.name, f"{archive.name}: the member"
-                        )
+                        path = files.inside(folder, folder, member.name, a_member)
                         path.parent.mkdir(parents=True, exist_ok=True)
                         path.write_bytes(content.read())
         except (OSError, EOFError, tarfile.TarError, zlib.error) as error:
             cause = str(error).splitlines()[0]
-            raise PlannerError(f"{files.shown(archive)}: not {what}: {cause}") from None
+            raise PlannerError(f"{name}: not {what}: {cause}") from None
         return folder
 
     return workspace.once(("unpack", archive), extract)

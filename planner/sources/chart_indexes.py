@@ -7,14 +7,6 @@ import re
 from collections.abc import Iterator
 
 import yaml
-from yaml.events import (
-    AliasEvent,
-    CollectionEndEvent,
-    CollectionStartEvent,
-    Event,
-    MappingStartEvent,
-    ScalarEvent,
-)
 
 from planner.common import versions
 from planner.yamlio.fields import mappings, string, strings
@@ -26,9 +18,8 @@ def digest(index: str, chart: str, version: str) -> str:
         entries = mappings(yaml.load(index, yaml.CBaseLoader), "entries", chart)
     except yaml.YAMLError:
         return ""
-    entries = [
-        e for e in entries if versions.parse(string(e, "version")) == versions.parse(version)
-    ]
+    wanted = versions.parse(version)
+    entries = [entry for entry in entries if versions.parse(string(entry, "version")) == wanted]
     entry = min(entries, key=lambda e: string(e, "version") != version, default={})
     found = string(entry, "digest").removeprefix("sha256:")
     is_in_registry = any(url.startswith("oci://") for url in strings(entry, "urls"))
@@ -45,15 +36,15 @@ def by_chart(text: str) -> dict[str, str]:
     return {name: f"{head}{text[span].rstrip()}\n{tail}" for name, span in spans.items()}
 
 
-def _spans(events: Iterator[Event]) -> tuple[dict[str, slice], int, int]:
+def _spans(events: Iterator[yaml.Event]) -> tuple[dict[str, slice], int, int]:
     """Where each chart stands below `entries`, and where they all start and end."""
-    next(event for event in events if isinstance(event, MappingStartEvent))
+    next(event for event in events if isinstance(event, yaml.MappingStartEvent))
     while getattr(next(events), "value", None) != "entries":
         _skip_value(events)
-    if not isinstance(next(events), MappingStartEvent):
+    if not isinstance(next(events), yaml.MappingStartEvent):
         return {}, 0, 0
     spans, starts = {}, []
-    while isinstance(key := next(events), ScalarEvent):
+    while isinstance(key := next(events), yaml.ScalarEvent):
         starts.append(_start(key))
         end, has_alias = _skip_value(events)
         if not has_alias:
@@ -61,22 +52,22 @@ def _spans(events: Iterator[Event]) -> tuple[dict[str, slice], int, int]:
     return spans, min(starts, default=0), _start(key)
 
 
-def _skip_value(events: Iterator[Event]) -> tuple[int, bool]:
+def _skip_value(events: Iterator[yaml.Event]) -> tuple[int, bool]:
     """Returns where it ends, and whether it has an alias."""
     depth, has_alias = 0, False
     while True:
         event = next(events)
-        if isinstance(event, CollectionStartEvent):
+        if isinstance(event, yaml.CollectionStartEvent):
             depth += 1
-        elif isinstance(event, CollectionEndEvent):
+        elif isinstance(event, yaml.CollectionEndEvent):
             depth -= 1
-        elif isinstance(event, AliasEvent):
+        elif isinstance(event, yaml.AliasEvent):
             has_alias = True
         if depth <= 0:
             assert event.end_mark is not None
             return event.end_mark.index, has_alias
 
 
-def _start(event: Event) -> int:
+def _start(event: yaml.Event) -> int:
     assert event.start_mark is not None
     return event.start_mark.index

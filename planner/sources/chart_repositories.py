@@ -19,7 +19,6 @@ from planner.system import files, process
 from planner.system.signals import TimedOut
 from planner.system.workspace import Workspace
 from planner.yamlio.fields import Body, string
-from planner.yamlio.writer import as_yaml
 
 _ALIAS = "source"
 _INDEX = f"{_ALIAS}-index.yaml"
@@ -139,7 +138,7 @@ class _HelmRepository(_ChartSource):
         known = known_repositories(self._workspace)
         own = next((e for e in known if string(e, "url").rstrip("/") == self._url), {})
         settings = {"repositories": [{**own, "name": _ALIAS, "url": self._url}]}
-        (folder / "repositories.yaml").write_text(as_yaml(settings), encoding="utf-8")
+        files.write_yaml(folder / "repositories.yaml", settings)
         said = self._helm("repo", "update", *_flags(folder, folder))
         if not (folder / _INDEX).exists():
             raise PlannerError(f"{public(self._url)}: {public(' '.join(said.split()))}")

@@ -27,9 +27,8 @@ def download(url: str, workspace: Workspace) -> bytes:
 
 
 def bounded(url: str, request: Callable[[], T], workspace: Workspace) -> T:
-    return workspace.asking(
-        url, lambda: signals.within(limits.PROGRAM_SECONDS, public(url), request)
-    )
+    in_time = partial(signals.within, limits.PROGRAM_SECONDS, public(url), request)
+    return workspace.asking(url, in_time)
 
 
 def _download(url: str) -> bytes:
@@ -58,9 +57,8 @@ def _release_file(url: str, pinned: bool, workspace: Workspace) -> Path:
         found = list(manifests.in_file(reader.checked_text(data, public(url)), public(url)))
         if not found:
             raise PlannerError(f"{public(url)}: holds no Kubernetes objects")
-        return pinned and not any(
-            secrets.is_secret(d.value) and secrets.values_of(d.value) for d in found
-        )
+        bodies = (document.value for document in found)
+        return pinned and not any(map(secrets.values_of, filter(secrets.is_secret, bodies)))
 
     return workspace.cached(("file", url), fill) / "release.yaml"
 

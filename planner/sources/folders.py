@@ -31,16 +31,14 @@ def at_path(written: str) -> Fetched:
     path = Path(written)
     if not path.exists():
         raise PlannerError(f"{written}: no such file or folder")
-    return Fetched(
-        home_of(path), path.resolve() if path.is_dir() else path, written, stands_in=True
-    )
+    found = path.resolve() if path.is_dir() else path
+    return Fetched(home_of(path), found, written, stands_in=True)
 
 
 def home_of(path: Path) -> Tree:
     checkout = Checkout.around(path)
-    return Tree(
-        checkout.root if checkout else Path(path.resolve().anchor), editable=True, trusted=True
-    )
+    root = checkout.root if checkout else Path(path.resolve().anchor)
+    return Tree(root, editable=True, trusted=True)
 
 
 def _filled_in(pattern: str) -> dict[str, Path]:

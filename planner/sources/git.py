@@ -71,14 +71,11 @@ def branch_points(repository: Path, base: str, head: str) -> tuple[str, str]:
         commit_of(repository, name) or commit_of(repository, f"origin/{name}")
         for name in (base, head)
     )
+    hint = "In CI, fetch the whole history"
     if not tip or not last:
-        raise PlannerError(
-            f"{head if tip else base} is not a commit here. In CI, fetch the whole history"
-        )
+        raise PlannerError(f"{head if tip else base} is not a commit here. {hint}")
     if not (start := ask(repository, "merge-base", tip, last)):
-        raise PlannerError(
-            f"{base} and {head} have no common commit here. In CI, fetch the whole history"
-        )
+        raise PlannerError(f"{base} and {head} have no common commit here. {hint}")
     return start, last
 
 
@@ -97,10 +94,8 @@ def remote_refs(url: str, workspace: Workspace) -> dict[str, str]:
 
     def listed() -> dict[str, str]:
         progress.say(f"Listing {public(url)}")
-        lines = os.fsdecode(
-            _checked(_remote(url, workspace, workspace.folder(), "ls-remote", "--", url))
-        )
-        refs = (line.split("\t") for line in lines.splitlines())
+        done = _remote(url, workspace, workspace.folder(), "ls-remote", "--", url)
+        refs = (line.split("\t") for line in os.fsdecode(_checked(done)).splitlines())
         return {name.removesuffix("^{}"): commit for commit, name in refs}
 
     return workspace.once(("refs", not_an_option(url, "the repository")), listed)

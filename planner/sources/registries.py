@@ -102,9 +102,8 @@ class Repository:
     def blob(self, digest: str) -> bytes:
         if not _DIGEST.fullmatch(digest):
             raise PlannerError(f"{self._shown}: {digest[:80]!r} is not a digest")
-        return self._ask(
-            "read a layer", lambda c: _checked(self._get(c, f"blobs/{digest}"), digest)
-        )
+        path = f"blobs/{digest}"
+        return self._ask("read a layer", lambda client: _checked(self._get(client, path), digest))
 
     def _container(self) -> Any:
         container = oras.container.Container("host.invalid/name")
@@ -137,9 +136,8 @@ class Repository:
         client.auth.session, client.auth.prefix = client.session, client.prefix
         client.auth._tls_verify = True
         names = [self._host, f"https://{self._host}", *([_HUB_LOGIN] * (self._host in _HUB))]
-        client.auth.take_from(
-            self._workspace.once("logins", partial(_logins, self._workspace)), names
-        )
+        logins = self._workspace.once("logins", partial(_logins, self._workspace))
+        client.auth.take_from(logins, names)
         return client
 
 

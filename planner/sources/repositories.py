@@ -23,9 +23,8 @@ class Checkout:
     @classmethod
     def around(cls, path: Path) -> "Checkout | None":
         here = path.resolve()
-        found = next(
-            (folder for folder in (here, *here.parents) if (folder / ".git").exists()), None
-        )
+        roots = (folder for folder in (here, *here.parents) if (folder / ".git").exists())
+        found = next(roots, None)
         return cls(found) if found and shutil.which("git") else None
 
     @cached_property
@@ -34,16 +33,13 @@ class Checkout:
         # Where Git distrusts a checkout, `git config` passes over it in silence. This says why.
         git.output(self.root, "rev-parse", "--git-dir")
         lines = git.ask(self.root, "config", "--get-regexp", r"^remote\..*\.url$").splitlines()
-        return [
-            line.partition(" ")[2]
-            for line in sorted(lines, key=lambda line: ".origin." not in line)
-        ]
+        lines.sort(key=lambda line: ".origin." not in line)
+        return [line.partition(" ")[2] for line in lines]
 
     @cached_property
     def default_branch(self) -> str:
-        return git.ask(
-            self.root, "symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD"
-        ).removeprefix("origin/")
+        head = git.ask(self.root, "symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
+        return head.removeprefix("origin/")
 
     @cached_property
     def branch(self) -> str:
@@ -95,15 +91,13 @@ class Repositories:
         """The files that a source reads if it follows the checkout."""
         assert self.checkout is not None
         tree = self.side or self.checkout.work_tree
-        return replace(
-            tree, urls=frozenset(self.checkout.spellings), branches=self._followed_branches
-        )
+        urls = frozenset(self.checkout.spellings)
+        return replace(tree, urls=urls, branches=self._followed_branches)
 
     def follows_checkout(self, url: str, revision: str) -> bool:
         """Whether a source reads whatever is committed here, not a pinned revision."""
-        return (
-            self.is_local(url) and revision.removeprefix("refs/heads/") in self._followed_branches
-        )
+        branch = revision.removeprefix("refs/heads/")
+        return self.is_local(url) and branch in self._followed_branches
 
     def is_local(self, url: str) -> bool:
         return bool(self.checkout and self.checkout.is_remote(url))
@@ -114,20 +108,18 @@ class Repositories:
         """The files, and the revision's resolved name. `committed` rules the work tree out."""
         if self.checkout and self.follows_checkout(url, revision) and not committed:
             return self.own_tree, revision or "HEAD"
-        name = self._resolved(
-            url, git.not_an_option(revision or "HEAD", "the revision"), tag_prefix
-        )
+        wanted = git.not_an_option(revision or "HEAD", "the revision")
+        name = self._resolved(url, wanted, tag_prefix)
         if commit := self._local_commit(url, name):
             return self.at_commit(commit), name
-        if self.checkout and git.same_repository(url) == git.same_repository(
-            str(self.checkout.root)
-        ):
+        spelling = git.same_repository(url)
+        if self.checkout and spelling == git.same_repository(str(self.checkout.root)):
             raise versions.no_such(name, self.tags(url), url)
         allowed = git.allowed(url, self.trusted)
         if not (commit := git.remote_commit(allowed, name, self.workspace)):
             raise versions.no_such(name, self.tags(url), git.public(url))
-        holder = git.fetched(allowed, commit, self.workspace)
-        return self._export(holder, git.commit_of(holder, commit), allowed), name
+        repository = git.fetched(allowed, commit, self.workspace)
+        return self._export(repository, git.commit_of(repository, commit), allowed), name
 
     def at_commit(self, commit: str) -> Tree:
         """Of this checkout."""
@@ -143,8 +135,7 @@ class Repositories:
         """A range is the highest tag in it, if there is one. Anything else is a name as it is."""
         if not versions.is_range(revision):
             return prefix + revision if versions.parse(revision) else revision
-        tags = (tag.removeprefix(prefix) for tag in self.tags(url) if tag.startswith(prefix))
-        found = versions.highest(revision, tags)
+        found = versions.highest(revision, _after_prefix(self.tags(url), prefix))
         return prefix + found if found else revision
 
     def _local_commit(self, url: str, name: str) -> str:
@@ -163,6 +154,10 @@ class Repositories:
             return git.ask(self.checkout.root, "tag", "--list").split()
         refs = git.remote_refs(git.allowed(url, self.trusted), self.workspace)
         return [name.removeprefix("refs/tags/") for name in refs if name.startswith("refs/tags/")]
+
+
+def _after_prefix(tags: list[str], prefix: str) -> list[str]:
+    return [tag.removeprefix(prefix) for tag in tags if tag.startswith(prefix)]
 
 
 def root_of(repositories: Repositories) -> Path:
@@ -184,10 +179,7 @@ class GitFolder:
     is_lenient: bool = False
 
     def versions(self) -> list[str]:
-        tags = self.repositories.tags(self.url)
-        return [
-            tag.removeprefix(self.tag_prefix) for tag in tags if tag.startswith(self.tag_prefix)
-        ]
+        return _after_prefix(self.repositories.tags(self.url), self.tag_prefix)
 
     def fetch(self, version: str, work_tree: bool = False) -> Fetched:
         repositories, prefix = self.repositories, self.tag_prefix

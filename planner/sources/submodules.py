@@ -24,12 +24,11 @@ def declared(root: Path, parent_url: str) -> dict[str, Submodule]:
     words = ("config", "--no-includes", f"--file={file}", "--null", "--get-regexp", r"^submodule\.")
     entries = dict(line.partition("\n")[::2] for line in git.ask(root, *words).split("\0"))
     names = (m[1] for key in entries if (m := re.fullmatch(r"submodule\.(.*)\.path", key)))
-    return {
-        posixpath.normpath(entries[f"submodule.{name}.path"]): Submodule(
-            name, _absolute(entries.get(f"submodule.{name}.url", ""), parent_url)
-        )
-        for name in names
-    }
+    found = {}
+    for name in names:
+        url = _absolute(entries.get(f"submodule.{name}.url", ""), parent_url)
+        found[posixpath.normpath(entries[f"submodule.{name}.path"])] = Submodule(name, url)
+    return found
 
 
 def _absolute(url: str, parent: str) -> str:

@@ -44,15 +44,17 @@ def overlaid(own: Tree, edits: Mapping[Path, bytes | None], workspace: Workspace
     """`own` is a work tree, or the whole disk."""
     laid = OverlaidFiles(own.root, edits, workspace)
     names = laid.names()
-    for folder in {
-        name.rpartition("/")[0] for name in names if name.endswith(files.MANIFEST_SUFFIXES)
-    }:
+    for folder in _folders_of_manifests(names):
         (laid.root / folder).mkdir(parents=True, exist_ok=True)
     links = tuple(laid.make_links())
     laid.take(laid.root / name for name in names if f"/{name}".endswith(_WRITTEN_AT_ONCE))
     commit = git.commit_of(own.root, "HEAD") if (own.root / ".git").exists() else ""
     absent = tuple((laid.mirrored(path), why) for path, why in own.absent)
     return Tree(laid.root, False, True, None, links, commit, absent, overlaid=laid)
+
+
+def _folders_of_manifests(names: list[str]) -> set[str]:
+    return {name.rpartition("/")[0] for name in names if name.endswith(files.MANIFEST_SUFFIXES)}
 
 
 class _Export:
@@ -66,9 +68,7 @@ class _Export:
         stored = self._stored
         self._add(repository, commit, "", origin, 0)
         names = [*stored.files, *self._links]
-        manifests = (name for name in names if name.endswith(files.MANIFEST_SUFFIXES))
-        stored.make_folders(name.rpartition("/")[0] for name in manifests)
-        stored.make_folders(stored.submodules)
+        stored.make_folders([*_folders_of_manifests(names), *stored.submodules])
         self._make_links()
         stored.take(self._root / name for name in names if f"/{name}".endswith(_WRITTEN_AT_ONCE))
         links = tuple(self._root / name for name in stored.links)
@@ -121,9 +121,9 @@ class _Export:
                 if name not in known or depth >= _DEEPEST:
                     raise PlannerError("it is not in .gitmodules, or is nested too deep")
                 own = known[name]
-                holder = submodules.repository_with(
+                clone = submodules.repository_with(
                     own, commit, repository, origin.is_trusted, self._workspace
                 )
-                self._add(holder, commit, f"{top}{name}/", origin._replace(url=own.url), depth + 1)
+                self._add(clone, commit, f"{top}{name}/", origin._replace(url=own.url), depth + 1)
             except PlannerError as error:
                 self._absent[self._root / top / name] = str(error)

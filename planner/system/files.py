@@ -12,6 +12,7 @@ from planner.common import limits
 from planner.common.errors import PlannerError
 from planner.yamlio import reader
 from planner.yamlio.fields import Json
+from planner.yamlio.writer import as_yaml
 
 STDIN = "<stdin>"
 MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
@@ -52,12 +53,15 @@ def read_yaml(path: Path, name: str = "") -> Json:
     return reader.single(read_text(path, name), name or shown(path))
 
 
+def write_yaml(path: Path, value: Json) -> None:
+    path.write_text(as_yaml(value), encoding="utf-8")
+
+
 def inside(root: Path, base: Path, relative: str, what: str) -> Path:
     """The path, with links followed, provided that it stays below `root`."""
+    written = root / relative.lstrip("/") if relative.startswith("/") else base / relative
     try:
-        path = (
-            root / relative.lstrip("/") if relative.startswith("/") else base / relative
-        ).resolve()
+        path = written.resolve()
     except (OSError, RuntimeError, ValueError):
         raise PlannerError(f"{what} {relative!r} is not a usable path") from None
     if not path.is_relative_to(root.resolve()):
