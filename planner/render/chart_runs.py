@@ -6,7 +6,7 @@ from pathlib import Path
 
 from planner.argocd.destination import Destination
 from planner.render.helm import values_schema
-from planner.render.helm.template import HelmRun
+from planner.render.helm.template import HelmRun, cluster_flags
 from planner.render.helm.values import ValuesFile
 from planner.render.kustomize import kustomization
 from planner.render.rendered import RenderedSource
@@ -51,27 +51,23 @@ def _umbrella(run: HelmRun, at: ResolvedSource, workspace: Workspace, read: Read
 
     def without_them() -> Path:
         copy = files.copy_folder(run.chart, workspace.folder() / "chart")
-        (copy / path.name).write_text(
-            as_yaml({key: v for key, v in first.items() if key not in names}), encoding="utf-8"
-        )
+        files.write_yaml(copy / path.name, {key: v for key, v in first.items() if key not in names})
         return copy
 
     own = own._replace(text=as_yaml({key: v for key, v in values.items() if key in names}))
-    return replace(
-        run, chart=workspace.once(("umbrella", run.chart), without_them), layers=(own, *run.layers)
-    )
+    chart = workspace.once(("umbrella", run.chart), without_them)
+    return replace(run, chart=chart, layers=(own, *run.layers))
 
 
 def _inflated(
     at: ResolvedSource, to: Destination, workspace: Workspace, read: Read
 ) -> Iterator[HelmRun]:
-    for folder in kustomization.inputs(at.path, at.tree, mapping(at.source, "kustomize")).inflating:
+    for folder in at.kustomize_inputs().inflating:
         for index, entry in enumerate(mappings(kustomization.read(folder), "helmCharts")):
             name, url = string(entry, "name"), string(entry, "repo")
             written = [string(entry, "valuesFile"), *strings(entry, "additionalValuesFiles")]
-            layers = [
-                _file(folder / file, at, read) for file in written if (folder / file).is_file()
-            ]
+            paths = (folder / file for file in written)
+            layers = [_file(path, at, read) for path in paths if path.is_file()]
             if mapping(entry, "valuesInline") and (path := kustomization.file_in(folder)):
                 whole, below = _file(path, at, read), ("helmCharts", index, "valuesInline")
                 inline = mapping(reader.single(whole.text, whole.name), *below)
@@ -80,19 +76,12 @@ def _inflated(
             if url and not chart_archives.is_chart(folder / "charts" / name):
                 version = at.pins.get(name) or as_text(entry.get("version"))
                 chart = chart_source(url, name, workspace).fetch(version).path
-                flags: tuple[str, ...] = (
-                    f"--kube-version={to.kube_version}",
-                    *(f"--api-versions={api}" for api in to.api_versions),
-                )
+                flags = cluster_flags(to.kube_version, to.api_versions)
                 if values_schema.reaches_outside(chart, workspace):
                     flags += ("--skip-schema-validation",)
-                release, namespace = (
-                    string(entry, "releaseName") or "release-name",
-                    string(entry, "namespace"),
-                )
-                yield HelmRun(
-                    chart, release, namespace or to.namespace, flags, tuple(layers), (), True
-                )
+                release = string(entry, "releaseName") or "release-name"
+                namespace = string(entry, "namespace") or to.namespace
+                yield HelmRun(chart, release, namespace, flags, tuple(layers), is_published=True)
 
 
 def _file(path: Path, at: ResolvedSource, read: Read) -> ValuesFile:

@@ -26,9 +26,8 @@ _KUSTOMIZE = "kustomize.config.k8s.io/"
 def folder_files(folder: Path, options: Body) -> list[Path]:
     """The files that a directory source reads, in Argo CD's order."""
     include, exclude = (string(options, key) for key in ("include", "exclude"))
-    suffixes = (
-        "" if options.get("disableExtensionFilter") else (*files.MANIFEST_SUFFIXES, jsonnet.SUFFIX)
-    )
+    known = (*files.MANIFEST_SUFFIXES, jsonnet.SUFFIX)
+    suffixes = "" if options.get("disableExtensionFilter") else known
     found = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if options.get("recurse") and name != ".git"]

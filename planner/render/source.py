@@ -55,6 +55,9 @@ class ResolvedSource:
         commit = git.commit_of(self.tree.root, "HEAD") if is_checkout else self.tree.commit
         return replace(to, revision=commit or self.revision)
 
+    def kustomize_inputs(self) -> kustomization.Inputs:
+        return kustomization.inputs(self.path, self.tree, mapping(self.source, "kustomize"))
+
 
 def located(source: Body, found: Fetched, place: Place | None = None) -> ResolvedSource:
     """For files that stand in, only the source's options for their type of folder are used."""
@@ -75,9 +78,8 @@ def with_overrides(at: ResolvedSource, application: str) -> ResolvedSource:
         at.tree.take(at.path / name)
         if (at.path / name).is_file():
             given = mapping(files.read_yaml(at.path / name, f"{at.label}/{name}"))
-            source = merge_patch(
-                source, {k: v for k, v in given.items() if k not in _FIXED_IN_SOURCE}
-            )
+            allowed = {key: value for key, value in given.items() if key not in _FIXED_IN_SOURCE}
+            source = merge_patch(source, allowed)
     return replace(at, source=source)
 
 
@@ -129,7 +131,7 @@ def all_pinnable_charts(at: ResolvedSource) -> dict[str, Body]:
     """With those of a kustomization's bases."""
     if not kustomization.file_in(at.path):
         return pinnable_charts(at)
-    folders = kustomization.inputs(at.path, at.tree, mapping(at.source, "kustomize")).inflating
+    folders = at.kustomize_inputs().inflating
     return {name: chart for folder in folders for name, chart in _remote_charts(folder).items()}
 
 
@@ -139,11 +141,8 @@ def _remote_charts(folder: Path) -> dict[str, Body]:
         entries = [{**entry, "repository": entry.get("repo")} for entry in listed]
     else:
         entries = charts.dependencies(folder)
-    return {
-        string(e, "name"): e
-        for e in entries
-        if not (string(e, "repository") or "file:").startswith("file:")
-    }
+    fetched = (entry for entry in entries if string(entry, "repository"))
+    return {string(e, "name"): e for e in fetched if not e["repository"].startswith("file:")}
 
 
 @dataclass(frozen=True)

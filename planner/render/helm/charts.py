@@ -15,16 +15,18 @@ from planner.sources.helm_settings import known_repositories
 from planner.sources.source import Source, Tree
 from planner.system import files
 from planner.system.workspace import Workspace, side_by_side
-from planner.yamlio.fields import Body, FieldPath, get, mapping, mappings, overlay, string
-from planner.yamlio.writer import as_yaml
+from planner.yamlio.fields import Body, FieldPath, mapping, mappings, overlay, string
 
 _DEEPEST = 10
 
 
 def dependencies(folder: Path) -> list[Body]:
-    return mappings(metadata(folder), "dependencies") or mappings(
-        metadata(folder, "requirements.yaml"), "dependencies"
-    )
+    own = mappings(metadata(folder), "dependencies")
+    return own or mappings(metadata(folder, "requirements.yaml"), "dependencies")
+
+
+def templates(folder: Path) -> list[Path]:
+    return [path for path in folder.glob("templates/**/*") if path.is_file()]
 
 
 def with_dependencies(
@@ -40,11 +42,8 @@ def with_dependencies(
     ]
     vendored = _vendored(folder, workspace) if wanted else {}
     present = {string(metadata(chart), "name") for chart in vendored.values()}
-    missing = [
-        d
-        for d in wanted
-        if d.get("repository") and (d.get("name") not in present or d.get("name") in pins)
-    ]
+    usable = present - pins.keys()
+    missing = [d for d in wanted if d.get("repository") and d.get("name") not in usable]
     if not missing:
         return folder
 
@@ -59,9 +58,7 @@ def with_dependencies(
         for number, chart in enumerate(dict.fromkeys(fetched)):
             files.copy_folder(chart, copy / "charts" / f"dependency-{number}")
         if pins:
-            (copy / "Chart.yaml").write_text(
-                as_yaml({**metadata(folder), "dependencies": wanted}), encoding="utf-8"
-            )
+            files.write_yaml(copy / "Chart.yaml", {**metadata(folder), "dependencies": wanted})
             (copy / "requirements.yaml").unlink(missing_ok=True)
         return copy
 
@@ -89,9 +86,7 @@ def has_stale_lock(folder: Path, workspace: Workspace) -> bool:
 def _vendored(folder: Path, workspace: Workspace) -> dict[Path, Path]:
     """Each entry of charts/, and its folder."""
     entries = sorted((folder / "charts").glob("*"))
-    found = {
-        entry: unpack(entry, workspace) if entry.suffix == ".tgz" else entry for entry in entries
-    }
+    found = {path: unpack(path, workspace) if path.suffix == ".tgz" else path for path in entries}
     return {entry: chart for entry, chart in found.items() if is_chart(chart)}
 
 
@@ -118,10 +113,8 @@ def own_defaults(folder: Path) -> Body:
 def dependency_repository(dependency: Body, workspace: Workspace) -> Source:
     url = string(dependency, "repository")
     if alias := re.fullmatch("(?:@|alias:)(.*)", url):
-        url = next(
-            (string(e, "url") for e in known_repositories(workspace) if e.get("name") == alias[1]),
-            url,
-        )
+        named = (entry for entry in known_repositories(workspace) if entry.get("name") == alias[1])
+        url = next((string(entry, "url") for entry in named), url)
     return chart_source(url, string(dependency, "name"), workspace)
 
 
@@ -132,12 +125,8 @@ def _fetch(dependency: Body, folder: Path, tree: Tree, workspace: Workspace, dep
         if not is_chart(local):
             raise PlannerError(f"{folder.name}: the dependency {url} is not a chart")
         return with_dependencies(local, tree, {}, workspace, depth + 1)
-    lock = lock_files.lock_of(folder)
-    locked = [
-        str(get(d, "version"))
-        for d in mappings(lock, "dependencies")
-        if d.get("name") == dependency.get("name")
-    ]
+    entries = mappings(lock_files.lock_of(folder), "dependencies")
+    locked = [str(d.get("version")) for d in entries if d.get("name") == dependency.get("name")]
     version = next((version for version in locked if versions.satisfies(version, wanted)), wanted)
     return dependency_repository(dependency, workspace).fetch(version).path
 

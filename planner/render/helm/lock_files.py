@@ -10,16 +10,7 @@ from planner.yamlio.fields import Body, mappings, string
 from planner.yamlio.writer import as_text
 
 #: In the order in which Helm writes them into what it hashes. The first and third always.
-_FIELDS = (
-    "name",
-    "version",
-    "repository",
-    "condition",
-    "tags",
-    "enabled",
-    "import-values",
-    "alias",
-)
+_FIELDS = "name version repository condition tags enabled import-values alias".split()
 _ESCAPED = str.maketrans({sign: f"\\u{ord(sign):04x}" for sign in "<>&"})
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from planner.argocd.destination import Destination
 from planner.common.errors import PlannerError
-from planner.render.helm.template import HelmRun
+from planner.render.helm.template import HelmRun, cluster_flags
 from planner.render.helm.values import Parameter, ValuesFile
 from planner.render.source import ResolvedSource
 from planner.sources.git import public
@@ -39,14 +39,10 @@ class SourceOptions:
             "--skip-schema-validation": options.get("skipSchemaValidation"),
         }
         kube = re.search(r"[0-9]+(\.[0-9]+){1,2}", as_text(options.get("kubeVersion")))
-        flags = (
-            f"--kube-version={kube[0] if kube else to.kube_version}",
-            *(
-                f"--api-versions={api}"
-                for api in strings(options, "apiVersions") or to.api_versions
-            ),
-            *(flag for flag, wanted in switches.items() if wanted),
-        )
+        apis = strings(options, "apiVersions") or to.api_versions
+        flags = cluster_flags(kube[0] if kube else to.kube_version, apis)
+        flags += tuple(flag for flag, wanted in switches.items() if wanted)
+        is_in_registry = string(self.at.source, "repoURL").startswith("oci://")
         return HelmRun(
             chart,
             string(options, "releaseName") or to.application,
@@ -54,8 +50,7 @@ class SourceOptions:
             flags,
             (*self._values_files(), *self._inline_values()),
             tuple({parameter[:2]: parameter for parameter in self._parameters()}.values()),
-            bool(self.at.source.get("chart"))
-            or string(self.at.source, "repoURL").startswith("oci://"),
+            is_published=bool(self.at.source.get("chart")) or is_in_registry,
         )
 
     def _below(self, *steps: str | int) -> Place | None:
@@ -110,9 +105,8 @@ class SourceOptions:
             text = reader.checked_text(download(place, self.workspace), public(place))
             return ValuesFile.of_file(public(place), text)
         name = tree.name_of(place)
-        return ValuesFile.of_file(
-            name, files.read_text(place, name), place if tree.editable else None
-        )
+        text = files.read_text(place, name)
+        return ValuesFile.of_file(name, text, place if tree.editable else None)
 
     def _inline_values(self) -> Iterator[ValuesFile]:
         """`valuesObject` replaces `values` whole."""
@@ -131,10 +125,8 @@ class SourceOptions:
                 value = re.sub(r"(?<!\\),", r"\\,", value)
             yield Parameter(flag, string(entry, "name"), value, self._below("parameters", index))
         for index, entry in enumerate(mappings(self._options, "fileParameters")):
-            name, (tree, base, relative) = (
-                string(entry, "name"),
-                self._resolve(string(entry, "path")),
-            )
+            name = string(entry, "name")
+            tree, base, relative = self._resolve(string(entry, "path"))
             path = files.inside(tree.root, base, relative, "the file parameter")
             tree.take(path)
             # A comma or `=` would start another assignment, whose file Helm would read unchecked.

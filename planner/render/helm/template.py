@@ -3,10 +3,10 @@
 import base64
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from functools import cached_property, partial
 from pathlib import Path
 
 from planner.argocd.objects import identify
@@ -14,20 +14,10 @@ from planner.common.errors import PlannerError
 from planner.common.text import decode
 from planner.render.helm import randomness
 from planner.render.helm.errors import without_frame, without_values
-from planner.render.helm.values import Parameter, ValuesFile
+from planner.render.helm.values import Parameter, ValuesFile, put_all
 from planner.system import files, process
 from planner.system.workspace import Workspace
-from planner.yamlio.fields import (
-    Body,
-    FieldPath,
-    Json,
-    has,
-    leaves,
-    mapping,
-    overlay,
-    put,
-    within,
-)
+from planner.yamlio.fields import Body, FieldPath, Json, has, leaves, mapping, overlay, within
 from planner.yamlio.places import Location
 from planner.yamlio.reader import Document
 from planner.yamlio.writer import as_yaml
@@ -88,6 +78,10 @@ class HelmRun:
         return setting[-1].locate(key) if setting else None
 
 
+def cluster_flags(kube_version: str, apis: Iterable[str]) -> tuple[str, ...]:
+    return f"--kube-version={kube_version}", *(f"--api-versions={api}" for api in apis)
+
+
 def output(run: HelmRun, workspace: Workspace, attempt: int = 0) -> str:
     """Identical inputs are rendered once. Another `attempt` is rendered anew, if it may differ."""
     if attempt and not _may_vary(run, workspace):
@@ -143,17 +137,15 @@ def public(message: str, run: HelmRun) -> str:
     given += ({str(path[0]): value} for path, value in _parameter_values(run))
     templates = (path for path in run.chart.rglob("templates/**/*") if path.is_file())
     fails = (line for path in templates for line in _FAILS.findall(decode(path.read_bytes())))
-    defaults = _defaults(run.chart)
-    return without_frame(
-        without_values(message, given, defaults, run.is_published, " ".join(fails))
-    )
+    said = without_values(message, given, _defaults(run.chart), run.is_published, " ".join(fails))
+    return without_frame(said)
 
 
 def all_values(run: HelmRun, workspace: Workspace) -> Body:
     """With the parameters, and with the nulls that take a default away."""
     if not run.parameters:
         return run.values
-    nulls = reduce(lambda values, p: put(values, p.path, None), run.parameters, run.values)
+    nulls = put_all(run.values, ((parameter.path, None) for parameter in run.parameters))
     return mapping(overlay(nulls, merged_values(run, workspace)))
 
 

@@ -1,13 +1,13 @@
 """The user's Helm values, in layers, each of which knows where it is written."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from planner.common.errors import PlannerError
 from planner.yamlio import reader
-from planner.yamlio.fields import Body, FieldPath, Json, get, has, leaves, overlay
+from planner.yamlio.fields import Body, FieldPath, Json, get, has, leaves, overlay, put
 from planner.yamlio.places import Location, Place
 from planner.yamlio.writer import as_text
 
@@ -74,9 +74,20 @@ def leaf_paths(values: Json, at: FieldPath = ()) -> Iterator[FieldPath]:
         yield at
 
 
+def prefixes(key: FieldPath) -> list[FieldPath]:
+    """The maps above a key, from the top, and the key itself."""
+    return [key[:size] for size in range(1, len(key) + 1)]
+
+
 def all_paths(values: Json) -> set[FieldPath]:
     """The path of each value, and of each map above one."""
-    return {leaf[:size] for leaf in leaf_paths(values) for size in range(1, len(leaf) + 1)}
+    return {path for leaf in leaf_paths(values) for path in prefixes(leaf)}
+
+
+def put_all(values: Body, settings: Iterable[tuple[FieldPath, Json]]) -> Body:
+    for key, value in settings:
+        values = put(values, key, value)
+    return values
 
 
 def differing(one: Body, other: Body) -> list[FieldPath]:

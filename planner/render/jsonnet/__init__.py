@@ -55,9 +55,8 @@ def evaluated(
     for (path, name), result in zip(names.items(), results, strict=False):
         if "error" in result:
             said = " ".join(result["error"].splitlines()[:2]).replace(f"{root}/", "")
-            raise PlannerError(
-                f"{name}: Jsonnet cannot evaluate it: {' '.join(said.split())[:300]}"
-            )
+            cause = " ".join(said.split())[:300]
+            raise PlannerError(f"{name}: Jsonnet cannot evaluate it: {cause}")
         made = json.loads(result["json"])
         kept = [item for item in made if item is not None] if isinstance(made, list) else made
         found[path] = manifests.rendered(json.dumps(kept, ensure_ascii=False), name)

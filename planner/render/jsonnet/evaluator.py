@@ -9,11 +9,8 @@ from pathlib import Path
 def _read(root: Path, search: list[str], base: str, name: str) -> tuple[str, bytes]:
     for folder in (base, *search):
         path = Path(folder, name).resolve()
-        if (
-            path.is_relative_to(root)
-            and path.is_file()
-            and ".git" not in path.parts[len(root.parts) :]
-        ):
+        is_inside = path.is_relative_to(root) and ".git" not in path.parts[len(root.parts) :]
+        if is_inside and path.is_file():
             return str(path), path.read_bytes()
     raise RuntimeError(f"the import {name!r} is not a file of the repository")
 

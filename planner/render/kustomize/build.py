@@ -15,23 +15,14 @@ from planner.model.not_checked import NotChecked
 from planner.render.helm import values_schema
 from planner.render.helm.errors import without_values
 from planner.render.kustomize.build_options import build_flags
-from planner.render.kustomize.kustomization import BASES, FILE_NAMES, Inputs, file_in, inputs, read
+from planner.render.kustomize.kustomization import BASES, Inputs, chart_home, file_in, read
 from planner.render.source import ResolvedSource
 from planner.sources import git
 from planner.sources.chart_repositories import chart_source
+from planner.sources.repositories import Repositories
 from planner.system import files, process
 from planner.system.workspace import Workspace
-from planner.yamlio.fields import (
-    Body,
-    Json,
-    leaves,
-    mapping,
-    mappings,
-    sequence,
-    string,
-    strings,
-)
-from planner.yamlio.writer import as_yaml
+from planner.yamlio.fields import Body, Json, leaves, mapping, mappings, sequence, string, strings
 
 #: Kustomize passes Helm no flag of ours, and does not quote a values file with a comma in its path.
 _HELM_WRAPPER = """#!/bin/sh
@@ -51,11 +42,11 @@ _OUTSIDE_ITS_FOLDER = (
 
 
 def build(
-    at: ResolvedSource, to: Destination, trusted: bool, workspace: Workspace
+    at: ResolvedSource, to: Destination, repositories: Repositories
 ) -> tuple[str, tuple[NotChecked, ...]]:
     """The output, and what was not checked. Edits and downloads are done in a copy."""
     folder, tree, options = at.path, at.tree, mapping(at.source, "kustomize")
-    used = inputs(folder, tree, options)
+    used, trusted, workspace = at.kustomize_inputs(), repositories.trusted, repositories.workspace
     tree.take(*used.paths)
     if used.hides_helm:  # What an inline plugin reads is not known.
         tree.take(tree.root)
@@ -80,18 +71,10 @@ def build(
         command += _helm_flags(options, to)
         if skips_schemas or "," in f"{folder}{tempfile.gettempdir()}":
             command.append(f"--helm-command={_helm_wrapper(skips_schemas, workspace)}")
-    protocols = {} if trusted else {"GIT_ALLOW_PROTOCOL": "http:https:ssh"}
-    done = process.run(
-        command,
-        cwd=folder,
-        env={
-            **to.variables(at.source),
-            **git.ENVIRONMENT,
-            **protocols,
-            "TMPDIR": str(workspace.folder()),
-        },
-        server=git.public(", ".join(used.remotes)),
-    )
+    env = {**to.variables(at.source), **git.ENVIRONMENT, "TMPDIR": str(workspace.folder())}
+    if not trusted:
+        env["GIT_ALLOW_PROTOCOL"] = "http:https:ssh"
+    done = process.run(command, cwd=folder, env=env, server=git.public(", ".join(used.remotes)))
     if done.returncode:
         # Kustomize may go on to quote a whole object.
         said = re.split(r"\{|map\[|apiVersion:", process.complaint(done))[0]
@@ -104,7 +87,7 @@ def build(
 
 def _given_values(used: Inputs) -> Iterator[Json]:
     """What the kustomizations put into Secrets and hand to Helm, which an error may quote."""
-    for folder in (path.parent for path in used.paths if path.name in FILE_NAMES):
+    for folder in (path.parent for path in used.paths if path.name in files.KUSTOMIZATIONS):
         body = read(folder)
         for generator in mappings(body, "secretGenerator"):
             for literal in strings(generator, "literals"):
@@ -142,10 +125,9 @@ def stage(used: Inputs, root: Path, workspace: Workspace) -> Path:
 
 def _helm_flags(options: Body, to: Destination) -> list[str]:
     version = string(options, "kubeVersion") or to.kube_version
-    apis = (
-        f"--helm-api-versions={api}" for api in strings(options, "apiVersions") or to.api_versions
-    )
-    return ["--enable-helm", f"--helm-kube-version={version}", *apis]
+    apis = strings(options, "apiVersions") or to.api_versions
+    api_flags = (f"--helm-api-versions={api}" for api in apis)
+    return ["--enable-helm", f"--helm-kube-version={version}", *api_flags]
 
 
 def _vet(used: Inputs) -> None:
@@ -167,7 +149,7 @@ def _fetch_charts(
     count.
     """
     body = read(folder)
-    home = folder / (string(body, "helmGlobals", "chartHome") or "charts")
+    home = folder / chart_home(body)
     entries = []
     for entry in mappings(body, "helmCharts"):
         for at, value in leaves({key: v for key, v in entry.items() if key != "valuesInline"}):
@@ -178,9 +160,8 @@ def _fetch_charts(
         if not place.resolve().is_relative_to(home.resolve()):
             raise PlannerError(f"the chart {name!r} leads outside the chart home")
         if entry.get("repo") and not place.exists():
-            shutil.copytree(
-                chart_source(string(entry, "repo"), name, workspace).fetch(version).path, place
-            )
+            chart = chart_source(string(entry, "repo"), name, workspace).fetch(version)
+            shutil.copytree(chart.path, place)
         entries.append({**entry, "version": version} if version else entry)
     settings = mapping(body, "helmGlobals")
     if not trusted:  # Helm would load plugins from it.
@@ -189,7 +170,7 @@ def _fetch_charts(
 
 
 def _write(folder: Path, body: Body) -> None:
-    (file_in(folder) or folder / FILE_NAMES[0]).write_text(as_yaml(body), encoding="utf-8")
+    files.write_yaml(file_in(folder) or folder / files.KUSTOMIZATIONS[0], body)
 
 
 def _edit(folder: Path, options: Body, source: Body, to: Destination) -> None:
@@ -208,41 +189,32 @@ def _edit(folder: Path, options: Body, source: Body, to: Destination) -> None:
         labelIncludeTemplates="--include-templates",
     )
     annotation_flags = flags(forceCommonAnnotations="--force")
+    expands_annotations = bool(options.get("commonAnnotationsEnvsubst"))
+    replicas = [f"{r.get('name')}={r.get('count')}" for r in mappings(options, "replicas")]
     edits = [
         (["set", "nameprefix"], [string(options, "namePrefix")]),
         (["set", "namesuffix"], [string(options, "nameSuffix")]),
         (["set", "image"], [to.expand(image, source) for image in strings(options, "images")]),
-        (
-            ["set", "replicas"],
-            [f"{r.get('name')}={r.get('count')}" for r in mappings(options, "replicas")],
-        ),
+        (["set", "replicas"], replicas),
         (["add", "label", *label_flags], pairs("commonLabels", True)),
-        (
-            ["add", "annotation", *annotation_flags],
-            pairs("commonAnnotations", bool(options.get("commonAnnotationsEnvsubst"))),
-        ),
+        (["add", "annotation", *annotation_flags], pairs("commonAnnotations", expands_annotations)),
         (["set", "namespace"], [string(options, "namespace")]),
     ]
     for verb, values in edits:
         if any(values):
             done = process.run(["kustomize", "edit", *verb, "--", *values], cwd=folder)
             if done.returncode:
-                raise PlannerError(
-                    f"kustomize edit {' '.join(verb)} failed: {process.complaint(done)}"
-                )
+                said = process.complaint(done)
+                raise PlannerError(f"kustomize edit {' '.join(verb)} failed: {said}")
     optional = options.get("ignoreMissingComponents")
     present = strings(read(folder), "components") if options.get("components") else []
-    added = {
-        "patches": sequence(options, "patches"),
-        "components": [
-            name
-            for name in dict.fromkeys(strings(options, "components"))
-            if name not in present and (not optional or (folder / name).exists())
-        ],
-    }
+    components = [
+        name
+        for name in dict.fromkeys(strings(options, "components"))
+        if name not in present and (not optional or (folder / name).exists())
+    ]
+    added = {"patches": sequence(options, "patches"), "components": components}
     if any(added.values()):
         body = read(folder)
-        _write(
-            folder,
-            {**body, **{key: sequence(body, key) + more for key, more in added.items() if more}},
-        )
+        longer = {key: sequence(body, key) + more for key, more in added.items() if more}
+        _write(folder, body | longer)

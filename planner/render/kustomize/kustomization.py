@@ -12,17 +12,12 @@ from planner.sources import git
 from planner.sources.source import Tree
 from planner.system import files
 from planner.yamlio import reader
-from planner.yamlio.fields import (
-    Body,
-    leaves,
-    mapping,
-    string,
-    strings,
-)
+from planner.yamlio.fields import Body, leaves, mapping, string, strings
 
 FILE_NAMES = files.KUSTOMIZATIONS
 BASES = ("resources", "bases", "components")
 _PLUGINS = ("generators", "transformers", "validators")
+_FIELD_SPECS = ("fieldSpecs", "fieldSpec", "labels")
 _PATH_KEYS = {
     *BASES,
     *_PLUGINS,
@@ -43,9 +38,12 @@ def read(folder: Path) -> Body:
     if path is None:
         raise PlannerError(f"{folder.name}: has no kustomization.yaml")
     name = f"{folder.name}/{path.name}"
-    return mapping(
-        reader.single(reader.quote_versions(files.read_text(path, name), "newTag"), name)
-    )
+    text = reader.quote_versions(files.read_text(path, name), "newTag")
+    return mapping(reader.single(text, name))
+
+
+def chart_home(body: Body) -> str:
+    return string(body, "helmGlobals", "chartHome") or "charts"
 
 
 @dataclass
@@ -78,7 +76,7 @@ def _visit(folder: Path, tree: Tree, found: Inputs) -> None:
     body = read(folder)
     if body.get("helmCharts"):
         found.inflating.append(folder)
-        body = {**body, "chartHome": string(body, "helmGlobals", "chartHome") or "charts"}
+        body = {**body, "chartHome": chart_home(body)}
     found.hides_helm |= "helmChartInflationGenerator" in body or any(
         strings(body, key) != _own(body, key) for key in _PLUGINS
     )
@@ -87,11 +85,8 @@ def _visit(folder: Path, tree: Tree, found: Inputs) -> None:
 
 def _own(body: Body, key: str) -> list[str]:
     """The plugin entries that are plain files; an inline one or a folder could be anything."""
-    return [
-        entry
-        for entry in strings(body, key)
-        if entry.endswith(files.MANIFEST_SUFFIXES) and "\n" not in entry
-    ]
+    lines = (entry for entry in strings(body, key) if "\n" not in entry)
+    return [entry for entry in lines if entry.endswith(files.MANIFEST_SUFFIXES)]
 
 
 def _named_paths(body: Body) -> Iterator[tuple[str, str]]:
@@ -99,11 +94,7 @@ def _named_paths(body: Body) -> Iterator[tuple[str, str]]:
     for at, value in leaves(body):
         key = next((step for step in reversed(at) if isinstance(step, str)), "")
         if key in _PATH_KEYS and isinstance(value, str) and "\n" not in value:
-            is_field = (key, value[:1]) == ("path", "/") and at[0] in (
-                "fieldSpecs",
-                "fieldSpec",
-                "labels",
-            )
+            is_field = key == "path" and value.startswith("/") and at[0] in _FIELD_SPECS
             if not is_field and "valuesInline" not in at:
                 yield key, value
 
@@ -118,9 +109,8 @@ def _follow(body: Body, folder: Path, tree: Tree, found: Inputs) -> None:
                 continue
             written = os.path.relpath(tree.root / own, folder)
             found.own_bases.setdefault(folder, {})[value] = written
-        path = files.inside(
-            tree.root, folder, os.path.relpath(folder / written, folder), "the kustomization's path"
-        )
+        relative = os.path.relpath(folder / written, folder)
+        path = files.inside(tree.root, folder, relative, "the kustomization's path")
         if key in (*BASES, *_PLUGINS) and file_in(path):
             _visit(path, tree, found)
         elif path not in found.paths:
@@ -128,7 +118,8 @@ def _follow(body: Body, folder: Path, tree: Tree, found: Inputs) -> None:
             for plugin in _plugin_settings(path, tree) if key in _PLUGINS else ():
                 found.hides_helm |= "Helm" in string(plugin, "kind")
                 _follow(plugin, folder, tree, found)
-        found.paths |= {link for link in [Path(os.path.normpath(folder / written))] if link != path}
+        if (link := Path(os.path.normpath(folder / written))) != path:
+            found.paths.add(link)
 
 
 def _own_path(url: str, tree: Tree) -> str | None:
@@ -138,10 +129,10 @@ def _own_path(url: str, tree: Tree) -> str | None:
     if given.get("ref", given.get("version", "")).removeprefix("refs/heads/") not in tree.branches:
         return None
     parts = address.split("/")
-    ends = (
-        n for n in range(1, len(parts) + 1) if git.same_repository("/".join(parts[:n])) in tree.urls
-    )
-    return next(("/".join(filter(None, parts[end:])) for end in ends), None)
+    for end in range(1, len(parts) + 1):
+        if git.same_repository("/".join(parts[:end])) in tree.urls:
+            return "/".join(filter(None, parts[end:]))
+    return None
 
 
 def _is_here(path: Path, tree: Tree) -> bool:

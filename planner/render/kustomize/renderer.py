@@ -10,17 +10,16 @@ from planner.render.kustomize import build, kustomization
 from planner.render.rendered import Refused, RenderedSource
 from planner.render.source import ResolvedSource
 from planner.sources.repositories import Repositories
-from planner.yamlio.fields import mapping
 
 
 def inputs(at: ResolvedSource) -> set[Path]:
-    used = kustomization.inputs(at.path, at.tree, mapping(at.source, "kustomize"))
+    used = at.kustomize_inputs()
     return used.paths | {at.path / ".argocd-source*" if kustomization.file_in(at.path) else at.path}
 
 
 def may_vary(at: ResolvedSource) -> bool:
     """Only Helm makes values up."""
-    used = kustomization.inputs(at.path, at.tree, mapping(at.source, "kustomize"))
+    used = at.kustomize_inputs()
     return bool(used.inflating or used.remotes)
 
 
@@ -29,14 +28,9 @@ def render(
 ) -> RenderedSource:
     progress.say(f"Rendering {at.label}")
     options = repr((at.source.get("kustomize"), at.pins, to.kube_minor, to.extra_apis, to.argocd))
-    key, workspace = (
-        (at.path, options, to if "$" in options else None, attempt),
-        repositories.workspace,
-    )
+    key = (at.path, options, to if "$" in options else None, attempt)
     try:
-        text, notes = workspace.once(
-            key, lambda: build.build(at, to, repositories.trusted, workspace)
-        )
+        text, notes = repositories.workspace.once(key, lambda: build.build(at, to, repositories))
         return RenderedSource("kustomize", manifests.rendered(text, at.label), at, notes=notes)
     except PlannerError as error:
         if may_vary(at):

@@ -51,9 +51,8 @@ class PluginRenderer(NamedTuple):
             return _run(self.plugin, at, to, repositories)
         # The plugin runs its own Kustomize, so Argo CD's options for that do not count.
         argocd = replace(to.argocd, build_options=f"--enable-helm {self.plugin.build_options}")
-        return self.built_in.render(
-            self._mapped(at), replace(to, argocd=argocd), repositories, attempt
-        )
+        to = replace(to, argocd=argocd)
+        return self.built_in.render(self._mapped(at), to, repositories, attempt)
 
     def _mapped(self, at: ResolvedSource) -> ResolvedSource:
         if not self.plugin or not self.plugin.renderer:
