@@ -71,9 +71,8 @@ class ApplicationFile:
         name, prefix = files.shown(self.path), (*self._template, *below)
         chunks = reader.chunks(self._changes.text(self.path), name)
         own = [chunk.text for chunk in chunks if self._is_own(value_of(chunk.text, name))]
-        return [
-            at[len(prefix) :] for text in own for at in marked_paths(text) if within(at, prefix)
-        ]
+        paths = (at for text in own for at in marked_paths(text))
+        return [at[len(prefix) :] for at in paths if within(at, prefix)]
 
     def apply(self, edits: ApplicationEdits, objects: Inventory) -> None:
         """Its own entries go once their object is gone; in a template, another Application may need
@@ -88,9 +87,8 @@ class ApplicationFile:
                 for n, e in enumerate(entries)
                 if n not in ours or any(ignore.matches(e, r.id) for r in objects)
             ]
-            policy = SyncPolicy(
-                options=tuple(strings(body, *_OPTIONS)), ignores=tuple(kept)
-            ).edited(edits)
+            options = tuple(strings(body, *_OPTIONS))
+            policy = SyncPolicy(options=options, ignores=tuple(kept)).edited(edits)
             for at, wanted in ((_OPTIONS, list(policy.options)), (_IGNORES, list(policy.ignores))):
                 if wanted != sequence(body, *at) and (edits or at == _IGNORES):
                     body = put(body, at, wanted) if wanted else without(body, at)

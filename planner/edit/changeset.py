@@ -18,6 +18,8 @@ from planner.sources.repositories import Checkout
 from planner.system import files, signals
 from planner.system.workspace import Workspace
 from planner.yamlio import reader
+from planner.yamlio.edit import edit_map
+from planner.yamlio.fields import Body
 
 _Saved = tuple[dict[Path, bytes | None], set[Hashable]]
 
@@ -100,6 +102,9 @@ class Changeset:
     def edit(self, path: Path, change: Callable[[str], str]) -> None:
         self.put(path, edited_bytes(self.read(path) or b"", change))
 
+    def edit_yaml(self, path: Path, change: Callable[[Body], Body]) -> None:
+        self.edit(path, lambda text: edit_map(text, change, files.shown(path)))
+
     def diff(self, register: SecretRegister) -> str:
         return "".join(
             unified_diff(files.shown(path), self._before[path], data, register)
@@ -134,9 +139,8 @@ class Changeset:
         def beside(content: bytes) -> Path:
             made.append(spare := path.with_name(f".planner-{secrets.token_hex(6)}"))
             mode = stat.S_IMODE(status.st_mode) if status else 0o666
-            with os.fdopen(
-                os.open(spare, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb"
-            ) as file:
+            handle = os.open(spare, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+            with os.fdopen(handle, "wb") as file:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())

@@ -1,6 +1,7 @@
 """Makes the edits of one chart's values in the places that set them, or else in one of its own."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -42,11 +43,13 @@ class ChartValues:
         file: ApplicationFile | None,
         changes: Changeset,
     ) -> None:
-        self._part, self._file, self._changes = part, file, changes
+        self._file, self._changes = file, changes
+        #: From `--values`.
+        self._given = part.located.layers if part.located else ()
         self._workspace, self._secrets = loaded.context.workspace, loaded.secrets
         self._source = part.located.place if part.located and file else None
         if part.helm and self._source and not any(layer.inline for layer in run.layers):
-            run = _with_inline_values(run, len(part.located.layers) if part.located else 0)
+            run = _with_inline_values(run, len(self._given))
         #: As it is meant to be, with the edits so far.
         self.run = run
         self._layers = [self._place_of(layer) for layer in run.layers]
@@ -59,8 +62,8 @@ class ChartValues:
         self.notes: list[str] = []
 
     def _place_of(self, layer: ValuesFile) -> _Place:
-        changes, given = self._changes, self._part.located.layers if self._part.located else ()
-        if not self._file and layer not in given:
+        changes = self._changes
+        if not self._file and layer not in self._given:
             return _Place(f"{layer.name}, and there is no --application")
         if layer.path and layer.place and layer.place.path:
             spot = Spot.of(layer.path, layer.place, changes)
@@ -85,12 +88,13 @@ class ChartValues:
         for place in holding:
             if place.write is None:
                 raise PlannerError(f"it is set in {place.name}")
-        if told := self.encrypted_places(edit):
-            raise PlannerError(f"it is set in {told}")
+        if encrypted := self.encrypted_places(edit):
+            raise PlannerError(f"it is set in {encrypted}")
         obstacle = next(filter(None, map(self._readers, holding)), "")
         if not obstacle:
             try:
-                return self._all_or_none(lambda: self._write_in_place(edit, wanted))
+                with self._all_or_none():
+                    return self._write_in_place(edit, wanted)
             except SharedLines as error:
                 obstacle = str(error)
         return self._write_beside(edit, wanted, obstacle)
@@ -133,10 +137,11 @@ class ChartValues:
         ]
         return sorted(found, key=lambda number: (not self.run.layers[number].text, -number))
 
-    def _all_or_none(self, write: Callable[[], None]) -> None:
+    @contextmanager
+    def _all_or_none(self) -> Iterator[None]:
         run, saved = self.run, self._changes.saved()
         try:
-            write()
+            yield
         except (PlannerError, shapes.DoesNotFit):
             self.run = run
             self._changes.restore(saved)
@@ -179,7 +184,8 @@ class ChartValues:
         nulls = [Setting(move.old, None) for move in edit.moves if not has(wanted, move.old)]
         for number, more in ((n, more) for n in self._own_layers() for more in ([], nulls)):
             try:
-                self._all_or_none(lambda: self._set(number, edit, wanted, more))  # noqa: B023
+                with self._all_or_none():
+                    self._set(number, edit, wanted, more)
             except (PlannerError, shapes.DoesNotFit):
                 continue
             name = self._layers[number].name
@@ -191,10 +197,8 @@ class ChartValues:
     def _set(self, number: int, edit: Edit, wanted: Body, nulls: list[Setting]) -> None:
         """What its own places set is moved there, and only the rest is added."""
         for place in (place for place in self._holding(edit) if not self._readers(place)):
-            try:
-                self._all_or_none(lambda: self._move(edit, [place]))  # noqa: B023
-            except SharedLines:
-                continue
+            with suppress(SharedLines), self._all_or_none():
+                self._move(edit, [place])
         added = [Setting(key, get(wanted, *key)) for key in differing(wanted, self.values)]
         self._in_layer(number, Edit(settings=(*nulls, *added)))
         if not renders_alike(self.run, self.values, wanted, self._workspace):

@@ -12,7 +12,7 @@ from planner.edit.changeset import Changeset
 from planner.render.helm import lock_files
 from planner.render.kustomize import kustomization
 from planner.system import files
-from planner.yamlio.edit import edit_map, value_of
+from planner.yamlio.edit import value_of
 from planner.yamlio.fields import Body, FieldPath, Json, leaves, mappings, put
 from planner.yamlio.writer import as_text
 
@@ -27,10 +27,12 @@ def set_revision(file: ApplicationFile, index: int, version: str, changes: Chang
     own: FieldPath = (*application.source_path(index), "targetRevision")
     edits = [partial(file.edit_document, partial(_with, own, version))]
     if application.is_generated:
-        places = (at for at, value in leaves(document) if as_text(value) == current)
-        edits = [partial(file.edit_document, partial(_with, at, version)) for at in places]
+        edits = [partial(file.edit_document, one) for one in _bumps(document, current, version)]
         for path in file.generator_files():
-            edits += _edits_in(path, current, version, changes)
+            text = changes.text(path)
+            if current in text and not changes.encrypted_by(path):
+                bumps = _bumps(value_of(text, files.shown(path)), current, version)
+                edits += (partial(changes.edit_yaml, path, one) for one in bumps)
     for edit in edits:
         saved = changes.saved()
         edit()
@@ -43,20 +45,9 @@ def set_revision(file: ApplicationFile, index: int, version: str, changes: Chang
     )
 
 
-def _edits_in(path: Path, current: str, version: str, changes: Changeset) -> list[partial[None]]:
-    """One for each place where the file has the version."""
-    name, text = files.shown(path), changes.text(path)
-    is_candidate = current in text and not changes.encrypted_by(path)
-    found = leaves(value_of(text, name)) if is_candidate else ()
-    return [
-        partial(
-            changes.edit,
-            path,
-            partial(edit_map, change=partial(_with, at, version), file=name),
-        )
-        for at, value in found
-        if as_text(value) == current
-    ]
+def _bumps(body: Json, current: str, version: str) -> list[Callable[[Body], Body]]:
+    """One for each place where it has the version."""
+    return [partial(_with, at, version) for at, value in leaves(body) if as_text(value) == current]
 
 
 def _with(place: FieldPath, version: str, body: Body) -> Json:
@@ -72,16 +63,12 @@ def pinned(pins: Mapping[str, str], key: str, body: Body) -> Body:
 
 def set_pins(folder: Path, pins: Mapping[str, str], changes: Changeset) -> list[str]:
     """In a kustomization's `helmCharts`, or in an umbrella chart and its lock."""
-
-    def edit(path: Path, change: Callable[[Body], Body]) -> None:
-        changes.edit(path, lambda text: edit_map(text, change, files.shown(path)))
-
     if path := kustomization.file_in(folder):
-        edit(path, partial(pinned, pins, "helmCharts"))
+        changes.edit_yaml(path, partial(pinned, pins, "helmCharts"))
         return []
     stem = "requirements" if (folder / "requirements.yaml").is_file() else "Chart"
     chart, lock = folder / f"{stem}.yaml", folder / f"{stem}.lock"
-    edit(chart, partial(pinned, pins, "dependencies"))
+    changes.edit_yaml(chart, partial(pinned, pins, "dependencies"))
     if lock.is_file():
         wanted = value_of(changes.text(chart), files.shown(chart))
 
@@ -92,7 +79,7 @@ def set_pins(folder: Path, pins: Mapping[str, str], changes: Changeset) -> list[
             lists = (mappings(side, "dependencies") for side in (wanted, body))
             return {**body, "digest": lock_files.digest(*lists)}
 
-        edit(lock, locked)
+        changes.edit_yaml(lock, locked)
     if any(folder.glob("charts/*.tgz")):
         return [f"Run {code(f'helm dependency build {files.shown(folder)}')} to renew `charts/`."]
     return []

@@ -14,18 +14,12 @@ def unified_diff(
         reader.checked_text(data or b"", name).splitlines(keepends=True) for data in (before, after)
     )
     risky = any("secret" in line.lower() or register.field(line) != line for line in old)
-    names = (
-        "/dev/null" if before is None else f"a/{name}",
-        "/dev/null" if after is None else f"b/{name}",
-    )
-    lines = list(difflib.unified_diff(old, new, *names, n=0 if risky else 3))
-    shown = [
-        *lines[:2],
-        *(
-            line if line.startswith("@@") else line[0] + _hidden(line[1:], register)
-            for line in lines[2:]
-        ),
-    ]
+    old_name = "/dev/null" if before is None else f"a/{name}"
+    new_name = "/dev/null" if after is None else f"b/{name}"
+    lines = list(difflib.unified_diff(old, new, old_name, new_name, n=0 if risky else 3))
+    shown = lines[:2]
+    for line in lines[2:]:
+        shown.append(line if line.startswith("@@") else line[0] + _hidden(line[1:], register))
     return "".join(
         line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in shown
     )
@@ -33,10 +27,7 @@ def unified_diff(
 
 def _hidden(line: str, register: SecretRegister) -> str:
     """A line that is only one of the planner's annotations has nothing to hide."""
-    own = (
-        line.strip().strip('"').startswith(("argocd.argoproj.io/", "helm.sh/hook"))
-        and "}" not in line
-    )
-    if own:
+    is_annotation = line.strip().strip('"').startswith(("argocd.argoproj.io/", "helm.sh/hook"))
+    if is_annotation and "}" not in line:
         return line
     return register.line(line.rstrip("\r\n")) + ("\n" if line.endswith("\n") else "")

@@ -74,9 +74,8 @@ class Migrator:
             found = chart_runs([parts[chart.part]], context.destination([]), workspace)
             actual = next((run for run in found if _is_same_release(run, meant)), None)
             wanted = template.all_values(meant, workspace)
-            if not actual or not renders_alike(
-                meant, template.all_values(actual, workspace), wanted, workspace
-            ):
+            got = template.all_values(actual, workspace) if actual else None
+            if got is None or not renders_alike(meant, got, wanted, workspace):
                 raise PlannerError(
                     f"nothing was written, since the chart {chart.comparison.change.name} would "
                     "not get the values as they are meant"
@@ -101,9 +100,8 @@ class Migrator:
         if at.pins:
             result.notes += chart_version.set_pins(at.path, at.pins, changes)
         elif request.source:
-            result.notes.append(
-                "The version was not set, since `--source` is not the Application's."
-            )
+            note = "The version was not set, since `--source` is not the Application's."
+            result.notes.append(note)
             return
         elif note := chart_version.set_revision(file, target.source_index, wanted, changes):
             result.notes.append(note)
@@ -118,8 +116,8 @@ class Migrator:
                 self.result.written += [value for value in left if value.edit is edit]
                 left = [value for value in left if value.edit is not edit]
         for key in (value.key for value in left if not value.edit):
-            if told := home.encrypted_places(Edit((Move(key, key),))):
-                self.result.notes.append(f"{_named([key])} is set in {told}: mend it there.")
+            if places := home.encrypted_places(Edit((Move(key, key),))):
+                self.result.notes.append(f"{_named([key])} is set in {places}: mend it there.")
         kept = []
         if self._keep_defaults:
             kept = worth_keeping(defaults, chart.comparison.old, home.run, workspace)
@@ -138,13 +136,10 @@ class Migrator:
     def _refusal(self, change: ChartChange, run: HelmRun) -> Refusal | None:
         if not (said := chart_diff.refusal_of(run, self._context.workspace)):
             return None
-        keys, done = (
-            change.refusal.keys if change.refusal else (),
-            [v.key for v in self.result.written],
-        )
-        return Refusal(
-            (said,), tuple(one for one in keys if not any(within(one[0], d) for d in done))
-        )
+        keys = change.refusal.keys if change.refusal else ()
+        done = [value.key for value in self.result.written]
+        left = tuple(one for one in keys if not any(within(one[0], key) for key in done))
+        return Refusal((said,), left)
 
     def _write(self, home: ChartValues, edit: Edit) -> bool:
         before = home.values
@@ -153,10 +148,10 @@ class Migrator:
         except (PlannerError, shapes.DoesNotFit) as error:
             keys = dict.fromkeys(move.old for move in edit.moves) or edit.targets
             why = str(error) or "its parts are in several places"
-            told = f"{_named(keys)} was not written: {why}."
+            message = f"{_named(keys)} was not written: {why}."
             if edit.moves:
-                told += f" Move it to {_named(move.new for move in edit.moves)} yourself."
-            self.result.notes.append(told)
+                message += f" Move it to {_named(move.new for move in edit.moves)} yourself."
+            self.result.notes.append(message)
         return home.values != before
 
 

@@ -1,5 +1,6 @@
 """Works out the edits for a plan's patches, source by source."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -105,8 +106,7 @@ class Patcher:
         running = self._loaded.renders.old[0].helm if self._loaded.renders.old else None
         if not self._values or not running:
             return ApplicationEdits()
-        trials = Trials(running, self._new.namespace, self._loaded.scopes, self._context.workspace)
-        tried = trials.render(running.with_values(overlay(running.values, self._values)))
+        tried = self._trials(running).with_more(self._values)
         if tried is None:
             self.result.notes.append(
                 "The old chart refuses the new values: commit them together with the new version."
@@ -116,17 +116,20 @@ class Patcher:
         old = replace(upgrade.old, objects=Inventory([*upgrade.old.objects, *tried]))
         return self._rules.edits_for(replace(upgrade, old=old))
 
+    def _trials(self, run: HelmRun) -> Trials:
+        return Trials(run, self._new.namespace, self._loaded.scopes, self._context.workspace)
+
     def _identify(self, body: Body) -> ResourceId:
         return objects.identify(Document(body, "", 0), self._new.namespace, self._loaded.scopes)
+
+    def _annotating(self, name: str, patches: Patches) -> Callable[[str], str]:
+        return partial(in_place.annotate, file=name, patches=patches, identify=self._identify)
 
     def _edit(self, part: RenderedSource) -> None:
         own, at = self._loaded.objects_of(part.documents), part.located
         patches = {key: patch for key, patch in self._planned.patches.items() if key in own}
         if at is None:
-            self.result.stream = edited_bytes(
-                part.data,
-                lambda text: in_place.annotate(text, files.STDIN, patches, self._identify),
-            )
+            self.result.stream = edited_bytes(part.data, self._annotating(files.STDIN, patches))
         elif part.helm:
             self._edit_chart(at, part.helm, own, patches)
         elif patches and part.form not in ("files", "kustomize"):
@@ -139,23 +142,19 @@ class Patcher:
         elif part.form == "files":
             self._edit_files(part, at, patches)
         elif part.form == "kustomize" and at.tree.editable:
-            self._edit_kustomization(part, at, own, patches)
+            self._edit_kustomization(at, own, patches)
 
-    def _edit_kustomization(
-        self, part: RenderedSource, at: ResolvedSource, own: Inventory, patches: Patches
-    ) -> None:
+    def _edit_kustomization(self, at: ResolvedSource, own: Inventory, patches: Patches) -> None:
         """Old patches in a shared file stay, if there is nothing to add."""
         unpatched, earlier = own, at.path / transformers.FILE_NAME
         if self._changes.readers(earlier) and not patches and not at.pins:
             return
         if earlier.is_file():
             blank = Overlay({earlier.resolve(): b""}, self._context.workspace)
-            unpatched = self._loaded.objects_of(
-                self._rendered(blank, None)[1][self._located.index(at)].documents
-            )
-        self._rewritten |= transformers.write(
-            at.path, patches, own, unpatched, at.pins, self._changes
-        )
+            _, parts = self._rendered(blank, None)
+            unpatched = self._loaded.objects_of(parts[self._located.index(at)].documents)
+        written = transformers.write(at.path, patches, own, unpatched, at.pins, self._changes)
+        self._rewritten |= written
 
     def _edit_files(self, part: RenderedSource, at: ResolvedSource, patches: Patches) -> None:
         patched = [d for d in part.documents if self._identify(d.value) in patches]
@@ -166,10 +165,7 @@ class Patcher:
         names = {document.file for document in patched}
         for path, name in directory.plain_files(at.path, at.label, at.source):
             if name in names:
-                self._changes.edit(
-                    path,
-                    partial(in_place.annotate, file=name, patches=patches, identify=self._identify),
-                )
+                self._changes.edit(path, self._annotating(name, patches))
 
     def _source_index(self, at: ResolvedSource) -> int:
         if at is self._located[0] or not self._file:
@@ -180,12 +176,9 @@ class Patcher:
     def _edit_chart(
         self, at: ResolvedSource, run: HelmRun, own: Inventory, patches: Patches
     ) -> None:
-        workspace, index = self._context.workspace, self._source_index(at)
-        trials = Trials(run, self._new.namespace, self._loaded.scopes, workspace)
+        index, trials = self._source_index(at), self._trials(run)
         home = ValuesHome(at, run, self._file, index, self._changes)
-        values, unreached = (
-            annotation_values.find_values(trials, patches, workspace) if patches else ({}, [])
-        )
+        values, unreached = annotation_values.find_values(trials, patches) if patches else ({}, [])
         if unreached:
             self._edit_wrapper(at, run, own, patches, unreached)
             return
@@ -220,20 +213,12 @@ class Patcher:
             )
         folder = Path(self._wrap).resolve()
         self._wrapped = self._located.index(at), folder
-        self.result.notes += wrapper.write(
-            folder, at, run, self._loaded.secrets, self._changes, self._context.workspace
-        )
+        self.result.notes += wrapper.write(folder, at, run, self._loaded.secrets, self._changes)
         self._rewritten |= transformers.write(folder, patches, own, own, {}, self._changes)
         if self._file:
             application, index = self._file.application, self._source_index(at)
-            kept = {
-                key: value
-                for key, value in application.sources[index].items()
-                if key in ("name", "ref")
-            }
-            source = (
-                wrapper.source_for(folder, application.sources, self._context.repositories) | kept
-            )
+            source = wrapper.source_for(folder, application.sources, self._context.repositories)
+            source |= {k: v for k, v in application.sources[index].items() if k in ("name", "ref")}
             self._file.edit(lambda body: mapping(put(body, application.source_path(index), source)))
         else:
             self.result.notes.append(f"Point the Application at {code(files.shown(folder))}.")

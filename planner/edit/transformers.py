@@ -20,7 +20,6 @@ from planner.model.plan import Patch
 from planner.render.kustomize import kustomization
 from planner.system import files
 from planner.yamlio import reader
-from planner.yamlio.edit import edit_map
 from planner.yamlio.fields import (
     Body,
     from_pointer,
@@ -62,11 +61,9 @@ def write(
         if SYNC_OPTIONS in notes:
             # One annotation holds the chart's options too, which may have changed.
             had = str(notes[SYNC_OPTIONS]).split(",")
-            notes |= with_options(
-                own,
-                tuple(o for o in _ADDED if o in had),
-                tuple(o for o in _REMOVED if o not in had),
-            )
+            added = tuple(option for option in _ADDED if option in had)
+            removed = tuple(option for option in _REMOVED if option not in had)
+            notes |= with_options(own, added, removed)
         written[resource.id] = notes
         needed = {key: value for key, value in notes.items() if own.annotations.get(key) != value}
         if needed:
@@ -79,7 +76,7 @@ def write(
         return pinned(pins, "helmCharts", _listing_own_file(body, bool(entries)))
 
     file = kustomization.file_in(folder) or folder / kustomization.FILE_NAMES[0]
-    changes.edit(file, lambda old: edit_map(old, refer, files.shown(file)))
+    changes.edit_yaml(file, refer)
     return written
 
 
@@ -117,9 +114,8 @@ def _target(resource: Resource, objects: Inventory) -> Body:
     if resource.type in kinds.DATA and has_generated_name(resource):
         pattern = _escaped(name.rpartition("-")[0]) + "(-[a-z0-9]{7,})?"
     namesakes = sum(other.id.name == name for other in objects.of_kind(resource.type))
-    namespace = (
-        (string(resource.body, "metadata", "namespace") or "default") if namesakes > 1 else ""
-    )
+    written = string(resource.body, "metadata", "namespace") or "default"
+    namespace = written if namesakes > 1 else ""
     target = {"group": group, "kind": kind, "namespace": namespace, "name": pattern}
     return {key: value for key, value in target.items() if value}
 

@@ -31,12 +31,13 @@ class ValuesHome:
         changes: Changeset,
     ) -> None:
         self._changes, self._application = changes, application
-        self._helm: FieldPath = (
-            (*application.application.source_path(index), "helm") if application else ()
-        )
-        own = mapping(application.application.body, *self._helm) if application else {}
-        self._as_text = own.get("valuesObject") is None and bool(string(own, "values"))
+        self._helm: FieldPath = ()
+        own: Body = {}
+        if application:
+            self._helm = (*application.application.source_path(index), "helm")
+            own = mapping(application.application.body, *self._helm)
         self._text = string(own, "values")
+        self._as_text = own.get("valuesObject") is None and bool(self._text)
         # None stands for the Application's inline values.
         paths = [layer.path for layer in reversed(run.layers) if layer.path or application]
         if application:

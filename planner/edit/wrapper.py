@@ -10,7 +10,7 @@ from planner.edit.changeset import Changeset
 from planner.kube.redaction import SecretRegister
 from planner.render.helm import template
 from planner.render.helm.template import HelmRun
-from planner.render.helm.values import leaf_paths
+from planner.render.helm.values import leaf_paths, put_all
 from planner.render.kustomize import kustomization
 from planner.render.source import ResolvedSource
 from planner.sources import chart_archives
@@ -18,7 +18,7 @@ from planner.sources.git import public
 from planner.sources.repositories import Checkout, Repositories
 from planner.system import files
 from planner.system.workspace import Workspace
-from planner.yamlio.fields import Body, get, mapping, put, string, strings
+from planner.yamlio.fields import Body, get, mapping, string, strings
 from planner.yamlio.style import Style
 
 _ENABLE_HELM = (
@@ -32,12 +32,7 @@ _VALUES = "values.yaml"
 
 
 def write(
-    folder: Path,
-    at: ResolvedSource,
-    run: HelmRun,
-    register: SecretRegister,
-    changes: Changeset,
-    workspace: Workspace,
+    folder: Path, at: ResolvedSource, run: HelmRun, register: SecretRegister, changes: Changeset
 ) -> list[str]:
     """Returns what the user should know about it."""
     _refuse_what_would_harm(folder, at, run, register, changes)
@@ -71,7 +66,7 @@ def write(
         "includeCRDs": not options.get("skipCrds"),
         "valuesFile": _VALUES,
     }
-    texts = _values(run, workspace)
+    texts = _values(run, changes.workspace)
     names = [_VALUES, *(f"values-{number}.yaml" for number in range(2, len(texts) + 1))]
     kept = {
         "additionalValuesFiles": names[1:],
@@ -80,9 +75,8 @@ def write(
         "apiVersions": strings(options, "apiVersions"),
     }
     body["helmCharts"] = [entry | {key: value for key, value in kept.items() if value}]
-    changes.put(
-        folder / kustomization.FILE_NAMES[0], f"{_HEADER}{Style().block(body, 0)}\n".encode()
-    )
+    written = f"{_HEADER}{Style().block(body, 0)}\n"
+    changes.put(folder / kustomization.FILE_NAMES[0], written.encode())
     for name, text in zip(names, texts, strict=True):
         changes.put(folder / name, text.encode())
     if run.layers or run.parameters:
@@ -114,10 +108,9 @@ def _values(run: HelmRun, workspace: Workspace) -> list[str]:
         Style().block(v.values, 0) + "\n" if v.text.startswith("{") else v.text for v in run.layers
     ]
     if run.parameters:
-        merged, own = template.merged_values(run, workspace), dict[str, object]()
-        for path in leaf_paths(merged):
-            if get(merged, *path) != get(run.values, *path):
-                own = put(own, path, get(merged, *path))
+        merged = template.merged_values(run, workspace)
+        changed = (key for key in leaf_paths(merged) if get(merged, *key) != get(run.values, *key))
+        own = put_all({}, ((key, get(merged, *key)) for key in changed))
         texts.append(Style().block(own, 0) + "\n")
     return texts or ["{}\n"]
 
@@ -143,9 +136,8 @@ def _refuse_what_would_harm(
     folder: Path, at: ResolvedSource, run: HelmRun, register: SecretRegister, changes: Changeset
 ) -> None:
     present = kustomization.file_in(folder)
-    if (present and not changes.text(present).startswith(_HEADER.strip())) or (
-        not present and (folder / _VALUES).exists()
-    ):
+    is_ours = present and changes.text(present).startswith(_HEADER.strip())
+    if not is_ours and (present or (folder / _VALUES).exists()):
         raise PlannerError(
             f"--wrap {files.shown(folder)}: already holds other files; choose a new folder"
         )

@@ -10,27 +10,25 @@ from planner.common import progress
 from planner.common.text import decode
 from planner.kube.inventory import Inventory
 from planner.kube.resource import ResourceId
-from planner.model.plan import Patch
+from planner.model.plan import Patch, Patches
 from planner.render.helm import charts
 from planner.render.helm.values import all_paths, leaf_paths
-from planner.system.workspace import Workspace, side_by_side
-from planner.values.trials import Trials
+from planner.system.workspace import side_by_side
+from planner.values.trials import Trials, halves
 from planner.yamlio.fields import Body, FieldPath, get, mapping, overlay, put
 
 _PROBE = "planner.invalid/probe-"
 _MOST_SWITCHES = 8
 
 
-def find_values(
-    trials: Trials, patches: Mapping[ResourceId, Patch], workspace: Workspace
-) -> tuple[Body, list[ResourceId]]:
+def find_values(trials: Trials, patches: Patches) -> tuple[Body, list[ResourceId]]:
     """The values to add, and the objects that no value reaches without changing something else."""
     progress.say("Trying the chart's values")
     base, noise = trials.baseline()
     expected = Inventory(
         r.annotated(patches[r.id].annotations) if r.id in patches else r for r in base
     )
-    known = overlay(charts.defaults(trials.run.chart, workspace), trials.run.values)
+    known = overlay(charts.defaults(trials.run.chart, trials.workspace), trials.run.values)
 
     def is_right(render: Inventory, keys: set[ResourceId]) -> bool:
         found = Inventory(render[key] for key in keys if key in render)
@@ -43,9 +41,8 @@ def find_values(
     reach = _reach(_annotation_maps(known, trials), trials) if wrong else {}
     for path, objects in sorted(reach.items(), key=lambda item: (len(item[1]), item[0])):
         if objects <= wrong and (notes := _common([patches[key] for key in objects])):
-            own = {
-                key: v for key, v in notes.items() if v is not None or key in mapping(known, *path)
-            }
+            present = mapping(known, *path)
+            own = {key: v for key, v in notes.items() if v is not None or key in present}
             if is_right(_rendered(trials, more := overlay(values, put({}, path, own))), objects):
                 values, wrong = more, wrong - objects
     if not wrong and unintended(expected, _rendered(trials, values), noise):
@@ -54,7 +51,7 @@ def find_values(
 
 
 def _rendered(trials: Trials, more: Body) -> Inventory:
-    return trials.render(trials.run.with_values(overlay(trials.run.values, more))) or Inventory()
+    return trials.with_more(more) or Inventory()
 
 
 def _common(patches: list[Patch]) -> Mapping[str, str | None]:
@@ -75,22 +72,18 @@ def _without_hooks(wanted: set[ResourceId], known: Body, trials: Trials) -> Body
 
 def _hook_switches(known: Body) -> list[FieldPath]:
     switches = [p for p in leaf_paths(known) if isinstance(get(known, *p), bool)]
-    return [p for p in switches if re.search("(?<!web)hook", "".join(map(str, p[-2:])).lower())][
-        :_MOST_SWITCHES
-    ]
+    named = [p for p in switches if re.search("(?<!web)hook", "".join(map(str, p[-2:])).lower())]
+    return named[:_MOST_SWITCHES]
 
 
 def _annotation_maps(known: Body, trials: Trials) -> list[FieldPath]:
     """Those of values.yaml, and those that only the templates name."""
     paths = all_paths(known)
-    for template in (path for path in trials.run.chart.glob("templates/**/*") if path.is_file()):
+    for template in charts.templates(trials.run.chart):
         named = re.findall(r"\.Values\.([\w.]*nnotations)\b", decode(template.read_bytes()))
         paths |= {tuple(name.split(".")) for name in named}
-    maps = [
-        p
-        for p in paths
-        if str(p[-1]).lower().endswith("annotations") and not str(p[-1]).startswith("pod")
-    ]
+    maps = [path for path in paths if str(path[-1]).lower().endswith("annotations")]
+    maps = [path for path in maps if not str(path[-1]).startswith("pod")]
     return sorted(path for path in maps if isinstance(get(known, *path), dict | None))
 
 
@@ -101,12 +94,9 @@ def _reach(paths: list[FieldPath], trials: Trials) -> dict[FieldPath, set[Resour
         values = put(values, (*path, f"{_PROBE}{number}"), "x")
     tried = trials.render(trials.run.with_values(values)) if paths else Inventory()
     if tried is None:
-        halves = [paths[: len(paths) // 2], paths[len(paths) // 2 :]] if len(paths) > 1 else []
-        return {
-            k: v
-            for found in side_by_side(lambda half: _reach(half, trials), halves)
-            for k, v in found.items()
-        }
+        batches = halves(paths) if len(paths) > 1 else []
+        parts = side_by_side(lambda half: _reach(half, trials), batches)
+        return {path: objects for part in parts for path, objects in part.items()}
     base, reach, leaking = trials.baseline()[0], dict[FieldPath, set[ResourceId]](), set()
     for resource in (resource for resource in tried if resource.id in base):
         for delta in deltas(base[resource.id], resource):

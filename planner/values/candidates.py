@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 
 from planner.model.values import Edit, Move, Setting, Shape
-from planner.render.helm.values import all_paths, leaf_paths
+from planner.render.helm.values import all_paths, leaf_paths, prefixes
 from planner.values import value_uses
 from planner.values.chart_keys import ChartKeys
 from planner.values.effects import Effect
@@ -77,7 +77,7 @@ class Candidates:
         inner = frozenset(mapping(value))
         old_inner = frozenset(mapping(self._old.defaults, *key))
         name, whole, last = ".".join(map(str, key[-2:])), words(key), words(key[-1:])
-        told = {
+        hinted = {
             word
             for hint in self._hints
             if name in hint or f"`{key[-1]}`" in hint
@@ -99,7 +99,7 @@ class Candidates:
                 + 0.6 * _overlap(old_inner, children)
                 + 0.7 * (target not in self._old.known)
                 + 0.4 * (key[:-1] == target[:-1] or within(target, key))
-                + 1.2 * (".".join(map(str, target)) in told and not within(key, target))
+                + 1.2 * (".".join(map(str, target)) in hinted and not within(key, target))
                 - 0.03 * len(target)
             )
 
@@ -108,7 +108,7 @@ class Candidates:
             # The parts of a block that the chart defines get a search of their own.
             if target not in self._old.known and not (old_inner and last.isdisjoint(words(target))):
                 return True
-            if ".".join(map(str, target)) in told or within(target, key):
+            if ".".join(map(str, target)) in hinted or within(target, key):
                 return True
             if (inner - _SWITCHES) & mapping(self._new.defaults, *target).keys():
                 return True
@@ -202,11 +202,8 @@ class Candidates:
             shared = len((value_uses.texts_of(default) | named) & texts)
             return min(shared, 1) + 2 * _overlap(words(key[-2:]), words(target[-2:]))
 
-        fresh = [
-            k
-            for k in self.added
-            if mapping(self._new.defaults, *k) and k[:-1] in self._old.known | {()}
-        ]
+        homes = self._old.known | {()}
+        fresh = [k for k in self.added if mapping(self._new.defaults, *k) and k[:-1] in homes]
         for target in sorted(fresh, key=lambda k: (-score(k), k))[:3]:
             if not has(values, target):
                 yield Edit(settings=(Setting(target, None),))
@@ -233,7 +230,7 @@ def is_free(target: FieldPath, key: FieldPath, values: Body) -> bool:
     value = get(values, *key)
     rest = {path for path in all_paths(values) if not within(path, key)}
     arriving = {(*target, *path) for path in all_paths(value)} or {target}
-    above = {target[:size] for size in range(1, len(target) + 1)}
+    above = set(prefixes(target))
     return not any(
         not isinstance(get(values, *path), dict) or (path == target and not mapping(value))
         for path in rest & (arriving | above)

@@ -3,19 +3,19 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import compress
 
 from planner.common import limits
 from planner.kube.resource import ResourceId
 from planner.model.values import ChangedDefault, Reliance
 from planner.render.helm.template import HelmRun
-from planner.render.helm.values import leaf_paths
+from planner.render.helm.values import leaf_paths, prefixes
 from planner.system.workspace import Workspace, side_by_side
 from planner.values import value_uses
 from planner.values.chart_keys import ChartKeys
 from planner.values.rendered_fields import Field, Fields, Owner
 from planner.values.trials import Budget, ValueTrials
-from planner.yamlio.fields import Body, FieldPath, Json, get, has, mapping, put, within
-from planner.yamlio.writer import as_text
+from planner.yamlio.fields import Body, FieldPath, get, has, mapping, put, within
 
 #: These change with every release, and the list of changes shows them.
 _VERSION = re.compile("(?i).*(tag|digest|sha|sha256|version)")
@@ -30,10 +30,8 @@ def changed_defaults(old: ChartKeys, new: ChartKeys, values: Body) -> list[Chang
     found = []
     for key in _differing(old.defaults, new.defaults):
         was, now = get(old.defaults, *key), get(new.defaults, *key)
-        is_set = any(
-            has(values, key[:size]) and not isinstance(get(values, *key[:size]), dict)
-            for size in range(1, len(key) + 1)
-        )
+        written = (get(values, *path) for path in prefixes(key) if has(values, path))
+        is_set = any(not isinstance(value, dict) for value in written)
         is_read = has(new.defaults, key) or key in new.read
         if is_read and not is_set and (was or now) and not _VERSION.fullmatch(str(key[-1])):
             found.append(ChangedDefault(key, was, now))
@@ -106,22 +104,15 @@ def _reliance(default: ChangedDefault, values: Body, keys: ChartKeys) -> tuple[R
     key, own = default.key, list(leaf_paths(values))
     if default.old is True and not default.new and re.search("(?i)enable|create", str(key[-1])):
         return Reliance.TURNS_OFF, ()
-    if _ADDRESS.fullmatch(str(key[-1])) and len(text := _scalar(default.old)) >= 4:
+    if _ADDRESS.fullmatch(str(key[-1])) and len(text := value_uses.scalar(default.old)) >= 4:
         for leaf in own:
-            if any(
-                value_uses.holds(line, text) for line in value_uses.texts_of(get(values, *leaf))
-            ):
+            lines = value_uses.texts_of(get(values, *leaf))
+            if any(value_uses.holds(line, text) for line in lines):
                 return Reliance.REFERRED_TO, leaf
     is_small = len(key) > 1 and len(mapping(keys.defaults, *key[:-1])) <= _SMALL_MAP
     beside = key[:-1] if is_small and not isinstance(default.old, dict | list) else key
-    merging = [
-        leaf for leaf in own if within(leaf, beside) and leaf[-1] not in ("enabled", "create")
-    ]
+    merging = [k for k in own if within(k, beside) and k[-1] not in ("enabled", "create")]
     return (Reliance.MERGES, merging[0]) if merging else (Reliance.NONE, ())
-
-
-def _scalar(value: Json) -> str:
-    return "" if isinstance(value, dict | list | bool) else as_text(value)
 
 
 def worth_keeping(
@@ -141,6 +132,4 @@ def worth_keeping(
         return bool(was and now and pinned and _brought_back(was, now, pinned))
 
     tried = sorted(defaults, key=lambda d: d.reliance is Reliance.NONE)[: limits.VALUE_TRIALS - 1]
-    return [
-        default for default, keep in zip(tried, side_by_side(shows, tried), strict=True) if keep
-    ]
+    return list(compress(tried, side_by_side(shows, tried)))

@@ -26,7 +26,7 @@ from planner.model.values import (
 from planner.render.helm import template
 from planner.render.helm.charts import own_defaults
 from planner.render.helm.template import ChartError, HelmRun
-from planner.render.helm.values import differing, leaf_paths
+from planner.render.helm.values import differing, leaf_paths, put_all
 from planner.sources.chart_archives import metadata
 from planner.system.workspace import Workspace
 from planner.values import notes, value_uses
@@ -42,6 +42,8 @@ from planner.yamlio.fields import Body, FieldPath, get, has, mapping, overlay, p
 
 #: For the defaults and for a render to judge, even if the values have used up the rest.
 _LAST_TRIALS = 20
+#: A chart's key, its old and its new folder, and what it says about the upgrade.
+_ChartNotes = tuple[FieldPath, Path, Path, list[notes.Section]]
 
 
 @dataclass(frozen=True)
@@ -108,12 +110,11 @@ class _Comparer:
     def run(self, moves: Sequence[MoveFact], is_own: bool) -> Comparison:
         messages, stated = self._messages(), dict(self._stated(moves))
         found = [entry for entry in self._sections() if entry[0] or not is_own]
-        hints = [*messages, *(text for *_, own in found for s in own for text in s.passages)]
+        passages = (text for *_, own in found for section in own for text in section.passages)
+        hints = "\n".join([*messages, *passages])
         values, old = self._old_side()
         keys, trials = (self._old_keys, self._keys), (self._old_trials, self._trials)
-        migration = Migration(
-            trials, keys, (values, old), "\n".join(hints), self._identify, [*stated]
-        )
+        migration = Migration(trials, keys, (values, old), hints, self._identify, [*stated])
         refused = self._find_moves(migration, values, old, messages)
         defaults, accepted = self._changed_defaults(is_own), None
         self._budget.extend(_LAST_TRIALS)
@@ -135,9 +136,8 @@ class _Comparer:
             tuple(_diff(self._values, migration.values)),
         )
         untried = tuple(_not_tried(migration.untried))
-        return Comparison(
-            change, self._run, self._old_trials.run, accepted, tuple(self._left_out), untried
-        )
+        left_out = tuple(self._left_out)
+        return Comparison(change, self._run, self._old_trials.run, accepted, left_out, untried)
 
     def _messages(self) -> list[str]:
         """Why the new chart refuses the values. Empty if it takes them."""
@@ -150,9 +150,8 @@ class _Comparer:
         self, migration: Migration, values: Body, old: Fields, messages: list[str]
     ) -> list[FieldPath]:
         """Of the keys that the old side has too. Returns those that the new chart refuses."""
-        shared = without_keys(
-            self._values, [k for k in leaf_paths(self._values) if not has(values, k)]
-        )
+        only_new = [key for key in leaf_paths(self._values) if not has(values, key)]
+        shared = without_keys(self._values, only_new)
         now = shared and (self._trials.as_given or self._trials.render(self._values, checked=False))
         likely = suspects(shared, self._old_keys, self._keys, old, now or None) if shared else []
         likely = [key for key in likely if not (now and self._was_split(key, now))]
@@ -223,13 +222,10 @@ class _Comparer:
     ) -> tuple[list[ChangedDefault], Body | None]:
         values, said = migration.values, " ".join(messages)
         required = [d for d in defaults if not d.new and ".".join(map(str, d.key)) in said]
-        for default in required:
-            values = put(values, default.key, default.old)
+        values = put_all(values, ((default.key, default.old) for default in required))
         left = [value.key for value in migration.broken if not value.edit]
-        left_out = next(
-            (keys for keys in ([], left) if self._trials.render(without_keys(values, keys))), None
-        )
-        if left_out:
+        enough = (keys for keys in ([], left) if self._trials.render(without_keys(values, keys)))
+        if left_out := next(enough, None):
             left_out = refused_keys(values, left_out, self._trials, checked=True)
         if left_out is None:
             return defaults, None
@@ -241,25 +237,19 @@ class _Comparer:
         self, defaults: list[ChangedDefault], values: Body, old: Fields
     ) -> list[ChangedDefault]:
         """An edit may have set a key whose default changed."""
+        edited = differing(values, self._values)
         defaults = [
-            d
-            for d in defaults
-            if d.reliance is Reliance.REQUIRED
-            or not any(
-                within(d.key, k) or within(k, d.key) for k in differing(values, self._values)
-            )
+            d for d in defaults if d.reliance is Reliance.REQUIRED or _is_apart(d.key, edited)
         ]
         if not defaults:
             return []
         now = self._trials.render(values, checked=values == self._values)
         if now is None:
             return defaults
-        renders = (old, now)
-        return list(
-            with_reliance(defaults, values, self._keys, renders, self._trials, self._identify)
-        )
+        keys, renders = self._keys, (old, now)
+        return list(with_reliance(defaults, values, keys, renders, self._trials, self._identify))
 
-    def _sections(self) -> Iterator[tuple[FieldPath, Path, Path, list[notes.Section]]]:
+    def _sections(self) -> Iterator[_ChartNotes]:
         """For the chart, and for each subchart that renders something."""
         rendered = template.output(self._old_trials.run, self._workspace)
         earlier = dict(self._old_keys.family)
@@ -269,9 +259,7 @@ class _Comparer:
             if was and is_used and metadata(was).get("name") == metadata(folder).get("name"):
                 yield prefix, was, folder, notes.sections(was, folder)
 
-    def _notes(
-        self, found: list[tuple[FieldPath, Path, Path, list[notes.Section]]]
-    ) -> Iterator[UpstreamNote]:
+    def _notes(self, found: list[_ChartNotes]) -> Iterator[UpstreamNote]:
         for prefix, was, now, sections in found:
             for note in notes.notes(was, now, sections, prefix, mapping(self._values, *prefix)):
                 yield replace(note, location=self._run.locate(note.keys[0])) if note.keys else note

@@ -9,7 +9,7 @@ from pathlib import Path
 from planner.common.errors import PlannerError
 from planner.common.text import decode
 from planner.render.helm import charts
-from planner.render.helm.values import all_paths
+from planner.render.helm.values import all_paths, prefixes
 from planner.system import files
 from planner.system.workspace import Workspace
 from planner.yamlio.fields import Body, FieldPath, Json, get, has, mapping, put, string
@@ -36,8 +36,7 @@ class ChartKeys:
         """The code of each chart's templates, without the text around it."""
         found = []
         for prefix, folder in self.family:
-            paths = [p for p in folder.glob("templates/**/*") if p.is_file()]
-            text = "".join(decode(path.read_bytes()) for path in sorted(paths))
+            text = "".join(decode(path.read_bytes()) for path in sorted(charts.templates(folder)))
             conditions = (string(entry, "condition") for entry in charts.dependencies(folder))
             code = re.findall(r"(?s)\{\{(?!-? */\*).*?\}\}", text)
             code += [f".Values.{key.strip()}" for keys in conditions for key in keys.split(",")]
@@ -55,16 +54,13 @@ class ChartKeys:
     def read(self) -> set[FieldPath]:
         """The paths that the templates spell out, and those above them."""
         spelled = (path for prefix, code in self._actions for path in _paths_in(code, prefix))
-        return {path[:size] for path in spelled for size in range(1, len(path) + 1)}
+        return {above for path in spelled for above in prefixes(path)}
 
     @cached_property
     def _read_whole(self) -> set[FieldPath]:
         """A template takes these as they are, and may print them or look inside."""
-        return {
-            path
-            for prefix, code in self._actions
-            for path in _paths_in(_ONLY_TESTED.sub("", code), prefix)
-        }
+        printed = ((prefix, _ONLY_TESTED.sub("", code)) for prefix, code in self._actions)
+        return {path for prefix, code in printed for path in _paths_in(code, prefix)}
 
     def is_closed_to(self, key: FieldPath) -> bool:
         """It is in a map whose keys the templates name one by one, and is none of them."""

@@ -48,7 +48,7 @@ class Effect:
         """Each text is where it was, in most places."""
         missing = set(self.missing(after, any_name))
         arrived = {at.text for at in self.landed if at not in missing}
-        possible = [at for at in self.landed if after.heirs(at.field.owner, self.old)]
+        possible = [at for at in self.landed if after.successors(at.field.owner, self.old)]
         return (
             arrived == {at.text for at in self.landed}
             and len(self.landed) - len(missing) >= _PLACES * len(possible)
@@ -71,9 +71,8 @@ class Effect:
             return False
         if len(mended) >= _RESTORED * len(undone) and 2 * len(mended) >= len(changed):
             return True
-        was, now = (
-            {(f.owner.kind, *f[1:]) for f in side} for side in (self.added | self.removed, changed)
-        )
+        was = {(f.owner.kind, f.path, f.text) for f in self.added | self.removed}
+        now = {(f.owner.kind, f.path, f.text) for f in changed}
         return keeps_name and len(was & now) >= _RESEMBLED * len(now)
 
     @property

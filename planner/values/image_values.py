@@ -8,11 +8,12 @@ from itertools import islice
 from planner.kube.images import Image
 from planner.model.values import Setting
 from planner.render.helm.template import HelmRun
-from planner.render.helm.values import leaf_paths
+from planner.render.helm.values import leaf_paths, put_all
 from planner.system.workspace import Workspace
 from planner.values.chart_keys import ChartKeys
 from planner.values.trials import Budget, OutOfTrials, ValueTrials
-from planner.yamlio.fields import Body, FieldPath, get, has, overlay, put
+from planner.values.value_uses import scalar
+from planner.yamlio.fields import Body, FieldPath, get, has, overlay
 from planner.yamlio.writer import as_text
 
 _KEY = re.compile(r"(?i).*(tag|version|image)")
@@ -26,10 +27,7 @@ def pinning(run: HelmRun, old: Image, new: Image, workspace: Workspace) -> tuple
     effective = overlay(keys.defaults, trials.values)
     with suppress(OutOfTrials):
         for settings in islice(_guesses(effective, keys, old, new), _MOST_TRIED):
-            values = trials.values
-            for key, value in settings:
-                values = put(values, key, value)
-            render = trials.render(values, checked=False)
+            render = trials.render(put_all(trials.values, settings), checked=False)
             fields = (field for field in (render.all if render else ()) if field.path == ("image",))
             images = {Image.parse(field.text) for field in fields}
             if new not in images and any(_is_old(image, old) for image in images):
@@ -52,12 +50,11 @@ def _guesses(
     named = [key for key in {*leaf_paths(values), *keys.read} if _KEY.fullmatch(str(key[-1]))]
     for key in sorted(named, key=lambda key: (rank(key), str(key))):
         value = get(values, *key)
-        text = "" if isinstance(value, dict | list | bool) else as_text(value)
+        text = scalar(value)
+        tag = text.removeprefix("v").partition("@")[0]
         if text and Image.parse(text)[1:] == new[1:]:
             yield (Setting(key, text.removesuffix(f"@{new.digest}").replace(new.tag, old.tag)),)
-        elif text and new.tag.removeprefix("v").startswith(
-            text.removeprefix("v").partition("@")[0]
-        ):
+        elif text and new.tag.removeprefix("v").startswith(tag):
             suffix = new.tag.partition(text)[2]
             yield (Setting(key, old.tag.removesuffix(suffix)), *_beside(key, values, old, new))
         elif (value in (None, "") or "{{" in text) and str(key[-1]).lower().endswith("tag"):

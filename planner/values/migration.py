@@ -1,6 +1,6 @@
 """Finds the values that break, and for each an edit that a render proves."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice
@@ -67,9 +67,8 @@ class Migration:
                 return
         self.broken = [value for value in self.broken if value.edit or not within(value.key, key)]
         self._proof.adopt(key, edit)
-        self.broken.append(
-            BrokenValue(key, ValueProblem.IGNORED, None, "", edit=edit, guide=source)
-        )
+        found = BrokenValue(key, ValueProblem.IGNORED, None, "", edit=edit, guide=source)
+        self.broken.append(found)
 
     def run(self, suspects: list[FieldPath]) -> None:
         pending = [key for key in suspects if has(self.values, key)]
@@ -112,19 +111,13 @@ class Migration:
             self.untried.append(key)
             return
         expected = expected_shape(key, value, self._old_keys, self._keys)
-        if (
-            key not in self._proof.crashing
-            and effect.is_kept(now)
-            and not self._has_dead_switch(key)
-        ):
+        crashes, has_effect = key in self._proof.crashing, effect.added or effect.removed
+        if not crashes and effect.is_kept(now) and not self._has_dead_switch(key):
             if effect.landed and effect.defaults_return(now):
-                if edit := self._proof.first_proven(
-                    key, effect, self._nulls(key, effect), returned=True
-                ):
+                nulls = self._candidates.nulls(key, self.values, effect)
+                if edit := self._proof.first_proven(key, effect, nulls, returned=True):
                     self._record(key, ValueProblem.DEFAULTS_RETURN, effect, edit)
-            elif (
-                expected and not (effect.added or effect.removed) and self._proof.is_read(key, now)
-            ):
+            elif expected and not has_effect and self._proof.is_read(key, now):
                 self._record(key, ValueProblem.OTHER_SHAPE, effect, None)
             return
         is_read = bool(expected and key in self._keys.read) or self._proof.is_read(key, now)
@@ -143,11 +136,10 @@ class Migration:
         parts = self.broken[count:]
         if parts and (is_read or any(part.edit for part in parts)):
             return
-        del self.broken[count:]  # A block of which nothing is read is told once.
+        del self.broken[count:]  # A block of which nothing is read is reported once.
         is_prefixed = any(value_uses.is_prefixed(at, now) for at in effect.missing(now))
-        if (problem is not ValueProblem.OTHER_MEANING or is_prefixed) and not self._is_set_anew(
-            key
-        ):
+        is_broken = problem is not ValueProblem.OTHER_MEANING or is_prefixed
+        if is_broken and not self._is_set_anew(key):
             self._record(key, problem, effect, None)
             self.broken[-1] = replace(self.broken[-1], parts=tuple(part.key for part in parts))
 
@@ -169,9 +161,6 @@ class Migration:
             if not within(other, key)
         )
 
-    def _nulls(self, key: FieldPath, effect: Effect) -> Iterable[Edit]:
-        return self._candidates.nulls(key, self.values, effect)
-
     def _find_edit(self, key: FieldPath, effect: Effect, is_read: bool, now: Fields) -> Edit | None:
         value = get(self.values, *key)
         if not (effect.added or effect.removed) or effect.is_kept(now):
@@ -183,9 +172,8 @@ class Migration:
             switches = list(islice(self._candidates.switches(key, self.values), _MOST_GUESSES))
             if edit := self._proof.first_proven(key, effect, switches, rivals=_MOST_GUESSES):
                 return edit
-        guesses = self._candidates.edits(
-            key, self.values, effect, is_read, self._like_before(key, effect, now)
-        )
+        first = self._like_before(key, effect, now)
+        guesses = self._candidates.edits(key, self.values, effect, is_read, first)
         is_same_shape = not expected_shape(key, value, self._old_keys, self._keys)
         if is_read and is_same_shape and key not in self._proof.crashing:
             # As a rule the chart has only rearranged its output, so few guesses are worth a render.
@@ -195,7 +183,7 @@ class Migration:
         whole = (edit for edit in guesses if self._can_be_read(edit))
         tried = list(islice(whole, _MOST_FOR_A_BLOCK if mapping(value) else _MOST_GUESSES))
         if not effect.landed and not effect.added and not is_read:
-            tried[2:2] = self._nulls(key, effect)
+            tried[2:2] = self._candidates.nulls(key, self.values, effect)
         edit = self._trade_places(key, effect) or self._proof.first_proven(key, effect, tried)
         if edit or not effect.landed or isinstance(value, dict) or is_read:
             return edit
@@ -270,16 +258,11 @@ class Migration:
         if edit and apply:
             self._proof.adopt(key, edit)
         if not edit and problem is ValueProblem.IGNORED:
-            best = self._candidates.ranked(key, value, effect)[:1]
-            fresh = [k for k in best if k in self._candidates.added and k[:1] != ("global",)]
-            names = mapping(value).keys()
-            alike = [
-                k
-                for k in fresh
-                if words(key[-1:]) == words(k[-1:])
-                and all((*k, n) in self._keys.known for n in names)
-            ]
-            found = replace(found, suggestion=alike[0] if alike else ())
+            for best in self._candidates.ranked(key, value, effect)[:1]:
+                is_fresh = best in self._candidates.added and best[:1] != ("global",)
+                has_parts = all((*best, name) in self._keys.known for name in mapping(value))
+                if is_fresh and has_parts and words(key[-1:]) == words(best[-1:]):
+                    found = replace(found, suggestion=best)
         self.broken.append(found)
 
 

@@ -47,14 +47,11 @@ def sections(old: Path, new: Path) -> list[Section]:
 
     paths = [p for p in sorted(new.iterdir()) if _FILES.fullmatch(p.name)]
     paths += sorted(p for p in new.glob("[Cc]hangelog*/*.md") if _VERSION.search(p.stem))
-    found = [
-        section
-        for path in paths
-        if path.is_file() and path.stat().st_size <= _LARGEST_FILE
-        for section in _of_file(
-            decode(path.read_bytes()), path.relative_to(new).as_posix(), is_crossed
-        )
-    ]
+    found: list[Section] = []
+    for path in paths:
+        if path.is_file() and path.stat().st_size <= _LARGEST_FILE:
+            name = path.relative_to(new).as_posix()
+            found += _of_file(decode(path.read_bytes()), name, is_crossed)
     listed = parsed(string(metadata(new), "annotations", "artifacthub.io/changes"))
     entries = [string(entry) or _entry(entry) for entry in sequence(listed)]
     return [*found, Section(str(now), "Chart.yaml", entries, False)] if entries else found

@@ -62,7 +62,7 @@ class Proof:
         """One render shows that none of the keys is read, where each would need two."""
         closed = [key for key in keys if self._keys.is_closed_to(key) and key not in self.crashing]
         other = self.render(without_keys(self.values, closed)) if closed else None
-        if other and not self._steady(other.all ^ now.all):
+        if other and not self.differ(other, now):
             self._unread = closed
 
     def is_read(self, key: FieldPath, now: Fields) -> bool:
@@ -74,7 +74,7 @@ class Proof:
         # The new chart's default may merely equal the value.
         for values in (shapes.pruned(self.values, key), put(self.values, key, altered(value))):
             other = self.render(values)
-            if other is None or self._steady(other.all ^ now.all):
+            if other is None or self.differ(other, now):
                 return True
             if key not in self._keys.known and not self._keys.mentions(key[-1]):
                 break
@@ -96,11 +96,9 @@ class Proof:
 
         def distance(edit: Edit) -> _Distance | None:
             after = self.render(shapes.edited(self.values, edit), mended=key)
-            if after is None or not self._proves(key, effect, edit, (now, after), returned):
+            if after is None or not self._proves(key, effect, edit, now, after, returned):
                 return None
-            return _Distance(
-                len(effect.missing(after)), len(self._steady(after.all - self._old.all))
-            )
+            return _Distance(len(effect.missing(after)), self._added_fields(after))
 
         # The first guess is the right one more often than all the others together.
         can_sift = not returned and key not in self.crashing
@@ -109,7 +107,7 @@ class Proof:
             if (own := distance(edit)) is None:
                 continue
             is_plain = edit is waiting[0] and edit.is_plain_move and keeps_name(key, edit)
-            adds_nothing = own.added_fields <= len(self._steady(now.all - self._old.all))
+            adds_nothing = own.added_fields <= self._added_fields(now)
             if not own.missing_places and (is_plain or adds_nothing):
                 return edit
             next_ones = waiting[waiting.index(edit) + 1 :][:rivals]
@@ -147,22 +145,14 @@ class Proof:
         return not effect.comes_closer(now, after)
 
     def _proves(
-        self,
-        key: FieldPath,
-        effect: Effect,
-        edit: Edit,
-        renders: tuple[Fields, Fields],
-        returned: bool,
+        self, key: FieldPath, effect: Effect, edit: Edit, now: Fields, after: Fields, returned: bool
     ) -> bool:
-        now, after = renders
         if returned:
             arrives = effect.is_kept(after) and not effect.defaults_return(after)
         elif effect.landed:
             is_rewritten = any(move.shape is Shape.AS_TEXT for move in edit.moves)
-            arrives = effect.has_landed(now, after) and (
-                not is_rewritten
-                or all(value_uses.is_written_alike(at, after) for at in effect.landed)
-            )
+            alike = (value_uses.is_written_alike(at, after) for at in effect.landed)
+            arrives = effect.has_landed(now, after) and (not is_rewritten or all(alike))
         elif key in self.crashing and not effect.undone(now):
             arrives = effect.is_kept(after)
         else:
@@ -177,6 +167,9 @@ class Proof:
 
     def differ(self, one: Fields, other: Fields) -> bool:
         return bool(self._steady(one.all ^ other.all))
+
+    def _added_fields(self, render: Fields) -> int:
+        return len(self._steady(render.all - self._old.all))
 
     def _steady(self, fields: frozenset[Field]) -> set[Field]:
         return self._random.steady(fields) if fields else set()

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from planner.render.helm.values import all_paths, leaf_paths
 from planner.values.shapes import pruned
-from planner.values.trials import ValueTrials
+from planner.values.trials import ValueTrials, halves
 from planner.yamlio.fields import Body, FieldPath, within
 
 
@@ -29,13 +29,13 @@ def refused_keys(
     refused = next((keys for keys in (likely, [*likely, *rest]) if keys and renders(keys)), None)
     if refused is None:
         return None
-    halves = [refused[: len(refused) // 2], refused[len(refused) // 2 :]]
-    while halves:
-        half = halves.pop()
-        if half and renders(fewer := [key for key in refused if key not in half]):
+    batches = halves(refused)
+    while batches:
+        batch = batches.pop()
+        if batch and renders(fewer := [key for key in refused if key not in batch]):
             refused = fewer
-        elif len(half) > 1:
-            halves += [half[: len(half) // 2], half[len(half) // 2 :]]
+        elif len(batch) > 1:
+            batches += halves(batch)
     return refused
 
 

@@ -47,7 +47,7 @@ class Fields:
         """As when a chart ranges over a list that it takes for a map, and gets numbers."""
         return any(owner.name.isdecimal() for owner in self.by_owner)
 
-    def heirs(self, owner: Owner, old: "Fields") -> list[Owner]:
+    def successors(self, owner: Owner, old: "Fields") -> list[Owner]:
         """An object or container of the old render, or else those that could be it renamed."""
         if owner in self.by_owner:
             return [owner]
@@ -63,7 +63,8 @@ class Fields:
 
     def has(self, field: Field, old: "Fields") -> bool:
         return field in self.all or any(
-            field._replace(owner=heir) in self.all for heir in self.heirs(field.owner, old)
+            field._replace(owner=successor) in self.all
+            for successor in self.successors(field.owner, old)
         )
 
 

@@ -8,17 +8,7 @@ from planner.common.errors import PlannerError
 from planner.model.values import Edit, Shape
 from planner.render.helm.values import leaf_paths
 from planner.yamlio import reader
-from planner.yamlio.fields import (
-    Body,
-    FieldPath,
-    Json,
-    get,
-    has,
-    overlay,
-    put,
-    string,
-    without,
-)
+from planner.yamlio.fields import Body, FieldPath, Json, get, has, overlay, put, string, without
 
 
 class DoesNotFit(Exception):

@@ -1,7 +1,7 @@
 """Narrows the user's values down to those that are worth a trial. A routine bump has none."""
 
 from planner.argocd.annotations import PATCHED_KEYS
-from planner.render.helm.values import leaf_paths
+from planner.render.helm.values import leaf_paths, prefixes
 from planner.values import value_uses
 from planner.values.chart_keys import ChartKeys
 from planner.values.rendered_fields import Fields
@@ -30,8 +30,7 @@ def suspects(
         value = get(values, *leaf)
         left = value_uses.uses_of(value_uses.texts_of(value), gone)
         is_missing = after and not all(value_uses.is_in(at, after, before) for at in left)
-        prefixes = (leaf[:size] for size in range(1, len(leaf) + 1))
-        changed = next((key for key in prefixes if _has_changed(key, values, old, new)), None)
+        changed = next((key for key in prefixes(leaf) if _has_changed(key, values, old, new)), None)
         # A copy of the old default does no harm while it lands, and while its shape is right.
         is_copy = has(old.defaults, leaf) and get(old.defaults, *leaf) == value
         if changed and (not is_copy or expected_shape(changed, get(values, *changed), old, new)):

@@ -18,24 +18,27 @@ from planner.render.helm.template import ChartError, HelmRun
 from planner.system.workspace import Workspace
 from planner.values.rendered_fields import Field, FieldReader, Fields
 from planner.values.without_checks import without_checks
-from planner.yamlio.fields import Body
+from planner.yamlio.fields import Body, FieldPath, overlay
 
 
 class Trials:
     def __init__(self, run: HelmRun, namespace: str, scopes: Scopes, workspace: Workspace) -> None:
-        self.run, self._namespace, self._scopes, self._workspace = run, namespace, scopes, workspace
+        self.run, self._namespace, self._scopes, self.workspace = run, namespace, scopes, workspace
 
-    def render(self, run: HelmRun, attempt: int = 0) -> Inventory | None:
+    def with_more(self, values: Body) -> Inventory | None:
+        return self.render(self.run.with_values(overlay(self.run.values, values)))
+
+    def render(self, run: HelmRun) -> Inventory | None:
         """None if the chart refuses these values. Any other failure is an error."""
         try:
-            return self._render(run, attempt)
+            return self._render(run)
         except ChartError:
             # The values are to blame only if the user's own render when handed over in that way.
             self._render(self.run.with_values(self.run.values))
             return None
 
     def _render(self, run: HelmRun, attempt: int = 0) -> Inventory:
-        text = template.output(run, self._workspace, attempt)
+        text = template.output(run, self.workspace, attempt)
         try:
             documents = list(manifests.in_file(text, "a trial"))
             return objects.rendered(documents, self._namespace, self._scopes)
@@ -49,7 +52,7 @@ class Trials:
             first, second = (self._render(self.run, n) for n in range(2))
             return first, differences(first, second)
 
-        return self._workspace.once(("baseline", self.run, self._namespace), twice)
+        return self.workspace.once(("baseline", self.run, self._namespace), twice)
 
     def changed_by(self, run: HelmRun) -> list[ResourceId] | None:
         """None if the chart refuses these values, which shows that it reads them."""
@@ -59,14 +62,15 @@ class Trials:
         random_names = {key[:3] for key, path in noise if not path}
         found = differences(base, tried) - noise
         changed = {key for key, path in found if path or key[:3] not in random_names}
-        changed |= {
-            r.id
-            for r in base
-            if r.id in tried
-            and r.annotations != tried[r.id].annotations
-            and not any(k == r.id for k, _ in noise)
-        }
+        noisy = {key for key, _ in noise}
+        steady = (r for r in base if r.id in tried and r.id not in noisy)
+        changed |= {r.id for r in steady if r.annotations != tried[r.id].annotations}
         return sorted(changed, key=lambda key: (key not in base, key))
+
+
+def halves(keys: list[FieldPath]) -> list[list[FieldPath]]:
+    """For finding those that a chart refuses."""
+    return [keys[: len(keys) // 2], keys[len(keys) // 2 :]]
 
 
 class OutOfTrials(Exception):
@@ -138,8 +142,7 @@ class Randomness:
     def __init__(self, first: Fields, second: Fields | None) -> None:
         differing = first.all ^ second.all if second else frozenset()
         self._places = {(field.owner, field.path) for field in differing}
-        named = {field.owner for field in differing if field.path == ("metadata", "name")}
-        self._kinds = {owner.kind for owner in named}
+        self._kinds = {f.owner.kind for f in differing if f.path == ("metadata", "name")}
 
     def steady(self, fields: frozenset[Field]) -> set[Field]:
         return {

@@ -40,6 +40,10 @@ def texts_of(value: Json) -> set[str]:
     return found
 
 
+def scalar(value: Json) -> str:
+    return "" if isinstance(value, dict | list | bool) else as_text(value)
+
+
 @cache
 def _whole_word(text: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![A-Za-z0-9])(?<![0-9]\.){re.escape(text)}(?![A-Za-z0-9]|\.[0-9])")
@@ -62,7 +66,7 @@ def is_in(use: ValueUse, render: Fields, old: Fields, any_name: bool = False) ->
     owners = [o for o in render.by_owner if o.kind == was.kind] if any_name else None
     return any(
         _is_same_place(use, ValueUse(field, use.text))
-        for owner in owners or render.heirs(was, old)
+        for owner in owners or render.successors(was, old)
         for field in render.by_owner[owner]
         if holds(field.text, use.text)
     )
@@ -118,9 +122,8 @@ def is_named_like(field: Field, flag: ValueUse) -> bool:
     name, is_flag = flag.setting[0], flag.field.path in (("args",), ("command",))
     is_variable = field.owner == flag.field.owner and field.path[:1] == ("env",)
     is_entry = field.owner.kind == "ConfigMap" and field.path[:1] == ("data",)
-    return bool(name and is_flag and (is_variable or is_entry)) and _plain(field.path[-1]).endswith(
-        name
-    )
+    may_replace_it = bool(name) and is_flag and (is_variable or is_entry)
+    return may_replace_it and _plain(field.path[-1]).endswith(name)
 
 
 def _plain(name: str) -> str:

@@ -31,9 +31,8 @@ def without_checks(chart: Path, workspace: Workspace, printing: bool = False) ->
         _copy(chart, copy, workspace, printing)
         body = "planner-fail:{{ toString . | b64enc }}:" if printing else ""
         (copy / "templates").mkdir(exist_ok=True)
-        (copy / "templates/_planner.tpl").write_text(
-            '{{- define "planner.fail" -}}' + body + "{{- end -}}"
-        )
+        helper = '{{- define "planner.fail" -}}' + body + "{{- end -}}"
+        (copy / "templates/_planner.tpl").write_text(helper)
         return copy
 
     return workspace.once(("without checks", chart, printing), make)
@@ -42,7 +41,7 @@ def without_checks(chart: Path, workspace: Workspace, printing: bool = False) ->
 def _copy(chart: Path, copy: Path, workspace: Workspace, printing: bool) -> None:
     files.copy_folder(chart, copy, without=("charts", "values.schema.json"))
     reads_crds = False
-    for path in [path for path in copy.glob("templates/**/*") if path.is_file()]:
+    for path in charts.templates(copy):
         if not path.name.startswith("_"):
             _drop_crd_schemas(path)
         if b"fail" in (data := path.read_bytes()) or b"required" in data:
@@ -96,8 +95,8 @@ def _with_stand_ins(text: str) -> str:
 def fail_messages(run: HelmRun, workspace: Workspace) -> list[str]:
     """Every `fail` that these values reach, without any value."""
     family = (folder for _, folder in charts.family(run.chart, workspace))
-    templates = (path for folder in family for path in folder.glob("templates/**/*"))
-    if not any(path.is_file() and b"fail" in path.read_bytes() for path in templates):
+    templates = (path for folder in family for path in charts.templates(folder))
+    if not any(b"fail" in path.read_bytes() for path in templates):
         return []
     printing = replace(run, chart=without_checks(run.chart, workspace, printing=True))
     done = process.run([*template.command(printing, workspace), "--debug"], cwd=printing.chart)
