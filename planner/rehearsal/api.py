@@ -60,9 +60,8 @@ class Api:
     def path(self, key: ResourceId, version: str = "") -> str:
         """Of a collection, if the name is empty."""
         plural, namespaced, versions = self.served[key.type]
-        scope = (
-            f"/namespaces/{quote(key.namespace, safe='')}" if namespaced and key.namespace else ""
-        )
+        namespace = quote(key.namespace, safe="") if namespaced else ""
+        scope = f"/namespaces/{namespace}" if namespace else ""
         name = f"/{quote(key.name, safe='')}" if key.name else ""
         root = _root(key.group, version if version in versions else versions[0])
         return f"{root}{scope}/{plural}{name}"
@@ -81,9 +80,8 @@ class Api:
         return self.call("POST", self.path(key._replace(name=""), version_of(body)), body)
 
     def patch(self, key: ResourceId, change: Body, subresource: str = "") -> requests.Response:
-        return self.call(
-            "PATCH", self.path(key) + subresource, change, "application/merge-patch+json"
-        )
+        path = self.path(key) + subresource
+        return self.call("PATCH", path, change, "application/merge-patch+json")
 
     def delete(self, key: ResourceId) -> None:
         if key.type in self.served:
@@ -94,9 +92,8 @@ class Api:
 
 
 def id_of(kind: Kind, body: Body) -> ResourceId:
-    return ResourceId(
-        *kind, string(body, "metadata", "namespace"), string(body, "metadata", "name")
-    )
+    metadata = mapping(body, "metadata")
+    return ResourceId(*kind, string(metadata, "namespace"), string(metadata, "name"))
 
 
 def version_of(body: Body) -> str:

@@ -63,9 +63,8 @@ class Applier:
 
     def reconcile_binding(self, resource: Resource, live: Body | None) -> None:
         """What `kubectl auth reconcile`, which is slow, does about a new `roleRef`."""
-        if live and any(
-            get(live, "roleRef", k) != get(resource.body, "roleRef", k) for k in ("kind", "name")
-        ):
+        was, now = get(live, "roleRef"), get(resource.body, "roleRef")
+        if live and any(get(was, key) != get(now, key) for key in ("kind", "name")):
             self._api.delete(resource.id)
 
     def send(self, requests: list[Request]) -> Refusals:
@@ -75,9 +74,8 @@ class Applier:
             for key, body, _ in requests
             if not self._api.serves(key.type, version_of(body))
         }
-        batches = grouped(
-            (r for r in requests if r.key not in refused), lambda r: (r.words, _needs_schema(r.key))
-        )
+        served = (request for request in requests if request.key not in refused)
+        batches = grouped(served, lambda request: (request.words, _needs_schema(request.key)))
         for found in side_by_side(self._batch, batches.values()):
             refused |= found
         return refused
@@ -104,12 +102,9 @@ class Applier:
             for key, body, _ in requests
         ]
         missing = Counter(names) - Counter(decode(done.stdout).split())
-        singles = [
-            [request] for request, name in zip(requests, names, strict=True) if name in missing
-        ]
-        return {
-            key: text for found in side_by_side(self._batch, singles) for key, text in found.items()
-        }
+        singles = [[one] for one, name in zip(requests, names, strict=True) if name in missing]
+        answers = side_by_side(self._batch, singles)
+        return {key: text for found in answers for key, text in found.items()}
 
 
 def _needs_schema(key: ResourceId) -> bool:

@@ -2,7 +2,7 @@
 
 from planner.analysis.states import States
 from planner.kube import kinds, pods
-from planner.kube.references import made_secrets, references
+from planner.kube.references import references
 from planner.kube.resource import Resource, ResourceId
 from planner.rehearsal.api import Api, id_of
 from planner.yamlio.fields import Body, get, integer, mapping, mappings, string
@@ -16,12 +16,7 @@ _ROLLING = (kinds.DEPLOYMENT, kinds.STATEFUL_SET)
 class Kubelet:
     def __init__(self, api: Api, states: States) -> None:
         self._api, self._states = api, states
-        self._makers = {
-            secret: r.id
-            for side in (states.old, states.new)
-            for r in side
-            for secret in made_secrets(r)
-        }
+        self._makers = states.old.makers | states.new.makers
         #: What has been there at some time. A Secret outlasts the Job that made it.
         self.ran: set[ResourceId] = set()
         #: While it is set, no pod turns ready.
@@ -91,7 +86,7 @@ class Kubelet:
         if self._api.get(key) is not None:
             return True
         if maker := self._makers.get(key):
-            return self._api.get(maker) is not None
+            return self._api.get(maker.id) is not None
         if key in states.old or key in states.new:
             return False
         creators = [] if key in states.old.referrers else states.controllers.creators(key)
@@ -102,22 +97,16 @@ class Kubelet:
         key = id_of(kinds.CLAIM, claim)
         known = self._states.after.storage_class(string(spec, "storageClassName"))
         reclaim = string(known.body, "reclaimPolicy") if known else ""
-        volume: Body = {
-            "metadata": {"name": f"pvc-{uid}"},
-            "spec": {
-                **{
-                    name: spec[name]
-                    for name in ("accessModes", "storageClassName", "volumeMode")
-                    if name in spec
-                },
-                "capacity": get(spec, "resources", "requests"),
-                "persistentVolumeReclaimPolicy": reclaim or "Delete",
-                "csi": {"driver": "rehearsal.invalid", "volumeHandle": uid},
-                "claimRef": {"namespace": key.namespace, "name": key.name, "uid": uid},
-            },
+        name, copied = f"pvc-{uid}", ("accessModes", "storageClassName", "volumeMode")
+        own = {field: spec[field] for field in copied if field in spec} | {
+            "capacity": get(spec, "resources", "requests"),
+            "persistentVolumeReclaimPolicy": reclaim or "Delete",
+            "csi": {"driver": "rehearsal.invalid", "volumeHandle": uid},
+            "claimRef": {"namespace": key.namespace, "name": key.name, "uid": uid},
         }
-        self._api.create(ResourceId(*kinds.VOLUME, "", f"pvc-{uid}"), volume)
-        self._api.patch(key, {"spec": {"volumeName": f"pvc-{uid}"}})
+        volume = {"metadata": {"name": name}, "spec": own}
+        self._api.create(ResourceId(*kinds.VOLUME, "", name), volume)
+        self._api.patch(key, {"spec": {"volumeName": name}})
 
     def is_rolling_out(self) -> bool:
         """Whether a workload is still on its way, or a Job still runs."""

@@ -36,36 +36,28 @@ def deleted(gone: list[ResourceId], after: dict[ResourceId, str], states: States
             or k.type == defined.get(key)
         ]
         how = "was deleted and made again" if key in after else "was deleted"
-        yield Seen(
-            key,
-            Outcome.DELETED,
-            f"It {how}" + (f", with {listing((k.shown for k in along), 8)}." if along else "."),
-        )
+        others = f", with {listing((k.shown for k in along), 8)}" if along else ""
+        yield Seen(key, Outcome.DELETED, f"It {how}{others}.")
 
 
 def why_no_pods(workload: Resource, sandbox: Sandbox) -> str:
     """Asks the server to admit one pod of it, since its old pods may still be running."""
     template = pods.template(workload)
     spec = mapping(template, "spec")
-    claims = [
-        string(claim, "metadata", "name")
-        for claim in mappings(workload.spec, "volumeClaimTemplates")
-    ]
+    templates = mappings(workload.spec, "volumeClaimTemplates")
+    claims = [string(claim, "metadata", "name") for claim in templates]
     volumes = [v for v in mappings(spec, "volumes") if v.get("name") not in claims]
     spec = {**spec, "volumes": [*volumes, *({"name": name, "emptyDir": {}} for name in claims)]}
-    pod = {
-        "metadata": {"name": "probe", "labels": get(template, "metadata", "labels")},
-        "spec": spec,
-    }
+    labels = get(template, "metadata", "labels")
+    pod = {"metadata": {"name": "probe", "labels": labels}, "spec": spec}
     path = sandbox.api.path(ResourceId(*kinds.POD, workload.id.namespace, ""))
     answer = sandbox.api.call("POST", f"{path}?dryRun=All", pod)
     if answer.status_code == 403:
         said = string(answer.json(), "message").replace('pods "probe" is forbidden: ', "")
         return sandbox.register.message(said)
-    lacking = sandbox.kubelet.lacks(workload, {})
-    return (
-        f"Its pods cannot start without {lacking.shown}, which does not exist." if lacking else ""
-    )
+    if lacking := sandbox.kubelet.lacks(workload, {}):
+        return f"Its pods cannot start without {lacking.shown}, which does not exist."
+    return ""
 
 
 def no_pods(sandbox: Sandbox, states: States) -> dict[ResourceId, str]:
@@ -108,38 +100,27 @@ def _emptied(
     """What a controller had written, and no manifest had."""
     if before is None:
         return
-    earlier = Resource(wanted.id, before)
     if wanted.type in kinds.DATA:
-        rendered = {
-            key
-            for side in (old, wanted)
-            if side
-            for key, value in secrets.entries(side).items()
-            if value
-        }
-        lost = [
-            k
-            for k, v in secrets.entries(earlier).items()
-            if v and k not in rendered and not secrets.entries(live).get(k)
-        ]
-        if lost:
+        accounted_for = {key for side in (old, wanted, live) if side for key in _filled_keys(side)}
+        had = _filled_keys(Resource(wanted.id, before))
+        if lost := [key for key in had if key not in accounted_for]:
             yield f"The sync emptied {listing(map(code, lost))}, which no manifest had set."
     for index, webhook in enumerate(mappings(before, "webhooks")):
         path = ("webhooks", index, "clientConfig", "caBundle")
         injected = get(before, *path) not in (None, get(old.body, *path) if old else None)
-        if (
-            injected
-            and get(live.body, *path[:2], "name") == webhook.get("name")
-            and get(live.body, *path) != get(before, *path)
-        ):
+        is_same_webhook = get(live.body, *path[:2], "name") == webhook.get("name")
+        if injected and is_same_webhook and get(live.body, *path) != get(before, *path):
             yield "The sync overwrote an injected `caBundle`."
+
+
+def _filled_keys(resource: Resource) -> list[str]:
+    return [key for key, value in secrets.entries(resource).items() if value]
 
 
 def _unlike(wanted: Resource, live: Resource, old: Resource | None) -> Iterator[FieldPath]:
     """A field that the manifest sets and the object lacks, or drops and the object keeps."""
-    dropped = (
-        {delta.path: delta.old for delta in deltas(old, wanted) if delta.new is None} if old else {}
-    )
+    changes = deltas(old, wanted) if old else ()
+    dropped = {delta.path: delta.old for delta in changes if delta.new is None}
     for path, stored, rendered in deltas(live, wanted):
         is_kept = rendered is None and stored is not None and dropped.get(path) == stored
         is_set = _has_content(rendered) and _has_content(get(wanted.body, *path))
@@ -160,11 +141,8 @@ def _has_content(value: Json) -> bool:
 def _is_filled_in(rendered: Json, stored: Json) -> bool:
     """The server only added to it."""
     if isinstance(rendered, dict):
-        return all(
-            _is_filled_in(item, get(stored, key))
-            for key, item in rendered.items()
-            if _has_content(item)
-        )
+        keys = (key for key, item in rendered.items() if _has_content(item))
+        return all(_is_filled_in(rendered[key], get(stored, key)) for key in keys)
     if isinstance(rendered, list):
         return isinstance(stored, list) and all(
             any(_is_filled_in(item, other) for other in stored) for item in rendered

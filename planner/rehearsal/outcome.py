@@ -3,11 +3,7 @@
 from planner.analysis.states import States
 from planner.common.text import shorten
 from planner.model.plan import Planned
-from planner.model.rehearsal import (
-    Comparison,
-    Observation,
-    Rehearsal,
-)
+from planner.model.rehearsal import Comparison, Observation, Rehearsal
 from planner.rehearsal.api import Api
 from planner.rehearsal.control_plane import control_plane
 from planner.rehearsal.predictions import Comparer
@@ -40,10 +36,7 @@ def rehearse(
     raised = [f for f in plan.findings if f.severity != "note" or f.accepted]
     observed = (
         Observation(
-            s.resource,
-            s.outcome,
-            shorten(s.message, 700),
-            comparer.was_predicted(s, raised),
+            s.resource, s.outcome, shorten(s.message, 700), comparer.was_predicted(s, raised)
         )
         for s in seen
     )

@@ -7,10 +7,7 @@ from planner.analysis.states import States
 from planner.kube import kinds
 from planner.kube.resource import ResourceId
 from planner.model.findings import Finding, Outcome
-from planner.model.rehearsal import (
-    FindingStatus,
-    StepResult,
-)
+from planner.model.rehearsal import FindingStatus, StepResult
 from planner.rehearsal.observations import Seen
 
 

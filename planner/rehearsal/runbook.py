@@ -11,10 +11,7 @@ from planner.common.text import code, shorten
 from planner.model import actions
 from planner.model.actions import Action
 from planner.model.plan import Planned
-from planner.model.rehearsal import (
-    StepResult,
-    StepStatus,
-)
+from planner.model.rehearsal import StepResult, StepStatus
 from planner.model.steps import SYNC_STAGES, Stage, Step
 from planner.rehearsal.automation import Automation
 from planner.rehearsal.operators import play_olm

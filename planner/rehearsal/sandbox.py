@@ -41,9 +41,8 @@ class Sandbox:
     def _make_namespaces(self, sides: list[Inventory]) -> None:
         """But for those that the upgrade itself makes."""
         states = self._states
-        own = {
-            r.id.name for r in states.desired.of_kind(kinds.NAMESPACE) if r.id not in states.before
-        }
+        wanted = states.desired.of_kind(kinds.NAMESPACE)
+        own = {r.id.name for r in wanted if r.id not in states.before}
         used = {states.namespace, *(r.id.namespace for side in sides for r in side)}
         for name in sorted(used - {""} - own):
             self.api.ensure_namespace(name)
@@ -55,17 +54,12 @@ class Sandbox:
         sides = [states.old, states.new, states.live]
         self._make_namespaces(sides)
         old = [_unowned(r) for r in states.old if annotations.outlives_sync(r)]
-        foreign = [
-            r
-            for r in states.live
-            if r.id not in states.old and not (r.type in _DERIVED and r.owners)
-        ]
+        foreign = [r for r in states.live if r.id not in states.old and not _is_derived(r)]
         self._add_stand_ins(stand_ins.for_undefined(sides))
         failed: Refusals = {}
         for is_crd in (True, False):
-            own, others = (
-                [r for r in found if (r.type == kinds.CRD) == is_crd] for found in (old, foreign)
-            )
+            own = [r for r in old if (r.type == kinds.CRD) == is_crd]
+            others = [r for r in foreign if (r.type == kinds.CRD) == is_crd]
             refused = self.apply(sorted(own, key=lambda r: order_in_wave(r.id)), policy)
             # It runs today, so it got in somehow: too large, say, it was applied server-side.
             again = [r for r in own if r.id in refused] + [_unowned(r) for r in others]
@@ -91,13 +85,8 @@ class Sandbox:
 
     def _store(self, resources: list[Resource]) -> Refusals:
         stored = [r for r in resources if r.type != kinds.API_SERVICE]
-        bodies = (
-            stand_ins.defused(sendable(r)) if stand_ins.calls_out(r) else sendable(r)
-            for r in stored
-        )
-        refused = self._applier.send(
-            [Request(r.id, body, SERVER_SIDE) for r, body in zip(stored, bodies, strict=True)]
-        )
+        requests = [Request(r.id, stand_ins.defused(r), SERVER_SIDE) for r in stored]
+        refused = self._applier.send(requests)
         self._await_kinds([r for r in stored if r.id not in refused])
         return refused
 
@@ -108,10 +97,8 @@ class Sandbox:
     def play(self, key: ResourceId, body: Body) -> None:
         """Stores an object of Argo CD's or OLM's own, with a CRD for it if there is none."""
         if key.type not in self.api.served:
-            version = version_of(body)
-            crd = stand_ins.stand_in(
-                key.type, kinds.plural(key.type), bool(key.namespace), [version]
-            )
+            plural, versions = kinds.plural(key.type), [version_of(body)]
+            crd = stand_ins.stand_in(key.type, plural, bool(key.namespace), versions)
             short_names = ["csv"] if key.type == CSV else []
             short = put(crd.body, ("spec", "names", "shortNames"), short_names)
             self._store([Resource(crd.id, short)])
@@ -128,7 +115,7 @@ class Sandbox:
 
     def _overlay(self, live: Resource) -> None:
         """What controllers wrote goes on under another manager, and owners get their new uids."""
-        if self.api.get(live.id) is None or (live.type in _DERIVED and live.owners):
+        if self.api.get(live.id) is None or _is_derived(live):
             return
         if live.id in self._states.old:
             body = without(as_manifest(_unowned(live).body), ("apiVersion",))
@@ -163,11 +150,8 @@ class Sandbox:
         live, body = self.api.get(resource.id, resource.version), sendable(resource)
         by_olm = self._states.by_olm
         if live and policy.respects_ignores and not annotations.is_hook(resource):
-            body = _respecting(
-                body,
-                live,
-                ignore.ignored_paths(resource, policy, self._states.live.get(resource.id)),
-            )
+            ignored = ignore.ignored_paths(resource, policy, self._states.live.get(resource.id))
+            body = _respecting(body, live, ignored)
         if resource.type != kinds.CRD and not by_olm:
             mark = annotations.tracking_id(policy.tracked_name, resource.id, self._states.namespace)
             body = put(body, ("metadata", "annotations", TRACKING_ID), mark)
@@ -184,11 +168,8 @@ class Sandbox:
 
         def served() -> bool:
             self.api.discover({crds.defined_kind(crd.body)[0] for crd in defining})
-            return all(
-                self.api.serves(crds.defined_kind(c.body), v)
-                for c in defining
-                for v in crds.served(c)
-            )
+            wanted = ((crds.defined_kind(c.body), v) for c in defining for v in crds.served(c))
+            return all(self.api.serves(kind, version) for kind, version in wanted)
 
         if defining:
             wait_for(served, 10)
@@ -231,6 +212,10 @@ class Sandbox:
         }
 
 
+def _is_derived(resource: Resource) -> bool:
+    return resource.type in _DERIVED and bool(resource.owners)
+
+
 def _unowned(resource: Resource) -> Resource:
     """Without owners, whose uids are foreign, and finalizers, which nothing here removes."""
     body = as_manifest(resource.body)
@@ -241,8 +226,8 @@ def _unowned(resource: Resource) -> Resource:
 
 def _respecting(body: Body, live: Body, paths: list[FieldPath]) -> Body:
     for path in paths:
-        if has(live, path) and (len(path) == 1 or get(body, *path[:-1]) is not None):
-            body = put(body, path, get(live, *path))
-        elif not has(live, path):
+        if not has(live, path):
             body = without(body, path)
+        elif len(path) == 1 or get(body, *path[:-1]) is not None:
+            body = put(body, path, get(live, *path))
     return body

@@ -7,6 +7,7 @@ from planner.kube import crds, kinds
 from planner.kube.inventory import Inventory
 from planner.kube.kinds import Kind
 from planner.kube.resource import Resource, ResourceId
+from planner.rehearsal.applier import sendable
 from planner.yamlio.fields import Body, put, string
 
 _ANYTHING = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
@@ -17,6 +18,7 @@ def stand_in(
 ) -> Resource:
     """A CRD that accepts any object of the kind."""
     names, key = sorted(set(versions)), ResourceId(*kinds.CRD, "", f"{plural}.{kind[0]}")
+    stored = storage or names[0]
     body = {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": key.kind,
@@ -29,12 +31,7 @@ def stand_in(
             "scope": "Namespaced" if namespaced else "Cluster",
             "names": {"kind": kind[1], "plural": plural},
             "versions": [
-                {
-                    "name": v,
-                    "served": True,
-                    "storage": v == (storage or names[0]),
-                    "schema": _ANYTHING,
-                }
+                {"name": v, "served": True, "storage": v == stored, "schema": _ANYTHING}
                 for v in names
             ],
         },
@@ -44,12 +41,8 @@ def stand_in(
 
 def for_undefined(sides: list[Inventory]) -> list[Resource]:
     defined = {kind for side in sides for kind in side.crds}
-    custom = (
-        r
-        for side in sides
-        for r in side
-        if r.type not in defined and r.id.group not in kinds.BUILTIN_GROUPS
-    )
+    undefined = (r for side in sides for r in side if r.type not in defined)
+    custom = (r for r in undefined if r.id.group not in kinds.BUILTIN_GROUPS)
     return [
         stand_in(kind, kinds.plural(kind), bool(found[0].id.namespace), (r.version for r in found))
         for kind, found in grouped(custom, lambda resource: resource.type).items()
@@ -58,13 +51,8 @@ def for_undefined(sides: list[Inventory]) -> list[Resource]:
 
 def for_refused(crd: Resource) -> Resource:
     plural, namespaced = string(crd.spec, "names", "plural"), crd.spec.get("scope") != "Cluster"
-    return stand_in(
-        crds.defined_kind(crd.body),
-        plural,
-        namespaced,
-        crds.versions(crd) or ["v1"],
-        crds.storage_version(crd),
-    )
+    kind, versions = crds.defined_kind(crd.body), crds.versions(crd) or ["v1"]
+    return stand_in(kind, plural, namespaced, versions, crds.storage_version(crd))
 
 
 def calls_out(resource: Resource) -> bool:
@@ -74,6 +62,7 @@ def calls_out(resource: Resource) -> bool:
     )
 
 
-def defused(body: Body) -> Body:
-    changed: Body = put(body, ("spec", "conversion"), {"strategy": "None"})
-    return changed
+def defused(resource: Resource) -> Body:
+    """Its body to send, without a conversion webhook."""
+    body = sendable(resource)
+    return put(body, ("spec", "conversion"), {"strategy": "None"}) if calls_out(resource) else body

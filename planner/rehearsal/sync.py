@@ -31,10 +31,8 @@ class Replayer:
         self._sides = (states.old, states.new, states.live)
         _add_users_own(sandbox, states)
         sandbox.install(old_policy)
-        self._census, self._broken = (
-            sandbox.census(self._sides),
-            observations.no_pods(sandbox, states),
-        )
+        self._census = sandbox.census(self._sides)
+        self._broken = observations.no_pods(sandbox, states)
         self._volumes = sandbox.volumes()
         self._had = {
             r.id: body
@@ -87,22 +85,19 @@ class Replayer:
         """What it saw, and every object that was deleted, but for claims whose volume went on."""
         progress.say("Looking at the result")
         sandbox, states, seen = self._sandbox, self._states, list(self._seen)
-        told = {observation.resource for observation in seen}
+        reported = {observation.resource for observation in seen}
         for key, why in observations.no_pods(sandbox, states).items():
-            if key not in told and self._broken.get(key) != why:
+            if key not in reported and self._broken.get(key) != why:
                 seen.append(Seen(key, Outcome.NO_PODS, why))
         left = sandbox.census(self._sides)
         moved = {kept.claim for kept in self.volumes() if kept.now_in not in (None, kept.claim)}
         gone = [k for k, uid in self._census.items() if left.get(k) != uid and k not in moved]
         seen += observations.deleted(gone, left, states)
-        refused = {
-            observation.resource for observation in seen if observation.outcome is Outcome.REFUSED
-        }
+        refused = {one.resource for one in seen if one.outcome is Outcome.REFUSED}
         applied = [r for r in states.desired if r.id not in refused and not annotations.is_hook(r)]
         policy = states.policy
-        ignored = {
-            r.id: ignore.ignored_paths(r, policy) for r in applied if policy.respects_ignores
-        }
+        respecting = applied if policy.respects_ignores else []
+        ignored = {r.id: ignore.ignored_paths(r, policy) for r in respecting}
         seen += observations.diverged(sandbox, states, applied, self._had, ignored)
         return sorted(seen, key=lambda one: (one.resource, one.outcome.value)), gone
 
@@ -111,16 +106,12 @@ class Replayer:
         claims = {name: claim for claim, name in self._sandbox.volumes().items()}
         running = (Resource(id_of(kinds.POD, p), p) for p in self._sandbox.api.all(kinds.POD))
         mounted = {ref.target for pod in running for ref in references(pod)}
-        return [
-            Volume(
-                claim,
-                self._sandbox.api.get(ResourceId(*kinds.VOLUME, "", name)) is not None,
-                claims.get(name),
-                claims.get(name) in mounted,
-            )
-            for claim, name in sorted(self._volumes.items())
-            if name
-        ]
+        found = []
+        for claim, name in sorted(self._volumes.items()):
+            if name:
+                exists = self._sandbox.api.get(ResourceId(*kinds.VOLUME, "", name)) is not None
+                found.append(Volume(claim, exists, claims.get(name), claims.get(name) in mounted))
+        return found
 
 
 def _deleted_on(policy: str, resource: Resource) -> bool:
@@ -130,19 +121,13 @@ def _deleted_on(policy: str, resource: Resource) -> bool:
 def _add_users_own(sandbox: Sandbox, states: States) -> None:
     """An account or class that pods name and no manifest has is the user's own."""
     sides = (states.old, states.new, states.live)
-    named = {
-        ref.target for side in sides for workload in side.workloads for ref in references(workload)
-    }
-    named |= {pods.account(workload) for side in sides for workload in side.workloads}
+    workloads = [workload for side in sides for workload in side.workloads]
+    named = {ref.target for workload in workloads for ref in references(workload)}
+    named |= {pods.account(workload) for workload in workloads}
     for key in sorted(named):
-        if (
-            key.kind in _ADMITTED_WITH
-            and not any(key in side for side in sides)
-            and key.type in sandbox.api.served
-        ):
-            if (
-                key.namespace
-                and ResourceId(*kinds.NAMESPACE, "", key.namespace) not in states.desired
-            ):
+        is_own = key.kind in _ADMITTED_WITH and not any(key in side for side in sides)
+        if is_own and key.type in sandbox.api.served:
+            namespace = ResourceId(*kinds.NAMESPACE, "", key.namespace)
+            if key.namespace and namespace not in states.desired:
                 sandbox.api.ensure_namespace(key.namespace)
             sandbox.api.create(key, {"metadata": {"name": key.name}, "handler": "own", "value": 0})
