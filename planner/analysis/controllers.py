@@ -76,7 +76,7 @@ class Controllers:
         return next(filter(None, running), [])
 
     def readers(self, key: ResourceId) -> list[Resource]:
-        authorized = self.permissions.holders(key.type, READ)
+        authorized = self.permissions.authorized(key.type, READ)
         place = (key.type, authorized.scope(key.namespace, key.name))
         if place not in self._readers:
             self._readers[place] = [
@@ -88,12 +88,12 @@ class Controllers:
 
     def creators(self, missing: ResourceId) -> list[Resource]:
         """The workloads that may create a Secret or ConfigMap, and are told its name."""
-        authorized = self.permissions.holders(missing.type, CREATE)
+        authorized = self.permissions.authorized(missing.type, CREATE)
         return authorized.among(self._mentioning(authorized, missing.name), missing)
 
     def possible_creators(self, missing: ResourceId) -> list[Resource]:
         """As `creators`, and those that may have the name in their code."""
-        authorized = self.permissions.holders(missing.type, CREATE)
+        authorized = self.permissions.authorized(missing.type, CREATE)
         place = (missing.type, authorized.scope(missing.namespace, missing.name))
         if place not in self._possible_creators:
             found = authorized.at(missing.namespace, missing.name)
@@ -102,7 +102,7 @@ class Controllers:
 
     def fillers(self, empty: Resource) -> list[Resource]:
         """Who may write a rendered Secret or ConfigMap, and shows an interest in it."""
-        authorized = self.permissions.holders(empty.type)
+        authorized = self.permissions.authorized(empty.type)
         referrers = self.objects.referrers.get(empty.id, ())
         mounting = [referrer for referrer, ref in referrers if ref.verb == "mounts"]
         return authorized.among(mounting + self._mentioning(authorized, empty.id.name), empty.id)
@@ -112,7 +112,7 @@ class Controllers:
         key, paths = target.id, webhooks.clients(target)
         if not paths or not self.permissions.has_writer(key):
             return []
-        authorized = self.permissions.holders(key.type)
+        authorized = self.permissions.authorized(key.type)
         if asks_for_injection(target):
             return [a.workload for a in authorized.at(key.namespace, key.name) if a.explicit]
         services = {webhooks.service_at(mapping(target.body, *path)) for path in paths}

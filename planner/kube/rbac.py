@@ -144,11 +144,11 @@ class Permissions:
         """The workloads that hold at least one of the verbs."""
         return self._allowed_to(verbs, group, resource).at(namespace, "")
 
-    def holders(self, kind: kinds.Kind, verbs: frozenset[str] = WRITE) -> AuthorizedWorkloads:
+    def authorized(self, kind: kinds.Kind, verbs: frozenset[str] = WRITE) -> AuthorizedWorkloads:
         return self._allowed_to(verbs, kind[0], self.objects.plural(kind))
 
     def has_writer(self, target: ResourceId) -> bool:
-        return self.holders(target.type).reach(target)
+        return self.authorized(target.type).reach(target)
 
     def _allowed_to(self, verbs: frozenset[str], group: str, resource: str) -> AuthorizedWorkloads:
         if (verbs, group, resource) not in self._authorized:

@@ -82,7 +82,7 @@ class Route:
     hops: tuple[Hop, ...] = ()
     obstacle: Obstacle | None = None
     #: A sentence on the obstacle.
-    told: str = ""
+    message: str = ""
     #: The version that OLM goes on to after the last hop, if it is left alone.
     beyond: str = ""
 

@@ -110,7 +110,7 @@ def _through_other_channels(
         for one in sorted(found, key=lambda own: bool(own.beyond)):
             names = " and then ".join(code(hop.new_channel) for hop in one.hops if hop.new_channel)
             message = f"Channel {code(first)} does not lead to {code(target.version)}"
-            yield replace(one, obstacle=Obstacle.OTHER_CHANNEL, told=f"{message}; {names} does.")
+            yield replace(one, obstacle=Obstacle.OTHER_CHANNEL, message=f"{message}; {names} does.")
 
 
 def candidates_v1(channels: Channels, extension: Subscription) -> list[Entry]:
@@ -154,9 +154,9 @@ def route_v1(channels: Channels, extension: Subscription, start: Entry, target: 
     capped = replace(extension, version_range=f"<={target.version}")
     if found := _cut_at(target, walk(capped)):
         message = f"With its `version` as it is, OLM does not install {code(target.version)}."
-        return replace(found, obstacle=Obstacle.OUT_OF_RANGE, told=message)
+        return replace(found, obstacle=Obstacle.OUT_OF_RANGE, message=message)
     for name in channels if extension.channels else ():
         if found := _cut_at(target, walk(replace(extension, channels=(name,))), name):
             message = f"Its channels do not lead to {code(target.version)}; {code(name)} does."
-            return replace(found, obstacle=Obstacle.OTHER_CHANNEL, told=message)
+            return replace(found, obstacle=Obstacle.OTHER_CHANNEL, message=message)
     return _without_route(start, target, walked, "")

@@ -47,15 +47,15 @@ def olm_route(analysis: Analysis) -> Iterator[Hazard]:
         first = route.hops[0].new_channel
         steps = (change_channel(own, first),) if first else ()
         fix = "Change the channel where the steps say."
-        yield Hazard("warning", key, f"{consequence} in its channel", route.told, fix, steps)
+        yield Hazard("warning", key, f"{consequence} in its channel", route.message, fix, steps)
     elif route.obstacle is Obstacle.OUT_OF_RANGE and own:
         steps = (stop_at(own, route.hops[-1].version),)
-        yield Hazard("warning", key, consequence, route.told, "Change its `version`.", steps)
+        yield Hazard("warning", key, consequence, route.message, "Change its `version`.", steps)
     elif route.obstacle:
         fix = "Choose a version on the route, or use a catalog that has the bundles in between."
         if route.obstacle is Obstacle.DOWNGRADE:
             fix = "Uninstall the operator and install the older one, if its CRDs allow that."
-        yield Hazard("blocker", key, consequence, route.told, fix)
+        yield Hazard("blocker", key, consequence, route.message, fix)
     if operator.unknown_start:
         yield Hazard(
             "warning",
