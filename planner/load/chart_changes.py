@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from planner.argocd.application import revision_of
 from planner.common.errors import PlannerError
@@ -19,20 +19,25 @@ from planner.render.helm import template
 from planner.render.helm.template import HelmRun
 from planner.render.rendered import RenderedSource
 from planner.system.workspace import Workspace
-from planner.values import chart_diff
-from planner.values.chart_diff import Comparison
 from planner.yamlio.fields import Body, string
+
+if TYPE_CHECKING:
+    from planner.values.chart_diff import Comparison
 
 
 class ComparedChart(NamedTuple):
     #: Which of the new side's sources has it.
     part: int
-    comparison: Comparison
+    comparison: "Comparison"
 
 
 def compare_charts(
     context: RenderContext, renders: Renders, old: Release, new: Release
 ) -> list[ComparedChart]:
+    if all(part.form == "files" for part in renders.new):
+        return []
+    from planner.values import chart_diff  # A plan with no chart need not load it.
+
     to, workspace = context.destination([]), context.workspace
     earlier = list(chart_runs(renders.old, to, workspace))
     runs = {
@@ -116,9 +121,9 @@ def stand_in_notes(renders: Renders, compared: Sequence[ComparedChart]) -> Itera
     yield NotChecked(Reason.VALUES_REFUSED, message)
 
 
-def _refused(compared: Sequence[ComparedChart]) -> dict[int, Comparison]:
+def _refused(compared: Sequence[ComparedChart]) -> dict[int, "Comparison"]:
     return {chart.part: chart.comparison for chart in compared if chart.comparison.change.refusal}
 
 
-def _can_stand_in(renders: Renders, refused: dict[int, Comparison]) -> bool:
+def _can_stand_in(renders: Renders, refused: dict[int, "Comparison"]) -> bool:
     return all(one.accepted is not None and renders.new[n].helm for n, one in refused.items())

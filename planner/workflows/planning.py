@@ -23,7 +23,6 @@ from planner.planning.assembly import plan_upgrade
 from planner.planning.inputs import PlanInput
 from planner.planning.neighbours import among
 from planner.render.helm.template import all_values
-from planner.values.image_values import pinning
 from planner.yamlio.fields import put
 from planner.yamlio.places import Location
 
@@ -74,6 +73,8 @@ class _Lookups:
         return self._places.get(key)
 
     def image_pin(self, old: Image, new: Image) -> tuple[Setting, ...]:
+        from planner.values.image_values import pinning
+
         compared = (chart.comparison for chart in self._loaded.charts)
         runs = (one.run.with_only(one.accepted) if one.accepted else one.run for one in compared)
         return next(filter(None, (pinning(run, old, new, self._workspace) for run in runs)), ())
