@@ -44,7 +44,7 @@ def policy_of_set(body: Body, argocd: Installation) -> str:
 
 def _made(whole: Body, surroundings: Surroundings) -> Iterator[Body]:
     spec = mapping(whole, "spec")
-    generators = Generators(spec, surroundings)
+    generators = Generators(string(whole, "metadata", "name"), spec, surroundings)
     for generator in mappings(spec, "generators"):
         for name in kinds_in(generator):
             settings = mapping(generator, name)

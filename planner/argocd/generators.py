@@ -42,7 +42,8 @@ class Surroundings(Protocol):
 
 
 class Generators:
-    def __init__(self, spec: Body, surroundings: Surroundings) -> None:
+    def __init__(self, name: str, spec: Body, surroundings: Surroundings) -> None:
+        self._stand_ins = dict(surroundings.argocd.generators).get(name)
         self._spec, self._surroundings, self._argocd = spec, surroundings, surroundings.argocd
         self._go = spec.get("goTemplate") is True
 
@@ -64,11 +65,15 @@ class Generators:
         }
         if name not in (*known, *_NEED_A_SERVICE):
             raise PlannerError(f"Argo CD has no generator named {name!r}")
-        if name not in known:
+        is_blind = name not in known or (name == "clusters" and self._surroundings.clusters is None)
+        if is_blind and self._stand_ins is not None:
+            rows = [self._shaped(row) for row in json.loads(self._stand_ins)]
+        elif name in known:
+            rows = known[name](settings)
+        else:
             raise PlannerError(
                 f"its `{name}` generator needs a live service, which the planner does not ask"
             )
-        rows = known[name](settings)
         if len(rows) > limits.OBJECTS:
             raise PlannerError(f"it makes more than the limit of {limits.OBJECTS:,} Applications")
         is_dropped = depth > 1 and self._argocd.version < (3, 0)

@@ -26,6 +26,8 @@ class Installation:
     forced_set_policy: str = ""
     default_set_policy: str = "sync"
     plugins: tuple[Plugin, ...] = ()
+    #: By ApplicationSet, as JSON, what stands in for a generator that needs a live service.
+    generators: tuple[tuple[str, str], ...] = ()
 
     def knows(self, since: Version) -> bool:
         """For a field that a release added. Whoever sets it is taken to run such a release."""

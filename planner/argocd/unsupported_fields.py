@@ -40,8 +40,6 @@ def unsupported_fields(application: Application, argocd: Installation) -> Iterat
             yield f"The source asks for Kustomize {code(version)}; the one on PATH was used."
         if (version := string(source, "helm", "version")) not in ("", "v3"):
             yield f"The source asks for Helm {code(version)}; the one on PATH was used."
-        if get(source, "helm", "passCredentials"):
-            yield "`passCredentials` was not used; Helm's own settings for the repository were."
     if application.is_hydrated:
         yield "The `drySource` was rendered. The hydrated branch, which syncs, was not read."
     options = strings(application.body, "spec", "syncPolicy", "syncOptions")

@@ -57,11 +57,15 @@ def _created_namespace(application: Application) -> str:
 def with_unfound_children(loaded: LoadedUpgrade, fleet: Fleet) -> LoadedUpgrade:
     """Notes the Applications that it makes and that are not among those that were found."""
     made = loaded.upgrade.new.objects.of_kind(kinds.APPLICATION, kinds.APPLICATION_SET)
-    if not (names := [code(r.id.name) for r in made if r.id.name not in fleet.known_names]):
+    if not (unfound := [r for r in made if r.id.name not in fleet.known_names]):
         return loaded
+    old = loaded.upgrade.old.objects
+    changes = any(r.id not in old or old[r.id].spec != r.spec for r in unfound)
     message = (
-        f"It makes {listing(names)}, whose own objects were not planned. "
-        "Run the planner in the repository that defines them."
+        f"It makes {listing(code(r.id.name) for r in unfound)}, whose own objects were not planned."
     )
-    note = NotChecked(Reason.OTHER_REPOSITORY, message)
+    fix = "Run the planner in the repository that defines them."
+    note = NotChecked(Reason.OTHER_REPOSITORY, message, fix)
+    if not changes:
+        note = NotChecked(Reason.OTHER_REPOSITORY, f"{message} {fix}")
     return replace(loaded, not_checked=(*loaded.not_checked, note))

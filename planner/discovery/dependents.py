@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from planner.analysis.diff.removals import narrowed_crds, removed_objects
+from planner.analysis.diff.removals import narrowed_crds, removed_keys, removed_objects
 from planner.analysis.states import States
 from planner.argocd import objects
 from planner.argocd.application import Application, renders
@@ -61,7 +61,8 @@ def with_dependents(
     upgrade, side = loaded.upgrade, context.repositories
     states = States(upgrade)
     concerns = [_Concern(crds.defined_kind(n.old.body)[1], "") for n in narrowed_crds(states)]
-    concerns += [_Concern(key.name, key.namespace) for key in removed_objects(states)]
+    going = (*removed_objects(states), *removed_keys(states))
+    concerns += [_Concern(key.name, key.namespace) for key in going]
     if "FailOnSharedResource=true" in states.policy.options:
         fresh = (r.id for r in states.desired if r.id not in states.old)
         concerns += [_Concern(key.name, key.namespace) for key in fresh]

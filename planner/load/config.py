@@ -10,7 +10,7 @@ from typing import NamedTuple
 from planner.argocd.plugins import Plugin
 from planner.common.errors import PlannerError
 from planner.load import settings_file
-from planner.model.findings import Acceptance
+from planner.model.findings import Acceptance, Severity
 from planner.sources.repositories import Checkout
 from planner.system import files
 from planner.yamlio import reader
@@ -18,8 +18,9 @@ from planner.yamlio.fields import Body, mapping, mappings, string, strings
 
 FILE_NAME = "planner.yaml"
 
-
-_NOT_OPTIONS = ("format_version", "default", "accept", "roots", "ignore", "plugins", "catalogs")
+#: Of the settings, those that no flag has.
+PARTS = ("roots", "ignore", "plugins", "catalogs", "generators", "severity")
+_NOT_OPTIONS = ("format_version", "default", "accept", *PARTS)
 
 
 class DeclaredRoot(NamedTuple):
@@ -46,6 +47,9 @@ class Config:
     plugins: tuple[Plugin, ...] = ()
     #: The name of a CatalogSource, and its path from the top of the repository.
     catalogs: tuple[tuple[str, str], ...] = ()
+    #: The name of an ApplicationSet, and as JSON the rows that stand in for its generator.
+    generators: tuple[tuple[str, str], ...] = ()
+    severity: tuple[tuple[str, Severity], ...] = ()
 
 
 def find(start: Path) -> Config:
@@ -74,6 +78,7 @@ def read(path: Path, top: Path, name: str = "") -> Config:
             raise PlannerError(f"{name}: {written!r} leads outside the repository")
         return found
 
+    generators = mapping(body, "generators").items()
     return Config(
         path.parent,
         options,
@@ -83,6 +88,8 @@ def read(path: Path, top: Path, name: str = "") -> Config:
         tuple(map(placed, strings(body, "ignore"))),
         tuple(_plugin(key, entry, placed) for key, entry in mapping(body, "plugins").items()),
         tuple((key, placed(entry)) for key, entry in mapping(body, "catalogs").items()),
+        tuple((key.partition("/")[2], json.dumps(rows)) for key, rows in generators),
+        tuple(mapping(body, "severity").items()),
     )
 
 

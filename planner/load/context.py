@@ -57,6 +57,13 @@ class RenderContext:
         return self.repositories.workspace
 
     @property
+    def server(self) -> str:
+        """Of the destination, or else its name."""
+        named = self.application.cluster if self.application else ""
+        server = next((c["server"] for c in self.clusters or () if c["name"] == named), named)
+        return LOCAL_NAME if server == LOCAL_SERVER else str(server)
+
+    @property
     def stated_namespace(self) -> str | None:
         return self.subscription.namespace if self.subscription else self.environment.namespace
 
@@ -110,7 +117,8 @@ def context_for(
     argocd = installation_of(
         environment.stated_argocd, environment.kustomize_build_options, settings
     )
-    repositories = replace(repositories, argocd=replace(argocd, plugins=environment.plugins))
+    argocd = replace(argocd, plugins=environment.plugins, generators=environment.generators)
+    repositories = replace(repositories, argocd=argocd)
     clusters = read_clusters(Path(environment.clusters)) if environment.clusters else None
     return RenderContext(environment, config, repositories, live, cluster, clusters)
 

@@ -161,9 +161,9 @@ class _Sides:
                 except PlannerError as error:
                     message = (
                         "This is planned as a first install, since the running version cannot be "
-                        f"read: {code(error)}. Give `--from`."
+                        f"read: {code(error)}."
                     )
-                    self._notes.append(NotChecked(Reason.UNREADABLE, message))
+                    self._notes.append(NotChecked(Reason.UNREADABLE, message, "Give `--from`."))
                     return Side(context, None, [])
                 sources += with_the_rest(entry, found, number, context, self._helm, others=False)
         return Side(context, sources[0].revision, sources)

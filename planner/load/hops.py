@@ -46,12 +46,10 @@ def _by_replaces(
         if resolver.follows(chain[-1], start) or (earlier and earlier.entry in chain):
             break
         if earlier is None:
-            message = (
-                f"The `replaces` chain could not be followed below {code(wanted)}; "
-                "give the catalog, or a folder of all the bundles, as `--source`."
-            )
+            message = f"The `replaces` chain could not be followed below {code(wanted)}."
+            fix = "Give the catalog, or a folder of all the bundles, as `--source`."
             known = resolver.route_in(chain, Entry(wanted, version_in(wanted)), target)
-            return known, [NotChecked(Reason.RELEASES_IN_BETWEEN, message)]
+            return known, [NotChecked(Reason.RELEASES_IN_BETWEEN, message, fix)]
         chain.append(earlier.entry)
     return resolver.route_in(chain, start, target), []
 

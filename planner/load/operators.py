@@ -124,7 +124,8 @@ def operator_target(
         )
         notes.append(NotChecked(Reason.OPERATOR, message))
     if any(new.package.properties(hop.name, "olm.constraint") for hop in route.hops):
-        notes.append(NotChecked(Reason.OPERATOR, "An `olm.constraint` was not evaluated."))
+        fix = "See that the cluster's other operators meet it."
+        notes.append(NotChecked(Reason.OPERATOR, "An `olm.constraint` was not evaluated.", fix))
     last = Side(source.context, target.version, source.locate(target.name))
     return UpgradeTarget(first, last, source, not_checked=tuple(notes), operator=operator)
 

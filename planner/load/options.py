@@ -74,6 +74,7 @@ class Environment:
     stated_argocd: Version | None = None
     kustomize_build_options: str | None = None
     plugins: tuple[Plugin, ...] = ()
+    generators: tuple[tuple[str, str], ...] = ()
 
     @property
     def argocd(self) -> Version:

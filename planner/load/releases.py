@@ -18,9 +18,11 @@ from planner.model.guide import Component, Fact
 from planner.model.operators import Bundle
 from planner.model.release import Release
 from planner.olm import bundles
+from planner.render.helm import charts
 from planner.render.rendered import RenderedSource
 from planner.render.source import pinnable_charts
 from planner.sources import chart_archives
+from planner.system.workspace import Workspace
 from planner.yamlio.fields import string
 from planner.yamlio.reader import Document
 
@@ -38,7 +40,7 @@ def release_of(
     if context.subscription:
         documents = bundles.with_config(documents, context.subscription.config)
     found, bundle = objects_of(documents, namespace, scopes), bundles.bundle_of(documents)
-    components = _components(parts, bundle, found)
+    components = _components(parts, bundle, found, context.workspace)
     facts: tuple[Fact, ...] = ()
     if not context.config.no_guides:
         own = context.workspace.once("guides", lambda: guides.own_guides(context.config.guides))
@@ -56,6 +58,7 @@ def release_of(
         policy=policy_of(application, context.environment.argocd),
         bundle=bundle,
         application=side.application,
+        cluster=context.server,
         components=components,
         facts=facts,
         render_faults={key: why for part in parts for key, why in part.faults},
@@ -77,7 +80,7 @@ def in_cluster(release: Release, live: Inventory, is_new: bool) -> Release:
 
 
 def _components(
-    parts: list[RenderedSource], bundle: Bundle | None, found: Inventory
+    parts: list[RenderedSource], bundle: Bundle | None, found: Inventory, workspace: Workspace
 ) -> dict[Component, str]:
     """The main one first. A Git tag that is a version wins over the placeholder in Chart.yaml."""
     named = {Component("packages", bundle.package): bundle.entry.version} if bundle else {}
@@ -87,7 +90,12 @@ def _components(
             is_umbrella = at.pins or (at.tree.trusted and pinnable_charts(at))
             is_tagged = versions.is_exact(at.revision) and not is_umbrella
             version = at.revision if is_tagged else str(chart.get("version"))
-            named[Component("charts", string(chart, "name"))] = version
+            # An umbrella chart is often named after the chart that it wraps.
+            inner = map(chart_archives.metadata, charts.subcharts(part.helm.chart, workspace))
+            wrapped = (
+                str(one.get("version")) for one in inner if one.get("name") == chart.get("name")
+            )
+            named[Component("charts", string(chart, "name"))] = next(wrapped, version)
     labelled = guides.labelled_charts(found)
     return named | {key: version for key, version in labelled.items() if key not in named}
 

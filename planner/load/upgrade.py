@@ -30,8 +30,10 @@ from planner.olm import bundles
 from planner.render import renderers
 from planner.render.chart_runs import chart_runs
 from planner.render.helm import program, template
+from planner.render.helm.charts import own_defaults
 from planner.render.helm.values import words_in
 from planner.render.rendered import RenderedSource
+from planner.yamlio.fields import FieldPath, get, leaves, overlay
 from planner.yamlio.reader import Document
 
 _EXCLUDED_BY_DEFAULT = (
@@ -112,7 +114,6 @@ def _loaded(
     releases: tuple[Release, Release, Scopes],
 ) -> LoadedUpgrade:
     context, (old, new, scopes) = target.new.context, releases
-    parts = [*renders.old, *renders.new]
     if not new.objects and not old.objects and target.old.context is context:
         raise PlannerError(f"{new.version}: holds no Kubernetes objects")
     with trace.timed("read the cluster"):
@@ -123,13 +124,15 @@ def _loaded(
         name=new.name if new.objects else old.name,
         second_render=_second_render(target, renders, scopes),
         own_words=_own_words(renders.new, context),
+        switches=_switches(renders.new, context),
     )
+    old = replace(old, switches=_switches(renders.old, target.old.context))
     if _is_random(new) and (again := render_again(target.old, target.new, renders.old)):
         documents = in_order(again, target.old.context.application)
         old = replace(old, second_render=objects_of(documents, old.namespace, scopes))
-    notes = [*_assumptions(context, new, cluster), *(n for p in parts for n in p.notes), *unread]
-    notes += _moved(target)
-    notes += _left_out(context, rendered, new, cluster)
+    notes = [*_assumptions(context, new, cluster), *_of_renders(renders), *unread]
+    notes += _unsupported(target)
+    notes += _left_out(rendered, new, cluster)
     if any(part.helm for part in renders.new):
         notes += program.version_note(context.environment.argocd, context.workspace)
     notes += [*(n for chart in charts for n in chart.comparison.not_checked), *target.not_checked]
@@ -204,22 +207,36 @@ def _assumptions(context: RenderContext, new: Release, cluster: Cluster) -> Iter
         yield NotChecked(Reason.NO_SECOND_RENDER, message)
 
 
-def _moved(target: UpgradeTarget) -> Iterator[NotChecked]:
+def _switches(parts: list[RenderedSource], context: RenderContext) -> dict[FieldPath, bool]:
+    found: dict[FieldPath, bool] = {}
+    for run in chart_runs(parts, context.destination([]), context.workspace):
+        own = {} if run.is_published else own_defaults(run.chart)
+        values = leaves(overlay(own, template.all_values(run, context.workspace)))
+        found |= {key: value for key, value in values if isinstance(value, bool)}
+    return found
+
+
+def _of_renders(renders: Renders) -> list[NotChecked]:
+    """What the old render passed over in the same way is not this upgrade's doing."""
+    old, new = ([note for part in side for note in part.notes] for side in renders[:2])
+    return [
+        *(note._replace(fix="") for note in old if note in new),
+        *(n for n in new if n not in old),
+    ]
+
+
+def _unsupported(target: UpgradeTarget) -> Iterator[NotChecked]:
     was, now = target.old.context.application, target.new.context.application
-    if was and now and was.cluster != now.cluster:
-        yield NotChecked(
-            Reason.CLUSTER_CHANGES,
-            f"The destination changes from {code(was.cluster)} to {code(now.cluster)}; "
-            "both were taken for one cluster.",
-        )
+    argocd, fix = target.new.context.repositories.argocd, "See what it does in Argo CD's own diff."
+    earlier = list(unsupported_fields(was, argocd)) if was else []
+    for message in unsupported_fields(now, argocd) if now else ():
+        yield NotChecked(Reason.FIELD_NOT_USED, message, "" if message in earlier else fix)
+    if now and any(get(source, "helm", "passCredentials") for source in now.sources):
+        message = "`passCredentials` was not used; Helm's own settings for the repository were."
+        yield NotChecked(Reason.FIELD_NOT_USED, message)
 
 
-def _left_out(
-    context: RenderContext, rendered: Inventory, new: Release, cluster: Cluster
-) -> Iterator[NotChecked]:
-    if context.application:
-        messages = unsupported_fields(context.application, context.repositories.argocd)
-        yield from (NotChecked(Reason.FIELD_NOT_USED, text) for text in messages)
+def _left_out(rendered: Inventory, new: Release, cluster: Cluster) -> Iterator[NotChecked]:
     if excluded := [code(kind[1]) for kind in rendered.by_kind if kind not in new.objects.by_kind]:
         message = f"Argo CD excludes {listing(excluded)} objects, so they are not in this plan."
         yield NotChecked(Reason.EXCLUDED, message)

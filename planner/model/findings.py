@@ -120,6 +120,8 @@ class Finding:
     steps: tuple[int, ...] = ()
     #: In a check of what runs already, only a sync to an empty cluster has it.
     only_at_install: bool = False
+    #: What `severity` in planner.yaml makes of its rule.
+    set_severity: Severity | None = None
 
     @property
     def resource(self) -> ResourceId:
@@ -127,7 +129,7 @@ class Finding:
 
     @property
     def severity(self) -> Severity:
-        return "note" if self.accepted else self.hazard.severity
+        return "note" if self.accepted else self.set_severity or self.hazard.severity
 
     @property
     def subjects(self) -> list[str]:

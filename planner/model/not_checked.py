@@ -23,7 +23,6 @@ class Reason(Enum):
     NO_SECOND_RENDER = auto()
     VERSION_RANGE = auto()
     RELEASES_IN_BETWEEN = auto()
-    CLUSTER_CHANGES = auto()
     BLOCKED_ALREADY = auto()
     UNUSED_ACCEPTANCE = auto()
     SETTINGS_OF_BASE = auto()
@@ -38,3 +37,7 @@ class Reason(Enum):
 class NotChecked(NamedTuple):
     reason: Reason
     message: str
+    #: Only for what decides the sync. It is then a warning, and this is what to do about it.
+    fix: str = ""
+    #: Whatever it depends on. If the old version has the note on the same basis, it is not new.
+    basis: str = ""

@@ -12,7 +12,7 @@ from planner.argocd.prune import Removal
 from planner.kube.redaction import SecretRegister
 from planner.kube.resource import ResourceId
 from planner.model.dependency import Dependency
-from planner.model.findings import Acceptance, Finding
+from planner.model.findings import Acceptance, Finding, Severity
 from planner.model.not_checked import NotChecked
 from planner.model.release import Rename, Upgrade
 from planner.model.steps import Step
@@ -133,6 +133,8 @@ class PlanPolicy(NamedTuple):
     always_waves: bool = False
     #: In a pull request, a standing finding that does not count gets no step and no patch.
     gate: Gate = Gate.PLAN
+    #: A team's own, by rule.
+    severities: tuple[tuple[str, Severity], ...] = ()
 
 
 @dataclass(frozen=True)

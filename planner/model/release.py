@@ -12,6 +12,7 @@ from planner.kube.kinds import Kind
 from planner.kube.resource import Resource, ResourceId
 from planner.model.findings import Baseline
 from planner.model.guide import Component, Fact
+from planner.model.not_checked import NotChecked
 from planner.model.operators import Bundle, Operator
 from planner.model.values import ChartChange, Setting
 from planner.yamlio.fields import FieldPath
@@ -56,6 +57,10 @@ class Release:
     #: The version of each chart and package in it, and what the guides say of those versions.
     components: Mapping[Component, str] = field(default_factory=dict)
     facts: tuple[Fact, ...] = ()
+    #: The destination, by its server where that is known. Empty without an Application.
+    cluster: str = ""
+    #: The booleans among the values that the user writes, those of a chart of their own included.
+    switches: Mapping[FieldPath, bool] = field(default_factory=dict)
     #: The words in the user's Helm values. None if no chart was rendered for it.
     own_words: frozenset[str] | None = None
     #: By file, why Argo CD fails on what the planner could render all the same.
@@ -172,6 +177,8 @@ class Upgrade:
     #: Findings that are beside the point of this plan, and are left out of it.
     left_out: Baseline = field(default_factory=Baseline)
     operator: Operator | None = None
+    #: What decides the sync, and could not be judged.
+    passed_over: tuple[NotChecked, ...] = ()
 
     def without(self, more: Baseline) -> "Upgrade":
         return replace(self, left_out=Baseline(self.left_out.faults | more.faults))

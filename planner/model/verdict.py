@@ -22,8 +22,11 @@ class Gate(Enum):
 
     def is_minor(self, finding: Finding) -> bool:
         """A note, or a warning that is not about this change. Reports fold these away."""
-        if finding.severity != "warning":
-            return finding.severity == "note"
+        if finding.severity == "note":
+            return True
+        # A team's policy makes a blocker of what a change brings, and not of what stands.
+        if finding.severity == finding.hazard.severity == "blocker":
+            return False
         return finding.only_at_install or (
             self.is_standing(finding) and not finding.hazard.recurring
         )

@@ -17,7 +17,7 @@ from planner.planning import auto_sync, baseline, hops, route, steps, sync_steps
 from planner.planning.causes import with_causes
 from planner.planning.findings import judged
 from planner.planning.inputs import PlanInput
-from planner.planning.not_checked import not_checked, unused
+from planner.planning.not_checked import not_checked, unknown_rules, unused
 from planner.planning.patches import Patched, find_patches
 from planner.planning.rollback import rollback
 from planner.planning.run_rules import Results, run_rules
@@ -35,12 +35,12 @@ def plan_upgrade(given: PlanInput, policy: PlanPolicy) -> Planned:
         with trace.timed("rules"):
             if given.is_unknown:  # Findings on the objects would tell of the old version's.
                 upgrade = upgrade.without(baseline.of_objects(upgrade))
-            results = run_rules(values.with_image_pins(Analysis(upgrade), lookups), policy.accept)
-            results = hops.by_hop(results, given.on_the_way, policy.accept)
+            results = run_rules(values.with_image_pins(Analysis(upgrade), lookups), policy)
+            results = hops.by_hop(results, given.on_the_way, policy)
         with trace.timed("patches"):
             standing = baseline.of_resync(upgrade, results.findings)
             to_mend = baseline.to_mend(results, standing, policy.gate)
-            patched = find_patches(to_mend, policy.accept, policy.always_waves)
+            patched = find_patches(to_mend, policy)
         with trace.timed("changes and steps"):
             plan = _plan(given, policy, results, standing, patched)
     renames = results.analysis.renames
@@ -107,6 +107,7 @@ def _plan(
             *given.lookups.between.not_checked,
             # An acceptance is for a whole repository, so one plan of many cannot call it unused.
             *(unused(policy.accept, results.findings) if policy.gate is Gate.PLAN else ()),
+            *unknown_rules(policy),
             *not_checked(analysis),
         ),
         hops=tuple(passed) if len(passed) > 1 else (),
@@ -119,7 +120,7 @@ def _plan(
         values=tuple(values.value_actions(analysis.upgrade.charts)),
         values_diff=tuple(values.values_diff(analysis.upgrade.charts, given.secrets)),
         summary=summary(analysis, listed, given.application is not None),
-        rollback=rollback(patched.results, policy.accept, bool(listed)),
+        rollback=rollback(patched.results, policy, bool(listed)),
     )
 
 

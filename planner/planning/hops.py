@@ -1,6 +1,6 @@
 """An upgrade by OLM: each hop judged by itself, and the steps that take it."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -10,23 +10,22 @@ from planner.kube import kinds
 from planner.kube.inventory import Inventory
 from planner.kube.resource import ResourceId
 from planner.model import actions
-from planner.model.findings import Acceptance, Finding
+from planner.model.findings import Finding
 from planner.model.operators import CSV, Hop, Operator
+from planner.model.plan import PlanPolicy
 from planner.model.release import Release, Upgrade
 from planner.model.steps import Stage, Step
 from planner.planning.run_rules import Results, run_rules
 from planner.rules.remedies.subscriptions import change_channel
 
 
-def by_hop(
-    results: Results, on_the_way: Sequence[Release], accept: Collection[Acceptance]
-) -> Results:
+def by_hop(results: Results, on_the_way: Sequence[Release], policy: PlanPolicy) -> Results:
     """Says which hop brings each finding, and adds what only a bundle in between has."""
     upgrade = results.analysis.upgrade
     if not on_the_way:
         return results
     releases = [upgrade.old, *on_the_way, upgrade.new]
-    brought = _brought(upgrade, releases, accept)
+    brought = _brought(upgrade, releases, policy)
     whole = [f for f in results.findings if not f.traits.needs_one_hop or _key(f) in brought]
     since = {key: finding.since for key, finding in brought.items()}
     for release in releases[1:]:
@@ -47,12 +46,12 @@ def by_hop(
 
 
 def _brought(
-    upgrade: Upgrade, releases: list[Release], accept: Collection[Acceptance]
+    upgrade: Upgrade, releases: list[Release], policy: PlanPolicy
 ) -> dict[tuple[str, ResourceId], Finding]:
     """What single hops have, each from the first that has it."""
     found: dict[tuple[str, ResourceId], Finding] = {}
     for old, new in pairwise(releases):
-        for finding in run_rules(Analysis(_hop(upgrade, old, new)), accept).findings:
+        for finding in run_rules(Analysis(_hop(upgrade, old, new)), policy).findings:
             if not finding.traits.about_route:
                 found.setdefault(_key(finding), replace(finding, since=new.version))
     return found

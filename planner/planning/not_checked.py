@@ -1,6 +1,7 @@
 """What the objects at hand cannot show about an upgrade, for "Not checked"."""
 
 from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
 
 from planner.analysis.analysis import Analysis
 from planner.analysis.workloads.data_formats import Program
@@ -14,6 +15,8 @@ from planner.kube.pod_security import Level, violations
 from planner.kube.resource import Resource, named
 from planner.model.findings import Acceptance, Finding
 from planner.model.not_checked import NotChecked, Reason
+from planner.model.plan import PlanPolicy
+from planner.rules.registry import all_rules
 
 _OTHER_POLICIES = {
     "AdminNetworkPolicy",
@@ -103,3 +106,13 @@ def unused(accept: Iterable[Acceptance], findings: Iterable[Finding]) -> Iterato
                 f"planner.yaml accepts {code(entry.rule)} on {code(entry.resource)}{subject}, "
                 "which matches no finding.",
             )
+
+
+def unknown_rules(policy: PlanPolicy) -> Iterator[NotChecked]:
+    """No error, since the file may be shared with a later release of the planner."""
+    for name in (name for name, _ in policy.severities if name not in all_rules()):
+        hint = "".join(
+            f" Did you mean {code(close)}?" for close in get_close_matches(name, all_rules(), 1)
+        )
+        message = f"planner.yaml sets the severity of {code(name)}, which is no rule.{hint}"
+        yield NotChecked(Reason.UNUSED_ACCEPTANCE, message)

@@ -1,6 +1,6 @@
 """Turns the rules' remedies into patches, and keeps those that a replay shows harmless."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from planner.analysis.analysis import Analysis
@@ -13,8 +13,7 @@ from planner.common.groups import grouped
 from planner.kube import pods
 from planner.kube.inventory import Inventory
 from planner.model.dependency import Order
-from planner.model.findings import Acceptance
-from planner.model.plan import Patch, Patches
+from planner.model.plan import Patch, Patches, PlanPolicy
 from planner.model.release import Upgrade
 from planner.planning.run_rules import Results, run_rules
 
@@ -35,19 +34,19 @@ class Patched:
         return self.results.analysis.upgrade
 
 
-def find_patches(first: Results, accept: Collection[Acceptance], always_waves: bool) -> Patched:
+def find_patches(first: Results, policy: PlanPolicy) -> Patched:
     """All remedies together if that adds no finding; otherwise as many rules' as add none."""
     if first.analysis.by_olm:
         return Patched(first)
-    whole = _settle(first, accept, always_waves, set())
+    whole = _settle(first, policy, set())
     if not _harms(first, whole.results):
         return whole
     names = list(dict.fromkeys(f.rule for f in first.warnings_and_blockers if f.hazard.has_patch))
-    if always_waves:
+    if policy.always_waves:
         names.append(_ALWAYS)
     best, left_out = Patched(first), set(names)
     for name in names:
-        tried = _settle(first, accept, always_waves, left_out - {name})
+        tried = _settle(first, policy, left_out - {name})
         if not _harms(first, tried.results):
             best, left_out = tried, left_out - {name}
     return best
@@ -93,9 +92,7 @@ def _delays_a_job(original: Analysis, patched: Schedule) -> bool:
     return False
 
 
-def _settle(
-    first: Results, accept: Collection[Acceptance], always_waves: bool, left_out: set[str]
-) -> Patched:
+def _settle(first: Results, policy: PlanPolicy, left_out: set[str]) -> Patched:
     original, state = first.analysis, Patched(first)
     for number in range(_ROUNDS):
         wanted = [
@@ -109,7 +106,7 @@ def _settle(
                 reason = f"{finding.hazard.fix} (`{finding.rule}`)"
                 _add(patches, Patch(finding.resource, notes, reason), original.new)
         edits = _merged([state.edits, *(f.hazard.application for f in wanted)], original.policy)
-        forced = always_waves and not number and _ALWAYS not in left_out
+        forced = policy.always_waves and not number and _ALWAYS not in left_out
         if forced or any(finding.hazard.reorder for finding in wanted):
             so_far = States(_with_patches(original.upgrade, patches, edits))
             for patch in _placed(so_far, state.results.analysis.desired, forced):
@@ -117,7 +114,7 @@ def _settle(
         if (patches, edits) == (state.patches, state.edits):
             break
         analysis = Analysis(_with_patches(original.upgrade, patches, edits), original.renames)
-        state = Patched(run_rules(analysis, accept), patches, edits)
+        state = Patched(run_rules(analysis, policy), patches, edits)
     return state
 
 

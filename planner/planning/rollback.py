@@ -1,14 +1,14 @@
 """Whether `git revert` is safe: the reverse pair of releases, and what cannot be undone."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from planner.analysis.analysis import Analysis
 from planner.kube import crds, kinds
 from planner.kube.inventory import Inventory
 from planner.kube.resource import Resource
-from planner.model.findings import SEVERITIES, Acceptance, Finding
-from planner.model.plan import Rollback
+from planner.model.findings import SEVERITIES, Finding
+from planner.model.plan import PlanPolicy, Rollback
 from planner.model.release import Rename, Upgrade
 from planner.planning import baseline
 from planner.planning.run_rules import Results, run_rules
@@ -16,9 +16,7 @@ from planner.rules.registry import all_rules
 from planner.yamlio.fields import put
 
 
-def rollback(
-    patched: Results, accept: Collection[Acceptance], has_changes: bool
-) -> Rollback | None:
+def rollback(patched: Results, policy: PlanPolicy, has_changes: bool) -> Rollback | None:
     """None for a first install. Nothing is rendered."""
     analysis = patched.analysis
     if not analysis.old:
@@ -27,12 +25,12 @@ def rollback(
         return Rollback(())
     lasting = list(_lasting(patched))
     named = {(finding.rule, finding.resource) for finding in lasting}
-    reverse = [] if analysis.by_olm else _reverse(analysis, accept)
+    reverse = [] if analysis.by_olm else _reverse(analysis, policy)
     found = [*lasting, *(f for f in reverse if (f.rule, f.resource) not in named)]
     return Rollback(tuple(sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))))
 
 
-def _reverse(analysis: Analysis, accept: Collection[Acceptance]) -> list[Finding]:
+def _reverse(analysis: Analysis, policy: PlanPolicy) -> list[Finding]:
     """But for what the old version has whenever it is synced."""
     upgrade, rules = analysis.upgrade, all_rules()
     old = replace(upgrade.old, facts=())
@@ -44,7 +42,7 @@ def _reverse(analysis: Analysis, accept: Collection[Acceptance]) -> list[Finding
         if new in analysis.new
     }
     found = run_rules(
-        Analysis(Upgrade(upgrade.new, old, cluster), undone), accept, wanted
+        Analysis(Upgrade(upgrade.new, old, cluster), undone), policy, wanted
     ).warnings_and_blockers
     standing = baseline.of_resync(Upgrade(old, old, upgrade.cluster), found, with_notes=False)
     return [replace(f, hazard=f.hazard.without_remedy()) for f in found if not standing.has(f)]

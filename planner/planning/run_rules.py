@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from planner.analysis.analysis import Analysis
-from planner.model.findings import Acceptance, Finding, FindingKey, with_acceptances
+from planner.model.findings import Finding, FindingKey, with_acceptances
+from planner.model.plan import PlanPolicy
 from planner.rules.registry import all_rules
+
+_NO_POLICY = PlanPolicy()
 
 
 @dataclass(frozen=True)
@@ -24,12 +27,17 @@ class Results:
 
 
 def run_rules(
-    analysis: Analysis, accept: Collection[Acceptance] = (), only: Collection[str] | None = None
+    analysis: Analysis, policy: PlanPolicy = _NO_POLICY, only: Collection[str] | None = None
 ) -> Results:
     """`only` are the ids of the rules to run."""
     findings, left_out = list[Finding](), analysis.upgrade.left_out
+    severities = dict(policy.severities)
     for rule in all_rules().values():
         if (only is None or rule.id in only) and not (rule.traits.argocd_only and analysis.by_olm):
-            found = (Finding(rule.id, hazard, rule.traits) for hazard in rule.check(analysis))
+            own = severities.get(rule.id)
+            found = (
+                Finding(rule.id, hazard, rule.traits, set_severity=own)
+                for hazard in rule.check(analysis)
+            )
             findings += (finding for finding in found if not left_out.has(finding))
-    return Results(analysis, with_acceptances(findings, accept))
+    return Results(analysis, with_acceptances(findings, policy.accept))

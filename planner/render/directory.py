@@ -10,6 +10,7 @@ from planner.common import globs
 from planner.common.errors import PlannerError
 from planner.common.text import code
 from planner.kube import manifests
+from planner.model.not_checked import NotChecked, Reason
 from planner.olm import bundles
 from planner.render import jsonnet
 from planner.render.rendered import RenderedSource
@@ -20,6 +21,7 @@ from planner.yamlio.fields import Body, mapping, string
 from planner.yamlio.reader import Document, LimitError
 
 SKIP_MARK = "+argocd:skip-file-rendering"
+_LFS = "version https://git-lfs."
 _KUSTOMIZE = "kustomize.config.k8s.io/"
 
 
@@ -84,7 +86,10 @@ def render(
         documents += own
         manifests.check_count(len(documents), name)
     documents = bundles.without_metadata(documents, at.label)
-    return RenderedSource("files", documents, at, faults=() if at.stands_in else (*faults.items(),))
+    notes = tuple(_in_lfs(name, texts[p]) for p, name in names.items() if texts[p].startswith(_LFS))
+    return RenderedSource(
+        "files", documents, at, notes=notes, faults=() if at.stands_in else (*faults.items(),)
+    )
 
 
 def _of_file(text: str, name: str, faults: dict[str, str]) -> list[Document]:
@@ -111,3 +116,10 @@ def _is_one_object(text: str) -> bool:
         return isinstance(json.loads(text), dict)
     except (ValueError, RecursionError):
         return False
+
+
+def _in_lfs(name: str, pointer: str) -> NotChecked:
+    message = f"{code(name)} is stored in Git LFS, and was not read."
+    return NotChecked(
+        Reason.UNREADABLE, message, "Plan it in a checkout that has the file.", pointer
+    )

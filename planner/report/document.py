@@ -76,6 +76,8 @@ class Cause:
     @property
     def tags(self) -> list[str]:
         tags = ["not new"] if self.is_standing else []
+        if self.first.set_severity not in (None, self.first.hazard.severity):
+            tags.append("by planner.yaml")
         if self.first.only_at_install:
             tags.append("on an empty cluster")
         return [*tags, f"from {code(self.first.since)}"] if self.first.since else tags

@@ -271,6 +271,7 @@ def _not_tried(keys: list[FieldPath]) -> Iterator[NotChecked]:
             Reason.VALUES_NOT_TRIED,
             f"Whether the new chart reads {names} is not known: it cannot be rendered without "
             f"them, or not within the limit of {limits.VALUE_TRIALS} trial renders.",
+            "Look them up in the new chart's `values.yaml`.",
         )
 
 

@@ -53,11 +53,11 @@ class _Rules(NamedTuple):
     policy: PlanPolicy
 
     def edits_for(self, upgrade: Upgrade) -> ApplicationEdits:
-        return find_patches(self._run(upgrade), self.policy.accept, always_waves=False).edits
+        return find_patches(self._run(upgrade), self.policy._replace(always_waves=False)).edits
 
     def uncured(self, upgrade: Upgrade) -> Finding | None:
         left = self._run(upgrade).alarm_keys
         return next((f for f in self.planned.plan.findings if f.patched and f.keys & left), None)
 
     def _run(self, upgrade: Upgrade) -> Results:
-        return run_rules(Analysis(upgrade, self.planned.renames), self.policy.accept)
+        return run_rules(Analysis(upgrade, self.planned.renames), self.policy)

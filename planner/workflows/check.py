@@ -29,6 +29,7 @@ from planner.model.verdict import Gate
 from planner.planning import baseline
 from planner.planning.run_rules import run_rules
 from planner.render.source import locate_all
+from planner.rules.api.served import api_removed
 from planner.rules.sync.children import child_order
 from planner.rules.values.own_values import render_fails
 from planner.system import workers
@@ -97,7 +98,7 @@ class _Checker:
                 return replace(entry, plan=self._plan(loaded), error=failure)
             context = self._tree.context.of(app)
             loaded = with_children(_load(context, context, self._arguments(member)))
-            at_install = baseline.only_at_install(loaded.upgrade, self._policy.accept)
+            at_install = baseline.only_at_install(loaded.upgrade, self._policy)
             return replace(entry, plan=self._plan(loaded, at_install))
         except PlannerError as error:
             return replace(entry, error=self._tree.public(error))
@@ -111,7 +112,7 @@ class _Checker:
         )
         try:
             loaded = with_children(_load(context, context, own + self._flags))
-            found = run_rules(Analysis(loaded.upgrade), self._policy.accept).findings
+            found = run_rules(Analysis(loaded.upgrade), self._policy).findings
             if not any(finding.rule == child_order.id for finding in found):
                 return None
             others = Baseline.of(f for f in found if f.rule != child_order.id)
@@ -126,8 +127,10 @@ class _Checker:
         today_on = replace(new.environment, kube_minor=new.listed_kube_minor or self._from_kube)
         old = replace(new, environment=today_on)
         loaded = _load(old, new if new.kube_minor > old.kube_minor else old, None)
-        today = baseline.at_next_sync(loaded.upgrade, old.kube_minor, self._policy.accept)
-        today = [f for f in today if f.rule != render_fails.id or not loaded.failure]
+        today = baseline.at_next_sync(loaded.upgrade, old.kube_minor, self._policy)
+        # These two are about the new version of Kubernetes, whatever the old one says.
+        kept = (api_removed.id, render_fails.id if loaded.failure else "")
+        today = [finding for finding in today if finding.rule not in kept]
         notes = (*loaded.not_checked, *_blocked_already(today, old))
         return replace(
             loaded, upgrade=loaded.upgrade.without(Baseline.of(today)), not_checked=notes

@@ -62,7 +62,7 @@ def options_for(flags: Flags, gate: Gate = Gate.PLAN, file: Config | None = None
         HelmOverrides(**_for(HelmOverrides, merged)),
         Environment(**_for(Environment, merged)),
         RepositoryConfig(**_for(RepositoryConfig, merged)),
-        PlanPolicy(file.accept, bool(merged.get("always_waves")), gate),
+        PlanPolicy(file.accept, bool(merged.get("always_waves")), gate, file.severity),
     )
 
 

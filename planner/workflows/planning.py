@@ -1,6 +1,7 @@
 """Hands a loaded upgrade to the planning, and does the renders and searches that it asks for."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 
 from planner.argocd import objects
@@ -39,11 +40,12 @@ def plan_loaded(
     loaded = with_operator(loaded, lookups.between)
     sides = (loaded.renders.old, loaded.renders.new)
     old, new = ([all_values(p.helm, context.workspace) for p in side if p.helm] for side in sides)
+    deciding = tuple(note for note in loaded.not_checked if note.fix)
     given = PlanInput(
-        among(loaded.upgrade, beside),
+        replace(among(loaded.upgrade, beside), passed_over=deciding),
         lookups,
         loaded.secrets,
-        loaded.not_checked,
+        list(dict.fromkeys(note._replace(basis="") for note in loaded.not_checked if not note.fix)),
         context.application,
         spec_change(loaded.target),
         releases_on_the_way(loaded),

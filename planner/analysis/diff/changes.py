@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
+from planner.argocd.annotations import PATCHED_KEYS
 from planner.argocd.diff import Delta, comparable, deltas
 from planner.common.passwords import HIDDEN
 from planner.kube import kinds, secret_fields, secrets
@@ -25,13 +26,13 @@ def changes(analysis: Analysis, register: SecretRegister) -> list[Change]:
         if old is None:
             found.append(Change("create", new.id, whole=_whole(new, True, analysis, register)))
             continue
-        differing = deltas(old, new)
+        differing = [*deltas(old, new), *_sync_annotations(old, new)]
         random = analysis.random_fields(new) if differing else []
         folded = tuple(dict.fromkeys(str(delta.path[-1]) for delta in differing if delta.is_stamp))
         shown = differing
         if new.type == kinds.CRD and differing:
             old, new = (Resource(side.id, _undescribed(side.body)) for side in (old, new))
-            shown = deltas(old, new)
+            shown = [*deltas(old, new), *_sync_annotations(old, new)]
             if len(shown) < len(differing):
                 folded += ("descriptions",)
         fields = tuple(_shown(shown, old, new, random, register))
@@ -46,6 +47,13 @@ def changes(analysis: Analysis, register: SecretRegister) -> list[Change]:
         elif rename.new not in analysis.desired:
             found.append(Change("rename", rename.new, key, rename_evidence=rename.evidence))
     return sorted(found, key=lambda change: str(change.resource))
+
+
+def _sync_annotations(old: Resource, new: Resource) -> Iterator[Delta]:
+    """`deltas` leaves them out, so that a patched object still compares as itself."""
+    for key in sorted(PATCHED_KEYS):
+        if (was := old.annotations.get(key)) != (now := new.annotations.get(key)):
+            yield Delta(("metadata", "annotations", key), was, now)
 
 
 def _undescribed(value: Json) -> Json:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from planner.analysis.crds.schema_changes import Tightening, tightenings
 from planner.analysis.states import States
 from planner.argocd.prune import Removal
-from planner.kube import crds, kinds
+from planner.kube import crds, kinds, secrets
 from planner.kube.references import takes_its_secret_along
 from planner.kube.resource import Resource, ResourceId
 from planner.kube.server import custom
@@ -49,11 +49,12 @@ def narrowed_crds(states: States) -> Iterator[Narrowed]:
 
 
 def removed_objects(states: States) -> dict[ResourceId, bool]:
-    """The Issuers, classes, Secrets and Services that go, and whether that is certain."""
+    """What goes and others could use, such as a Secret or a class, and whether that is certain."""
     found = {
         key: removal is Removal.PRUNED
         for key, removal in states.pruned.items()
-        if key.type in (kinds.SECRET, kinds.SERVICE) or key.kind.endswith(_SHARED)
+        if key.type in (*kinds.DATA, kinds.SERVICE, kinds.SERVICE_ACCOUNT)
+        or key.kind.endswith(_SHARED)
     }
     for secret, maker in states.old.makers.items():
         if removal := states.pruned.get(maker.id):
@@ -64,8 +65,17 @@ def removed_objects(states: States) -> dict[ResourceId, bool]:
         if key not in states.desired
         and key not in states.desired.makers
         and not states.new_owner(key)
-        and not (key.type == kinds.SECRET and _GENERATED.fullmatch(key.name))
+        and not (key.type in kinds.DATA and _GENERATED.fullmatch(key.name))
     }
+
+
+def removed_keys(states: States) -> dict[ResourceId, set[str]]:
+    """Of the Secrets and ConfigMaps that stay."""
+    both = ((old, states.desired.get(old.id)) for old in states.old.of_kind(*kinds.DATA))
+    lost = {
+        old.id: set(secrets.entries(old)) - set(secrets.entries(new)) for old, new in both if new
+    }
+    return {key: names for key, names in lost.items() if names}
 
 
 def is_hurt(instance: Resource, old: Resource, new: Resource, minor: int) -> bool:

@@ -72,8 +72,7 @@ def _file_of_clusters(tree: Tree, own: Config, here: Path, flag: str | None) -> 
 def _changes(base: Config, head: Config) -> Iterator[NotChecked]:
     named = sorted({*base.options, *head.options} - {"clusters"})
     keys = [key for key in named if base.options.get(key) != head.options.get(key)]
-    parts = ("roots", "ignore", "plugins", "catalogs")
-    for key in (*keys, *(key for key in parts if getattr(base, key) != getattr(head, key))):
+    for key in (*keys, *(key for key in config.PARTS if getattr(base, key) != getattr(head, key))):
         message = f"This pull request changes `{key}` in planner.yaml; the base's setting was used."
         yield NotChecked(Reason.SETTINGS_OF_BASE, message)
 

@@ -12,6 +12,7 @@ from planner.kube import manifests
 from planner.model.not_checked import NotChecked
 from planner.render.helm import charts, template, values_schema
 from planner.render.helm.source_options import SourceOptions
+from planner.render.helm.template import HelmRun
 from planner.render.rendered import Refused, RenderedSource
 from planner.render.source import ResolvedSource
 from planner.sources.repositories import Repositories
@@ -36,10 +37,11 @@ def render(
         chart = charts.with_dependencies(at.path, at.tree, at.pins, workspace)
         run = SourceOptions(at, at.with_revision(to), workspace).run(chart)
         run = replace(run, layers=run.layers + at.layers, parameters=run.parameters + at.parameters)
-        if not repositories.trusted and values_schema.reaches_outside(chart, workspace):
-            run = replace(run, flags=(*run.flags, "--skip-schema-validation"))
-            notes = (values_schema.NOT_VALIDATED,)
+        if not repositories.trusted:
+            run = replace(run, chart=values_schema.self_contained(chart, workspace).folder)
         text = template.output(run, workspace, attempt)
+        if run.chart != chart:
+            notes = tuple(_unchecked_values(chart, run, workspace))
     except PlannerError as error:
         if run and isinstance(error, template.ChartError):
             raise Refused(f"{at.label}: {error}", RenderedSource("helm", [], at, run)) from None
@@ -51,6 +53,16 @@ def render(
     except PlannerError as error:
         raise Refused(str(error), RenderedSource("helm", [], at, run)) from None
     return RenderedSource("helm", found, at, run, notes, faults=tuple(_lock_faults(at, workspace)))
+
+
+def _unchecked_values(chart: Path, run: HelmRun, workspace: Workspace) -> Iterator[NotChecked]:
+    """Only if a value falls under a part of the schema that is missing."""
+    if (lenient := values_schema.self_contained(chart, workspace)).missing:
+        strict = values_schema.self_contained(chart, workspace, stand_in=False)
+        try:
+            template.output(replace(run, chart=strict.folder), workspace)
+        except template.ChartError:
+            yield lenient.note(template.all_values(run, workspace))
 
 
 def _lock_faults(at: ResolvedSource, workspace: Workspace) -> Iterator[tuple[str, str]]:

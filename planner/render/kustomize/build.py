@@ -33,7 +33,7 @@ for word; do
   case $previous in -f | --values) set -- "$@" "\\"$word\\"" ;; *) set -- "$@" "$word" ;; esac
   previous=$word
 done
-exec helm "$@" {more}
+exec helm "$@"
 """
 _OUTSIDE_ITS_FOLDER = (
     "it reads a file outside its folder. If Argo CD allows that, give its `kustomize.buildOptions` "
@@ -57,20 +57,23 @@ def build(
     flags, notes = build_flags(
         to.argocd.build_options, bool(used.inflating), trusted, used.hides_helm
     )
-    skips_schemas = False
     if options or used.inflating or used.own_bases:
         root = stage(used, tree.root, workspace)
         for inflating in used.inflating:
             _fetch_charts(root / inflating.relative_to(tree.root), at.pins, trusted, workspace)
-        if used.inflating and not trusted:
-            skips_schemas = values_schema.reaches_outside(root, workspace)
+        if (
+            used.inflating
+            and not trusted
+            and (own := values_schema.in_place(root, workspace)).missing
+        ):
+            notes.append(own.note(list(_given_values(used))))
         folder = root / folder.relative_to(tree.root)
         _edit(folder, options, at.source, to)
     command = ["kustomize", "build", ".", *flags]
     if used.inflating or (used.hides_helm and trusted):
         command += _helm_flags(options, to)
-        if skips_schemas or "," in f"{folder}{tempfile.gettempdir()}":
-            command.append(f"--helm-command={_helm_wrapper(skips_schemas, workspace)}")
+        if "," in f"{folder}{tempfile.gettempdir()}":
+            command.append(f"--helm-command={_helm_wrapper(workspace)}")
     env = {**to.variables(at.source), **git.ENVIRONMENT, "TMPDIR": str(workspace.folder())}
     if not trusted:
         env["GIT_ALLOW_PROTOCOL"] = "http:https:ssh"
@@ -82,7 +85,7 @@ def build(
         if "is not in or below" in said:
             said = _OUTSIDE_ITS_FOLDER + said
         raise PlannerError(f"kustomize cannot build it: {git.public(said)[:1000]}")
-    return decode(done.stdout), (*notes, *[values_schema.NOT_VALIDATED] * skips_schemas)
+    return decode(done.stdout), tuple(notes)
 
 
 def _given_values(used: Inputs) -> Iterator[Json]:
@@ -99,9 +102,9 @@ def _given_values(used: Inputs) -> Iterator[Json]:
                     yield files.read_yaml(folder / name)
 
 
-def _helm_wrapper(skips_schemas: bool, workspace: Workspace) -> Path:
+def _helm_wrapper(workspace: Workspace) -> Path:
     path = workspace.folder() / "helm"
-    path.write_text(_HELM_WRAPPER.format(more="--skip-schema-validation" if skips_schemas else ""))
+    path.write_text(_HELM_WRAPPER)
     path.chmod(0o700)
     return path
 

@@ -34,4 +34,5 @@ def build_flags(
             "`helmCharts` was rendered, though Argo CD cannot do that: its "
             "`kustomize.buildOptions` lack `--enable-helm`."
         )
-    return flags, [NotChecked(Reason.FIELD_NOT_USED, text) for text in notes]
+    fix = "Run `planner check` on the branch, with Argo CD's own build options."
+    return flags, [NotChecked(Reason.FIELD_NOT_USED, text, fix) for text in notes]

@@ -10,6 +10,13 @@ from planner.model.operators import CSV, EXTENSION, SUBSCRIPTION, Obstacle, Oper
 from planner.olm.subscriptions import subscription_of
 from planner.rules.registry import rule
 from planner.rules.remedies.subscriptions import change_channel, stop_at
+from planner.yamlio.fields import string
+
+#: Where each kind names its image.
+_CATALOGS = {
+    (SUBSCRIPTION[0], "CatalogSource"): ("image",),
+    (EXTENSION[0], "ClusterCatalog"): ("source", "image", "ref"),
+}
 
 
 def _subject(operator: Operator, analysis: Analysis) -> ResourceId:
@@ -111,6 +118,28 @@ def subscription_changed(analysis: Analysis) -> Iterator[Hazard]:
                 f"It changes {listing(changes)}. What the new bundles bring is not known.",
                 "Run `planner plan --subscription FILE --source CATALOG --to latest`, or map "
                 f"{code(now.catalog or 'its catalog')} under `catalogs` in planner.yaml.",
+            )
+
+
+@rule("catalog-changed", rank=7, forward_only=True)
+def catalog_changed(analysis: Analysis) -> Iterator[Hazard]:
+    """A CatalogSource or a ClusterCatalog gets another image.
+
+    OLM then upgrades each operator that is subscribed to it with automatic approval, in any
+    namespace, to the head of its channel. Those upgrades are in the image, and were not planned.
+
+    Fix: print the new catalog with `opm render IMAGE`, and plan each Subscription with it.
+    """
+    for new in analysis.desired.of_kind(*_CATALOGS):
+        path, old = _CATALOGS[new.type], analysis.old.get(new.id)
+        if old and (was := string(old.spec, *path)) != (now := string(new.spec, *path)):
+            yield Hazard(
+                "warning",
+                new.id,
+                "may upgrade every operator that follows it, which was not checked",
+                f"Its image changes from {code(was)} to {code(now)}.",
+                "Save `opm render IMAGE` in a file, and run "
+                "`planner plan --subscription FILE --source CATALOG --to latest` for each.",
             )
 
 

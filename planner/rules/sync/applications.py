@@ -3,15 +3,17 @@
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
-from planner.argocd.prune import is_deleted_with_application
+from planner.analysis.diff.removals import removed_objects
+from planner.argocd.prune import Removal, is_deleted_with_application
 from planner.common.groups import grouped
 from planner.common.text import code, count, listing
-from planner.kube import crds, kinds, webhooks
+from planner.kube import crds, kinds, pods, webhooks
 from planner.kube.references import references
-from planner.kube.resource import Resource, ResourceId
+from planner.kube.resource import Resource, ResourceId, named
 from planner.model.findings import Hazard
 from planner.model.release import Neighbour
 from planner.model.steps import before, earlier_sync
+from planner.rules.hazards import failure
 from planner.rules.registry import rule
 from planner.rules.remedies.volumes import protect
 
@@ -68,6 +70,70 @@ def application_removed(analysis: Analysis) -> Iterator[Hazard]:
         )
 
 
+@rule("destination-changed", rank=15, forward_only=True)
+def destination_changed(analysis: Analysis) -> Iterator[Hazard]:
+    """An Application moves to another cluster.
+
+    Argo CD installs it there from nothing, and leaves what runs on the old cluster as it is,
+    unmanaged. No volume, Secret or address moves with it. The rest of the plan compares the two
+    renders as if they were on one cluster. With a file of clusters, a change from a cluster's
+    address to its name is no move.
+
+    Fix: copy the data, move the clients, and then delete the objects on the old cluster.
+    """
+    was, now = analysis.upgrade.old.cluster, analysis.upgrade.new.cluster
+    if was and now and was != now and analysis.old:
+        evidence = f"Its destination changes from {code(was)} to {code(now)}."
+        claims = [
+            r.id
+            for r in analysis.old
+            if r.type == kinds.CLAIM or r.spec.get("volumeClaimTemplates")
+        ]
+        if claims:
+            evidence += f" The data of {named(claims, 3)} stays behind."
+        fix = "Copy what it needs, move its clients, and then delete it on the old cluster."
+        yield Hazard(
+            "warning",
+            analysis.application,
+            "will start from nothing on another cluster",
+            evidence,
+            fix,
+        )
+
+
+@rule("workloads-pruned", rank=25, forward_only=True)
+def workloads_pruned(analysis: Analysis) -> Iterator[Hazard]:
+    """The sync prunes every workload of an Application, and starts none in their place.
+
+    A misspelt key, or a default that changes, can switch off the only Deployment of a chart. That
+    is a blocker. It is a warning if you asked for it, by deleting manifests or by setting a value
+    to false, if the prune waits for you, or if a new custom resource may take over.
+
+    Fix: mend the value that switches it off. If it is meant to go, remove the Application.
+    """
+    running = [
+        w.id for w in analysis.old.workloads if pods.keeps_running(w) and pods.starts_pods(w)
+    ]
+    if not running or not analysis.desired or analysis.departure:
+        return  # Other rules tell of an Application that goes, or that renders nothing.
+    if any(key not in analysis.pruned or analysis.new_owner(key) for key in running):
+        return
+    if any(map(pods.keeps_running, analysis.desired.workloads)):
+        return
+    old, new = analysis.upgrade.old, analysis.upgrade.new
+    turned_off = any(
+        is_on and new.switches.get(key) is False for key, is_on in old.switches.items()
+    )
+    is_asked = turned_off or new.own_words is None
+    fresh = (r.id for r in analysis.desired if r.id not in analysis.old)
+    may_take_over = any(key.group not in kinds.BUILTIN_GROUPS for key in fresh)
+    at_once = all(analysis.pruned[key] is Removal.PRUNED for key in running)
+    evidence = f"The new version no longer renders {named(running, 3)}, nor any other workload."
+    fix = "Mend the value that switches it off. If it is meant to go, remove the Application."
+    certain = at_once and not is_asked and not may_take_over
+    yield failure(certain, analysis.application, "be left with nothing running", evidence, fix)
+
+
 @rule("object-moved", rank=30)
 def object_moved(analysis: Analysis) -> Iterator[Hazard]:
     """An object moves from one Application to another, and may be pruned on the way.
@@ -96,10 +162,12 @@ def application_order(analysis: Analysis) -> Iterator[Hazard]:
 
     Waves never cross from one Application to another, and an app of apps does not wait for its
     children by default. The one that needs it fails or hangs until the other has synced, and
-    automated sync gives up after five retries.
+    automated sync gives up after five retries. The same holds if this one removes something that
+    the other stops using.
 
     Fix: merge the other Application first, or sync it first by hand.
     """
+    going = removed_objects(analysis) if analysis.cluster.neighbours else {}
     for other in analysis.cluster.neighbours:
         title = f"Sync Application {code(other.name)} first, and wait until it is healthy"
         brought = [
@@ -119,6 +187,18 @@ def application_order(analysis: Analysis) -> Iterator[Hazard]:
                     (before(title, None),),
                     subjects=(other.name,),
                 )
+        for key in (key for key in going if _lets_go_of(other, key)):
+            consequence = f"may be pruned while Application {code(other.name)} still uses it"
+            evidence = "That Application stops using it in this pull request, and may sync later."
+            fix, steps = f"Sync {code(other.name)} first.", (before(title, None),)
+            yield Hazard("warning", key, consequence, evidence, fix, steps, (other.name,))
+
+
+def _lets_go_of(other: Neighbour, key: ResourceId) -> bool:
+    was, now = (
+        any(not ref.optional for _, ref in side.referrers.get(key, ())) for side in other[1:]
+    )
+    return was and not now
 
 
 def _brings(other: Neighbour, key: ResourceId, analysis: Analysis) -> bool:

@@ -3,10 +3,16 @@
 from collections.abc import Iterator, Set
 
 from planner.analysis.analysis import Analysis
-from planner.analysis.diff.removals import Narrowed, is_hurt, narrowed_crds, removed_objects
+from planner.analysis.diff.removals import (
+    Narrowed,
+    is_hurt,
+    narrowed_crds,
+    removed_keys,
+    removed_objects,
+)
 from planner.analysis.workloads.calls import called_services
 from planner.common.groups import grouped
-from planner.common.text import code
+from planner.common.text import code, listing
 from planner.kube import crds, kinds
 from planner.kube.resource import Resource, ResourceId
 from planner.model.findings import Hazard
@@ -22,9 +28,10 @@ _Users = dict[tuple[str, ResourceId], tuple[str, bool]]
 def breaks_other_application(analysis: Analysis) -> Iterator[Hazard]:
     """Another Application of the repository relies on what a pull request takes away.
 
-    That is a version of a CRD, a value that its schema allowed, an Issuer, a class, a Secret or a
-    Service. The other Applications on that cluster are judged as they will be after the merge,
-    changed or not. If none breaks, the plan says how many objects were checked.
+    That is a version of a CRD, a value that its schema allowed, an Issuer, a class, a Service, a
+    ServiceAccount, or a Secret or ConfigMap or one of its keys. The other Applications on that
+    cluster are judged as they will be after the merge, changed or not. If none breaks, the plan
+    says how many objects were checked.
 
     Fix: change the other Application first, and merge this once that has synced.
     """
@@ -36,6 +43,8 @@ def breaks_other_application(analysis: Analysis) -> Iterator[Hazard]:
         for name, instance in instances.get(crds.defined_kind(narrowed.old.body), ()):
             if message := _refusal(instance, narrowed, analysis.cluster.kube_minor):
                 yield _hazard(instance.id, name, message, narrowed.old.id, True)
+    for key, lost in removed_keys(analysis).items():
+        yield from _users_of_keys(key, lost, rest)
     if not going:
         return
     supplied = {resource.id for objects in rest.rendered.values() for resource in objects}
@@ -46,8 +55,19 @@ def breaks_other_application(analysis: Analysis) -> Iterator[Hazard]:
         for (name, user), (verb, is_sure) in users[key].items():
             message = f"{verb} {key.shown}, which this change removes"
             yield _hazard(user, name, message, key, is_certain and is_sure)
-        if not users[key] and rest.total:
+        is_usual = key.type in (kinds.CONFIG_MAP, kinds.SERVICE_ACCOUNT) and not rest.unread
+        if not users[key] and rest.total and not is_usual:
             yield _unused(key, rest)
+
+
+def _users_of_keys(key: ResourceId, lost: set[str], rest: OtherApplications) -> Iterator[Hazard]:
+    for name, objects in rest.rendered.items():
+        for user, ref in objects.referrers.get(key, ()) if key not in objects else ():
+            if not ref.optional and (missing := sorted(lost.intersection(ref.keys))):
+                what = f"key {listing(map(code, missing))} of {key.shown}"
+                yield _hazard(
+                    user.id, name, f"{ref.verb} {what}, which this change removes", key, ref.certain
+                )
 
 
 def _instances(rest: OtherApplications) -> dict[kinds.Kind, list[tuple[str, Resource]]]:

@@ -12,6 +12,8 @@ from planner.kube.references import Reference
 from planner.kube.resource import Resource, ResourceId
 from planner.yamlio.fields import mapping, mappings, select, string
 
+_EDITS = frozenset(["patch", "update"])
+
 
 class Fault(NamedTuple):
     certain: bool
@@ -43,7 +45,7 @@ def empty_selectors(referrer: Resource, analysis: Analysis) -> list[Fault]:
         for end, works in now.items()
         if not works and was.get(end, any(was.values()) and all(was.values()))
     ]
-    if not broken:
+    if not broken or _may_label_themselves(referrer, analysis):
         return []
     # Pods that an operator makes are not rendered, so a selector without a match may yet find some.
     certain = (
@@ -52,6 +54,15 @@ def empty_selectors(referrer: Resource, analysis: Analysis) -> list[Fault]:
         and not _only_drops_ports(referrer, analysis)
     )
     return [Fault(certain, f"selects {broken[0]}, and will find none.")]
+
+
+def _may_label_themselves(service: Resource, analysis: Analysis) -> bool:
+    """Its pods stay, and something may patch them. `selector-lost` then tells of the labels."""
+    if service.type != kinds.SERVICE or analysis.after.backends(service.id):
+        return False
+    stay = (analysis.new_object(old.id) for old in analysis.before.backends(service.id))
+    writers = analysis.controllers.permissions.who_can(_EDITS, "", "pods", service.id.namespace)
+    return bool(writers) and any(stay)
 
 
 def _only_drops_ports(service: Resource, analysis: Analysis) -> bool:
