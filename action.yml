@@ -46,7 +46,7 @@ runs:
         SHARD: ${{ inputs.shard }}
         PLANNER_TOKEN: ${{ inputs.token }}
       run: |
-        options=("--base=$BASE" "--comment-key=$COMMENT_KEY" "--output=$RUNNER_TEMP/plan.md")
+        options=("--base=$BASE" --head=HEAD "--comment-key=$COMMENT_KEY" "--output=$RUNNER_TEMP/plan.md")
         options+=("--html=$RUNNER_TEMP/plan.html")
         if [ -n "$FAIL_ON" ]; then options+=("--fail-on=$FAIL_ON"); fi
         if [ -n "$SHARD" ]; then options+=("--shard=$SHARD"); fi

@@ -13,7 +13,7 @@ PathLike = str | os.PathLike[str]
 
 def plan(
     *,
-    to: PathLike,
+    to: PathLike | None = None,
     from_: PathLike | None = None,
     base: str | None = None,
     source: PathLike | None = None,

@@ -20,12 +20,14 @@ if TYPE_CHECKING:
     help="Report only what an upgrade from this version to --kube-version breaks.",
 )
 @options.shard
+@options.only
 @options.repo_url
 @options.settings
 @options.report(formats.REVIEW)
 def command(
     from_kube_version: str | None,
     shard: "Shard | None",
+    only: tuple[str, ...],
     repo_url: tuple[str, ...],
     form: str,
     output: str | None,
@@ -37,8 +39,9 @@ def command(
     Exits 2 if one could not be planned.
     """
     from planner.workflows.check import check
+    from planner.workflows.options import Scope
 
     with showing_progress():
-        result = check(flags, from_kube_version, repo_url, shard)
+        result = check(flags, from_kube_version, Scope(only, repo_url, shard))
     emit(formats.written(result, formats.REVIEW, form), output)
     ending.on_review(result, fail_on)

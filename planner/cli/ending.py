@@ -25,7 +25,7 @@ def on_plans(plans: Iterable["Plan"], fail_on: "Severity | None") -> None:
 
 
 def on_review(result: "Review", fail_on: "Severity | None") -> None:
-    if names := [entry.application for entry in result.entries if entry.error]:
+    if names := [entry.label for entry in result.entries if entry.error]:
         raise PlannerError(f"not planned, or not rendered: {', '.join(names)}")
     if fail_on and result.fails(fail_on):
         sys.exit(1)

@@ -25,6 +25,12 @@ def _stacked(*decorators: Callable[[Command], Command]) -> Callable[[Command], C
     return apply
 
 
+def _names(context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
+    from planner.workflows.naming import labels
+
+    return [label for label in labels(context.params.get("clusters")) if label.startswith(start)]
+
+
 def settings(function: Command) -> Command:
     """What holds for any Application: its cluster, and what the planner may use."""
     return _stacked(
@@ -77,10 +83,10 @@ def upgrade(function: Command) -> Command:
         ),
         click.option(
             "--to",
-            required=True,
             type=_FILE,
             metavar="B",
-            help="The new version, `latest`, or a path; - is standard input.",
+            help="The new version, `latest`, or a path; - is standard input.  "
+            "[default, with --app alone: as your files have it]",
         ),
         click.option(
             "--base",
@@ -91,7 +97,10 @@ def upgrade(function: Command) -> Command:
             "--application", type=_FILE, metavar="FILE", help="The Application or ApplicationSet."
         ),
         click.option(
-            "--app", metavar="NAME", help="Which Application, if the file has or makes several."
+            "--app",
+            metavar="NAME[@CLUSTER]",
+            shell_complete=_names,
+            help="An Application of this checkout, or one of several in --application.",
         ),
         click.option(
             "--source",
@@ -166,6 +175,14 @@ repo_url = click.option(
     multiple=True,
     metavar="URL",
     help="A repoURL that means this repository, beside its remotes.",
+)
+only = click.option(
+    "--app",
+    "only",
+    multiple=True,
+    metavar="GLOB",
+    shell_complete=_names,
+    help="Only these Applications, as NAME or NAME@CLUSTER.",
 )
 also = click.option(
     "--also",

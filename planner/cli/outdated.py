@@ -17,20 +17,27 @@ from planner.report import formats
     is_flag=True,
     help="Add the verdict for the newest version, and the furthest with no new warning.",
 )
+@options.only
 @options.repo_url
 @options.settings
 @options.output(formats.OUTDATED)
 def command(
-    plans: bool, repo_url: tuple[str, ...], form: str, output: str | None, **flags: Any
+    plans: bool,
+    only: tuple[str, ...],
+    repo_url: tuple[str, ...],
+    form: str,
+    output: str | None,
+    **flags: Any,
 ) -> None:
     """List each Application's charts and tags, with their newest versions.
 
     Exits 2 if the versions of one could not be listed, or its newest could not be planned.
     """
+    from planner.workflows.options import Scope
     from planner.workflows.outdated import outdated
 
     with showing_progress():
-        result = outdated(flags, repo_url, plans)
+        result = outdated(flags, Scope(only, repo_url), plans)
     emit(formats.written(result, formats.OUTDATED, form), output)
-    if failed := dict.fromkeys(row.application for row in result.rows if row.error):
+    if failed := dict.fromkeys(row.label for row in result.rows if row.error):
         raise PlannerError(f"not listed, or not planned: {', '.join(failed)}")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @click.option(
     "--base", required=True, metavar="REF", help="The branch that the pull request goes into."
 )
-@click.option("--head", default="HEAD", show_default=True, metavar="REF")
+@click.option("--head", metavar="REF", help="[default: HEAD, with your uncommitted edits]")
 @click.option("--comment", is_flag=True, help="Keep one comment up to date on GitHub or GitLab.")
 @click.option(
     "--comment-key",
@@ -27,16 +27,18 @@ if TYPE_CHECKING:
 )
 @click.option("--html", "page", metavar="FILE", help="Also write the HTML report here.")
 @options.shard
+@options.only
 @options.repo_url
 @options.settings
 @options.report(["markdown", *formats.REVIEW])
 def command(
     base: str,
-    head: str,
+    head: str | None,
     comment: bool,
     comment_key: str,
     page: str | None,
     shard: "Shard | None",
+    only: tuple[str, ...],
     repo_url: tuple[str, ...],
     form: str,
     output: str | None,
@@ -48,9 +50,10 @@ def command(
     Exits 2 if one could not be planned. A standing warning does not count for --fail-on.
     """
     from planner.workflows import pr
+    from planner.workflows.options import Scope
 
     with showing_progress():
-        result = pr.review(flags, base, head, repo_url, shard)
+        result = pr.review(flags, base, head, Scope(only, repo_url, shard))
     fitting = {"limit": pr.comment_limit(comment_key), "page": page}
     emit(formats.written(result, formats.REVIEW, form, markdown=fitting), output)
     if page:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,15 +27,17 @@ from planner.yamlio.fields import Body, get, mapping, string
 from planner.yamlio.reader import Document
 
 _GENERATIONS = 8
+_Rendered = list[Document] | PlannerError
 
 
-def find_fleet(context: RenderContext) -> Fleet:
-    """In the side of `context`."""
-    return _Finder(context).find()
+def find_fleet(context: RenderContext, known_roots: Collection[str] = ()) -> Fleet:
+    """In the side of `context`. `known_roots` made Applications at the base, so are no guesses."""
+    return _Finder(context, known_roots).find()
 
 
 class _Finder:
-    def __init__(self, context: RenderContext) -> None:
+    def __init__(self, context: RenderContext, known_roots: Collection[str]) -> None:
+        self._known_roots = known_roots
         self._context, self._side = context, context.repositories
         self._fleet, self._root = Fleet(), root_of(self._side)
         self._signs = scan(self._side.own_tree, self._side.workspace)
@@ -52,13 +55,17 @@ class _Finder:
         self._side.own_tree.take(*(self._root / root.path for root in wanted))
         declared = [root for root in wanted if (self._root / root.path).is_dir()]
         self._fleet.absent_roots = {root.path for root in wanted if root not in declared}
-        taken = self._adopt_roots(declared)
+        taken = [roots.as_application(root, self._side) for root in declared]
+        for root, rendered in zip(taken, side_by_side(self._rendered, taken), strict=True):
+            self._adopt_root(root, rendered)
         self._expand()
         taken += [member.application for member in self._fleet.members]
         for folder in roots.unclaimed(self._signs.buildable, taken, self._near, self._side):
-            self._adopt_folder(folder)
+            if not roots.is_test_data(folder):
+                self._guess_root(folder)
         self._expand()
         self._link_plain_parents()
+        self._drop_test_data()
         return self._fleet
 
     def _read(self, name: str, text: str) -> None:
@@ -88,9 +95,12 @@ class _Finder:
             except PlannerError as error:
                 self._fleet.failures[home] = str(error)
                 template = Application(mapping(document.value, "spec", "template"), document)
-                self._fleet.unexpanded.append(DiscoveredApplication(template, home, in_file))
+                self._fleet.unexpanded.append(
+                    DiscoveredApplication(template, home, in_file, parent, origin, str(error))
+                )
                 continue
-            self._fleet.sets += [document.value] * (document.value["kind"] == APPLICATION_SET)
+            if document.value["kind"] == APPLICATION_SET:
+                self._fleet.sets.append(document.value)
             # One without a destination is a patch for another.
             whole = [app for app in made if app.name and get(app.body, "spec", "destination")]
             members = [DiscoveredApplication(app, home, in_file, parent, origin) for app in whole]
@@ -105,10 +115,11 @@ class _Finder:
         return [application, *self._ancestors(self._lineage[id(application)][1])]
 
     def _expand(self) -> None:
-        for _ in range(_GENERATIONS):
+        for generation in range(_GENERATIONS + 1):
             fresh, self._pending = self._pending, []
             parents = [member for member in fresh if self._may_be_parent(member)]
-            rendered = side_by_side(self._rendered, (member.application for member in parents))
+            render = self._rendered if generation < _GENERATIONS else _too_deep
+            rendered = side_by_side(render, (member.application for member in parents))
             for member, documents in zip(parents, rendered, strict=True):
                 if any(member is other for other in self._fleet.members):
                     app = member.application
@@ -142,41 +153,80 @@ class _Finder:
         listed = directory.folder_files(folder, mapping(source, "directory"))
         return any(path.suffix == jsonnet.SUFFIX for path in listed)
 
-    def _rendered(self, parent: Application) -> list[Document] | PlannerError:
+    def _rendered(self, parent: Application) -> _Rendered:
         try:
             return documents_of(parent, self._context)
         except PlannerError as error:
             return error
 
-    def _adopt_roots(self, wanted: list[DeclaredRoot]) -> list[Application]:
-        made = [roots.as_application(root, self._side) for root in wanted]
-        for app, documents in zip(made, side_by_side(self._rendered, made), strict=True):
-            label = app.document.file
-            self._adopt(app, documents, label, None, label)
-            if isinstance(documents, list) and any(is_argo(d.value) for d in documents):
-                others = [d.value for d in documents if not is_argo(d.value)]
-                self._fleet.roots[label] = Root(app, others)
-        return made
+    def _adopt_root(self, root: Application, rendered: _Rendered) -> None:
+        label = root.document.file
+        self._adopt(root, rendered, label, None, label)
+        if isinstance(rendered, list) and any(is_argo(d.value) for d in rendered):
+            self._fleet.roots[label] = Root(
+                root, [d.value for d in rendered if not is_argo(d.value)]
+            )
 
-    def _adopt_folder(self, folder: str) -> None:
-        """Beside values for each environment, a chart's defaults may be no environment."""
+    def _guess_root(self, folder: str) -> None:
+        """It is tried with its defaults, and with the values of each environment."""
+        wanted = [DeclaredRoot(folder), *roots.for_each_environment(folder, self._side)]
+        guesses = [roots.as_application(root, self._side) for root in wanted]
+        default, *environments = tried = list(
+            zip(guesses, side_by_side(self._rendered, guesses), strict=True)
+        )
+        real = [guess for guess in environments if self._is_real(*guess)]
+        if self._is_real(*default, beside=[rendered for _, rendered in real]):
+            real.insert(0, default)
+        if real:  # An environment that does not render may still exist.
+            real += (
+                guess
+                for guess in environments
+                if isinstance(guess[1], PlannerError) and guess not in real
+            )
+        elif any(map(self._mentioning.touches, inputs(default[0], self._side))):
+            real = [guess for guess in tried if isinstance(guess[1], PlannerError)][:1]
+        for root, rendered in real:
+            self._adopt_root(root, rendered)
+        repeated = [
+            m.application.body
+            for m in self._fleet.members
+            if m.home != folder and m.home.startswith(f"{folder} ")
+        ]
+        self._drop(
+            [m for m in self._fleet.members if m.home == folder and m.application.body in repeated]
+        )
+
+    def _is_real(
+        self, root: Application, rendered: _Rendered, beside: Sequence[object] = ()
+    ) -> bool:
+        """`beside` real environments, a chart's defaults must make only what can exist."""
+        if root.document.file in self._known_roots:
+            return True
+        made = (
+            [] if isinstance(rendered, PlannerError) else [d for d in rendered if is_argo(d.value)]
+        )
+        possible = (
+            one.value["kind"] == APPLICATION_SET
+            or roots.can_exist(Application(one.value, one), self._side)
+            for one in made
+        )
+        return bool(made) and (all(possible) if beside else any(possible))
+
+    def _drop_test_data(self) -> None:
+        """Files there count only if an Application applies them."""
         fleet = self._fleet
-        environments = list(roots.for_each_environment(folder, self._side))
-        self._adopt_roots([DeclaredRoot(folder), *environments])
-        labels = {roots.as_application(one, self._side).document.file for one in environments}
-        made = [member.application.body for member in fleet.members if member.home in labels]
-        if not made:
-            return
-        own = [member for member in fleet.members if member.home == folder]
-        is_complete = roots.is_complete(own, self._side)
-        self._drop([m for m in own if not is_complete or m.application.body in made])
-        fleet.failures.pop(folder, None)
-        fleet.lost.pop(folder, None)
+        self._drop(
+            [m for m in fleet.members if m.in_file and not m.parent and roots.is_test_data(m.home)]
+        )
+        fleet.unexpanded = [m for m in fleet.unexpanded if not roots.is_test_data(m.home)]
+        for home in [home for home in fleet.failures if home not in fleet.lost]:
+            if roots.is_test_data(home):
+                del fleet.failures[home]
 
     def _adopt(
         self,
         source: Application,
-        rendered: list[Document] | PlannerError,
+        rendered: _Rendered,
         home: str,
         parent: Application | None,
         origin: str,
@@ -255,3 +305,7 @@ def _check_names(made: list[Application]) -> None:
             raise PlannerError(
                 f"{alike[0].document.origin}: it makes two Applications named {name}"
             )
+
+
+def _too_deep(_: Application) -> _Rendered:
+    return PlannerError(f"it is below more than {_GENERATIONS} apps of apps")

@@ -1,11 +1,8 @@
 """Renders the other Applications that could rely on what an upgrade takes away."""
 
-import os
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 from planner.analysis.diff.removals import narrowed_crds, removed_keys, removed_objects
@@ -14,8 +11,7 @@ from planner.argocd import objects
 from planner.argocd.application import Application, renders
 from planner.argocd.objects import Scopes
 from planner.common.errors import PlannerError
-from planner.common.text import decode
-from planner.discovery.inputs import inputs, is_plain, local_folders
+from planner.discovery.inputs import inputs, is_plain, local_folders, texts_of
 from planner.discovery.members import DiscoveredApplication, Fleet
 from planner.kube import crds
 from planner.kube.inventory import Inventory
@@ -26,7 +22,6 @@ from planner.load.upgrade import LoadedUpgrade
 from planner.model.release import OtherApplications
 from planner.render.kustomize import kustomization
 from planner.sources.repositories import Repositories, root_of
-from planner.system import files
 from planner.system.workspace import side_by_side
 
 #: In a file, each means that some of what is rendered comes from elsewhere.
@@ -40,7 +35,7 @@ class _Concern(NamedTuple):
     namespace: str
 
 
-class _Outline(NamedTuple):
+class Outline(NamedTuple):
     """What is known of an Application without a render."""
 
     text: str
@@ -101,8 +96,7 @@ def objects_in(
 
 def mentions(application: Application, side: Repositories, *words: str) -> bool:
     """Whether its own files in the repository have one of the words."""
-    _take_inputs([application], side)
-    text = _outline(application, side).text
+    text = outline_of(application, side).text
     return any(word in text for word in words)
 
 
@@ -116,7 +110,7 @@ def _take_inputs(applications: list[Application], side: Repositories) -> None:
 
 def _may_rely(application: Application, concerns: list[_Concern], side: Repositories) -> bool:
     try:
-        outline = _outline(application, side)
+        outline = outline_of(application, side)
     except PlannerError:
         return True
     return any(
@@ -127,14 +121,18 @@ def _may_rely(application: Application, concerns: list[_Concern], side: Reposito
     )
 
 
-def _outline(application: Application, side: Repositories) -> _Outline:
+def outline_of(application: Application, side: Repositories) -> Outline:
+    key = ("outline", root_of(side), application.name, repr(application.sources))
+    return side.workspace.once(key, lambda: _outline(application, side))
+
+
+def _outline(application: Application, side: Repositories) -> Outline:
     folders = local_folders(application, side)
-    paths = [file for path in inputs(application, side) for file in _files(root_of(side), path)]
-    texts = {path: decode(path.read_bytes()) for path in paths}
+    texts = texts_of(inputs(application, side), side)
     is_partial = (
         len(folders) < sum(map(renders, application.sources))
         or any(source.get("plugin") is not None for source, _ in folders)
-        or any(path.suffix == ".tgz" for path in paths)
+        or any(path.suffix == ".tgz" for path in texts)
         or any(sign in text for text in texts.values() for sign in _FROM_ELSEWHERE)
         or any(
             "://" in text or "?ref=" in text
@@ -145,15 +143,4 @@ def _outline(application: Application, side: Repositories) -> _Outline:
     is_literal = not is_partial and all(
         is_plain(source, folder, side) for source, folder in folders
     )
-    return _Outline("\n".join([repr(application.sources), *texts.values()]), is_partial, is_literal)
-
-
-def _files(root: Path, written: str) -> Iterator[Path]:
-    path = root / written
-    if path.is_file():
-        yield path
-    elif path.is_dir():
-        found = (Path(parent, name) for parent, _, names in os.walk(path) for name in names)
-        yield from filter(Path.is_file, found)
-    elif written:
-        yield from filter(Path.is_file, files.matching(root, written))
+    return Outline("\n".join([repr(application.sources), *texts.values()]), is_partial, is_literal)

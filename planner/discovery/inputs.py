@@ -1,22 +1,27 @@
 """Which files of the repository an Application reads, found without rendering it."""
 
 import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from planner.argocd.application import Application, explicit_type
 from planner.argocd.destination import Destination
 from planner.argocd.plugins import plugin_for
+from planner.common.text import decode
 from planner.render import directory
 from planner.render.renderers import renderer_of
 from planner.render.source import ResolvedSource, detected_type, with_overrides
 from planner.sources import chart_archives
 from planner.sources.repositories import Repositories, root_of
 from planner.system import files
-from planner.yamlio.fields import Body, mapping, mappings, string, strings
+from planner.yamlio.fields import Body, mapping, mappings, put, string, strings
 from planner.yamlio.writer import as_text
 
 _PARTS_OF_A_CHART = """
     Chart.lock Chart.yaml charts crds requirements.lock requirements.yaml templates values.yaml
+    values.schema.json .helmignore .argocd-source*
     """.split()
 
 
@@ -84,27 +89,80 @@ def is_plain(source: Body, folder: Path, side: Repositories) -> bool:
     return (explicit_type(_mapped(source, side)) or detected_type(folder)) == "directory"
 
 
+def required_values(application: Application, side: Repositories) -> list[str]:
+    """The values files of the repository without which it does not render."""
+    named = (
+        name
+        for source in application.sources
+        if not mapping(source, "helm").get("ignoreMissingValueFiles")
+        for name in _helm_files(source, application, side)
+    )
+    return [name for name in named if not re.search(r"[*?[:]", name)]
+
+
 def _inputs(application: Application, side: Repositories) -> list[str]:
-    sources, local, root = application.sources, _local(application, side), root_of(side)
-    refs = {f"${string(source, 'ref')}" for source in local}
-    to = Destination(application.name, application.namespace, 0, (), application.project)
-    found: list[str] = []
-    for source in sources if local else ():
-        folder = string(source, "path") if source in local and not source.get("chart") else ""
-        if folder:
+    local, root, found = _local(application, side), root_of(side), list[str]()
+    for source in application.sources if local else ():
+        own = source
+        if folder := _own_folder(source, local):
             at = ResolvedSource(source, side.own_tree, _folder(root, folder), folder)
             at = with_overrides(at, application.name)
-            read, source = renderer_of(at, side.argocd.plugins).inputs(at), at.source
-            found += (os.path.relpath(path, root) for path in read)
-            found += [folder] if (root / folder).is_symlink() else []
-        helm = mapping(_mapped(source, side), "helm")
-        for written in (
-            *strings(helm, "valueFiles"),
-            *(string(p, "path") for p in mappings(helm, "fileParameters")),
-        ):
-            first, _, rest = written.partition("/")
-            if first in refs or (folder and not first):
-                found.append(to.expand(rest, source))
-            elif folder:
-                found.append(f"{folder}/{to.expand(written, source)}")
-    return [os.path.normpath(f"/{path}").lstrip("/") for path in found]
+            read, own = renderer_of(at, side.argocd.plugins).inputs(at), at.source
+            found += (_from_top(os.path.relpath(path, root)) for path in read)
+            found += [_from_top(folder)] if (root / folder).is_symlink() else []
+        found += _helm_files(_mapped(own, side), application, side, folder)
+    return found
+
+
+def _own_folder(source: Body, local: list[Body]) -> str:
+    return string(source, "path") if source in local and not source.get("chart") else ""
+
+
+def _helm_files(
+    source: Body, application: Application, side: Repositories, folder: str | None = None
+) -> Iterator[str]:
+    local, helm = _local(application, side), mapping(source, "helm")
+    folder = _own_folder(source, local) if folder is None else folder
+    refs = {f"${string(one, 'ref')}" for one in local}
+    to = Destination(application.name, application.namespace, 0, (), application.project)
+    parameters = (string(entry, "path") for entry in mappings(helm, "fileParameters"))
+    for written in (*strings(helm, "valueFiles"), *parameters):
+        first, _, rest = written.partition("/")
+        if first in refs or (folder and not first):
+            yield _from_top(to.expand(rest, source))
+        elif folder:
+            yield _from_top(f"{folder}/{to.expand(written, source)}")
+
+
+def _from_top(path: str) -> str:
+    return os.path.normpath(f"/{path}").lstrip("/")
+
+
+def as_if_here(
+    application: Application, side: Repositories, wanted: Callable[[Body], object]
+) -> Application:
+    """With those of its sources taken to follow this checkout."""
+    body, here = application.body, str(side.checkout and side.checkout.root)
+    for index, source in enumerate(application.sources):
+        if wanted(source):
+            own = {**source, "repoURL": here, "targetRevision": "HEAD"}
+            body = put(body, application.source_path(index), own)
+    return replace(application, body=body)
+
+
+def texts_of(paths: list[str], side: Repositories) -> dict[Path, str]:
+    """Of these files, and of those in these folders and globs."""
+    root = root_of(side)
+    side.own_tree.take(*(root / path for path in paths))
+    return {file: decode(file.read_bytes()) for path in paths for file in _files(root, path)}
+
+
+def _files(root: Path, written: str) -> Iterator[Path]:
+    path = root / written
+    if path.is_file():
+        yield path
+    elif path.is_dir():
+        found = (Path(parent, name) for parent, _, names in os.walk(path) for name in names)
+        yield from filter(Path.is_file, found)
+    elif written:
+        yield from filter(Path.is_file, files.matching(root, written))

@@ -20,6 +20,8 @@ class DiscoveredApplication:
     parent: Application | None = None
     #: The folder or the root that its oldest ancestor comes from.
     origin: str = ""
+    #: For the template of an ApplicationSet, why it cannot be expanded.
+    error: str = ""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,23 @@ class Fleet:
     lost: dict[str, Application] = field(default_factory=dict)
     #: By name, the file of each Application that a render left just as it is written there.
     files: dict[str, str] = field(default_factory=dict)
+
+    def maker_of(self, member: DiscoveredApplication) -> Application | None:
+        """The root or the parent that renders it. None if it is written in a file."""
+        if member.in_file:
+            return None
+        root = self.roots.get(member.home)
+        return member.parent or (root.application if root else None)
+
+    def makers_of(self, member: DiscoveredApplication) -> list[Application]:
+        """That one, the one that renders that, and so on."""
+        if (maker := self.maker_of(member)) is None:
+            return []
+        parent = self.member_of(maker)
+        return [maker, *(self.makers_of(parent) if parent else ())]
+
+    def member_of(self, application: Application) -> DiscoveredApplication | None:
+        return next((member for member in self.members if member.application is application), None)
 
     def file_of(self, member: DiscoveredApplication) -> str | None:
         return member.home if member.in_file else self.files.get(member.application.name)
@@ -78,12 +97,10 @@ class Fleet:
 
 
 def arguments_for(
-    application: Application, source: Body, file: str, base: str | None = None
+    application: Application, source: Body, label: str, base: str | None = None
 ) -> Arguments:
     """Those with which a command names that source of the Application, at its own revision."""
-    own = Arguments.of(
-        to=revision_of(source) or "HEAD", base=base, application=file, app=application.name
-    )
+    own = Arguments.of(app=label, to=revision_of(source) or "HEAD", base=base)
     if sum(map(renders, application.sources)) > 1:
         return own + Arguments.of(chart=string(source, "chart"), path=string(source, "path"))
     return own

@@ -17,21 +17,21 @@ from planner.argocd.templates import as_glob
 from planner.common import progress, versions
 from planner.common.errors import PlannerError
 from planner.common.groups import grouped
-from planner.common.text import decode
 from planner.discovery.applications import find_fleet
 from planner.discovery.changed import Changed
-from planner.discovery.inputs import inputs, named_inputs
+from planner.discovery.inputs import as_if_here, inputs, named_inputs, texts_of
 from planner.discovery.members import DiscoveredApplication, Fleet
+from planner.discovery.names import Names
 from planner.kube.inventory import Inventory
 from planner.load.context import RenderContext
 from planner.load.overlay import Overlay
 from planner.render import renderers
 from planner.render.source import all_pinnable_charts, locate_all
 from planner.sources import git
-from planner.sources.repositories import Checkout, root_of
+from planner.sources.repositories import Checkout
 from planner.system import files
 from planner.system.workspace import side_by_side
-from planner.yamlio.fields import put, string
+from planner.yamlio.fields import string
 
 _IN_EVERY_FOLDER = ("Chart.yaml", "Chart.lock", "values.yaml", *files.KUSTOMIZATIONS)
 
@@ -40,7 +40,7 @@ class Harm(NamedTuple):
     """Another Application would change, or that could not be ruled out."""
 
     name: str
-    #: With its home, if it has a namesake.
+    #: With what tells it from its namesakes.
     label: str
     #: The edited files that it reads.
     files: frozenset[Path]
@@ -55,8 +55,10 @@ class Harm(NamedTuple):
 @dataclass(frozen=True)
 class Chosen:
     application: Application
-    #: Its file, as the user named it.
-    file: Path
+    #: Its file, as the user named it. None if a chart or a kustomization makes it.
+    file: Path | None
+    #: If it was found by its name.
+    home: str = ""
 
 
 class OtherApplications:
@@ -76,23 +78,43 @@ class OtherApplications:
         progress.say("Looking for the other Applications")
         return find_fleet(self._before)
 
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.fleet, self._context.clusters)
+
     def harmed_by(self, overlay: Overlay, chosen: list[Chosen]) -> list[Harm]:
         edited = frozenset(path for path in overlay.edits if path.is_relative_to(self._root))
-        own_files = edited & {one.file.resolve() for one in chosen}
+        own_files = edited & {one.file.resolve() for one in chosen if one.file}
         after = self._under(overlay)
-        was, now = _by_identity(self.fleet), _by_identity(find_fleet(after))
-        skipped = {id(member) for one in chosen for member in self.members_for(one)}
-        namesakes = grouped(was.values(), lambda member: member.application.name)
+        was, now = (
+            _by_identity(self.fleet),
+            _by_identity(find_fleet(after, self.fleet.roots.keys())),
+        )
+        own = [member for one in chosen for member in self.members_for(one)]
+        # A parent's spec may change, since it hands values down to its child.
+        skipped, above = (
+            set(map(id, own)),
+            {id(m) for one in own for m in self.fleet.makers_of(one)},
+        )
 
         def harm(identity: tuple[object, ...]) -> Harm | None:
             old, new = was.get(identity), now.get(identity)
             member = old or new
             assert member is not None
-            name = member.application.name
-            is_unique = len(namesakes.get(name, ())) < 2
-            found = Harm(name, name if is_unique else f"{name} ({_home(member)})", edited)
-            if not old or not new or _spec(old.application) != _spec(new.application):
-                return found._replace(files=own_files or edited)
+            found = Harm(member.application.name, self.names.label(member), edited)
+            is_same = (
+                old
+                and new
+                and (
+                    _spec(old.application) == _spec(new.application) or id(old.application) in above
+                )
+            )
+            if not old or not is_same:
+                makers = (
+                    self._read_by(maker, edited, by_name=True)
+                    for maker in self.fleet.makers_of(member)
+                )
+                return found._replace(files=frozenset().union(*makers) or own_files or edited)
             found = found._replace(files=edited - own_files)
             return (
                 self._compared(found, old.application, after)
@@ -109,35 +131,41 @@ class OtherApplications:
             *(
                 found
                 for one in chosen
-                if one.file.resolve() in edited
-                for found in self._twins(one)
+                if one.file and one.file.resolve() in edited
+                for found in self._twins(one.file, one.application.name)
             ),
         ]
 
     def members_for(self, chosen: Chosen) -> list[DiscoveredApplication]:
         """As it is written, or as the one root or parent that reads its file renders it."""
-        app, real = chosen.application, chosen.file.resolve()
+        app = chosen.application
+        if chosen.home or not chosen.file:
+            own = (chosen.home, app.name, app.cluster)
+            return [
+                m
+                for m in self.fleet.members
+                if (m.home, m.application.name, m.application.cluster) == own
+            ]
+        real = chosen.file.resolve()
         home = os.path.relpath(real, self._root)
         named = [m for m in self.fleet.members if app.name in m.application.name]
         if written := [m for m in named if m.home == home and m.application.body == app.body]:
             return written
-        makers = {label: root.application for label, root in self.fleet.roots.items()}
         found = [
             member
             for member in named
-            if not member.in_file
-            and (maker := member.parent or makers.get(member.home))
-            and self._read_by(maker, frozenset([real]))
+            if (maker := self.fleet.maker_of(member)) and self._read_by(maker, frozenset([real]))
         ]
-        for own in ("name", "cluster", "namespace") if len(found) > 1 else ():
-            found = [m for m in found if getattr(m.application, own) == getattr(app, own)] or found
+        for key in ("name", "cluster", "namespace") if len(found) > 1 else ():
+            found = [m for m in found if getattr(m.application, key) == getattr(app, key)] or found
         return found if len(found) == 1 else []
 
     def share_a_file(self, own: list[DiscoveredApplication], other: DiscoveredApplication) -> bool:
         def places(member: DiscoveredApplication) -> set[Path]:
             names = {member.home}
-            with suppress(PlannerError):
-                names.update(inputs(member.application, self._before.repositories))
+            for app in (member.application, *self.fleet.makers_of(member)):
+                with suppress(PlannerError):
+                    names.update(inputs(app, self._before.repositories))
             return {(self._root / name).resolve() for name in names}
 
         return any(places(member) & places(other) for member in own)
@@ -181,17 +209,16 @@ class OtherApplications:
     def _from_elsewhere(self, harm: Harm, app: Application, after: RenderContext) -> Harm | None:
         """Another branch will get the edit, and another URL may be a mirror of this repository."""
         side = self._before.repositories
-        for number, source in enumerate(app.sources):
+        for source in app.sources:
             url, revision = string(source, "repoURL"), revision_of(source)
             is_git = not source.get("chart") and not url.startswith("oci://")
             if not is_git or not _may_be_a_branch(revision) or side.follows_checkout(url, revision):
                 continue
             if not side.is_local(url) and source.get("path") in (".", "./"):
                 continue  # Every repository has that folder.
-            here = {**source, "repoURL": str(self._root), "targetRevision": "HEAD"}
-            as_if_here = replace(app, body=put(app.body, app.source_path(number), here))
-            read = self._read_by(as_if_here, harm.files) - self._read_by(app, harm.files)
-            if found := self._compared(harm._replace(files=read), as_if_here, after):
+            here = as_if_here(app, side, source.__eq__)
+            read = self._read_by(here, harm.files) - self._read_by(app, harm.files)
+            if found := self._compared(harm._replace(files=read), here, after):
                 if side.is_local(url):
                     return found._replace(branch=revision)
                 return found._replace(doubt=f"{git.public(url)} may be this repository")
@@ -210,12 +237,10 @@ class OtherApplications:
         """The children of a parent that does not render may read what its own files mention."""
         side = self._before.repositories
         for home, parent in self.fleet.lost.items():
-            paths = []
+            texts: dict[Path, str] = {}
             with suppress(PlannerError):
-                paths = [root_of(side) / path for path in inputs(parent, side)]
-            side.own_tree.take(*paths)
-            found = (file for path in paths for file in (path, *path.rglob("*")) if file.is_file())
-            if named := _mentioned(edited, " ".join(decode(file.read_bytes()) for file in found)):
+                texts = texts_of(inputs(parent, side), side)
+            if named := _mentioned(edited, " ".join(texts.values())):
                 doubt = f"it does not render: {self.fleet.failures[home]}"
                 yield Harm(parent.name, f"the Applications of {home}", named, doubt)
 
@@ -225,11 +250,11 @@ class OtherApplications:
                 name, cause = member.application.set_name, self.fleet.failures.get(member.home)
                 yield Harm(name, f"ApplicationSet {name}", read, f"it cannot be expanded: {cause}")
 
-    def _twins(self, chosen: Chosen) -> Iterator[Harm]:
+    def _twins(self, file: Path, name: str) -> Iterator[Harm]:
         """A link to its file is another home, unless just one parent applies any of them."""
-        real, name = chosen.file.resolve(), chosen.application.name
+        real = file.resolve()
         homes = {home for home in self._changed(real).names if (self._root / home).is_file()}
-        homes.discard(os.path.relpath(chosen.file.absolute(), self._root))
+        homes.discard(os.path.relpath(file.absolute(), self._root))
         if not homes:
             return
         readers = (m.application for m in self.fleet.members if m.application.name != name)
@@ -246,10 +271,6 @@ def _by_identity(fleet: Fleet) -> dict[tuple[object, ...], DiscoveredApplication
         (*fleet.members, *roots), lambda m: (m.home, m.application.cluster, m.application.name)
     )
     return {(*key, n): member for key, found in alike.items() for n, member in enumerate(found)}
-
-
-def _home(member: DiscoveredApplication) -> str:
-    return member.home if member.in_file else f"made by {member.home}"
 
 
 def _mentioned(edited: frozenset[Path], text: str) -> frozenset[Path]:

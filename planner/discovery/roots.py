@@ -8,8 +8,7 @@ from pathlib import Path
 from planner.argocd.application import Application
 from planner.common.errors import PlannerError
 from planner.discovery.changed import Changed
-from planner.discovery.inputs import inputs
-from planner.discovery.members import DiscoveredApplication
+from planner.discovery.inputs import inputs, local_folders, required_values
 from planner.load.config import DeclaredRoot
 from planner.render.kustomize import kustomization
 from planner.sources import chart_archives
@@ -20,6 +19,7 @@ from planner.yamlio.reader import Document
 _FOR_AN_ENVIRONMENT = re.compile(
     r"(values[-._].+|.+[-._]values|(values|envs?|environments|clusters|stages)/.+)\.ya?ml"
 )
+_TEST_DATA = re.compile(r"/(tests|__tests__|test[-_/]?data|fixtures)/")
 
 
 def as_application(root: DeclaredRoot, side: Repositories) -> Application:
@@ -70,17 +70,22 @@ def for_each_environment(folder: str, side: Repositories) -> Iterator[DeclaredRo
                 yield DeclaredRoot(folder, (os.path.normpath(f"{folder}/{name}"),))
 
 
-def is_complete(members: list[DiscoveredApplication], side: Repositories) -> bool:
-    """Whether a chart's defaults give Applications that can sync, and are not mere placeholders."""
-    return all(
-        string(source, "repoURL")
-        and (
-            not side.is_local(source["repoURL"])
-            or (root_of(side) / string(source, "path")).is_dir()
-        )
-        for member in members
-        for source in member.application.sources
-    )
+def can_exist(application: Application, side: Repositories) -> bool:
+    """False for what a root makes of placeholders: it names a folder or file that is absent."""
+    if not application.sources or not all(string(s, "repoURL") for s in application.sources):
+        return False
+    try:
+        folders = [folder for _, folder in local_folders(application, side)]
+        required = [root_of(side) / name for name in required_values(application, side)]
+    except PlannerError:
+        return False
+    side.own_tree.take(*required)
+    return all(map(Path.exists, (*folders, *required)))
+
+
+def is_test_data(name: str) -> bool:
+    """Not `test`, which is also the name of an environment."""
+    return bool(_TEST_DATA.search(f"/{name}/"))
 
 
 def _read_by(application: Application, side: Repositories) -> list[str]:

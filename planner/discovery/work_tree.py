@@ -1,17 +1,19 @@
 """The Applications of the checkout, as its files are now."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from planner.common import progress, trace
 from planner.common.errors import PlannerError
-from planner.common.text import code
 from planner.discovery.applications import find_fleet
-from planner.discovery.blind_spots import blind_spots, exempt_homes
-from planner.discovery.members import DiscoveredApplication, Fleet, rendered_by
+from planner.discovery.gaps import gaps_of
+from planner.discovery.members import DiscoveredApplication, Fleet
+from planner.discovery.names import Names
 from planner.load.context import RenderContext, context_for
 from planner.load.options import Environment, RepositoryConfig
-from planner.model.not_checked import NotChecked, Reason
+from planner.model.gaps import Gap
 from planner.sources.repositories import Checkout, Repositories, root_of
 from planner.system.workspace import Workspace
 
@@ -21,25 +23,21 @@ class WorkTree:
     context: RenderContext
     fleet: Fleet
 
-    @property
-    def members(self) -> list[DiscoveredApplication]:
-        return sorted(self.fleet.members, key=lambda m: (m.application.name, m.home))
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.fleet, self.context.clusters)
+
+    def members(self, patterns: Sequence[str] = ()) -> list[DiscoveredApplication]:
+        """All of them, if there are no patterns."""
+        self.names.require(patterns)
+        wanted = (m for m in self.fleet.members if not patterns or self.names.matches(m, patterns))
+        return sorted(wanted, key=lambda member: (member.application.name, member.home))
+
+    def gaps(self) -> list[Gap]:
+        return gaps_of(self.fleet, self.context.repositories, self.context.config.ignore)
 
     def public(self, message: object) -> str:
         return str(message).replace(f"{root_of(self.context.repositories)}/", "")
-
-    def not_checked(self) -> list[NotChecked]:
-        ignore = self.context.config.ignore
-        # An Application that does not render is reported by itself.
-        exempt = {rendered_by(member.application) for member in self.fleet.members}
-        exempt -= {member.home for member in self.fleet.unexpanded}
-        exempt |= exempt_homes(self.fleet, ignore)
-        unread = [
-            NotChecked(Reason.BLIND, f"Could not be read: {code(self.public(error))}")
-            for home, error in self.fleet.failures.items()
-            if home not in exempt
-        ]
-        return [*unread, *blind_spots([self.fleet], ignore)]
 
 
 def read(
@@ -51,8 +49,16 @@ def read(
     if (checkout := Checkout.around(Path.cwd())) is None:
         raise PlannerError("this command must be run in a Git checkout, with git on PATH")
     checkout = replace(checkout, aliases=repo_urls)
-    context = context_for(
-        environment, config, Repositories(workspace, checkout, checkout.work_tree)
+    return of(context_for(environment, config, Repositories(workspace, checkout)))
+
+
+def of(context: RenderContext) -> WorkTree:
+    """Of the context, only what holds for a whole repository is used."""
+    if (checkout := context.repositories.checkout) is None:
+        raise PlannerError("--app needs --application, or a Git checkout with git on PATH")
+    side = replace(context.repositories, side=checkout.work_tree)
+    context = replace(
+        context, repositories=side, environment=replace(context.environment, namespace=None)
     )
     progress.say("Looking for Applications")
     with trace.timed("find Applications"):

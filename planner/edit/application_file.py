@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from planner.argocd import ignore
@@ -10,9 +11,11 @@ from planner.argocd.policy import ApplicationEdits, SyncPolicy
 from planner.argocd.templates import as_glob
 from planner.common import globs
 from planner.edit.changeset import Changeset
+from planner.edit.values_places import Spot
 from planner.kube.inventory import Inventory
 from planner.load.overlay import Overlay
 from planner.load.target import UpgradeTarget
+from planner.render.source import ResolvedSource
 from planner.system import files
 from planner.yamlio import reader
 from planner.yamlio.edit import edit_documents, identity, marked_paths, value_of
@@ -42,10 +45,10 @@ class ApplicationFile:
         self.path = Path(str(target.request.application))
         self._template: FieldPath = ("spec", "template") if application.is_generated else ()
 
-    @classmethod
-    def of(cls, target: UpgradeTarget, changes: Changeset) -> "ApplicationFile | None":
-        application = target.new.context.application
-        return cls(application, target, changes) if application else None
+    def spot(self, at: ResolvedSource, *below: str | int) -> Spot | None:
+        """Where a field of that source is written."""
+        found = at.place and Spot.of(self.path, at.place.below(*below), self._changes)
+        return found and replace(found, is_text=below[-1] == "values")
 
     def _is_own(self, value: Json) -> bool:
         return identity(value) == identity(self.application.document.value)

@@ -51,6 +51,7 @@ class Changeset:
         named = [Path(name) for name in more if name]
         for target in targets:
             named += [Path(n) for n in (target.request.application, *target.helm.values) if n]
+            named += target.named.made_from[:1] if target.named else ()
             named += [at.path for at in target.new.sources if at.tree.editable]
         homes = [checkout.root for path in named if (checkout := Checkout.around(path.parent))]
         return cls(named + homes, targets[0].new.context.workspace)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from planner.common.errors import PlannerError
@@ -10,17 +11,19 @@ from planner.common.text import code, listing
 from planner.edit import values_places
 from planner.edit.application_file import ApplicationFile
 from planner.edit.changeset import Changeset
+from planner.edit.made_application import MadeApplication
 from planner.edit.values_places import Spot, Writer
 from planner.edit.values_text import SharedLines
 from planner.load.upgrade import LoadedUpgrade
 from planner.model.values import Edit, Setting
 from planner.render.helm import template
 from planner.render.helm.template import HelmRun
-from planner.render.helm.values import ValuesFile, differing
+from planner.render.helm.values import Parameter, ValuesFile, differing
 from planner.render.rendered import RenderedSource
+from planner.system import files
 from planner.values import shapes
 from planner.values.trials import renders_alike
-from planner.yamlio.fields import Body, get, has, leaves, within
+from planner.yamlio.fields import Body, get, has, leaves, mappings, within
 from planner.yamlio.writer import as_yaml
 
 
@@ -47,34 +50,55 @@ class ChartValues:
         #: From `--values`.
         self._given = part.located.layers if part.located else ()
         self._workspace, self._secrets = loaded.context.workspace, loaded.secrets
-        self._source = part.located.place if part.located and file else None
-        if part.helm and self._source and not any(layer.inline for layer in run.layers):
+        self._source = part.located if part.helm and file else None
+        if self._source and not any(layer.inline for layer in run.layers):
             run = _with_inline_values(run, len(self._given))
         #: As it is meant to be, with the edits so far.
-        self.run = run
-        self._layers = [self._place_of(layer) for layer in run.layers]
-        self._parameters = [
-            _Place("the Application", values_places.parameter_writer(one, spot, changes), file.path)
-            if one.place and file and (spot := Spot.of(file.path, one.place, changes))
-            else _Place("--set")
-            for one in run.parameters
-        ]
+        self.run = self._first_run = run
         self.notes: list[str] = []
+
+    @cached_property
+    def _layers(self) -> list[_Place]:
+        """Found when first needed, since that can take renders."""
+        return [self._place_of(layer) for layer in self._first_run.layers]
+
+    @cached_property
+    def _parameters(self) -> list[_Place]:
+        return list(map(self._place_of_parameter, self._first_run.parameters))
+
+    def _place_of_parameter(self, parameter: Parameter) -> _Place:
+        key = "fileParameters" if parameter.flag == "--set-file" else "parameters"
+        at = self._source
+        names = [entry.get("name") for entry in mappings(at.source, "helm", key)] if at else []
+        if not at or not self._file or parameter in at.parameters or parameter.key not in names:
+            return _Place("--set")
+        last = len(names) - 1 - names[::-1].index(parameter.key)
+        if spot := self._file.spot(at, "helm", key, last):
+            return _Place(
+                "the Application",
+                values_places.parameter_writer(parameter, spot, self._changes),
+                spot.file,
+            )
+        return _Place("a parameter that a template makes")
 
     def _place_of(self, layer: ValuesFile) -> _Place:
         changes = self._changes
         if not self._file and layer not in self._given:
             return _Place(f"{layer.name}, and there is no --application")
         if layer.path and layer.place and layer.place.path:
-            spot = Spot.of(layer.path, layer.place, changes)
-            return _Place(layer.name, values_places.map_writer(spot, changes), layer.path)
+            inside = Spot.of(layer.path, layer.place, changes)
+            return _Place(layer.name, values_places.map_writer(inside, changes), layer.path)
         if layer.path:
             return _Place(layer.name, values_places.file_writer(layer.path, changes), layer.path)
         if not (layer.inline and self._source and self._file):
             return _Place(f"{layer.name}, which is not in your work tree")
-        spot = Spot.of(self._file.path, self._source.below("helm", layer.inline), changes)
-        writer = values_places.text_writer if layer.inline == "values" else values_places.map_writer
-        return _Place(layer.name, writer(spot, changes), self._file.path)
+        if not (spot := self._file.spot(self._source, "helm", layer.inline)):
+            return _Place(f"{layer.name}, which no file has as it is")
+        writer = values_places.text_writer if spot.is_text else values_places.map_writer
+        is_made = isinstance(self._file, MadeApplication)
+        return _Place(
+            files.shown(spot.file) if is_made else layer.name, writer(spot, changes), spot.file
+        )
 
     @property
     def values(self) -> Body:
@@ -192,7 +216,9 @@ class ChartValues:
             self.notes.append(f"The old keys stay, since {obstacle}. The new are in {code(name)}.")
             return
         is_shared = any(map(self._readers, self._holding(edit)))
-        raise PlannerError(obstacle + " (`--also NAME` migrates another with it)" * is_shared)
+        raise PlannerError(
+            f"{obstacle} (`--also NAME` migrates another with it)" if is_shared else obstacle
+        )
 
     def _set(self, number: int, edit: Edit, wanted: Body, nulls: list[Setting]) -> None:
         """What its own places set is moved there, and only the rest is added."""

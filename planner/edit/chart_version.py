@@ -9,6 +9,7 @@ from planner.common.errors import PlannerError
 from planner.common.text import code
 from planner.edit.application_file import ApplicationFile
 from planner.edit.changeset import Changeset
+from planner.edit.made_application import MadeApplication
 from planner.render.helm import lock_files
 from planner.render.kustomize import kustomization
 from planner.system import files
@@ -22,6 +23,8 @@ def set_revision(file: ApplicationFile, index: int, version: str, changes: Chang
 
     Returns what the user must do, if it is written in none of those.
     """
+    if isinstance(file, MadeApplication):
+        return file.set_revision(index, version)
     application = file.reread() or file.application
     current, document = revision_of(application.sources[index]), application.document.value
     own: FieldPath = (*application.source_path(index), "targetRevision")

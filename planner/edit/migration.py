@@ -11,6 +11,7 @@ from planner.edit import chart_version
 from planner.edit.application_file import ApplicationFile
 from planner.edit.changeset import Changeset
 from planner.edit.chart_values import ChartValues
+from planner.edit.made_application import application_file
 from planner.load.chart_changes import ComparedChart
 from planner.load.options import LATEST
 from planner.load.overlay import Overlay
@@ -47,7 +48,7 @@ class Migrator:
         self._charts: list[ComparedChart] = []
 
     def edit(self, changes: Changeset) -> None:
-        loaded, file = self._loaded, ApplicationFile.of(self._loaded.target, changes)
+        loaded, file = self._loaded, application_file(self._loaded.target, changes)
         self.result = Migrated(loaded)
         if file:
             self._set_version(file, changes)

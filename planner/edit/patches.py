@@ -13,8 +13,8 @@ from planner.argocd.policy import ApplicationEdits, policy_of
 from planner.common.errors import PlannerError
 from planner.common.text import code, edited_bytes, listing
 from planner.edit import in_place, transformers, wrapper
-from planner.edit.application_file import ApplicationFile
 from planner.edit.changeset import Changeset
+from planner.edit.made_application import application_file
 from planner.edit.values_home import ValuesHome
 from planner.kube.inventory import Inventory
 from planner.kube.resource import ResourceId
@@ -66,7 +66,7 @@ class Patcher:
 
     def edit(self, changes: Changeset) -> None:
         self.result, self._changes = Applied(), changes
-        self._file = ApplicationFile.of(self._loaded.target, changes)
+        self._file = application_file(self._loaded.target, changes)
         #: The place of the source that gets a wrapper, and the wrapper's folder.
         self._wrapped: tuple[int, Path] | None = None
         #: The values that are added for the chart whose version changes.

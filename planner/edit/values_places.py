@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from planner.edit import chart_templates
 from planner.edit.changeset import Changeset
 from planner.edit.values_text import as_it_ended, rewritten
 from planner.model.values import Edit
@@ -24,6 +25,8 @@ class Spot:
     file: Path
     document: int
     path: FieldPath
+    #: What it holds is YAML in a text.
+    is_text: bool = False
 
     @classmethod
     def of(cls, file: Path, place: Place, changes: Changeset) -> "Spot":
@@ -38,7 +41,10 @@ class Spot:
             chunk = reader.chunks(text, files.shown(self.file))[self.document]
             return _spliced(text, chunk, change(chunk.text))
 
-        changes.edit(self.file, in_file)
+        is_template = chart_templates.is_template(self.file)
+        changes.edit(
+            self.file, partial(chart_templates.edited, change=in_file) if is_template else in_file
+        )
 
     def set(self, changes: Changeset, change: Callable[[object], object]) -> None:
         name = files.shown(self.file)

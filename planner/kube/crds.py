@@ -61,3 +61,9 @@ def stored_versions(old: Resource, live: Resource | None) -> tuple[list[str], bo
     """The versions in which objects are stored, and whether the cluster itself said so."""
     reported = strings(live.body, "status", "storedVersions") if live else []
     return reported or [storage_version(old)], bool(reported)
+
+
+def api_versions(crd: Resource) -> list[str]:
+    """As a chart's `Capabilities.APIVersions` has them."""
+    group, kind = defined_kind(crd.body)
+    return [api for v in served(crd) for api in (f"{group}/{v}", f"{group}/{v}/{kind}")]

@@ -40,6 +40,8 @@ class RenderContext:
     listed_kube_minor: int | None = None
     application: Application | None = None
     subscription: Subscription | None = None
+    #: Of those that its charts ask for, the ones that other Applications install.
+    installed_apis: tuple[str, ...] = ()
 
     def of(self, application: Application) -> "RenderContext":
         """For that Application, on its own cluster."""
@@ -89,10 +91,8 @@ class RenderContext:
         if self.cluster:
             apis += self.workspace.once("api versions", self.cluster.api_versions)
         for crd in objects.live([d for d in self.live if d.value["kind"] == kinds.CRD[1]], "", {}):
-            group, kind = crds.defined_kind(crd.body)
-            apis += [
-                api for v in crds.served(crd) for api in (f"{group}/{v}", f"{group}/{v}/{kind}")
-            ]
+            apis += crds.api_versions(crd)
+        apis += self.installed_apis
         name = self.application.name if self.application else self._chart_name(located)
         project = self.application.project if self.application else "default"
         argocd = self.repositories.argocd

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from planner.argocd.application import Application, renders, revision_of
@@ -11,7 +12,7 @@ from planner.common.text import code, listing
 from planner.load.applications import read_applications
 from planner.load.context import RenderContext
 from planner.load.options import LATEST, HelmOverrides, UpgradeRequest
-from planner.load.target import Side, UpgradeTarget, VersionedSource, with_the_rest
+from planner.load.target import Named, Side, UpgradeTarget, VersionedSource, with_the_rest
 from planner.model.not_checked import NotChecked, Reason
 from planner.render.helm.values import ValuesFile
 from planner.render.source import (
@@ -26,7 +27,7 @@ from planner.sources import git
 from planner.sources.catalog_files import is_catalog
 from planner.sources.choose import open_source, open_written
 from planner.sources.folders import at_path
-from planner.sources.repositories import GitFolder
+from planner.sources.repositories import GitFolder, Repositories
 from planner.sources.source import Fetched, Source
 from planner.system import files
 from planner.system.workspace import side_by_side
@@ -34,7 +35,7 @@ from planner.yamlio.fields import Body, string
 
 
 def target_for(
-    request: UpgradeRequest, helm: HelmOverrides, context: RenderContext
+    request: UpgradeRequest, helm: HelmOverrides, context: RenderContext, named: Named | None = None
 ) -> UpgradeTarget:
     if _is_for_an_operator(request):
         from planner.load import operator_request
@@ -43,8 +44,10 @@ def target_for(
     else:
         if request.application:
             context = context.of(_chosen_application(request, context))
-        target = _Sides(request, helm, context).target()
-    return replace(target, request=request, helm=helm)
+        elif named:
+            context = context.of(named.application)
+        target = _Sides(request, helm, context).target(named)
+    return replace(target, request=request, helm=helm, named=named)
 
 
 def new_side(target: UpgradeTarget, context: RenderContext) -> Side:
@@ -92,7 +95,7 @@ def _source_index(request: UpgradeRequest, application: Application) -> int | No
     cause = "the Application has no source with a `chart` or `path`"
     if found:
         cause = "say which source gets the new version, with --chart or --path"
-    raise PlannerError(f"{request.application}: {cause}")
+    raise PlannerError(f"{request.application or request.app}: {cause}")
 
 
 class _Sides:
@@ -112,9 +115,9 @@ class _Sides:
         if self._entry and not self._request.is_path(self._request.to):
             self._current = inner.current if inner else revision_of(self._entry) or "HEAD"
 
-    def target(self) -> UpgradeTarget:
+    def target(self, named: Named | None) -> UpgradeTarget:
         request, notes = self._request, self._notes
-        sides: list[Callable[[], Side]] = [self._old_side, self.new_side]
+        sides: list[Callable[[], Side]] = [partial(self._old_side, named), self.new_side]
         old, new = side_by_side(lambda find: find(), sides)
         assumed = None if request.from_ or request.base else self._current
         if assumed and not versions.parse(assumed) and versions.parse_range(assumed):
@@ -130,12 +133,12 @@ class _Sides:
     def new_side(self) -> Side:
         return self._side(self._request.to, is_new=True)
 
-    def _old_side(self) -> Side:
+    def _old_side(self, named: Named | None) -> Side:
         request = self._request
-        if request.base and request.from_ and self._helm.values and not request.application:
+        if request.base and request.from_ and self._helm.values and not self._context.application:
             return _with_values_of_base(self._side(request.from_, is_new=False), request.base)
         if request.base:
-            return _at_base(request, self._context)
+            return _at_base(request, self._context, named)
         written = self._request.from_ or self._current
         if self._current and not self._context.application and not request.source:
             written = self._current  # `--from` is the folder that has the chart.
@@ -260,23 +263,32 @@ def _latest(source: Source) -> str:
     return LATEST if LATEST in listed else versions.latest(listed) or LATEST
 
 
-def _at_base(request: UpgradeRequest, context: RenderContext) -> Side:
+def _at_base(request: UpgradeRequest, context: RenderContext, named: Named | None) -> Side:
     """For `--base`: the Application as it was before this branch, with the files of that time."""
     now, application = context.repositories, context.application
     if not application or not now.checkout or request.from_:
-        raise PlannerError("--base needs an --application in a Git checkout, and no --from")
-    root, path = now.checkout.root, Path(str(request.application)).resolve()
-    tree = now.at_commit(git.branch_points(root, str(request.base), "HEAD")[0])
+        raise PlannerError(
+            "--base needs --app or an --application in a Git checkout, and no --from"
+        )
+    tree = now.at_commit(git.branch_points(now.checkout.root, str(request.base), "HEAD")[0])
     then = replace(now, side=replace(tree, trusted=True))
-    file = tree.root / path.relative_to(root) if path.is_relative_to(root) else path
-    tree.take(file)
-    found = read_applications(file, context.clusters, then) if file.is_file() else []
-    earlier = next((app for app in found if app.name == application.name), None)
-    if earlier is None and len(found) == 1 and not found[0].is_generated:
-        earlier = found[0]
+    earlier = (
+        named.at_commit(then)
+        if named
+        else _in_its_file(Path(str(request.application)), context, then)
+    )
     sources = locate_all(earlier, then) if earlier else []
     before = replace(context, application=earlier or application, repositories=then)
     return Side(before, sources[0].revision if sources else None, sources)
+
+
+def _in_its_file(path: Path, context: RenderContext, then: Repositories) -> Application | None:
+    assert then.checkout is not None and context.application is not None
+    root, path, tree = then.checkout.root, path.resolve(), then.own_tree
+    tree.take(file := tree.root / path.relative_to(root) if path.is_relative_to(root) else path)
+    found = read_applications(file, context.clusters, then) if file.is_file() else []
+    only = found[0] if len(found) == 1 and not found[0].is_generated else None
+    return next((app for app in found if app.name == context.application.name), only)
 
 
 def _with_values_of_base(side: Side, base: str) -> Side:

@@ -46,6 +46,10 @@ class Overlay:
         context, was = target.new.context, target.new.context.application
         if was is None:
             return None
+        if target.named and not target.request.application:
+            return (
+                target.named.again(self.repositories(context.repositories)) if self.edits else was
+            )
         path = Path(str(target.request.application))
         text = self._text(path)
         if text is None and not (was.is_generated and self.edits):

@@ -1,9 +1,10 @@
 """What is being upgraded: where the files of each side are, and what else is needed to plan it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from planner.argocd.application import renders
+from planner.argocd.application import Application, renders
 from planner.common.errors import PlannerError
 from planner.load.context import RenderContext
 from planner.load.options import HelmOverrides, UpgradeRequest
@@ -13,6 +14,7 @@ from planner.model.operators import Operator
 from planner.model.release import ApplicationIdentity
 from planner.render.helm.values import Parameter, ValuesFile
 from planner.render.source import ResolvedSource, locate, located, referenced_trees
+from planner.sources.repositories import Repositories
 from planner.sources.source import Fetched, Source
 from planner.system import files
 from planner.yamlio.fields import Body, put
@@ -55,6 +57,22 @@ class VersionedSource:
 
 
 @dataclass(frozen=True)
+class Named:
+    """An Application that was found by its name."""
+
+    application: Application
+    #: Its file, or what renders it.
+    home: str
+    #: Finds it in other files of the repository. `at_commit` looks for it anywhere.
+    at_commit: Callable[[Repositories], Application | None]
+    again: Callable[[Repositories], Application | None]
+    #: If no file has it as it is: the user's files that it is made from, its environment's first.
+    made_from: tuple[Path, ...] = ()
+    #: The values file of that environment.
+    own_values: Path | None = None
+
+
+@dataclass(frozen=True)
 class UpgradeTarget:
     old: Side
     new: Side
@@ -71,6 +89,7 @@ class UpgradeTarget:
     #: Both are empty unless the user named the upgrade.
     request: UpgradeRequest = field(default_factory=UpgradeRequest)
     helm: HelmOverrides = _NO_OVERRIDES
+    named: Named | None = None
 
 
 def with_the_rest(

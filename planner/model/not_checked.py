@@ -30,8 +30,6 @@ class Reason(Enum):
     OTHER_BRANCH = auto()
     OPERATOR = auto()
     UNREADABLE = auto()
-    #: Applications may exist that were not found.
-    BLIND = auto()
 
 
 class NotChecked(NamedTuple):

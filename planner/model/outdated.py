@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from planner.model.not_checked import NotChecked
+from planner.model.gaps import Gap
 
 
 @dataclass(frozen=True)
@@ -19,9 +19,15 @@ class Row:
     verdict: str | None = None
     safe_to: str | None = None
     error: str | None = None
+    #: As in `Entry`.
+    environment: str = ""
+
+    @property
+    def label(self) -> str:
+        return "@".join(filter(None, [self.application, self.environment]))
 
 
 class Outdated(NamedTuple):
     rows: list[Row]
-    not_checked: list[NotChecked]
+    gaps: list[Gap]
     is_planned: bool

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeVar
 
 from planner.model.findings import Finding, Severity
-from planner.model.not_checked import NotChecked, Reason
+from planner.model.gaps import Gap
+from planner.model.not_checked import NotChecked
 from planner.model.plan import Plan
 from planner.model.verdict import Gate
 
@@ -44,8 +45,8 @@ class Entry:
     error: str | None = None
     #: The findings that only this pull request's planner.yaml accepts.
     newly_accepted: tuple[Finding, ...] = ()
-    #: Another Application of the repository has the same name.
-    has_namesake: bool = False
+    #: What tells it from the other Applications of its name. Empty if there are none.
+    environment: str = ""
 
     @property
     def gate(self) -> Gate:
@@ -61,7 +62,26 @@ class Entry:
 
     @property
     def label(self) -> str:
-        return f"{self.application} ({self.home})" if self.has_namesake else self.application
+        return f"{self.application}@{self.environment}" if self.environment else self.application
+
+
+class Placement(NamedTuple):
+    """One of the places where a chart runs."""
+
+    #: As `Entry.label`.
+    application: str
+    #: At the base, and after the merge. None on the side that lacks it.
+    old: str | None
+    new: str | None
+    #: If it runs the new version already, the day of the commit that set it.
+    since: str = ""
+
+
+class Rollout(NamedTuple):
+    """A chart that a pull request bumps, and that runs in several places."""
+
+    chart: str
+    places: tuple[Placement, ...]
 
 
 @dataclass(frozen=True)
@@ -72,20 +92,28 @@ class Review:
     #: Changed manifests, charts and values files that no known Application reads.
     unread_files: tuple[str, ...] = ()
     is_of_checkout: bool = False
+    gaps: tuple[Gap, ...] = ()
+    rollouts: tuple[Rollout, ...] = ()
+    #: The files whose edits were planned though they are not committed.
+    uncommitted: tuple[str, ...] = ()
 
     @property
     def is_blind(self) -> bool:
         """There may be Applications that were not found."""
-        return any(note.reason is Reason.BLIND for note in self.not_checked)
+        return any(gap.counts for gap in self.gaps)
 
     @property
     def verdict(self) -> str:
         worst = min((entry.verdict for entry in self.entries), key=VERDICTS.index, default="safe")
         if worst != "safe":
             return worst
-        return "not planned" if self.is_blind else "review" if self.unread_files else "safe"
+        return "not planned" if self.is_blind else "review" if self._has_unread else "safe"
+
+    @property
+    def _has_unread(self) -> bool:
+        return bool(self.unread_files) or any(note.fix for note in self.not_checked)
 
     def fails(self, threshold: Severity) -> bool:
-        if self.is_blind or (self.unread_files and threshold == "warning"):
+        if self.is_blind or (self._has_unread and threshold == "warning"):
             return True
         return any(e.gate.fails(e.plan.findings, threshold) for e in self.entries if e.plan)

@@ -77,8 +77,7 @@ def _inflated(
                 version = at.pins.get(name) or as_text(entry.get("version"))
                 chart = chart_source(url, name, workspace).fetch(version).path
                 flags = cluster_flags(to.kube_version, to.api_versions)
-                if values_schema.reaches_outside(chart, workspace):
-                    flags += ("--skip-schema-validation",)
+                chart = values_schema.self_contained(chart, workspace).folder
                 release = string(entry, "releaseName") or "release-name"
                 namespace = string(entry, "namespace") or to.namespace
                 yield HelmRun(chart, release, namespace, flags, tuple(layers), is_published=True)

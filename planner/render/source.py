@@ -36,7 +36,7 @@ class ResolvedSource:
     label: str
     #: The version or revision that it resolved to.
     revision: str = ""
-    #: Other versions for the charts of a kustomization or an umbrella chart.
+    #: Other versions for the charts of a kustomization or an umbrella chart, and other URLs.
     pins: Mapping[str, str] = field(default_factory=dict)
     #: Where `source` is written.
     place: Place | None = None

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -66,7 +66,13 @@ def _allowed(text: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
-def page(title: str, verdict: str, sections: Sequence[Section], notes: Sequence[str] = ()) -> str:
+def page(
+    title: str,
+    verdict: str,
+    sections: Sequence[Section],
+    notes: Sequence[str] = (),
+    tables: Mapping[str, Sequence[Sequence[str]]] | None = None,
+) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HOME),
         autoescape=True,
@@ -81,6 +87,7 @@ def page(title: str, verdict: str, sections: Sequence[Section], notes: Sequence[
         verdict=verdict,
         sections=sections,
         notes=notes,
+        tables=tables or {},
         style=Markup(style),
         script=Markup(script),
         policy=f"default-src 'none'; style-src {_allowed(style)}; script-src {_allowed(script)}",

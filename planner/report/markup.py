@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from planner.common.text import one_line
 
@@ -44,3 +44,9 @@ def folded(title: str, blocks: Iterable[str]) -> str:
     """`title` is our own text."""
     body = "\n\n".join(filter(None, blocks))
     return f"<details><summary>{title}</summary>\n\n{body}\n\n</details>" if body else ""
+
+
+def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """Each cell is a message."""
+    body = ([inline(cell, in_table=True) for cell in cells] for cells in rows)
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (head, ["---"] * len(head), *body))

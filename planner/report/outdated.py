@@ -1,57 +1,63 @@
 """The rows of `planner outdated` as text, Markdown and JSON."""
 
-from planner.common.text import code
-from planner.model.outdated import Outdated
+from planner.common.groups import grouped
+from planner.common.text import code, listing
+from planner.model.outdated import Outdated, Row
+from planner.model.review import VERDICTS
+from planner.report import markup, terminal
 from planner.report.as_json import dumps
-from planner.report.markup import inline
-from planner.report.terminal import plain
+from planner.report.review import gaps
 
+_HEAD = ("Application", "Name", "Current", "Newest", "Verdict", "Safe to")
 _UNMAPPED = "For the versions of an operator, map its catalog under `catalogs` in planner.yaml."
 _NOTHING = "No Application has a chart, a tag or a dependency with a version."
 
 
-def _table(found: Outdated) -> list[list[str]]:
-    head = ["Application", "Name", "Current", "Newest", "Verdict", "Safe to"]
-    body = [
-        [
-            row.application,
-            row.name or "-",
-            row.current or "-",
-            "up to date" if row.latest and not row.is_outdated else row.latest or "?",
-            row.verdict or "-",
-            row.safe_to or "-",
-        ]
-        for row in found.rows
-    ]
-    return [cells[: 6 if found.is_planned else 4] for cells in (head, *body)]
+def _cells(alike: list[Row]) -> list[str]:
+    """For the Applications that run one version: the worst verdict, and what is safe for all."""
+    row, safe = alike[0], [one.safe_to for one in alike]
+    newest = "up to date" if row.latest and not row.is_outdated else row.latest or "?"
+    verdict = min(filter(None, (one.verdict for one in alike)), key=VERDICTS.index, default="-")
+    safe_to = row.safe_to or "-"
+    if len(set(safe)) > 1:
+        by_version = grouped(alike, lambda one: one.safe_to or "none").items()
+        safe_to = "; ".join(
+            f"{v} for {listing((one.label for one in own), 2)}" for v, own in by_version
+        )
+    names = listing((one.label for one in alike), 3)
+    return [names, row.name or "-", row.current or "-", newest, verdict, safe_to]
+
+
+def _table(found: Outdated) -> tuple[tuple[str, ...], list[list[str]]]:
+    size = 6 if found.is_planned else 4
+    alike = grouped(found.rows, lambda row: (row.name, row.current, row.latest))
+    return _HEAD[:size], [_cells(rows)[:size] for rows in alike.values()]
 
 
 def _notes(found: Outdated) -> list[str]:
-    errors = (f"{code(row.application)}: {code(row.error)}" for row in found.rows if row.error)
-    unmapped = any(row.latest is None and not row.error for row in found.rows)
-    return [*errors, *[_UNMAPPED] * unmapped, *(note.message for note in found.not_checked)]
+    failed = grouped((row for row in found.rows if row.error), lambda row: row.error).items()
+    notes = [f"{listing(code(row.label) for row in rows)}: {code(error)}" for error, rows in failed]
+    if any(row.latest is None and not row.error for row in found.rows):
+        notes.append(_UNMAPPED)
+    return [*notes, *gaps.messages(found.gaps, ())]
 
 
 def as_text(found: Outdated) -> str:
-    table = [list(map(plain, cells)) for cells in _table(found)]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table]
-    blocks = [lines if found.rows else [_NOTHING], list(map(plain, _notes(found)))]
-    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+    table = terminal.table(*_table(found)) if found.rows else [_NOTHING]
+    return terminal.joined([table, list(map(terminal.plain, _notes(found)))])
 
 
 def as_markdown(found: Outdated) -> str:
-    head, *body = _table(found)
-    table = [head, ["---"] * len(head), *([inline(code(c), True) for c in cells] for cells in body)]
-    lines = [f"| {' | '.join(cells)} |" for cells in table]
-    blocks = [lines if found.rows else [_NOTHING], [f"- {inline(n)}" for n in _notes(found)]]
-    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+    head, rows = _table(found)
+    table = markup.table(head, ([code(cell) for cell in row] for row in rows)) if rows else _NOTHING
+    return terminal.joined([[table], [f"- {markup.inline(note)}" for note in _notes(found)]])
 
 
 def as_json(found: Outdated) -> str:
     planned = ["verdict", "safe_to"] if found.is_planned else []
     keys = ["application", "name", "current", "latest", *planned, "error"]
-    return dumps(
-        applications=[{key: getattr(row, key) for key in keys} for row in found.rows],
-        not_checked=[note.message for note in found.not_checked],
-    )
+    rows = [
+        {**{key: getattr(row, key) for key in keys}, "environment": row.environment or None}
+        for row in found.rows
+    ]
+    return dumps(applications=rows, not_checked=list(gaps.messages(found.gaps, ())))

@@ -126,3 +126,9 @@ def _patches(groups: list[PatchGroup], most: int) -> Iterator[str]:
         yield from (f"    {style(one_line(line), fg='green')}" for line in group.lines)
         for reason in group.reasons[: 2 if most == _MOST else most]:
             yield from (style(line, dim=True) for line in wrapped(reason, "    ", 4))
+
+
+def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+    cells = [list(map(plain, row)) for row in (head, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]

@@ -5,8 +5,9 @@ import re
 import subprocess
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from planner.common import progress
+from planner.common import limits, progress
 from planner.common.errors import PlannerError
 from planner.system import process
 from planner.system.workspace import Workspace
@@ -27,9 +28,11 @@ def same_repository(url: str) -> str:
 
 
 def _git(
-    folder: Path, *words: str, stdin: bytes = b"", server: str = ""
+    folder: Path, *words: str, stdin: bytes = b"", server: str = "", **env: str
 ) -> subprocess.CompletedProcess[bytes]:
-    return process.run(["git", "-C", folder, *words], stdin=stdin, env=ENVIRONMENT, server=server)
+    return process.run(
+        ["git", "-C", folder, *words], stdin=stdin, env=ENVIRONMENT | env, server=server
+    )
 
 
 def _checked(done: subprocess.CompletedProcess[bytes]) -> bytes:
@@ -77,6 +80,62 @@ def branch_points(repository: Path, base: str, head: str) -> tuple[str, str]:
     if not (start := ask(repository, "merge-base", tip, last)):
         raise PlannerError(f"{base} and {head} have no common commit here. {hint}")
     return start, last
+
+
+class Snapshot(NamedTuple):
+    """The work tree as a Git tree, in a scratch repository that borrows the checkout's objects."""
+
+    repository: Path
+    tree: str
+    #: The files that Git does not track yet.
+    untracked: frozenset[str]
+
+
+def snapshot(root: Path, workspace: Workspace) -> Snapshot | None:
+    """None if all is committed. Nothing is written into the user's repository."""
+    words = (
+        "--no-optional-locks",
+        "status",
+        "--porcelain",
+        "-z",
+        "--no-renames",
+        "--untracked-files=all",
+        "--ignore-submodules=dirty",
+    )
+    states = {entry[3:]: entry[:2] for entry in os.fsdecode(output(root, *words)).split("\0")[:-1]}
+    large = {
+        n for n in states if (root / n).is_file() and (root / n).stat().st_size > limits.INPUT_BYTES
+    }
+    if not (names := [name for name in states if not name.endswith("/") and name not in large]):
+        return None
+    scratch, form = workspace.folder(), ask(root, "rev-parse", "--show-object-format")
+    output(scratch, "init", "--quiet", "--bare", f"--object-format={form}")
+    objects = root / ask(root, "rev-parse", "--git-path", "objects")
+    (scratch / "objects/info/alternates").write_bytes(os.fsencode(f"{objects}\n"))
+    own = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_OBJECT_DIRECTORY": f"{scratch}/objects"}
+
+    def run(*words: str, stdin: bytes = b"") -> bytes:
+        settings = ("-c", "core.splitIndex=false", "-c", f"core.hooksPath={os.devnull}")
+        return _checked(_git(root, *settings, *words, stdin=stdin, server="", **own))
+
+    run("read-tree", "HEAD")
+    run(
+        "update-index",
+        "--add",
+        "--remove",
+        "--replace",
+        "-z",
+        "--stdin",
+        stdin=os.fsencode("\0".join([*names, ""])),
+    )
+    untracked = frozenset(name for name in names if states[name] == "??")
+    return Snapshot(scratch, os.fsdecode(run("write-tree")).strip(), untracked)
+
+
+def day_of_last_change(root: Path, commit: str, text: str, paths: list[str]) -> str:
+    """When those files last gained or lost that text. Empty if they never did."""
+    words = ("log", "-1", "--first-parent", "--format=%cs", "--no-patch", f"-S{text}", commit, "--")
+    return ask(root, "--literal-pathspecs", *words, *paths) if paths else ""
 
 
 def allowed(url: str, is_trusted: bool) -> str:

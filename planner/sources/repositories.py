@@ -121,15 +121,17 @@ class Repositories:
         repository = git.fetched(allowed, commit, self.workspace)
         return self._export(repository, git.commit_of(repository, commit), allowed), name
 
-    def at_commit(self, commit: str) -> Tree:
+    def at_commit(self, commit: str, edits: git.Snapshot | None = None) -> Tree:
         """Of this checkout."""
         assert self.checkout is not None
         root, remotes = self.checkout.root, self.checkout.remotes
-        return self._export(root, commit, remotes[0] if remotes else str(root))
+        return self._export(root, commit, remotes[0] if remotes else str(root), edits)
 
-    def _export(self, repository: Path, commit: str, url: str) -> Tree:
+    def _export(
+        self, repository: Path, commit: str, url: str, edits: git.Snapshot | None = None
+    ) -> Tree:
         origin = trees.Origin(url, self.trusted) if self.argocd.submodules else None
-        return trees.export(repository, commit, origin, self.workspace)
+        return trees.export(repository, commit, origin, self.workspace, edits)
 
     def _resolved(self, url: str, revision: str, prefix: str) -> str:
         """A range is the highest tag in it, if there is one. Anything else is a name as it is."""

@@ -34,10 +34,16 @@ class Origin(NamedTuple):
     is_trusted: bool
 
 
-def export(repository: Path, commit: str, origin: Origin | None, workspace: Workspace) -> Tree:
+def export(
+    repository: Path,
+    commit: str,
+    origin: Origin | None,
+    workspace: Workspace,
+    edits: git.Snapshot | None = None,
+) -> Tree:
     """The files as they are stored, with no filter. Without `origin`, with no submodule."""
-    key = ("tree", repository, commit, origin)
-    return workspace.once(key, lambda: _Export(workspace).run(repository, commit, origin))
+    key = ("tree", repository, commit, origin, edits)
+    return workspace.once(key, lambda: _Export(workspace, edits).run(repository, commit, origin))
 
 
 def overlaid(own: Tree, edits: Mapping[Path, bytes | None], workspace: Workspace) -> Tree:
@@ -58,7 +64,8 @@ def _folders_of_manifests(names: list[str]) -> set[str]:
 
 
 class _Export:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, edits: git.Snapshot | None) -> None:
+        self._edits = edits
         self._workspace, self._stored = workspace, StoredFiles(workspace)
         self._root = self._stored.root
         self._links: dict[str, Blob] = {}
@@ -98,8 +105,13 @@ class _Export:
         self, repository: Path, commit: str, top: str, origin: Origin | None, depth: int
     ) -> None:
         """`top` is empty, or ends in a slash."""
-        modules = {}
-        for name, blob in blobs.listed(repository, commit).items():
+        modules, listed = {}, blobs.listed(repository, commit)
+        if self._edits and not top:
+            edited = blobs.listed(self._edits.repository, self._edits.tree).items()
+            listed = {
+                n: listed[n] if n in listed and listed[n][1:] == b[1:] else b for n, b in edited
+            }
+        for name, blob in listed.items():
             if blob.is_submodule:
                 modules[name] = blob.id
             elif blob.is_link:

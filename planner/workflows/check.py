@@ -1,6 +1,5 @@
 """`planner check`: plans every Application as it stands, or across an upgrade of Kubernetes."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -13,6 +12,7 @@ from planner.common.errors import PlannerError
 from planner.common.text import code, listing
 from planner.discovery import work_tree
 from planner.discovery.children import with_children, with_unfound_children
+from planner.discovery.installed_apis import with_installed_apis
 from planner.discovery.members import DiscoveredApplication, arguments_for
 from planner.discovery.ownership import owners_of
 from planner.discovery.work_tree import WorkTree
@@ -34,34 +34,28 @@ from planner.rules.sync.children import child_order
 from planner.rules.values.own_values import render_fails
 from planner.system import workers
 from planner.system.workspace import Workspace, side_by_side
-from planner.workflows.options import Flags, as_arguments, options_for
+from planner.workflows.options import Flags, Scope, as_arguments, options_for
 from planner.workflows.planning import plan_loaded
 from planner.yamlio.fields import strings
 
 
-def check(
-    flags: Flags, from_kube: str | None, urls: tuple[str, ...], shard: Shard | None
-) -> Review:
+def check(flags: Flags, from_kube: str | None, scope: Scope) -> Review:
     options = options_for(flags, Gate.CHECKOUT)
     start = None if from_kube is None else kube_minor_of(from_kube, "--from-kube-version")
     if start is not None and (options.environment.kube_minor or 0) <= start:
         raise PlannerError("--from-kube-version needs a later --kube-version")
     with Workspace() as workspace:
-        tree = work_tree.read(options.environment, options.repository, urls, workspace)
-        checker, own = (
+        tree = work_tree.read(options.environment, options.repository, scope.urls, workspace)
+        checker, shard = (
             _Checker(tree, options.policy, as_arguments(flags), start),
-            shard or Shard(1, 1),
+            scope.shard or Shard(1, 1),
         )
-        names = Counter(member.application.name for member in tree.members)
-        entries = [
-            replace(entry, has_namesake=names[entry.application] > 1)
-            for entry in checker.entries(own.of(tree.members))
-        ]
-        if own.is_first and start is None:
-            roots = (root.application for root in tree.fleet.roots.values())
+        entries, gaps = checker.entries(shard.of(tree.members(scope.applications))), []
+        if shard.is_first and not scope.applications:
+            roots = (root.application for root in tree.fleet.roots.values() if start is None)
             entries += filter(None, map(checker.order_of_root, roots))
-        notes = tree.not_checked() if own.is_first else []
-    return Review(tuple(entries), tuple(notes), shard, is_of_checkout=True)
+            gaps = tree.gaps()
+    return Review(tuple(entries), (), scope.shard, is_of_checkout=True, gaps=tuple(gaps))
 
 
 class _Checker:
@@ -90,13 +84,15 @@ class _Checker:
     def _entry(self, member: DiscoveredApplication) -> Entry:
         app = member.application
         progress.say(f"Checking {app.name}")
-        entry = Entry(app.name, member.home, "present")
+        entry = Entry(
+            app.name, member.home, "present", environment=self._tree.names.environment(member)
+        )
+        context = with_installed_apis(self._tree.context.of(app), member, self._tree.fleet)
         try:
             if self._from_kube is not None:
-                loaded = self._across_versions(app)
+                loaded = self._across_versions(context)
                 failure = self._tree.public(loaded.failure) or None
                 return replace(entry, plan=self._plan(loaded), error=failure)
-            context = self._tree.context.of(app)
             loaded = with_children(_load(context, context, self._arguments(member)))
             at_install = baseline.only_at_install(loaded.upgrade, self._policy)
             return replace(entry, plan=self._plan(loaded, at_install))
@@ -121,9 +117,8 @@ class _Checker:
             return None
         return Entry(root.document.file, root.document.file, "present", plan)
 
-    def _across_versions(self, application: Application) -> LoadedUpgrade:
+    def _across_versions(self, new: RenderContext) -> LoadedUpgrade:
         """A cluster starts from its own version, if it has one, and is never taken down."""
-        new = self._tree.context.of(application)
         today_on = replace(new.environment, kube_minor=new.listed_kube_minor or self._from_kube)
         old = replace(new, environment=today_on)
         loaded = _load(old, new if new.kube_minor > old.kube_minor else old, None)
@@ -147,14 +142,14 @@ class _Checker:
         return replace(plan, findings=tuple(findings))
 
     def _arguments(self, member: DiscoveredApplication) -> Arguments | None:
-        """For `planner apply`, as run from the root of the repository."""
-        app, fleet = member.application, self._tree.fleet
-        sources = list(filter(renders, app.sources))
-        file = fleet.file_of(member)
-        if not sources or not file:
+        """For `planner apply`."""
+        app = member.application
+        if not (sources := list(filter(renders, app.sources))):
             return None
         children = Arguments.of(children=app.name in self._parents)
-        return arguments_for(app, sources[0], file) + children + self._flags
+        return (
+            arguments_for(app, sources[0], self._tree.names.label(member)) + children + self._flags
+        )
 
 
 def _load(old: RenderContext, new: RenderContext, arguments: Arguments | None) -> LoadedUpgrade:

@@ -48,7 +48,7 @@ def _load(target: UpgradeTarget, notes: list[str]) -> LoadedUpgrade:
     try:
         return load(target)
     except Refused as refused:
-        if target.request.application and target.current != target.request.to:
+        if target.new.context.application and target.current != target.request.to:
             raise
         notes.append(f"Nothing was compared, since only the new chart renders: {code(refused)}")
         return load(replace(target, old=target.new))
@@ -64,5 +64,9 @@ def _arguments_afterwards(
     if not checkout or not all(git.is_committed(checkout.root, path) for path in changes.after):
         return None
     return as_arguments(
-        {**flags, "base": "HEAD", "from_": None if flags["application"] else flags["from_"]}
+        {
+            **flags,
+            "base": "HEAD",
+            "from_": None if target.new.context.application else flags["from_"],
+        }
     )

@@ -19,6 +19,7 @@ from planner.load.options import (
 )
 from planner.model.arguments import Arguments
 from planner.model.plan import PlanPolicy
+from planner.model.review import Shard
 from planner.model.verdict import Gate
 from planner.sources.git import public
 from planner.system import files
@@ -42,6 +43,20 @@ class Options(NamedTuple):
     environment: Environment
     repository: RepositoryConfig
     policy: PlanPolicy
+
+
+class Scope(NamedTuple):
+    """Which Applications of a repository a command is for."""
+
+    #: Globs. With none, all of them.
+    applications: tuple[str, ...] = ()
+    #: Other URLs of the repository.
+    urls: tuple[str, ...] = ()
+    shard: Shard | None = None
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.applications and not self.shard
 
 
 def options_for(flags: Flags, gate: Gate = Gate.PLAN, file: Config | None = None) -> Options:
@@ -80,6 +95,8 @@ def _merged(flags: Flags, file: Config) -> dict[str, Any]:
     wants_source = asked.has_versions and not (
         asked.source or asked.application or asked.subscription
     )
+    if asked.app and "application" not in file.default:
+        wants_source = False
     for key, value in {**file.options, **(file.default if wants_source else {})}.items():
         name, items = key.replace("-", "_"), value if isinstance(value, list) else [value]
         if name in _PATHS or (name == "source" and not re.match(r"\w+://|git@", value)):
@@ -92,7 +109,9 @@ def _merged(flags: Flags, file: Config) -> dict[str, Any]:
 
 
 def _for(part: type[Any], given: Flags) -> dict[str, Any]:
-    return {field.name: given[field.name] for field in fields(part) if field.name in given}
+    return {
+        field.name: given[field.name] for field in fields(part) if given.get(field.name) is not None
+    }
 
 
 def _argocd_version(text: str | None) -> Version | None:

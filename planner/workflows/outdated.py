@@ -1,6 +1,5 @@
 """`planner outdated`: which charts and tags have newer versions, and how far each can safely go."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
@@ -10,6 +9,7 @@ from planner.common import progress, versions
 from planner.common.errors import PlannerError
 from planner.discovery import work_tree
 from planner.discovery.dependents import mentions
+from planner.discovery.installed_apis import with_installed_apis
 from planner.discovery.members import DiscoveredApplication
 from planner.discovery.work_tree import WorkTree
 from planner.kube.inventory import Inventory
@@ -23,39 +23,51 @@ from planner.model.operators import EXTENSION, SUBSCRIPTION
 from planner.model.outdated import Outdated, Row
 from planner.model.plan import Plan, PlanPolicy
 from planner.model.verdict import Gate
+from planner.render.kustomize.pinned import pinned_remotes
 from planner.render.source import InnerChart, all_pinnable_charts, locate
 from planner.sources.choose import open_source
 from planner.sources.git import same_repository
 from planner.system.workspace import Workspace, side_by_side
 from planner.workflows import operators
-from planner.workflows.options import Flags, options_for
+from planner.workflows.options import Flags, Scope, options_for
 from planner.workflows.planning import plan_loaded
 from planner.yamlio.fields import string
 
 NOT_PLANNED = "not planned"
-#: Up to so many newer versions are each tried, newest first. More are bisected.
-_MOST_TRIED = 12
 
 
-def outdated(flags: Flags, urls: tuple[str, ...], plans: bool) -> Outdated:
+def outdated(flags: Flags, scope: Scope, plans: bool) -> Outdated:
     """The verdicts are those that a pull request would get."""
     options = options_for(flags, Gate.PULL_REQUEST)
     with Workspace() as workspace:
-        tree = work_tree.read(options.environment, options.repository, urls, workspace)
-        found = side_by_side(partial(_rows, tree, options.policy if plans else None), tree.members)
-        return Outdated([row for rows in found for row in rows], tree.not_checked(), plans)
+        tree = work_tree.read(options.environment, options.repository, scope.urls, workspace)
+        found = side_by_side(
+            partial(_rows, tree, options.policy if plans else None),
+            tree.members(scope.applications),
+        )
+        return Outdated(
+            [row for rows in found for row in rows],
+            [] if scope.applications else tree.gaps(),
+            plans,
+        )
 
 
 def _rows(tree: WorkTree, policy: PlanPolicy | None, member: DiscoveredApplication) -> list[Row]:
     app, rows = member.application, []
     progress.say(f"Looking at {app.name}")
     try:
-        for name, current, source in _versioned(tree.context.of(app)):
+        context = tree.context.of(app)
+        context = with_installed_apis(context, member, tree.fleet) if policy else context
+        for name, current, source in _versioned(context):
             rows.append(_completed(Row(app.name, name, current), source, policy))
-        rows += _of_operators(tree.context.of(app), policy)
+        rows += _of_operators(context, policy)
     except PlannerError as error:
         rows.append(Row(app.name, "", "", error=str(error)))
-    return [replace(row, error=row.error and tree.public(row.error)) for row in rows]
+    environment = tree.names.environment(member)
+    return [
+        replace(row, error=row.error and tree.public(row.error), environment=environment)
+        for row in rows
+    ]
 
 
 def _versioned(context: RenderContext) -> Iterator[tuple[str, str, VersionedSource]]:
@@ -70,6 +82,12 @@ def _versioned(context: RenderContext) -> Iterator[tuple[str, str, VersionedSour
             for name, dependency in all_pinnable_charts(folder).items():
                 inner = InnerChart(folder, dependency, context.workspace)
                 yield name, inner.current, VersionedSource(inner, entry, index, context, False)
+            for remote in pinned_remotes(folder, side):
+                yield (
+                    remote.name,
+                    remote.current,
+                    VersionedSource(remote, entry, index, context, False),
+                )
         elif entry.get("chart") or versions.parse(revision) or versions.is_range(revision):
             name = string(entry, "chart") or same_repository(url).rpartition("/")[2]
             yield name, revision, VersionedSource(open_source(entry, side), entry, index, context)
@@ -135,7 +153,8 @@ def _of_operator(
 def _planned(row: Row, running: str, listed: list[str], plan: Callable[[str], Plan]) -> Row:
     latest, judged = str(row.latest), cache(partial(_judged, plan))
     newer = [*versions.between(running, latest, listed), latest]
-    safe_to = _furthest(newer, lambda version: judged(version)[0] == "safe")
+    # One bad release may be mended by the next, so each is tried, from the newest down.
+    safe_to = next((version for version in reversed(newer) if judged(version)[0] == "safe"), None)
     return replace(row, verdict=judged(latest)[0], safe_to=safe_to, error=judged(latest)[1])
 
 
@@ -152,11 +171,3 @@ def _judged(make: Callable[[str], Plan], version: str) -> tuple[str, str | None]
     except PlannerError as error:
         return NOT_PLANNED, str(error)
     return Gate.PULL_REQUEST.verdict(plan.findings), None
-
-
-def _furthest(newer: list[str], is_safe: Callable[[str], bool]) -> str | None:
-    """Whatever is given back has been planned."""
-    if len(newer) <= _MOST_TRIED or is_safe(newer[-1]):
-        return next(filter(is_safe, reversed(newer)), None)
-    first_unsafe = bisect_left(newer, True, key=lambda version: not is_safe(version))
-    return newer[first_unsafe - 1] if first_unsafe else None

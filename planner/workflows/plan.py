@@ -31,7 +31,14 @@ def target_for(flags: Flags, workspace: Workspace) -> tuple[UpgradeTarget, PlanP
     repositories = Repositories(workspace, Checkout.around(near) or Checkout.around(Path.cwd()))
     with trace.timed("fetch"):
         context = context_for(environment, repository, repositories)
-        target = from_request.target_for(request, helm, context)
+        if request.app and not request.application:
+            from planner.workflows import naming
+
+            target = naming.target_for(request, helm, context)
+        elif request.to:
+            target = from_request.target_for(request, helm, context)
+        else:
+            raise PlannerError("give the new version or path as --to")
     return replace(target, apply_arguments=as_arguments(flags)), policy
 
 

@@ -3,48 +3,59 @@
 from dataclasses import replace
 
 from planner.discovery.pull_request import branch
+from planner.discovery.pull_request.rollouts import rollouts
 from planner.discovery.pull_request.settings import not_yet_counting, read_settings
 from planner.discovery.pull_request.sides import PullRequest
 from planner.forges import ci
 from planner.load.context import context_for
-from planner.model.review import Review, Shard
+from planner.model.review import Review
 from planner.model.verdict import Gate
 from planner.planning.not_checked import unused
 from planner.report.review.comment import as_markdown
 from planner.system.workspace import Workspace
-from planner.workflows.options import Flags, as_arguments, options_for
+from planner.workflows.options import Flags, Scope, as_arguments, options_for
 from planner.workflows.pr_entries import plan_affected
 
 _SUMMARY_BYTES = 2**20
 
 
-def review(
-    flags: Flags, base: str, head: str, urls: tuple[str, ...], shard: Shard | None
-) -> Review:
+def review(flags: Flags, base: str, head: str | None, scope: Scope) -> Review:
+    """With no `head`, that is the work tree."""
     with Workspace() as workspace:
         # The merge base and the head, and the base's planner.yaml: the branch's is not trusted.
-        sides = branch.read(base, head, (*urls, *ci.urls()), ci.target_branch(), workspace)
+        sides = branch.read(base, head, (*scope.urls, *ci.urls()), ci.target_branch(), workspace)
         settings = read_settings(sides, flags.get("clusters"))
         options = options_for(flags, Gate.PULL_REQUEST, settings.config)
         environment = replace(options.environment, clusters=None)  # Each side has its own.
         context = context_for(environment, options.repository, sides.head)
 
         # Find the Applications of both sides, and plan those that differ.
-        pull = PullRequest(sides, settings, context)
-        entries = plan_affected(pull, options.policy, as_arguments(flags), shard)
+        pull = PullRequest(sides, settings, context, scope.applications)
+        entries, broken = plan_affected(pull, options.policy, as_arguments(flags), scope.shard)
         findings = [f for entry in entries if entry.plan for f in entry.plan.findings]
         notes = list(not_yet_counting(settings.new_acceptances, findings))
-        if shard and not shard.is_first:
-            return Review(tuple(entries), tuple(notes), shard)
+        result = Review(
+            tuple(entries),
+            tuple(notes),
+            scope.shard,
+            gaps=tuple(broken),
+            uncommitted=pull.uncommitted(),
+        )
+        if scope.shard and not scope.shard.is_first:
+            return result
 
-        # Say what those plans do not cover.
+        # Say what those plans do not cover, and where else their charts run.
         notes += pull.passed_over()
-        if not shard and not any(entry.error for entry in entries):
+        if scope.is_whole and not any(entry.error for entry in entries):
             notes += unused(settings.new_acceptances, findings)
-        failed, unreadable = pull.failures(entries)
-        unread = pull.unread_files()
-        notes += [*unreadable, *pull.gaps(bool(unread))]
-        return Review((*entries, *failed), tuple(notes), shard, unread)
+        return replace(
+            result,
+            entries=(*entries, *pull.not_planned(entries)),
+            not_checked=tuple(notes),
+            unread_files=pull.unread_files(),
+            gaps=(*pull.gaps, *broken),
+            rollouts=tuple(rollouts(pull)),
+        )
 
 
 def comment_limit(key: str) -> int:

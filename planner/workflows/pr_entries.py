@@ -1,22 +1,25 @@
 """Plans the Applications that a pull request affects, each beside the others on its cluster."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from planner.common import trace
 from planner.common.errors import PlannerError
 from planner.common.groups import grouped
+from planner.common.text import listing
 from planner.discovery.children import with_unfound_children
 from planner.discovery.dependents import with_dependents
 from planner.discovery.ownership import owners_of
-from planner.discovery.pull_request.affected import Pair
+from planner.discovery.pull_request.affected import Pair, reaches, spec_differs
 from planner.discovery.pull_request.sides import PullRequest
-from planner.discovery.pull_request.targets import target_for
+from planner.discovery.pull_request.targets import target_for, without_the_base
 from planner.kube import kinds
+from planner.load.target import UpgradeTarget
 from planner.load.upgrade import LoadedUpgrade, load
 from planner.model.arguments import Arguments
 from planner.model.findings import Baseline, FindingKey, accepted_for
+from planner.model.gaps import Gap, GapReason
 from planner.model.not_checked import Reason
 from planner.model.plan import Plan, PlanPolicy
 from planner.model.release import Upgrade
@@ -32,8 +35,11 @@ _Loaded = LoadedUpgrade | PlannerError
 
 def plan_affected(
     pull: PullRequest, policy: PlanPolicy, flags: Arguments | None, shard: Shard | None
-) -> list[Entry]:
-    """Another shard's Applications are rendered too only where they could bear on these."""
+) -> tuple[list[Entry], list[Gap]]:
+    """Also those that were broken already, and that the change does not reach.
+
+    Another shard's Applications are rendered too only where they could bear on these.
+    """
     planner, pairs = _Planner(pull, policy, flags), pull.affected
     clusters = [pair.member.application.cluster for pair in pairs]
     found: dict[int, _Loaded] = {}
@@ -46,15 +52,43 @@ def plan_affected(
             n: one.upgrade for n, one in sorted(found.items()) if isinstance(one, LoadedUpgrade)
         }
 
-    own = (shard or Shard(1, 1)).of(range(len(pairs)))
+    own = (shard or Shard(1, 1)).of([n for n, pair in enumerate(pairs) if pull.is_wanted(pair)])
     outward = {clusters[n] for n, upgrade in load_all(own).items() if looks_outward(upgrade)}
     upgrades = load_all([n for n in range(len(pairs)) if n not in found and clusters[n] in outward])
-    together, entries = grouped(upgrades, clusters.__getitem__), list[Entry]()
+    together, entries, broken = grouped(upgrades, clusters.__getitem__), list[Entry](), list[Gap]()
     for n in own:
         shares = partial(pull.head.share_a_cluster, pairs[n].member)
         others = (m for m in together.get(clusters[n], ()) if m != n and shares(pairs[m].member))
-        entries += planner.entries(pairs[n], found[n], [upgrades[m] for m in others])
-    return list(map(planner.completed, entries))
+        for entry in map(
+            planner.completed, planner.entries(pairs[n], found[n], [upgrades[m] for m in others])
+        ):
+            if gap := _broken_already(entry, pairs[n], pull):
+                broken.append(gap)
+            else:
+                entries.append(entry)
+    return entries, broken
+
+
+def _broken_already(entry: Entry, pair: Pair, pull: PullRequest) -> Gap | None:
+    """If it would fail the pull request, though that changes nothing for it."""
+    if (
+        entry.verdict == "safe"
+        or pair.status != "changed"
+        or entry.application != pair.member.application.name
+    ):
+        return None
+    if entry.plan is None:
+        cause, is_reached = str(entry.error), reaches(pair, pull.branch)
+    else:
+        found = list(filter(entry.gate.counts, entry.plan.findings))
+        cause = f"it has {listing(sorted({finding.rule for finding in found}))} at the base too"
+        changes = spec_differs(pair) or (entry.plan.changes and reaches(pair, pull.branch))
+        is_reached = bool(changes) or any(finding.new for finding in found)
+    if is_reached:
+        return None
+    return Gap(
+        GapReason.BROKEN_APPLICATION, entry.label, cause, applications=(entry.label,), counts=False
+    )
 
 
 @dataclass(frozen=True)
@@ -64,24 +98,23 @@ class _Planner:
     flags: Arguments | None
 
     def load(self, pair: Pair) -> _Loaded:
-        context, file = (
-            self.pull.context.of(pair.member.application),
-            self.pull.head.file_of(pair.member),
-        )
+        loaded = self._loaded(lambda: target_for(pair, self.pull, self.flags))
+        if isinstance(loaded, PlannerError) and pair.old:
+            # The error may be the base's alone. If not, the head's is the one to mend.
+            return self._loaded(partial(without_the_base, pair, self.pull, self.flags, loaded))
+        return loaded
+
+    def _loaded(self, find: Callable[[], UpgradeTarget]) -> _Loaded:
         try:
             with trace.timed("fetch"):
-                target = target_for(pair, self.pull.branch, context, self.flags, file)
+                target = find()
             return load(target)
         except PlannerError as error:
-            if pair.old and (
-                not pair.new or isinstance(self.load(Pair(None, pair.new)), LoadedUpgrade)
-            ):
-                return PlannerError(f"at the base: {error}")
             return error
 
     def entries(self, pair: Pair, loaded: _Loaded, beside: list[Upgrade]) -> Iterator[Entry]:
         """Its own, and one for each changed Subscription whose catalog is mapped."""
-        entry = Entry(pair.member.application.name, pair.member.home, pair.status)
+        entry = self.pull.entry_of(pair)
         if isinstance(loaded, PlannerError):
             yield replace(entry, error=str(loaded))
             return
@@ -102,7 +135,7 @@ class _Planner:
         pull, context = self.pull, self.pull.context.of(pair.member.application)
         running = (pair.old or pair.member).application
         owners = partial(owners_of, running, pull.base.members, loaded.context)
-        loaded = with_dependents(loaded, pair.member, pull.head, context, not pull.blind_spots)
+        loaded = with_dependents(loaded, pair.member, pull.head, context, not pull.gaps)
         return plan_loaded(
             with_unfound_children(loaded, pull.head), self.policy, owners, beside
         ).plan
@@ -113,7 +146,6 @@ class _Planner:
         return replace(
             entry,
             error=self.pull.public(entry.error) if entry.error else None,
-            has_namesake=entry.application in self.pull.namesakes,
             newly_accepted=tuple(f for f in found if f.accepted and not accepted_for(f, merged)),
         )
 

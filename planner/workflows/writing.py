@@ -52,6 +52,14 @@ def others_of(checkout: Checkout, context: RenderContext) -> OtherApplications:
     return context.workspace.once(key, lambda: OtherApplications(checkout, context))
 
 
+def chosen_of(target: UpgradeTarget) -> Chosen:
+    application, file = target.new.context.application, target.request.application
+    assert application is not None
+    return Chosen(
+        application, Path(file) if file else None, target.named.home if target.named else ""
+    )
+
+
 def checked(
     targets: Sequence[UpgradeTarget],
     editors: Sequence[Editor],
@@ -60,11 +68,7 @@ def checked(
 ) -> tuple[Changeset, list[str]]:
     """With notes on the other Applications. `unchecked` are the names of those that may change."""
     context, shared = targets[0].new.context, dict[Path, list[str]]()
-    chosen = [
-        Chosen(app, Path(str(t.request.application)))
-        for t in targets
-        if (app := t.new.context.application)
-    ]
+    chosen = [chosen_of(target) for target in targets if target.new.context.application]
     while True:
         changes = blank()
         changes.shared = dict(shared)
@@ -88,7 +92,7 @@ def checked(
 
 def _counts(harm: Harm, unchecked: Collection[str]) -> bool:
     """On another branch, one that gets the version with the edit must get the values too."""
-    return harm.name not in unchecked and not (harm.branch and harm.is_upgraded)
+    return {harm.name, harm.label}.isdisjoint(unchecked) and not (harm.branch and harm.is_upgraded)
 
 
 def _newly_shared(
@@ -134,7 +138,7 @@ def _refusal(harms: list[Harm], has_chosen: bool) -> str:
     if doubted := next((harm for harm in harms if harm.doubt), None):
         message += f"For {doubted.label} that is not certain, as {shorten(doubted.doubt, 300)}. "
     if not has_chosen:
-        return f"{message}Name the Application with --application"
+        return f"{message}Name the Application with --app"
     more = shlex.join(
         word for name in dict.fromkeys(h.name for h in harms) for word in ("--also", name)
     )

@@ -3,6 +3,7 @@
 import pytest
 
 from planner.report.review.comment import as_markdown
+from planner.workflows.options import Scope
 from planner.workflows.pr import review
 from tests.support import objects as o
 from tests.support.cli import write
@@ -80,7 +81,7 @@ def test_notes_go_last_from_a_comment_that_is_too_long(repo):
     for number in range(20):
         repo.app(f"db{number}", destination=on(f"new{number}"))
     commit()
-    result = review({}, "main", "HEAD", (), None)
+    result = review({}, "main", "HEAD", Scope())
     comment = as_markdown(result, 1500)
     assert len(comment.encode()) <= 1500 and MOVE in comment and "more lines" in comment
 

@@ -7,12 +7,11 @@ from planner.argocd.application import Application
 from planner.argocd.application_keys import check_keys, mistakes
 from planner.argocd.installation import DEFAULT_VERSION
 from planner.argocd.policy import policy_of
-from planner.argocd.templates import as_glob
 from planner.common.errors import PlannerError
 from planner.common.groups import grouped
 from planner.common.text import code
 from planner.discovery.changed import Changed
-from planner.discovery.inputs import inputs
+from planner.discovery.inputs import inputs, named_inputs, texts_of
 from planner.discovery.members import DiscoveredApplication, Fleet, rendered_by
 from planner.discovery.pull_request.branch import Branch
 from planner.model.not_checked import NotChecked, Reason
@@ -79,6 +78,23 @@ def refuse_new_mistakes(base: Fleet, head: Fleet, branch: Branch) -> None:
 
 def affected(base: Fleet, head: Fleet, branch: Branch) -> list[Pair]:
     """What fails to be read at the head is not taken as removed."""
+    pairs, old, new = _matched(base, head)
+    unknown = _below(set(head.failures), base)
+    pairs += [Pair(member, None) for member in old if member.home not in unknown]
+    changed = Changed(branch.changed, branch.head)
+    pairs = [
+        p
+        for p in _without_dropped(pairs, head)
+        if p.status != "changed" or _differs(p, changed, branch)
+    ]
+    pairs += [Pair(None, member) for member in new]
+    return sorted(pairs, key=lambda pair: (pair.member.application.name, pair.member.home))
+
+
+def _matched(
+    base: Fleet, head: Fleet
+) -> tuple[list[Pair], list[DiscoveredApplication], list[DiscoveredApplication]]:
+    """The pairs, and what is left of each side."""
     old, new, pairs = base.members, head.members, list[Pair]()
     for key in _MATCHES:
         before, after = grouped(old, key), grouped(new, key)
@@ -91,16 +107,13 @@ def affected(base: Fleet, head: Fleet, branch: Branch) -> list[Pair]:
         taken = {id(member) for pair in found for member in pair}
         old, new = ([m for m in side if id(m) not in taken] for side in (old, new))
         pairs += found
-    unknown = _below(set(head.failures), base)
-    pairs += [Pair(member, None) for member in old if member.home not in unknown]
-    changed = Changed(branch.changed, branch.head)
-    pairs = [
-        p
-        for p in _without_dropped(pairs, head)
-        if p.status != "changed" or _differs(p, changed, branch)
-    ]
-    pairs += [Pair(None, member) for member in new]
-    return sorted(pairs, key=lambda pair: (pair.member.application.name, pair.member.home))
+    return pairs, old, new
+
+
+def counterpart(
+    member: DiscoveredApplication, base: Fleet, head: Fleet
+) -> DiscoveredApplication | None:
+    return next((pair.old for pair in _matched(base, head)[0] if pair.new is member), None)
 
 
 def _below(homes: set[str], fleet: Fleet) -> set[str]:
@@ -140,8 +153,7 @@ def _without_dropped(pairs: list[Pair], head: Fleet) -> list[Pair]:
 
 def _differs(pair: Pair, changed: Changed, branch: Branch) -> bool:
     was, now = (member.application for member in pair if member)
-    fields = (("spec",), ("metadata", "annotations", "argocd.argoproj.io/compare-options"))
-    if any(get(was.body, *at) != get(now.body, *at) for at in fields):
+    if spec_differs(pair):
         return True
     try:
         return any(map(changed.touches, inputs(now, branch.head)))
@@ -156,16 +168,20 @@ def _differs(pair: Pair, changed: Changed, branch: Branch) -> bool:
         return True
 
 
-def unreadable(base: Fleet, head: Fleet, branch: Branch) -> Iterator[tuple[str, str, bool]]:
-    """What could not be read at the head, why, and whether the branch may have changed it."""
-    changed, reached = Changed(branch.changed, branch.head), set()
-    for member in head.unexpanded:
-        try:
-            if any(
-                changed.touches(as_glob(path)) for path in inputs(member.application, branch.head)
-            ):
-                reached.add(member.home)
-        except PlannerError:
-            continue
-    for home, error in head.failures.items():
-        yield home, error, home in branch.changed or home in reached or home not in base.failures
+def reaches(pair: Pair, branch: Branch) -> bool:
+    """False if all that affects it is a file in its chart's folder that Helm does not read."""
+    if not pair.old or not pair.new or spec_differs(pair):
+        return True
+    application, changed = pair.new.application, Changed(branch.changed, branch.head)
+    try:
+        named = named_inputs(application, branch.head)
+        templates = texts_of([path for path in named if path.endswith("templates")], branch.head)
+    except PlannerError:
+        return True
+    return any(map(changed.touches, named)) or any(".Files" in text for text in templates.values())
+
+
+def spec_differs(pair: Pair) -> bool:
+    was, now = (member.application.body for member in pair if member)
+    fields = (("spec",), ("metadata", "annotations", "argocd.argoproj.io/compare-options"))
+    return any(get(was, *at) != get(now, *at) for at in fields)

@@ -24,6 +24,9 @@ class Branch:
     changed: frozenset[str]
     #: Where the command was run, relative to that root.
     here: Path
+    #: Of the changed files, those with edits that are not committed, and those that are new to Git.
+    uncommitted: frozenset[str] = frozenset()
+    untracked: frozenset[str] = frozenset()
 
     def under(self, argocd: Installation) -> "Branch":
         base, head = (replace(side, argocd=argocd) for side in (self.base, self.head))
@@ -31,26 +34,43 @@ class Branch:
 
 
 def read(
-    base: str, head: str, repo_urls: tuple[str, ...], merges_into: str, workspace: Workspace
+    base: str, head: str | None, repo_urls: tuple[str, ...], merges_into: str, workspace: Workspace
 ) -> Branch:
-    """`merges_into` is the branch that CI names, for a `base` that is a commit."""
+    """With no `head`, that is the work tree. `merges_into` is the branch that CI names."""
     checkout = Checkout.around(Path.cwd())
     if checkout is None:
         raise PlannerError("`planner pr` must be run in a Git checkout, with git on PATH")
     checkout = replace(checkout, aliases=repo_urls)
     root = checkout.root
-    start, last = git.branch_points(root, base, head)
-    names = git.output(root, "diff-tree", "-r", "-z", "--name-only", "--no-renames", start, last)
+    start, last = git.branch_points(root, base, head or "HEAD")
+    edits = None if head else git.snapshot(root, workspace)
+    changed = (
+        _differing(edits.repository, start, edits.tree) if edits else _differing(root, start, last)
+    )
     target = _branch_name(root, base) or merges_into
     likely = () if target else _branches_with(root, start)
     nothing = Repositories(workspace, checkout, Tree(root), target, likely_targets=likely)
-    sides = [replace(nothing, side=nothing.at_commit(commit)) for commit in (start, last)]
-    sides[1] = replace(sides[1], scripts_from=sides[0].side)
-    changed = frozenset(os.fsdecode(names).split("\0")[:-1])
+    before = replace(nothing, side=nothing.at_commit(start))
+    sides = [
+        before,
+        replace(nothing, side=nothing.at_commit(last, edits), scripts_from=before.side),
+    ]
     suffixes = (*files.MANIFEST_SUFFIXES, *files.JSONNET_SUFFIXES)
     for tree in (side.own_tree for side in sides):
         tree.take(*(tree.root / name for name in changed if name.endswith(suffixes)))
-    return Branch(base, sides[0], sides[1], changed, Path.cwd().resolve().relative_to(root))
+    branch = Branch(base, sides[0], sides[1], changed, Path.cwd().resolve().relative_to(root))
+    if edits is None:
+        return branch
+    return replace(
+        branch,
+        uncommitted=_differing(edits.repository, last, edits.tree),
+        untracked=edits.untracked,
+    )
+
+
+def _differing(repository: Path, old: str, new: str) -> frozenset[str]:
+    names = git.output(repository, "diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
+    return frozenset(os.fsdecode(names).split("\0")[:-1])
 
 
 def _branch_name(root: Path, base: str) -> str:

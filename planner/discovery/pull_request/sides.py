@@ -1,84 +1,120 @@
 """A pull request's Applications at the base and at the head, and what could not be made out."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from planner.common import trace
-from planner.common.text import code
 from planner.discovery.applications import find_fleet
-from planner.discovery.blind_spots import blind_spots, exempt_homes, is_exempt, lost_children
+from planner.discovery.changed import Changed
+from planner.discovery.gaps import gaps_of
+from planner.discovery.names import Names
 from planner.discovery.pull_request import affected
+from planner.discovery.pull_request.affected import Pair
 from planner.discovery.pull_request.branch import Branch
 from planner.discovery.pull_request.set_policies import hold_back
 from planner.discovery.pull_request.settings import Settings
-from planner.discovery.pull_request.unread_files import other_branches, other_urls, unread_files
+from planner.discovery.pull_request.unread_files import (
+    deployable,
+    other_branches,
+    other_urls,
+    unread_files,
+)
 from planner.load import config
 from planner.load.context import RenderContext
-from planner.model.not_checked import NotChecked, Reason
+from planner.model.gaps import Gap, GapReason
+from planner.model.not_checked import NotChecked
 from planner.model.review import Entry
 from planner.sources.repositories import root_of
 
-_MOST_CAUSES = 3
-
 
 class PullRequest:
-    def __init__(self, branch: Branch, settings: Settings, context: RenderContext) -> None:
+    def __init__(
+        self, branch: Branch, settings: Settings, context: RenderContext, only: Sequence[str]
+    ) -> None:
+        """`only` are the patterns of `--app`."""
         self.branch = branch = branch.under(context.repositories.argocd)
-        self.settings = settings
+        self.settings, self._only = settings, only
         #: At the head.
         self.context = replace(context, repositories=branch.head, clusters=settings.clusters[1])
         before = replace(context, repositories=branch.base, clusters=settings.clusters[0])
         with trace.timed("find Applications"):
-            self.base, self.head = base, head = find_fleet(before), find_fleet(self.context)
+            self.base = base = find_fleet(before)
+            self.head = head = find_fleet(self.context, base.roots.keys())
         affected.refuse_new_mistakes(base, head, branch)
         self._held_back = list(hold_back(base, head, branch.head.argocd))
+        self.names, self._old_names = (
+            Names(head, settings.clusters[1]),
+            Names(base, settings.clusters[0]),
+        )
+        self.names.require(only, self._old_names)
         self.affected = affected.affected(base, head, branch)
-        names = (Counter(m.application.name for m in fleet.members) for fleet in (base, head))
-        self.namesakes = {name for side in names for name in side if side[name] > 1}
+
+    def is_wanted(self, pair: Pair) -> bool:
+        return not self._only or self._names_of(pair).matches(pair.member, self._only)
+
+    def entry_of(self, pair: Pair) -> Entry:
+        member, environment = pair.member, self._names_of(pair).environment(pair.member)
+        return Entry(member.application.name, member.home, pair.status, environment=environment)
+
+    def _names_of(self, pair: Pair) -> Names:
+        return self.names if pair.new else self._old_names
 
     def public(self, message: object) -> str:
         """Without the scratch folders, which differ from run to run."""
         base, head = (f"{root_of(side)}/" for side in (self.branch.base, self.branch.head))
         return str(message).replace(base, "").replace(head, "")
 
-    @property
-    def blind_spots(self) -> list[NotChecked]:
-        return list(blind_spots([self.base, self.head], self.settings.exempt))
-
-    def passed_over(self) -> list[NotChecked]:
-        """What the branch changes, and what will not take effect."""
-        return [*self.settings.notes, *self._held_back, *other_urls(self.head, self.branch)]
-
-    def failures(self, planned: list[Entry]) -> tuple[list[Entry], list[NotChecked]]:
-        """What could not be read is an entry if the branch may have changed it, else a note."""
-        exempt = exempt_homes(self.head, self.settings.exempt)
-        found = [
-            f for f in affected.unreadable(self.base, self.head, self.branch) if f[0] not in exempt
-        ]
-        if self.settings.error:
-            found.append((config.FILE_NAME, self.settings.error, True))
-        entries, causes = list[Entry](), []
-        for home, error, concerns_branch in found:
-            cause = self.public(error)
-            if any(entry.error and entry.error in cause for entry in (*planned, *entries)):
-                continue
-            if concerns_branch:
-                entries.append(Entry(home, home, "changed", error=cause))
-            else:
-                causes.append(code(cause))
-        if len(causes) > _MOST_CAUSES:
-            causes[_MOST_CAUSES:] = [f"{len(causes) - _MOST_CAUSES} more; see `planner check`"]
-        return entries, [NotChecked(Reason.UNREADABLE, f"Not looked at: {c}") for c in causes]
+    def passed_over(self) -> Iterator[NotChecked]:
+        """What the branch changes, and what was not planned or will not take effect."""
+        yield from (*self.settings.notes, *self._held_back)
+        if not self._only:
+            yield from other_urls(self.head, self.branch)
+            yield from other_branches(self.head, self.branch)
+        yield from affected.taken_as_new(self.base, self.affected)
 
     def unread_files(self) -> tuple[str, ...]:
-        return tuple(unread_files(self.base, self.head, self.branch, self.settings.exempt))
+        """Not those that Git does not track, which a CI job or an editor may have left."""
+        found = (
+            ()
+            if self._only
+            else unread_files(self.base, self.head, self.branch, self.settings.exempt)
+        )
+        return tuple(name for name in found if name not in self.branch.untracked)
 
-    def gaps(self, has_unread_files: bool) -> Iterator[NotChecked]:
-        """The Applications that were not found, or not planned."""
-        yield from other_branches(self.head, self.branch)
-        if not all(is_exempt(name, self.settings.exempt) for name in self.branch.changed):
-            yield from self.blind_spots
-        if self.affected or has_unread_files:
-            yield from lost_children(self.head, self.settings.exempt)
-        yield from affected.taken_as_new(self.base, self.affected)
+    def uncommitted(self) -> tuple[str, ...]:
+        return tuple(deployable(replace(self.branch, changed=self.branch.uncommitted), ()))
+
+    @cached_property
+    def gaps(self) -> list[Gap]:
+        """Those of the head. One counts if the change reaches into it, or the base lacks it."""
+        exempt, branch = self.settings.exempt, self.branch
+        if not (found := gaps_of(self.head, branch.head, exempt)):
+            return []
+        known = {(gap.reason, gap.name) for gap in gaps_of(self.base, branch.base, exempt)}
+        own, deployed = (
+            Changed(frozenset(n), branch.head) for n in (branch.changed, deployable(branch, exempt))
+        )
+
+        def counts(gap: Gap) -> bool:
+            is_reached = any(map(own.touches, gap.own_files)) or any(
+                map(deployed.touches, gap.hidden_files)
+            )
+            return is_reached or (gap.reason, gap.name) not in known
+
+        # A pull request that removes the last Application has an entry for that.
+        kept = (
+            g for g in found if g.reason is not GapReason.NO_APPLICATIONS or not self.base.members
+        )
+        return [replace(gap, counts=not self._only and counts(gap)) for gap in kept]
+
+    def not_planned(self, planned: list[Entry]) -> Iterator[Entry]:
+        """An entry for each file, ApplicationSet or parent that counts and has no entry yet."""
+        causes = {gap.name: gap.cause for gap in self.gaps if gap.counts and gap.cause}
+        homes = {f"ApplicationSet/{m.application.set_name}": m.home for m in self.head.unexpanded}
+        if self.settings.error:
+            causes[config.FILE_NAME] = self.settings.error
+        for name, cause in causes.items():
+            if not any(entry.error and entry.error in self.public(cause) for entry in planned):
+                home = homes.get(name, name)
+                yield Entry(home, home, "changed", error=self.public(cause))

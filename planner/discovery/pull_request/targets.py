@@ -4,44 +4,79 @@ from dataclasses import replace
 
 from planner.argocd.application import renders, revision_of
 from planner.common import versions
-from planner.discovery.members import DiscoveredApplication, arguments_for
+from planner.common.errors import PlannerError
+from planner.common.text import code
+from planner.discovery.installed_apis import with_installed_apis
+from planner.discovery.members import DiscoveredApplication, Fleet, arguments_for
 from planner.discovery.pull_request.affected import Pair, identity
-from planner.discovery.pull_request.branch import Branch
+from planner.discovery.pull_request.sides import PullRequest
+from planner.discovery.releases import releases_of
 from planner.load.context import RenderContext
 from planner.load.target import Side, UpgradeTarget, VersionedSource
 from planner.model.arguments import Arguments
+from planner.model.not_checked import NotChecked, Reason
 from planner.render.source import ResolvedSource, locate_all, pinnable_charts
 from planner.sources.choose import open_source
 from planner.sources.repositories import Repositories
 from planner.yamlio.writer import as_text
 
 
-def target_for(
-    pair: Pair, branch: Branch, common: RenderContext, flags: Arguments | None, file: str | None
-) -> UpgradeTarget:
-    """For the printed `planner apply`: `flags` are those of `pr`, `file` the Application's."""
-    old, new = (
-        _side(pair.old, pair, branch.base, common),
-        _side(pair.new, pair, branch.head, common),
-    )
-    was, now = _labels(old.sources, new.sources)
-    index = _bumped_source(pair)
+def target_for(pair: Pair, pull: PullRequest, flags: Arguments | None) -> UpgradeTarget:
+    """`flags` are those of `pr`, for the printed `planner apply`."""
+    old = _side(pair.old, pair, pull, pull.branch.base, pull.base)
+    new = _side(pair.new, pair, pull, pull.branch.head, pull.head)
+    (was, now), index = _labels(old.sources, new.sources), _bumped_source(pair)
+    versioned, arguments = _versioned(pair, index, new.context), _apply_arguments(pair, index, pull)
     return UpgradeTarget(
         replace(old, version=was),
         replace(new, version=now),
-        _versioned(pair, index, new.context),
-        _apply_arguments(pair, index, branch, flags, file),
+        versioned,
+        arguments and arguments + flags,
     )
 
 
+def without_the_base(
+    pair: Pair, pull: PullRequest, flags: Arguments | None, error: PlannerError
+) -> UpgradeTarget:
+    """For an Application that does not render at the base, so that what it runs is not known."""
+    assert pair.old is not None
+    target, was = (
+        target_for(Pair(None, pair.new), pull, flags) if pair.new else None,
+        pair.old.application,
+    )
+    context = replace(pull.context.of(was), repositories=pull.branch.base)
+    old = Side(context, None, [], application=identity(pair.old))
+    target = target or UpgradeTarget(old, Side(pull.context.of(was), "removed", []))
+    cause = code(pull.public(error))
+    message = f"What runs today is not known, since it does not render at the base: {cause}"
+    # With another version, the old one may only be out of our reach, and be running well.
+    is_mended = pair.new and releases_of(was, pull.branch.base) == releases_of(
+        pair.new.application, pull.branch.head
+    )
+    fix = (
+        ""
+        if is_mended or not (pair.new or was.cascades)
+        else "Compare it with the cluster in Argo CD."
+    )
+    return replace(target, old=old, not_checked=(NotChecked(Reason.UNREADABLE, message, fix),))
+
+
 def _side(
-    member: DiscoveredApplication | None, pair: Pair, files: Repositories, common: RenderContext
+    member: DiscoveredApplication | None,
+    pair: Pair,
+    pull: PullRequest,
+    files: Repositories,
+    fleet: Fleet,
 ) -> Side:
     """A side that lacks the Application renders nothing, with the other side's settings."""
-    context = replace(common, repositories=files, application=(member or pair.member).application)
+    context = pull.context.of(pair.member.application)
+    context = replace(context, repositories=files, application=(member or pair.member).application)
     if member is None:
         return Side(context, None, [])
-    return Side(context, None, locate_all(member.application, files), application=identity(member))
+    sources = locate_all(member.application, files)
+    return Side(
+        with_installed_apis(context, member, fleet), None, sources, application=identity(member)
+    )
 
 
 def _labels(old: list[ResolvedSource], new: list[ResolvedSource]) -> tuple[str | None, str]:
@@ -77,14 +112,9 @@ def _versioned(pair: Pair, index: int | None, context: RenderContext) -> Version
     return VersionedSource(open_source(now, context.repositories), now, index, context)
 
 
-def _apply_arguments(
-    pair: Pair, index: int | None, branch: Branch, flags: Arguments | None, file: str | None
-) -> Arguments | None:
-    """As run from the root of the repository."""
-    if not pair.new or not file:
-        return None
-    app = pair.new.application
-    if not (sources := [source for source in app.sources if renders(source)]):
+def _apply_arguments(pair: Pair, index: int | None, pull: PullRequest) -> Arguments | None:
+    app = pair.member.application
+    if not pair.new or not (sources := [source for source in app.sources if renders(source)]):
         return None
     source = sources[0] if index is None else app.sources[index]
-    return arguments_for(app, source, file, branch.base_name) + flags
+    return arguments_for(app, source, pull.names.label(pair.new), pull.branch.base_name)

@@ -3,18 +3,18 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from planner.argocd.application import Application, is_argo, revision_of
 from planner.common import globs, versions
 from planner.common.errors import PlannerError
 from planner.common.text import code, decode, listing
-from planner.discovery.blind_spots import is_exempt
 from planner.discovery.changed import Changed
-from planner.discovery.inputs import exact_inputs
+from planner.discovery.gaps import is_exempt
+from planner.discovery.inputs import as_if_here, exact_inputs
 from planner.discovery.members import Fleet
 from planner.discovery.pull_request.branch import Branch
+from planner.discovery.roots import is_test_data
 from planner.kube import manifests
 from planner.model.not_checked import NotChecked, Reason
 from planner.render.kustomize import kustomization
@@ -22,7 +22,7 @@ from planner.sources import chart_archives
 from planner.sources.git import public
 from planner.sources.repositories import Repositories, root_of
 from planner.system import files
-from planner.yamlio.fields import Body, leaves, put, string
+from planner.yamlio.fields import Body, leaves, string
 
 _VALUES = re.compile(r"(.*/)?(values[^/]*|[^/]*[-._]values|values/[^/]+)\.ya?ml")
 _MANIFEST = re.compile(r"""(?s)(?=.*\bapiVersion["']?:).*\bkind["']?:""")
@@ -32,7 +32,7 @@ _NEVER_DEPLOYED = re.compile(
 
 
 def unread_files(base: Fleet, head: Fleet, branch: Branch, ignore: Iterable[str]) -> list[str]:
-    if not (names := _deployable(branch, ignore)):
+    if not (names := deployable(branch, ignore)):
         return []
     # No plan covers what a root or a file of Applications has beside those.
     steady = [
@@ -54,12 +54,14 @@ def unread_files(base: Fleet, head: Fleet, branch: Branch, ignore: Iterable[str]
     ]
 
 
-def _deployable(branch: Branch, ignore: Iterable[str]) -> list[str]:
+def deployable(branch: Branch, ignore: Iterable[str]) -> list[str]:
     sides = (branch.base, branch.head)
     names = [
         name
         for name in sorted(branch.changed)
-        if not _NEVER_DEPLOYED.fullmatch(name) and not is_exempt(name, ignore)
+        if not _NEVER_DEPLOYED.fullmatch(name)
+        and not is_exempt(name, ignore)
+        and not is_test_data(name)
     ]
     for side in sides:
         root = root_of(side)
@@ -137,13 +139,12 @@ class _Read:
 
 def _inputs(application: Application, side: Repositories, also_url: str = "") -> list[str]:
     """As if each source of this repository, or of that URL, followed the checkout."""
-    body, here = application.body, str(side.checkout and side.checkout.root)
-    for index, source in enumerate(application.sources):
-        if side.is_local(url := string(source, "repoURL")) or url == also_url:
-            own = {**source, "repoURL": here, "targetRevision": "HEAD"}
-            body = put(body, application.source_path(index), own)
+
+    def is_here(source: Body) -> bool:
+        return side.is_local(url := string(source, "repoURL")) or url == also_url
+
     try:
-        return exact_inputs(replace(application, body=body), side)
+        return exact_inputs(as_if_here(application, side, is_here), side)
     except PlannerError:
         # It is reported as not planned.
         return [string(s, "path").strip("/") for s in application.sources if s.get("path")]
@@ -190,4 +191,5 @@ def other_urls(head: Fleet, branch: Branch) -> Iterator[NotChecked]:
             Reason.OTHER_REPOSITORY,
             f"Sources at {code(public(url))} name files that change here. "
             "If that is this repository, give it as `--repo-url`.",
+            fix="Give it as `--repo-url`.",
         )

@@ -16,6 +16,7 @@ _CHART_TEXT = re.compile(
 )
 #: The YAML reader quotes the start of a value of the wrong type, and `tpl` a word of its text.
 _PART_OF_VALUE = re.compile(r"`[^`]{1,10}\.\.\.`|(?<=function )\"\w+\"(?= not defined)")
+_API = re.compile(r"([a-z0-9-]+\.)+[a-z]+/v[0-9]+((alpha|beta)[0-9]+)?")
 _FRAME = re.compile(r"([#=*!~_-])\1{2,}")
 _HOLDS_A_NAME = re.compile(
     r"(?i)(name|namespace|override|class|secret|claim|configmap|repository)$"
@@ -27,7 +28,8 @@ def public_defaults(defaults: Json, is_published: bool) -> set[str]:
     texts = {str(value) for _, value in leaves(defaults)}
     if is_published:
         return texts
-    return set(filter(passwords.is_name, texts)) - secret_fields.of_values(defaults).texts
+    plain = {text for text in texts if passwords.is_name(text) or _API.fullmatch(text)}
+    return plain - secret_fields.of_values(defaults).texts
 
 
 def without_values(

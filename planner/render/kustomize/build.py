@@ -14,6 +14,7 @@ from planner.common.text import decode
 from planner.model.not_checked import NotChecked
 from planner.render.helm import values_schema
 from planner.render.helm.errors import without_values
+from planner.render.helm.values import put_all
 from planner.render.kustomize.build_options import build_flags
 from planner.render.kustomize.kustomization import BASES, Inputs, chart_home, file_in, read
 from planner.render.source import ResolvedSource
@@ -57,8 +58,9 @@ def build(
     flags, notes = build_flags(
         to.argocd.build_options, bool(used.inflating), trusted, used.hides_helm
     )
-    if options or used.inflating or used.own_bases:
+    if options or used.inflating or used.own_bases or at.pins:
         root = stage(used, tree.root, workspace)
+        _repin(root, {url: new for url, new in at.pins.items() if url in used.remotes})
         for inflating in used.inflating:
             _fetch_charts(root / inflating.relative_to(tree.root), at.pins, trusted, workspace)
         if (
@@ -124,6 +126,17 @@ def stage(used: Inputs, root: Path, workspace: Workspace) -> Path:
         local = {key: [paths.get(entry, entry) for entry in strings(body, key)] for key in BASES}
         _write(copy / folder.relative_to(root), body | {k: v for k, v in local.items() if v})
     return copy
+
+
+def _repin(copy: Path, urls: Mapping[str, str]) -> None:
+    for path in (p for name in files.KUSTOMIZATIONS for p in copy.rglob(name)) if urls else ():
+        body = read(path.parent)
+        others = [
+            (at, urls[value])
+            for at, value in leaves(body)
+            if isinstance(value, str) and value in urls
+        ]
+        _write(path.parent, put_all(body, others))
 
 
 def _helm_flags(options: Body, to: Destination) -> list[str]:

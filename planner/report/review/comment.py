@@ -13,12 +13,14 @@ from planner.model.review import Review
 from planner.report import markdown, summary
 from planner.report.document import Document
 from planner.report.markdown import LEFT_OUT, MARKS, Detail
-from planner.report.markup import folded, inline
+from planner.report.markup import folded, inline, table
+from planner.report.review import rollouts
 from planner.report.review.groups import alike, shared_plan
 from planner.report.review.titles import (
     Group,
     caveats,
     messages,
+    remarks,
     shard_suffix,
     title_of_group,
     title_of_review,
@@ -92,7 +94,8 @@ def _head(review: Review, groups: list[Group]) -> str:
 
 
 def _notes(review: Review) -> list[str]:
-    return [f"- {_MARKS['not planned']} {inline(message)}" for message in messages(review)]
+    marked = (f"- {_MARKS['not planned']} {inline(message)}" for message in messages(review))
+    return [*marked, *(f"- {inline(remark)}" for remark in remarks(review))]
 
 
 def _blocks(review: Review, groups: list[Group], detail: Detail) -> list[str]:
@@ -101,6 +104,11 @@ def _blocks(review: Review, groups: list[Group], detail: Detail) -> list[str]:
     else:
         lines = [_item(group) for group in groups]
     blocks = [_head(review, groups), "\n".join(lines), "\n".join(_notes(review))]
+    for rollout in review.rollouts if detail < Detail.NO_STEPS else ():
+        blocks += [
+            f"**{inline(rollouts.title(rollout))}**",
+            table(rollouts.HEAD, rollouts.rows(rollout, review)),
+        ]
     for group in groups:
         entry, plan = group[0], group[0].plan
         if plan is None:
@@ -122,7 +130,7 @@ def _blocks(review: Review, groups: list[Group], detail: Detail) -> list[str]:
             )
             blocks += [folded(what, [_heading(group), *body])] * (detail < Detail.NO_FOLDS)
         elif detail < Detail.NO_FIELD_DIFFS:
-            name = f"Changes of <code>{html.escape(one_line(entry.application))}</code>"
+            name = f"Changes of <code>{html.escape(one_line(entry.label))}</code>"
             blocks.append(markdown.changes_of(document, name if len(groups) > 1 else "Changes"))
     return blocks
 

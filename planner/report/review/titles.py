@@ -7,6 +7,7 @@ from planner.common.text import code, count, listing
 from planner.model.not_checked import Reason
 from planner.model.review import VERDICTS, Entry, Review
 from planner.report.document import Document, tally
+from planner.report.review import gaps
 
 _MOST_FILES = 30
 #: These tell of the run or of the whole fleet, so most plans have them.
@@ -56,7 +57,7 @@ def when_empty(review: Review) -> str:
         return f"No {which} falls to shard {review.shard}."
     if review.is_of_checkout:
         return "No Application could be read."
-    if review.not_checked or review.unread_files:
+    if messages(review):
         return "This pull request affects no Application that could be read."
     return "This pull request affects no Application."
 
@@ -77,7 +78,9 @@ def title_of_review(review: Review) -> str:
 
 
 def messages(review: Review) -> list[str]:
+    """What may keep the result from being whole."""
     found = [note.message for note in review.not_checked]
+    found += gaps.messages(review.gaps, [entry.error for entry in review.entries if entry.error])
     if review.unread_files:
         found.append(
             f"No known Application reads {listing(map(code, review.unread_files), _MOST_FILES)}. "
@@ -85,6 +88,20 @@ def messages(review: Review) -> list[str]:
             "plan them with `planner plan`, or exempt them under `ignore`."
         )
     return found
+
+
+def remarks(review: Review) -> list[str]:
+    """What does not bear on the verdict."""
+    edits = listing(map(code, review.uncommitted))
+    return list(
+        filter(
+            None,
+            [
+                edits and f"This includes your uncommitted edits of {edits}.",
+                gaps.others(review.gaps),
+            ],
+        )
+    )
 
 
 def shard_suffix(review: Review) -> str:

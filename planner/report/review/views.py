@@ -3,15 +3,18 @@
 from dataclasses import replace
 
 from planner.common.text import count
+from planner.model.gaps import Gap
 from planner.model.review import Entry, Review
 from planner.report import published, terminal
 from planner.report.as_json import dumps, plan_data
 from planner.report.document import Document
+from planner.report.review import gaps, rollouts
 from planner.report.review.groups import alike, shared_plan
 from planner.report.review.titles import (
     Group,
     caveats,
     messages,
+    remarks,
     title_of_group,
     title_of_review,
     when_empty,
@@ -25,7 +28,7 @@ def _text_of(group: Group) -> str:
     if plan is None:
         return terminal.plain(f"{names}: not planned. {group[0].error}") + "\n"
     if group[0].status != "present":
-        named = replace(shared_plan(group, plan), name=", ".join(e.application for e in group))
+        named = replace(shared_plan(group, plan), name=names)
         return terminal.text(Document(named, group[0].gate), for_more=_FOR_MORE)
     shown = tuple(f for f in plan.findings if group[0].gate.counts(f) or not f.only_at_install)
     if shown or plan.changes:
@@ -42,7 +45,18 @@ def _text_of(group: Group) -> str:
 
 def as_text(review: Review) -> str:
     blocks = [_text_of(group) for group in alike(review.entries)]
-    notes = [terminal.plain(message) + "\n" for message in messages(review)]
+    notes = [terminal.plain(message) + "\n" for message in (*messages(review), *remarks(review))]
+    for rollout in review.rollouts:
+        lines = terminal.table(rollouts.HEAD, rollouts.rows(rollout, review))
+        notes.append(
+            terminal.joined(
+                [
+                    terminal.section(
+                        terminal.plain(rollouts.title(rollout)), terminal.indented(lines)
+                    )
+                ]
+            )
+        )
     end = f"{title_of_review(review)}\n" if blocks else ""
     if not review.is_of_checkout:
         end += f"Verdict: {review.verdict}\n"
@@ -66,13 +80,29 @@ def as_page(review: Review) -> str:
         )
         for group in alike(review.entries)
     ]
+    tables = {
+        rollouts.title(one): [rollouts.HEAD, *rollouts.rows(one, review)] for one in review.rollouts
+    }
     title = title_of_review(review) if sections else when_empty(review)
-    return as_html.page(title, review.verdict, sections, messages(review))
+    return as_html.page(
+        title, review.verdict, sections, [*messages(review), *remarks(review)], tables
+    )
 
 
 def _at_install(entry: Entry) -> list[published.Finding]:
     found = entry.plan.findings if entry.plan else ()
     return [published.finding(finding) for finding in found if finding.only_at_install]
+
+
+def _gap(gap: Gap) -> dict[str, object]:
+    scope = {"files": sorted({*gap.own_files, *gap.hidden_files}), "applications": gap.applications}
+    return {
+        "reason": gap.reason.value,
+        "scope": scope,
+        "counts": gap.counts,
+        "name": gap.name,
+        "message": gaps.headline(gap),
+    }
 
 
 def as_json(review: Review) -> str:
@@ -82,6 +112,7 @@ def as_json(review: Review) -> str:
         applications=[
             {
                 "application": entry.application,
+                "environment": entry.environment or None,
                 "home": entry.home,
                 "status": entry.status,
                 "plan": plan_data(Document(entry.plan)) if entry.plan else None,
@@ -94,4 +125,11 @@ def as_json(review: Review) -> str:
         ],
         not_checked=messages(review),
         unread_files=list(review.unread_files),
+        gaps=list(map(_gap, review.gaps)),
+        uncommitted=review.uncommitted,
+        environments=[
+            {"chart": one.chart, **place._asdict(), "since": place.since or None}
+            for one in review.rollouts
+            for place in one.places
+        ],
     )

@@ -1,0 +1,33 @@
+"""What could not be read of a repository, and what that could hide."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+
+class GapReason(Enum):
+    UNREADABLE_FILE = "unreadable-file"
+    UNEXPANDED_SET = "unexpanded-set"
+    #: A root, or an app of apps.
+    UNRENDERED_PARENT = "unrendered-parent"
+    ABSENT_ROOT = "absent-root"
+    NO_APPLICATIONS = "no-applications"
+    BROKEN_APPLICATION = "broken-application"
+
+
+@dataclass(frozen=True)
+class Gap:
+    reason: GapReason
+    #: A file, a root, `ApplicationSet/NAME` or an Application.
+    name: str
+    #: The cause, as an error says it.
+    cause: str = ""
+    #: The files that define it, and those that the Applications it hides may read. They are paths
+    #: and globs from the top of the repository.
+    own_files: tuple[str, ...] = ()
+    hidden_files: tuple[str, ...] = ()
+    #: As far as their names are known. A `*` stands for what a template fills in.
+    applications: tuple[str, ...] = ()
+    #: Those that the template of an ApplicationSet uses.
+    parameters: tuple[str, ...] = ()
+    #: In a pull request, only if the change reaches into it, or brings it.
+    counts: bool = True

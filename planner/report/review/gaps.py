@@ -1,0 +1,72 @@
+"""What every format says of the gaps, and the lines of planner.yaml that close each."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from planner.common.text import code, listing
+from planner.model.gaps import Gap, GapReason
+
+_NAMED = {
+    GapReason.UNREADABLE_FILE: "{} cannot be read",
+    GapReason.UNEXPANDED_SET: "The Applications of {} are not known",
+    GapReason.UNRENDERED_PARENT: "{} does not render, so its Applications are not known",
+    GapReason.ABSENT_ROOT: "The root {} of planner.yaml does not exist",
+    GapReason.NO_APPLICATIONS: "No Application was found",
+    GapReason.BROKEN_APPLICATION: "{} is broken already",
+}
+_ADVICE = {
+    GapReason.UNREADABLE_FILE: "Mend it, or add it to `ignore` in planner.yaml.",
+    GapReason.UNEXPANDED_SET: (
+        "Give it stand-ins under `generators` in planner.yaml, or add it to `ignore`. "
+        "A cluster generator needs `--clusters`, and a mirror's URL `--repo-url`."
+    ),
+    GapReason.UNRENDERED_PARENT: (
+        "Name it with its values under `roots` in planner.yaml, or add it to `ignore`."
+    ),
+    GapReason.NO_APPLICATIONS: (
+        "If a chart or a kustomization makes them, name it under `roots` in planner.yaml."
+    ),
+}
+
+
+def headline(gap: Gap) -> str:
+    return _NAMED[gap.reason].format(code(gap.name)) + (
+        f": {code(gap.cause)}" if gap.cause else "."
+    )
+
+
+def messages(gaps: Sequence[Gap], shown: Sequence[str]) -> Iterator[str]:
+    """`shown` are the errors that the report has already."""
+    for gap in (gap for gap in gaps if gap.counts):
+        said = headline(replace(gap, cause="") if gap.cause in shown else gap)
+        yield f"{said} {_ADVICE.get(gap.reason, '')}".strip()
+
+
+def others(gaps: Sequence[Gap]) -> str:
+    """One line for those that a pull request does not reach."""
+    if not (names := [code(gap.name or "the repository") for gap in gaps if not gap.counts]):
+        return ""
+    state = f"{'is' if len(names) == 1 else 'are'} not checked or broken already"
+    return f"This change does not reach {listing(names, 3)}, which {state}. See `planner check`."
+
+
+def closing_lines(gap: Gap) -> list[str]:
+    """For planner.yaml. What stands in capitals is the user's to fill in."""
+    ignore = [
+        "# or, to go on without it:",
+        "ignore:",
+        f"  - {json.dumps(gap.name.partition(' with ')[0])}",
+    ]
+    if gap.reason is GapReason.UNEXPANDED_SET:
+        row = ", ".join(f"{key}: VALUE" for key in gap.parameters or ["PARAMETER"])
+        return ["generators:", f"  {json.dumps(gap.name)}:", f"    - {{{row}}}", *ignore]
+    if gap.reason is GapReason.NO_APPLICATIONS:
+        return ["roots:", "  - {path: FOLDER, values: [FILE]}"]
+    if gap.reason is GapReason.UNRENDERED_PARENT and not gap.name.startswith("Application "):
+        return [
+            "roots:",
+            f"  - {{path: {json.dumps(gap.name.partition(' with ')[0])}, values: [FILE]}}",
+            *ignore,
+        ]
+    return ["# take it out of `roots`"] if gap.reason is GapReason.ABSENT_ROOT else ignore[1:]
