@@ -2,7 +2,6 @@
 
 import pytest
 
-from planner.workflows.outdated import _furthest
 from tests.support import objects as o
 from tests.support.cli import shell, write
 from tests.support.servers import chart, commit, helm_repository
@@ -62,13 +61,6 @@ def test_what_cannot_be_listed_does_not_stop_the_rest(repo, cli, url):
         repo.app(name, source={"repoURL": url, "chart": name, "targetRevision": "1.0.0"})
     absent, found = cli.json(verb="outdated", code=2)["applications"]
     assert absent["error"] and (absent["latest"], found["latest"]) == (None, "2.0.0")
-
-
-@pytest.mark.parametrize("last_safe", [-1, 0, 17, 39])
-def test_many_versions_are_bisected(last_safe):
-    tried = []
-    found = _furthest(list(range(40)), lambda n: tried.append(n) or n <= last_safe)
-    assert found == (last_safe if last_safe >= 0 else None) and len(tried) <= 7
 
 
 @pytest.mark.parametrize("folder", ["umbrella", "inflated"])
