@@ -1,5 +1,6 @@
 """The Argo CD that renders: its version, and the settings that bear on what it renders."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -10,6 +11,15 @@ from planner.yamlio.fields import Body, mapping, string
 Version = tuple[int, ...]
 DEFAULT_VERSION: Version = (3, 5)
 SETTINGS, PARAMETERS = "argocd-cm", "argocd-cmd-params-cm"
+
+BUILD_OPTIONS = "kustomize.buildOptions"
+#: The other keys of those two that bear on a plan. None holds a secret.
+KNOWN_SETTINGS = re.compile(
+    r"application\.(resourceTrackingMethod|instanceLabelKey)|resource\.(ex|in)clusions"
+    r"|resource\.customizations(\.(health|ignoreDifferences)\..+)?"
+    r"|applicationsetcontroller\.(policy|enable\.policy\.override|enable\.new\.git\.file\.globbing)"
+    r"|reposerver\.enable\.git\.submodule"
+)
 
 
 @dataclass(frozen=True)
@@ -35,20 +45,24 @@ class Installation:
 
 
 def installation_of(
-    version: Version | None, build_options: str | None, live: Iterable[Body]
+    version: Version | None,
+    build_options: str | None,
+    live: Iterable[Body],
+    settings: tuple[tuple[str, str], ...],
 ) -> Installation:
+    """`settings` are those of planner.yaml. The `live` ConfigMaps win."""
     maps = {
         string(body, "metadata", "name"): mapping(body, "data")
         for body in live
         if body.get("kind") == "ConfigMap"
     }
-    parameters = maps.get(PARAMETERS, {})
+    parameters = maps.get(PARAMETERS, dict(settings))
 
     def of_sets(key: str) -> str:
         return string(parameters, f"applicationsetcontroller.{key}")
 
     if build_options is None and SETTINGS in maps:
-        build_options = string(maps[SETTINGS], "kustomize.buildOptions")
+        build_options = string(maps[SETTINGS], BUILD_OPTIONS)
     may_override = of_sets("enable.policy.override") == "true"
     return Installation(
         version or DEFAULT_VERSION,

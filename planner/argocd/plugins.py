@@ -39,6 +39,16 @@ def plugin_for(source: Body, plugins: Iterable[Plugin]) -> Plugin | None:
     return named.get(string(source, "plugin", "name")) or named.get(ANY)
 
 
+def mapping_for(command: str) -> Body | None:
+    """The entry for planner.yaml, if a built-in renderer does just what the command does."""
+    if built := re.fullmatch(
+        r"kustomize build(?: \.)?((?: --[\w-]+(?:[= ]\w+)?)*)(?: \.)?", command
+    ):
+        options = built[1].strip()
+        return {"renderer": "kustomize"} | ({"build-options": options} if options else {})
+    return None
+
+
 def how_to_map(source: Body) -> str:
     name = string(source, "plugin", "name")
     entry = json.dumps(name or ANY)

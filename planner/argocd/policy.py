@@ -193,11 +193,11 @@ def policy_of(application: Body | None, argocd: Version) -> SyncPolicy:
     )
 
 
-def with_settings(policy: SyncPolicy, argocd_cm: Resource) -> SyncPolicy:
-    data = mapping(argocd_cm.body, "data")
+def with_settings(policy: SyncPolicy, data: Body, origin: str) -> SyncPolicy:
+    """`data` is that of `argocd-cm`."""
 
     def nested(text: Json, key: str) -> Json:
-        return reader.single(string(text), f"{argocd_cm.origin}: argocd-cm {key}")
+        return reader.single(string(text), f"{origin}: argocd-cm {key}")
 
     custom: dict[tuple[str, Kind], Json] = {}
     for name, entry in mapping(nested(data.get(_CUSTOMIZATIONS), _CUSTOMIZATIONS)).items():

@@ -24,6 +24,7 @@ _COMMANDS = (
     "check",
     "completion",
     "explain",
+    "init",
     "migrate",
     "outdated",
     "plan",

@@ -52,12 +52,15 @@ class _Finder:
         for name, text in self._signs.mentioning.items():
             self._read(name, text)
         wanted = self._context.config.roots
-        self._side.own_tree.take(*(self._root / root.path for root in wanted))
-        declared = [root for root in wanted if (self._root / root.path).is_dir()]
-        self._fleet.absent_roots = {root.path for root in wanted if root not in declared}
+        declared = [root for root in wanted if not roots.absent_part(root, self._side)]
+        self._fleet.absent_roots = {roots.absent_part(root, self._side) for root in wanted} - {""}
         taken = [roots.as_application(root, self._side) for root in declared]
         for root, rendered in zip(taken, side_by_side(self._rendered, taken), strict=True):
             self._adopt_root(root, rendered)
+        for further in roots.further_environments(declared, self._side):
+            guess = roots.as_application(further, self._side)
+            if self._is_real(guess, rendered := self._rendered(guess)):
+                self._adopt_root(guess, rendered)
         self._expand()
         taken += [member.application for member in self._fleet.members]
         for folder in roots.unclaimed(self._signs.buildable, taken, self._near, self._side):

@@ -49,14 +49,15 @@ def gaps_of(fleet: Fleet, side: Repositories, ignore: tuple[str, ...]) -> list[G
                     home,
                 )
             )
+    found += (
+        (Gap(GapReason.ABSENT_ROOT, path, own_files=(path,)), path)
+        for path in sorted(fleet.absent_roots)
+    )
     gaps = [
         gap
         for gap, place in found
         if not is_exempt(gap.name, ignore) and not is_exempt(place, ignore)
     ]
-    gaps += (
-        Gap(GapReason.ABSENT_ROOT, path, own_files=(path,)) for path in sorted(fleet.absent_roots)
-    )
     if not fleet.members and not fleet.unexpanded and not fleet.lost:
         gaps.append(Gap(GapReason.NO_APPLICATIONS, "", hidden_files=("**",)))
     top = f"{root_of(side)}/"

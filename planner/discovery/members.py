@@ -44,7 +44,7 @@ class Fleet:
     #: The ApplicationSets that were expanded.
     sets: list[Body] = field(default_factory=list)
     roots: dict[str, Root] = field(default_factory=dict)
-    #: Those of planner.yaml whose folder does not exist.
+    #: Of the roots in planner.yaml, the folders and values files that do not exist.
     absent_roots: set[str] = field(default_factory=set)
     #: Of the failures, the roots and apps of apps that are known to make Applications.
     lost: dict[str, Application] = field(default_factory=dict)

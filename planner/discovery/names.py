@@ -64,21 +64,21 @@ class Names:
         hint = f"Nearest: {listing(nearest, 30)}" if nearest else "`planner check` lists them"
         return PlannerError(f"--app {written}: this repository has no such Application. {hint}")
 
-    def _cluster(self, member: DiscoveredApplication) -> str:
+    def cluster(self, member: DiscoveredApplication) -> str:
         cluster = member.application.cluster
         return self._servers.get(cluster) or re.sub(r"^\w+://|(:443)?/?$", "", cluster)
 
     def _places(self, member: DiscoveredApplication) -> list[str]:
-        own = [self.environment(member), self._cluster(member), member.application.cluster]
+        own = [self.environment(member), self.cluster(member), member.application.cluster]
         return [*own, *_words(member.origin)]
 
     def _apart(self, alike: list[DiscoveredApplication]) -> list[str]:
         """By the first of these that tells them all apart."""
         ways: list[Callable[[DiscoveredApplication], list[str]]] = [
-            lambda member: [self._cluster(member)],
+            lambda member: [self.cluster(member)],
             lambda member: _words(member.origin),
-            lambda member: [*_words(member.origin), self._cluster(member)],
-            lambda member: [*_words(member.origin), *_words(member.home), self._cluster(member)],
+            lambda member: [*_words(member.origin), self.cluster(member)],
+            lambda member: [*_words(member.origin), *_words(member.home), self.cluster(member)],
         ]
         for way in ways:
             words = [list(dict.fromkeys(way(member))) for member in alike]

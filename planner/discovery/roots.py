@@ -7,6 +7,7 @@ from pathlib import Path
 
 from planner.argocd.application import Application
 from planner.common.errors import PlannerError
+from planner.common.groups import grouped
 from planner.discovery.changed import Changed
 from planner.discovery.inputs import inputs, local_folders, required_values
 from planner.load.config import DeclaredRoot
@@ -68,6 +69,23 @@ def for_each_environment(folder: str, side: Repositories) -> Iterator[DeclaredRo
         for name in filter(_FOR_AN_ENVIRONMENT.fullmatch, names):
             if not name.startswith(("templates/", "charts/", "ci/", "tests/")):
                 yield DeclaredRoot(folder, (os.path.normpath(f"{folder}/{name}"),))
+
+
+def further_environments(
+    declared: list[DeclaredRoot], side: Repositories
+) -> Iterator[DeclaredRoot]:
+    """A chart that planner.yaml lists once for each environment may have got another since."""
+    for folder, listed in grouped(declared, lambda root: root.path).items():
+        usual, known = list(for_each_environment(folder, side)), [r for r in listed if r.values]
+        if known and set(known) <= set(usual):
+            yield from (root for root in usual if root not in known)
+
+
+def absent_part(root: DeclaredRoot, side: Repositories) -> str:
+    """Its folder or a values file, if that does not exist."""
+    paths = {name: root_of(side) / name for name in (root.path, *root.values)}
+    side.own_tree.take(*paths.values())
+    return next((name for name, path in paths.items() if not path.exists()), "")
 
 
 def can_exist(application: Application, side: Repositories) -> bool:

@@ -23,6 +23,11 @@ class WorkTree:
     context: RenderContext
     fleet: Fleet
 
+    @property
+    def checkout(self) -> Checkout:
+        assert self.context.repositories.checkout is not None
+        return self.context.repositories.checkout
+
     @cached_property
     def names(self) -> Names:
         return Names(self.fleet, self.context.clusters)

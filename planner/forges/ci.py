@@ -1,6 +1,8 @@
 """The table of forges, and what the one that runs this job says."""
 
 import os
+from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from planner.common.errors import PlannerError
@@ -9,6 +11,8 @@ from planner.forges.forge import Forge, Job
 
 #: The first that is running is taken. Outside CI, a comment must fit the last.
 _FORGES = (gitlab.job, github.job)
+#: Each has its job in a YAML file of its name here.
+JOB_FILES = {"github": github.JOB_FILE, "gitlab": gitlab.JOB_FILE}
 
 
 def _jobs() -> list[Job]:
@@ -41,3 +45,14 @@ def forge() -> Forge:
             "--comment needs the variables of GitHub Actions or of a GitLab merge request pipeline"
         )
     return _running().forge(os.environ)
+
+
+def likely_forge(root: Path, remotes: Sequence[str]) -> str:
+    """By the remote's name, or else by the pipelines that the repository has."""
+    named = (name for url in remotes for name in JOB_FILES if name in url.rpartition("/")[0])
+    in_use = (name for name, own in JOB_FILES.items() if any(root.glob(own.pipelines)))
+    return next(chain(named, in_use, JOB_FILES))
+
+
+def job_text(name: str) -> str:
+    return Path(__file__).with_name(f"{name}.yaml").read_text()

@@ -22,6 +22,18 @@ class Forge:
     ca_file: str | None = None
 
 
+class JobFile(NamedTuple):
+    """How a repository gets the job."""
+
+    #: From the top of the repository, and a glob for all files that may have the job already.
+    path: str
+    pipelines: str
+    #: The file with the job in it, from the text that it has so far, and the job's own.
+    with_job: Callable[[str, str], str]
+    #: What the user must still do.
+    to_do: str
+
+
 class Job(NamedTuple):
     """What a forge's variables say of this run. Each text may be empty."""
 

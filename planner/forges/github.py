@@ -7,8 +7,16 @@ from pathlib import Path
 from urllib.parse import quote
 
 from planner.common.errors import PlannerError
-from planner.forges.forge import Forge, Job
+from planner.forges.forge import Forge, Job, JobFile
 from planner.yamlio.fields import integer
+
+JOB_FILE = JobFile(
+    ".github/workflows/planner.yml",
+    ".github/workflows/*",
+    lambda text, job: text or job,
+    "In .github/workflows/planner.yml, replace `OWNER/planner` with the repository that you "
+    "host the planner in. Then make its job `plan` a required check.",
+)
 
 
 def job(env: Mapping[str, str]) -> Job:

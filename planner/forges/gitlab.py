@@ -1,10 +1,36 @@
 """GitLab's merge request pipelines."""
 
+import json
+import re
 from collections.abc import Mapping
 from urllib.parse import quote
 
 from planner.common.errors import PlannerError
-from planner.forges.forge import Forge, Job
+from planner.forges.forge import Forge, Job, JobFile
+from planner.yamlio import reader
+from planner.yamlio.fields import strings
+
+_FILE = ".gitlab-ci.yml"
+
+
+def _with_job(text: str, job: str) -> str:
+    """A job's stage is `test` unless it names one, and the pipeline must have that stage."""
+    listed = re.search(r"^stages:.*(\n\s*[-#].*)*", text, re.MULTILINE)
+    stages = strings(reader.single(listed[0], _FILE), "stages") if listed else []
+    if stages and "test" not in stages:
+        job = job.replace("\n  image:", f"\n  stage: {json.dumps(stages[0])}\n  image:")
+    newline = "\r\n" if "\r\n" in text else "\n"
+    start = text.removesuffix(newline) + newline * 2 if text else ""
+    return start + job.replace("\n", newline)
+
+
+JOB_FILE = JobFile(
+    _FILE,
+    _FILE,
+    _with_job,
+    "Set the CI variables `PLANNER_REPOSITORY` and `GITLAB_TOKEN`, as .gitlab-ci.yml says. "
+    'Then turn on "Pipelines must succeed".',
+)
 
 
 def job(env: Mapping[str, str]) -> Job:

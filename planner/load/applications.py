@@ -51,20 +51,7 @@ def read_clusters(path: Path) -> list[Body]:
             sequence(value) or sequence(value, "clusters") or sequence(value, "items") or [value]
         ):
             if get(entry, "kind") == "Secret":
-                data = {
-                    key: secrets.decoded(v) for key, v in mapping(entry, "data").items()
-                } | mapping(entry, "stringData")
-                public = {key: data.get(key, "") for key in ("name", "server", "project")}
-                notes = {
-                    k: v
-                    for k, v in mapping(entry, "metadata", "annotations").items()
-                    if "last-applied" not in k
-                }
-                entry = {
-                    **public,
-                    "labels": mapping(entry, "metadata", "labels"),
-                    "annotations": notes,
-                }
+                entry = cluster_of(entry)
             if not string(entry, "name") or not string(entry, "server"):
                 raise PlannerError(f"{document.origin}: each cluster needs a `name` and a `server`")
             version = as_text(entry.get("kube-version") or get(entry, "labels", _VERSION_LABEL))
@@ -72,6 +59,18 @@ def read_clusters(path: Path) -> list[Body]:
                 kube_minor_of(version, f"{document.origin}: `kube-version`")
             found.append({**entry, "kube-version": version})
     return found
+
+
+def cluster_of(secret: Body) -> Body:
+    """What a cluster generator gets of Argo CD's Secret. Its credentials are left behind."""
+    data = {key: secrets.decoded(value) for key, value in mapping(secret, "data").items()}
+    data |= mapping(secret, "stringData")
+    notes = mapping(secret, "metadata", "annotations")
+    return {
+        **{key: string(data, key) for key in ("name", "server", "project")},
+        "labels": mapping(secret, "metadata", "labels"),
+        "annotations": {key: value for key, value in notes.items() if "last-applied" not in key},
+    }
 
 
 @dataclass(frozen=True)

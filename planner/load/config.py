@@ -15,11 +15,12 @@ from planner.sources.repositories import Checkout
 from planner.system import files
 from planner.yamlio import reader
 from planner.yamlio.fields import Body, mapping, mappings, string, strings
+from planner.yamlio.writer import as_text
 
 FILE_NAME = "planner.yaml"
 
 #: Of the settings, those that no flag has.
-PARTS = ("roots", "ignore", "plugins", "catalogs", "generators", "severity")
+PARTS = ("roots", "ignore", "plugins", "catalogs", "generators", "severity", "argocd-settings")
 _NOT_OPTIONS = ("format_version", "default", "accept", *PARTS)
 
 
@@ -50,14 +51,19 @@ class Config:
     #: The name of an ApplicationSet, and as JSON the rows that stand in for its generator.
     generators: tuple[tuple[str, str], ...] = ()
     severity: tuple[tuple[str, Severity], ...] = ()
+    #: Keys of `argocd-cm` and `argocd-cmd-params-cm`.
+    argocd_settings: tuple[tuple[str, str], ...] = ()
+
+
+def nearest(start: Path) -> Path | None:
+    return next(filter(Path.is_file, (at / FILE_NAME for at in (start, *start.parents))), None)
 
 
 def find(start: Path) -> Config:
-    for folder in (start, *start.parents):
-        if (folder / FILE_NAME).is_file():
-            checkout = Checkout.around(folder)
-            return read(folder / FILE_NAME, checkout.root if checkout else folder.resolve())
-    return Config()
+    if (path := nearest(start)) is None:
+        return Config()
+    checkout = Checkout.around(path.parent)
+    return read(path, checkout.root if checkout else path.parent.resolve())
 
 
 def read(path: Path, top: Path, name: str = "") -> Config:
@@ -90,6 +96,7 @@ def read(path: Path, top: Path, name: str = "") -> Config:
         tuple((key, placed(entry)) for key, entry in mapping(body, "catalogs").items()),
         tuple((key.partition("/")[2], json.dumps(rows)) for key, rows in generators),
         tuple(mapping(body, "severity").items()),
+        tuple((key, as_text(value)) for key, value in mapping(body, "argocd-settings").items()),
     )
 
 

@@ -115,7 +115,10 @@ def context_for(
     cluster = LiveCluster(environment.context) if environment.context else None
     settings = [*(cluster.argocd_settings() if cluster else ()), *(d.value for d in live)]
     argocd = installation_of(
-        environment.stated_argocd, environment.kustomize_build_options, settings
+        environment.stated_argocd,
+        environment.kustomize_build_options,
+        settings,
+        environment.argocd_settings,
     )
     argocd = replace(argocd, plugins=environment.plugins, generators=environment.generators)
     repositories = replace(repositories, argocd=argocd)

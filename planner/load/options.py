@@ -73,6 +73,7 @@ class Environment:
     clusters: str | None = None
     stated_argocd: Version | None = None
     kustomize_build_options: str | None = None
+    argocd_settings: tuple[tuple[str, str], ...] = ()
     plugins: tuple[Plugin, ...] = ()
     generators: tuple[tuple[str, str], ...] = ()
 

@@ -10,6 +10,7 @@ from planner.common import versions
 from planner.kube import kinds
 from planner.kube.inventory import Inventory
 from planner.load import guides
+from planner.load.config import FILE_NAME
 from planner.load.context import RenderContext
 from planner.load.jq_expressions import evaluated
 from planner.load.sides import in_order
@@ -23,7 +24,7 @@ from planner.render.rendered import RenderedSource
 from planner.render.source import pinnable_charts
 from planner.sources import chart_archives
 from planner.system.workspace import Workspace
-from planner.yamlio.fields import string
+from planner.yamlio.fields import mapping, string
 from planner.yamlio.reader import Document
 
 
@@ -49,13 +50,15 @@ def release_of(
         urls = " ".join([source or "", *(string(one, "repoURL") for one in sources)])
         facts = tuple(guides.facts(own, components, found, urls, namespace))
     application = context.application.body if context.application else None
+    policy = policy_of(application, context.environment.argocd)
+    stated = dict(context.environment.argocd_settings)
     is_packaged = bundle is not None or any(part.helm for part in parts)
     return Release(
         found,
         namespace,
         name=_name(context, components, is_packaged) or _name_in(source or "", found, namespace),
         version=(bundle and bundle.entry.version) or side.version,
-        policy=policy_of(application, context.environment.argocd),
+        policy=with_settings(policy, stated, FILE_NAME) if stated else policy,
         bundle=bundle,
         application=side.application,
         cluster=context.server,
@@ -71,7 +74,7 @@ def in_cluster(release: Release, live: Inventory, is_new: bool) -> Release:
     policy, found = release.policy, release.objects
     for settings in live.of_kind(kinds.CONFIG_MAP):
         if settings.id.name == "argocd-cm":
-            policy = with_settings(policy, settings)
+            policy = with_settings(policy, mapping(settings.body, "data"), settings.origin)
     if excluded := {kind for kind in found.by_kind if not release.by_olm and policy.excludes(kind)}:
         found = Inventory(r for r in found.copies() if r.type not in excluded)
     if release.by_olm:

@@ -240,7 +240,9 @@ def _left_out(rendered: Inventory, new: Release, cluster: Cluster) -> Iterator[N
     if excluded := [code(kind[1]) for kind in rendered.by_kind if kind not in new.objects.by_kind]:
         message = f"Argo CD excludes {listing(excluded)} objects, so they are not in this plan."
         yield NotChecked(Reason.EXCLUDED, message)
-    is_seen = any(r.id.name == SETTINGS for r in cluster.live.of_kind(kinds.CONFIG_MAP))
+    is_seen = new.policy.exclusions or any(
+        found.id.name == SETTINGS for found in cluster.live.of_kind(kinds.CONFIG_MAP)
+    )
     stock = [code(kind) for _, kind in new.objects.by_kind if kind in _EXCLUDED_BY_DEFAULT]
     if stock and not is_seen and new.policy.argocd >= (3, 0):
         message = (

@@ -11,6 +11,7 @@ class GapReason(Enum):
     UNRENDERED_PARENT = "unrendered-parent"
     ABSENT_ROOT = "absent-root"
     NO_APPLICATIONS = "no-applications"
+    UNMAPPED_PLUGIN = "unmapped-plugin"
     BROKEN_APPLICATION = "broken-application"
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from planner.common.errors import PlannerError
 from planner.common.text import code
 from planner.discovery.pull_request.branch import Branch
+from planner.discovery.roots import absent_part
 from planner.load import config
 from planner.load.applications import read_clusters
 from planner.load.config import Config
@@ -54,6 +55,13 @@ def read_settings(branch: Branch, clusters_flag: str | None) -> Settings:
     merged = {entry._replace(reason="") for entry in base.accept}
     accept = tuple(e._replace(is_merged=e._replace(reason="") in merged) for e in head.accept)
     notes = list(_changes(base, head))
+    # A root that the branch deletes, and takes off the list, is no gap.
+    still = {name for root in head.roots for name in (root.path, *root.values)}
+    exempt += (
+        name
+        for name in (absent_part(root, branch.head) for root in base.roots)
+        if name and name not in still
+    )
     return Settings(replace(base, accept=accept), clusters, notes, error, tuple(exempt))
 
 
@@ -72,7 +80,9 @@ def _file_of_clusters(tree: Tree, own: Config, here: Path, flag: str | None) -> 
 def _changes(base: Config, head: Config) -> Iterator[NotChecked]:
     named = sorted({*base.options, *head.options} - {"clusters"})
     keys = [key for key in named if base.options.get(key) != head.options.get(key)]
-    for key in (*keys, *(key for key in config.PARTS if getattr(base, key) != getattr(head, key))):
+    fields = {key: key.replace("-", "_") for key in config.PARTS}
+    keys += (key for key, name in fields.items() if getattr(base, name) != getattr(head, name))
+    for key in keys:
         message = f"This pull request changes `{key}` in planner.yaml; the base's setting was used."
         yield NotChecked(Reason.SETTINGS_OF_BASE, message)
 

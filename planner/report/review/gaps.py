@@ -11,8 +11,9 @@ _NAMED = {
     GapReason.UNREADABLE_FILE: "{} cannot be read",
     GapReason.UNEXPANDED_SET: "The Applications of {} are not known",
     GapReason.UNRENDERED_PARENT: "{} does not render, so its Applications are not known",
-    GapReason.ABSENT_ROOT: "The root {} of planner.yaml does not exist",
+    GapReason.ABSENT_ROOT: "{} does not exist, but `roots` in planner.yaml names it",
     GapReason.NO_APPLICATIONS: "No Application was found",
+    GapReason.UNMAPPED_PLUGIN: "What the plugin {} does is not known",
     GapReason.BROKEN_APPLICATION: "{} is broken already",
 }
 _ADVICE = {
@@ -53,20 +54,23 @@ def others(gaps: Sequence[Gap]) -> str:
 
 def closing_lines(gap: Gap) -> list[str]:
     """For planner.yaml. What stands in capitals is the user's to fill in."""
-    ignore = [
-        "# or, to go on without it:",
-        "ignore:",
-        f"  - {json.dumps(gap.name.partition(' with ')[0])}",
-    ]
-    if gap.reason is GapReason.UNEXPANDED_SET:
-        row = ", ".join(f"{key}: VALUE" for key in gap.parameters or ["PARAMETER"])
-        return ["generators:", f"  {json.dumps(gap.name)}:", f"    - {{{row}}}", *ignore]
-    if gap.reason is GapReason.NO_APPLICATIONS:
-        return ["roots:", "  - {path: FOLDER, values: [FILE]}"]
-    if gap.reason is GapReason.UNRENDERED_PARENT and not gap.name.startswith("Application "):
-        return [
-            "roots:",
-            f"  - {{path: {json.dumps(gap.name.partition(' with ')[0])}, values: [FILE]}}",
-            *ignore,
-        ]
-    return ["# take it out of `roots`"] if gap.reason is GapReason.ABSENT_ROOT else ignore[1:]
+    name = json.dumps(gap.name.partition(" with ")[0])
+    ignore = ["ignore:", f"  - {name}"]
+    without = ["# or, to go on without it:", *ignore]
+    match gap.reason:
+        case GapReason.UNEXPANDED_SET:
+            row = ", ".join(f"{key}: VALUE" for key in gap.parameters or ["PARAMETER"])
+            stand_ins = ["generators:", f"  {name}:", f"    - {{{row}}}", *without]
+            if "--clusters" in gap.cause:
+                return ["clusters: FILE  # a list of {name, server, labels}", "# or:", *stand_ins]
+            return stand_ins
+        case GapReason.NO_APPLICATIONS:
+            return ["roots:", "  - {path: FOLDER, values: [FILE]}"]
+        case GapReason.UNRENDERED_PARENT if not gap.name.startswith("Application "):
+            return ["roots:", f"  - {{path: {name}, values: [FILE]}}", *without]
+        case GapReason.UNMAPPED_PLUGIN:
+            how = "{renderer: kustomize}  # or helm, or {command: [PROGRAM, ARGUMENT]}"
+            return ["plugins:", f"  {name}: {how}"]
+        case GapReason.ABSENT_ROOT:
+            return ["# take it out of `roots`"]
+    return ignore

@@ -1,0 +1,150 @@
+"""The Argo CD that a repository installs: its version, settings, plugins and clusters."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from planner.argocd.application import Application
+from planner.argocd.installation import BUILD_OPTIONS, KNOWN_SETTINGS, PARAMETERS, SETTINGS
+from planner.common import versions
+from planner.common.errors import PlannerError
+from planner.common.groups import grouped
+from planner.discovery.dependents import outline_of
+from planner.discovery.inputs import inputs, texts_of
+from planner.discovery.roots import as_application, is_test_data
+from planner.discovery.scan import scan
+from planner.discovery.work_tree import WorkTree
+from planner.kube.images import Image
+from planner.load.applications import cluster_of
+from planner.load.config import DeclaredRoot
+from planner.load.sides import documents_of
+from planner.model.setup import OwnArgoCD
+from planner.sources.repositories import root_of
+from planner.system import files
+from planner.system.workspace import side_by_side
+from planner.yamlio import reader
+from planner.yamlio.fields import Body, get, leaves, mapping, mappings, string, strings
+from planner.yamlio.writer import as_text
+
+_SECRET_TYPE = "argocd.argoproj.io/secret-type"
+_INSTALLS = re.compile(r"argoproj/argo-?cd\b(?!-)|(name|chart)\W+argo-cd\b|" + SETTINGS + r"\b")
+_PINNED = re.compile(r"argoproj/argo-cd(?:/|(?:\.git)?/\S*\?(?:ref|version)=)(v?\d+\.\d+\.\d+)")
+_PLUGIN = "ConfigManagementPlugin"
+
+
+def find(tree: WorkTree) -> OwnArgoCD:
+    side, installers = tree.context.repositories, _installers(tree)
+    renders = side_by_side(lambda app: _objects(app, tree), installers)
+    texts = (outline_of(app, side).text for app in installers)
+    pinned = [version for text in texts for version in _PINNED.findall(text)]
+    objects = [body for found, _ in renders for body in found]
+    running = [tag for tag in _image_tags(objects) if versions.is_exact(tag)] or pinned
+    plain = _plain_files(tree, _SECRET_TYPE, _PLUGIN)
+    objects += (body for found in plain.values() for body in found)
+    clusters = _clusters(objects)
+    whole = (
+        name for name, own in plain.items() if len(own) == len(clusters) == len(_clusters(own))
+    )
+    return OwnArgoCD(
+        versions.ordered({version.removeprefix("v") for version in running}),
+        _agreed([own for found, _ in renders if (own := _settings(found))]),
+        dict(_plugins(objects)),
+        clusters,
+        next(whole, "") if clusters else "",
+        {app.name: why for app, (_, why) in zip(installers, renders, strict=True) if why},
+    )
+
+
+def _installers(tree: WorkTree) -> list[Application]:
+    """The Applications that do, or else the folders that someone applies by hand."""
+    side = tree.context.repositories
+
+    def installs(application: Application) -> bool:
+        with suppress(PlannerError):
+            return bool(_INSTALLS.search(outline_of(application, side).text))
+        return False
+
+    if found := [m.application for m in tree.fleet.members if installs(m.application)]:
+        return found
+    folders = scan(side.own_tree, side.workspace).buildable
+    guesses = (as_application(DeclaredRoot(f), side) for f in folders if not is_test_data(f))
+    return list(filter(installs, guesses))
+
+
+def _objects(application: Application, tree: WorkTree) -> tuple[list[Body], str]:
+    """If it does not render, those that are written out in its files, and the error."""
+    side = tree.context.repositories
+    try:
+        return [d.value for d in documents_of(application, tree.context.of(application))], ""
+    except PlannerError as error:
+        texts = texts_of(inputs(application, side), side).values()
+        return [body for text in texts if SETTINGS in text for body in _maps(text)], tree.public(
+            error
+        )
+
+
+def _plain_files(tree: WorkTree, *words: str) -> dict[str, list[Body]]:
+    """The objects of the files that have one of the words."""
+    side = tree.context.repositories
+    names = [n for n in side.own_tree.listing()[1] if n.endswith(files.MANIFEST_SUFFIXES)]
+    texts = texts_of([name for name in names if not is_test_data(name)], side)
+    return {
+        path.relative_to(root_of(side)).as_posix(): _maps(text)
+        for path, text in sorted(texts.items())
+        if any(word in text for word in words)
+    }
+
+
+def _maps(text: str) -> list[Body]:
+    """None for a template, or other text that is no YAML."""
+    with suppress(PlannerError):
+        return [mapping(document.value) for document in reader.documents(text, "")]
+    return []
+
+
+def _image_tags(objects: list[Body]) -> Iterator[str]:
+    """Of the program that syncs. Tools beside it may have the same image at another version."""
+    for body in objects:
+        if string(body, "metadata", "name").endswith("application-controller"):
+            pod = mapping(body, "spec", "template", "spec")
+            yield Image.parse(string(pod, "containers", 0, "image")).tag
+
+
+def _settings(objects: list[Body]) -> dict[str, str]:
+    return {
+        key: as_text(value)
+        for body in objects
+        if body.get("kind") == "ConfigMap"
+        and get(body, "metadata", "name") in (SETTINGS, PARAMETERS)
+        for key, value in mapping(body, "data").items()
+        if value and (key == BUILD_OPTIONS or KNOWN_SETTINGS.fullmatch(key))
+    }
+
+
+def _agreed(each: list[dict[str, str]]) -> dict[str, str]:
+    first = each[0] if each else {}
+    return {key: value for key, value in first.items() if all(o.get(key) == value for o in each)}
+
+
+def _plugins(objects: list[Body]) -> Iterator[tuple[str, str]]:
+    """A plugin's definition is a file, or a file in a ConfigMap."""
+    texts = (string(text) for body in objects for _, text in leaves(body.get("data")))
+    for body in (*objects, *(inner for text in texts if _PLUGIN in text for inner in _maps(text))):
+        if body.get("kind") == _PLUGIN:
+            name = "-".join(
+                filter(None, [string(body, "metadata", "name"), string(body, "spec", "version")])
+            )
+            steps = mappings([get(body, "spec", "init"), get(body, "spec", "generate")])
+            lines = (" ".join([*strings(s, "command"), *strings(s, "args")]) for s in steps)
+            yield (
+                name,
+                " && ".join(re.sub(r"^(/\w+)*/?(ba)?sh -c ", "", line).strip() for line in lines),
+            )
+
+
+def _clusters(objects: list[Body]) -> list[Body]:
+    """An encrypted Secret has no address to read."""
+    secrets = (b for b in objects if get(b, "metadata", "labels", _SECRET_TYPE) == "cluster")
+    found = (cluster_of(body) for body in secrets if body.get("kind") == "Secret")
+    usable = (c for c in found if c["name"] and re.fullmatch(r"https?://[^@{<$]+", c["server"]))
+    return [alike[0] for alike in grouped(usable, lambda cluster: cluster["name"]).values()]

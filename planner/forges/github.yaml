@@ -1,0 +1,20 @@
+# Plans each pull request. Replace OWNER/planner with the repository that you host the planner in.
+name: Upgrade plan
+on: pull_request
+permissions:
+  contents: read
+  pull-requests: write
+concurrency:
+  group: plan-${{ github.ref }}
+  cancel-in-progress: true
+jobs:
+  plan:
+    runs-on: ubuntu-latest # has helm and kustomize
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: OWNER/planner@main
+        with:
+          fail-on: blocker # or warning, if a green pull request is merged unread

@@ -1,0 +1,138 @@
+"""`planner init`: reads a repository, and writes its planner.yaml and its CI job."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from planner.argocd.installation import BUILD_OPTIONS
+from planner.argocd.plugins import ANY, mapping_for, plugin_for
+from planner.common.groups import grouped
+from planner.common.text import code, decode
+from planner.discovery import own_argocd, work_tree
+from planner.discovery.work_tree import WorkTree
+from planner.edit.changeset import Changeset
+from planner.edit.config_file import with_settings
+from planner.forges import ci
+from planner.kube.redaction import SecretRegister
+from planner.load import config
+from planner.load.config import DeclaredRoot
+from planner.model.gaps import Gap, GapReason
+from planner.model.setup import OwnArgoCD, Setup
+from planner.sources.repositories import root_of
+from planner.system import files
+from planner.system.workspace import Workspace
+from planner.workflows.options import options_for
+from planner.yamlio.fields import Body, string, strings
+from planner.yamlio.style import Style
+
+_CLUSTERS_FILE = "planner-clusters.yaml"
+_RUNS_THE_PLANNER = re.compile(r"\bplanner(@| pr\b)")
+
+
+def init(forge: str | None, repo_urls: tuple[str, ...], dry_run: bool) -> tuple[Setup, str]:
+    """With the diff of what it wrote, or would write."""
+    options = options_for({})
+    with Workspace() as workspace:
+        # Find the Argo CD first: its clusters and settings may bring more Applications to light.
+        tree = work_tree.read(options.environment, options.repository, repo_urls, workspace)
+        argocd = own_argocd.find(tree)
+        if argocd.clusters and tree.context.clusters is None:
+            tree = work_tree.of(replace(tree.context, clusters=argocd.clusters))
+
+        top = root_of(tree.context.repositories)
+        path = config.nearest(Path.cwd())
+        path = (
+            path.resolve()
+            if path and path.resolve().is_relative_to(top)
+            else top / config.FILE_NAME
+        )
+        changes, found = Changeset([top], workspace), _settings(tree, argocd, path.parent)
+        if argocd.clusters and not options.environment.clusters:
+            found["clusters"] = _file_of_clusters(argocd, top, path.parent, changes)
+        changes.edit(path, partial(with_settings, found=found))
+        forge = forge or ci.likely_forge(top, tree.checkout.remotes)
+        to_do = [*_add_job(forge, top, changes), *_stale(argocd, config.find(Path.cwd()).options)]
+
+        roots = grouped(_roots(tree), lambda root: root.path)
+        setup = Setup(
+            len(tree.fleet.members),
+            {path: [name for root in own for name in root.values] for path, own in roots.items()},
+            sorted({tree.names.cluster(member) for member in tree.fleet.members}),
+            argocd,
+            [*tree.gaps(), *_unmapped_plugins(tree, found.get("plugins", {}))],
+            changes.names,
+            to_do,
+        )
+        diff = changes.diff(SecretRegister())
+        if not dry_run:
+            changes.write()
+        return setup, diff
+
+
+def _roots(tree: WorkTree) -> list[DeclaredRoot]:
+    sources = (root.application.sources[0] for root in tree.fleet.roots.values())
+    return [
+        DeclaredRoot(s["path"], tuple(n.lstrip("/") for n in strings(s, "helm", "valueFiles")))
+        for s in sources
+    ]
+
+
+def _settings(tree: WorkTree, argocd: OwnArgoCD, folder: Path) -> Body:
+    """For the planner.yaml in that folder."""
+    top, environment = root_of(tree.context.repositories), tree.context.environment
+    declared = {(root.path, root.values) for root in tree.context.config.roots}
+
+    def entry(root: DeclaredRoot) -> Body:
+        path, *values = (os.path.relpath(top / name, folder) for name in (root.path, *root.values))
+        return {"path": path, "values": values} if values else {"path": path}
+
+    mapped = {name: mapping_for(command) for name, command in argocd.plugins.items()}
+    has_default = any(plugin.name == ANY for plugin in environment.plugins)
+    found = {
+        "format_version": 1,
+        "argocd-version": next(iter(argocd.versions), None),
+        "kustomize-build-options": argocd.settings.get(BUILD_OPTIONS),
+        "argocd-settings": {k: v for k, v in argocd.settings.items() if k != BUILD_OPTIONS},
+        "roots": [entry(root) for root in _roots(tree) if (root.path, root.values) not in declared],
+        "plugins": {name: how for name, how in mapped.items() if how and not has_default},
+    }
+    return {key: value for key, value in found.items() if value}
+
+
+def _file_of_clusters(argocd: OwnArgoCD, top: Path, folder: Path, changes: Changeset) -> str:
+    if argocd.clusters_file:
+        return os.path.relpath(top / argocd.clusters_file, folder)
+    listed = [{key: value for key, value in one.items() if value} for one in argocd.clusters]
+    head = '# From the cluster Secrets. Add new ones here, and to each its `kube-version: "1.N"`.'
+    changes.edit(
+        folder / _CLUSTERS_FILE, lambda own: own or f"{head}\n{Style().block(listed, 0)}\n"
+    )
+    return _CLUSTERS_FILE
+
+
+def _add_job(forge: str, top: Path, changes: Changeset) -> Iterator[str]:
+    own = ci.JOB_FILES[forge]
+    pipelines = filter(Path.is_file, top.glob(own.pipelines))
+    if not any(_RUNS_THE_PLANNER.search(decode(files.read_bytes(path))) for path in pipelines):
+        changes.edit(top / own.path, lambda text: own.with_job(text, ci.job_text(forge)))
+        yield own.to_do
+
+
+def _stale(argocd: OwnArgoCD, stated: Body) -> Iterator[str]:
+    version = string(stated, "argocd-version").removeprefix("v")
+    if version and argocd.versions and not f"{argocd.versions[0]}.".startswith(f"{version}."):
+        yield f"planner.yaml has Argo CD {code(version)}, but {code(argocd.versions[0])} is installed."
+
+
+def _unmapped_plugins(tree: WorkTree, mapped: Body) -> list[Gap]:
+    sources = (source for member in tree.fleet.members for source in member.application.sources)
+    unknown = (
+        string(source, "plugin", "name") or ANY
+        for source in sources
+        if isinstance(source.get("plugin"), dict)
+        and not plugin_for(source, tree.context.environment.plugins)
+    )
+    return [Gap(GapReason.UNMAPPED_PLUGIN, name) for name in sorted({*unknown} - {*mapped})]
