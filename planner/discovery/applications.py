@@ -11,8 +11,9 @@ from planner.common.errors import PlannerError
 from planner.common.groups import grouped
 from planner.discovery import roots
 from planner.discovery.changed import Changed
-from planner.discovery.inputs import inputs, is_plain, local_folders
+from planner.discovery.inputs import followed_sources, inputs, is_plain, local_folders
 from planner.discovery.members import DiscoveredApplication, Fleet, Root, origin_of, rendered_by
+from planner.discovery.own_plugins import with_own_plugins
 from planner.discovery.scan import USUAL_HOMES, scan
 from planner.load.applications import applications
 from planner.load.config import DeclaredRoot
@@ -33,6 +34,13 @@ _Rendered = list[Document] | PlannerError
 def find_fleet(context: RenderContext, known_roots: Collection[str] = ()) -> Fleet:
     """In the side of `context`. `known_roots` made Applications at the base, so are no guesses."""
     return _Finder(context, known_roots).find()
+
+
+def first_fleet(context: RenderContext) -> tuple[RenderContext, Fleet]:
+    """With the context for all later renders, which maps the plugins that this side defines."""
+    fleet = find_fleet(context)
+    settled = with_own_plugins(context, fleet)
+    return settled, fleet if settled is context else find_fleet(settled)
 
 
 class _Finder:
@@ -63,10 +71,13 @@ class _Finder:
                 self._adopt_root(guess, rendered)
         self._expand()
         taken += [member.application for member in self._fleet.members]
-        for folder in roots.unclaimed(self._signs.buildable, taken, self._near, self._side):
-            if not roots.is_test_data(folder):
-                self._guess_root(folder)
+        unclaimed = roots.unclaimed(self._signs.buildable, taken, self._near, self._side)
+        guessed = [folder for folder in unclaimed if not roots.is_test_data(folder)]
+        for folder in guessed:
+            self._guess_root(folder)
         self._expand()
+        for folder in guessed:
+            self._drop_if_claimed(folder)
         self._link_plain_parents()
         self._drop_test_data()
         return self._fleet
@@ -186,7 +197,7 @@ class _Finder:
                 for guess in environments
                 if isinstance(guess[1], PlannerError) and guess not in real
             )
-        elif any(map(self._mentioning.touches, inputs(default[0], self._side))):
+        elif self._may_make_some(default[0], folder):
             real = [guess for guess in tried if isinstance(guess[1], PlannerError)][:1]
         for root, rendered in real:
             self._adopt_root(root, rendered)
@@ -198,6 +209,27 @@ class _Finder:
         self._drop(
             [m for m in self._fleet.members if m.home == folder and m.application.body in repeated]
         )
+
+    def _may_make_some(self, root: Application, folder: str) -> bool:
+        """For one that does not render: its templates would, or those of a remote chart may."""
+        is_mentioned = any(map(self._mentioning.touches, inputs(root, self._side)))
+        return is_mentioned or bool(charts.dependencies(self._root / folder))
+
+    def _drop_if_claimed(self, folder: str) -> None:
+        """It is no root if an Application that another root makes points at it."""
+        fleet = self._fleet
+
+        def is_own(label: str) -> bool:
+            return label.partition(" with ")[0] == folder
+
+        others = [m.application for m in fleet.members if not is_own(m.origin)]
+        sources = (source for app in others for source in followed_sources(app, self._side))
+        if any(os.path.normpath(string(s, "path") or "/") == folder for s in sources):
+            self._drop([member for member in fleet.members if is_own(member.origin)])
+            fleet.unexpanded = [m for m in fleet.unexpanded if not is_own(m.origin)]
+            for table in (fleet.roots, fleet.failures, fleet.lost):
+                for label in list(filter(is_own, table)):
+                    del table[label]
 
     def _is_real(
         self, root: Application, rendered: _Rendered, beside: Sequence[object] = ()

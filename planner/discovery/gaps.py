@@ -14,10 +14,13 @@ from planner.discovery.members import DiscoveredApplication, Fleet, rendered_by
 from planner.discovery.roots import as_application
 from planner.load.config import DeclaredRoot
 from planner.model.gaps import Gap, GapReason
+from planner.sources.git import public
 from planner.sources.repositories import Repositories, root_of
 from planner.yamlio.fields import get, leaves, string
 
 _ACTION = re.compile(r"\{\{.*?\}\}")
+
+_VALUE = re.compile(r"""(?m)(?:: |- |[\[,] ?)["']?([\w./-]+)["']?(?= *(?:[,\]}#]|\r?$))""")
 
 
 def is_exempt(name: str, ignore: Iterable[str]) -> bool:
@@ -59,7 +62,7 @@ def gaps_of(fleet: Fleet, side: Repositories, ignore: tuple[str, ...]) -> list[G
         if not is_exempt(gap.name, ignore) and not is_exempt(place, ignore)
     ]
     if not fleet.members and not fleet.unexpanded and not fleet.lost:
-        gaps.append(Gap(GapReason.NO_APPLICATIONS, "", hidden_files=("**",)))
+        gaps.append(Gap(GapReason.NO_APPLICATIONS, "", own_files=("**",)))
     top = f"{root_of(side)}/"
     return [replace(gap, cause=gap.cause.replace(top, "")) for gap in gaps]
 
@@ -83,7 +86,9 @@ def _of_set(member: DiscoveredApplication, side: Repositories) -> Gap:
         dict.fromkeys(re.findall(r"\{\{-?\s*\.?([\w.]+)\s*(?:\||-?\}\})", repr(template.body)))
     )
     read = _with_what_they_read(hidden, side)
-    return Gap(GapReason.UNEXPANDED_SET, name, member.error, own, read, names, used)
+    urls = (str(value) for at, value in leaves(generators) if at[-1:] == ("repoURL",))
+    foreign = tuple({public(url): 0 for url in urls if not side.follows_checkout(url, "HEAD")})
+    return Gap(GapReason.UNEXPANDED_SET, name, member.error, own, read, names, used, foreign)
 
 
 def _of_parent(home: str, fleet: Fleet, side: Repositories) -> Gap:
@@ -98,9 +103,9 @@ def _of_parent(home: str, fleet: Fleet, side: Repositories) -> Gap:
 def _mentioned(paths: list[str], side: Repositories) -> tuple[str, ...]:
     """The folders and files of the repository that these files name."""
     text = _ACTION.sub("*", " ".join(texts_of(paths, side).values()))
-    words = {
-        re.sub(r"^(\$\w+|\.)?/", "", word).rstrip("/") for word in re.findall(r"[$\w.*/-]+", text)
-    }
+    # A word with no slash may be prose, unless it is a whole value.
+    slashed = (word for word in re.findall(r"[$\w.*/-]+", text) if "/" in word.strip("/"))
+    words = {re.sub(r"^(\$\w+|\.)?/", "", w).rstrip("/") for w in (*slashed, *_VALUE.findall(text))}
     folders, names = _listing(side)
     known, tops = {*folders, *names}, {folder for folder in folders if "/" not in folder}
     found = (w for w in words if w in known or ("*" in w and w.partition("/")[0] in tops))

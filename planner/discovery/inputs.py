@@ -25,7 +25,8 @@ _PARTS_OF_A_CHART = """
     """.split()
 
 
-def _local(application: Application, side: Repositories) -> list[Body]:
+def followed_sources(application: Application, side: Repositories) -> list[Body]:
+    """Those that are read from this side."""
     return [
         s
         for s in application.sources
@@ -34,7 +35,10 @@ def _local(application: Application, side: Repositories) -> list[Body]:
 
 
 def local_folders(application: Application, side: Repositories) -> list[tuple[Body, Path]]:
-    root, sources = root_of(side), [s for s in _local(application, side) if string(s, "path")]
+    root, sources = (
+        root_of(side),
+        [s for s in followed_sources(application, side) if string(s, "path")],
+    )
     return [(source, _folder(root, source["path"])) for source in sources]
 
 
@@ -101,7 +105,7 @@ def required_values(application: Application, side: Repositories) -> list[str]:
 
 
 def _inputs(application: Application, side: Repositories) -> list[str]:
-    local, root, found = _local(application, side), root_of(side), list[str]()
+    local, root, found = followed_sources(application, side), root_of(side), list[str]()
     for source in application.sources if local else ():
         own = source
         if folder := _own_folder(source, local):
@@ -121,7 +125,7 @@ def _own_folder(source: Body, local: list[Body]) -> str:
 def _helm_files(
     source: Body, application: Application, side: Repositories, folder: str | None = None
 ) -> Iterator[str]:
-    local, helm = _local(application, side), mapping(source, "helm")
+    local, helm = followed_sources(application, side), mapping(source, "helm")
     folder = _own_folder(source, local) if folder is None else folder
     refs = {f"${string(one, 'ref')}" for one in local}
     to = Destination(application.name, application.namespace, 0, (), application.project)

@@ -9,8 +9,10 @@ from planner.argocd.installation import BUILD_OPTIONS, KNOWN_SETTINGS, PARAMETER
 from planner.common import versions
 from planner.common.errors import PlannerError
 from planner.common.groups import grouped
+from planner.discovery import own_plugins
 from planner.discovery.dependents import outline_of
 from planner.discovery.inputs import inputs, texts_of
+from planner.discovery.plain_files import maps_in, plain_files
 from planner.discovery.roots import as_application, is_test_data
 from planner.discovery.scan import scan
 from planner.discovery.work_tree import WorkTree
@@ -19,17 +21,13 @@ from planner.load.applications import cluster_of
 from planner.load.config import DeclaredRoot
 from planner.load.sides import documents_of
 from planner.model.setup import OwnArgoCD
-from planner.sources.repositories import root_of
-from planner.system import files
 from planner.system.workspace import side_by_side
-from planner.yamlio import reader
-from planner.yamlio.fields import Body, get, leaves, mapping, mappings, string, strings
+from planner.yamlio.fields import Body, get, mapping, string
 from planner.yamlio.writer import as_text
 
 _SECRET_TYPE = "argocd.argoproj.io/secret-type"
 _INSTALLS = re.compile(r"argoproj/argo-?cd\b(?!-)|(name|chart)\W+argo-cd\b|" + SETTINGS + r"\b")
 _PINNED = re.compile(r"argoproj/argo-cd(?:/|(?:\.git)?/\S*\?(?:ref|version)=)(v?\d+\.\d+\.\d+)")
-_PLUGIN = "ConfigManagementPlugin"
 
 
 def find(tree: WorkTree) -> OwnArgoCD:
@@ -39,7 +37,7 @@ def find(tree: WorkTree) -> OwnArgoCD:
     pinned = [version for text in texts for version in _PINNED.findall(text)]
     objects = [body for found, _ in renders for body in found]
     running = [tag for tag in _image_tags(objects) if versions.is_exact(tag)] or pinned
-    plain = _plain_files(tree, _SECRET_TYPE, _PLUGIN)
+    plain = plain_files(side, _SECRET_TYPE)
     objects += (body for found in plain.values() for body in found)
     clusters = _clusters(objects)
     whole = (
@@ -48,7 +46,7 @@ def find(tree: WorkTree) -> OwnArgoCD:
     return OwnArgoCD(
         versions.ordered({version.removeprefix("v") for version in running}),
         _agreed([own for found, _ in renders if (own := _settings(found))]),
-        dict(_plugins(objects)),
+        own_plugins.in_files(side) | own_plugins.commands(objects),
         clusters,
         next(whole, "") if clusters else "",
         {app.name: why for app, (_, why) in zip(installers, renders, strict=True) if why},
@@ -78,28 +76,9 @@ def _objects(application: Application, tree: WorkTree) -> tuple[list[Body], str]
         return [d.value for d in documents_of(application, tree.context.of(application))], ""
     except PlannerError as error:
         texts = texts_of(inputs(application, side), side).values()
-        return [body for text in texts if SETTINGS in text for body in _maps(text)], tree.public(
+        return [body for text in texts if SETTINGS in text for body in maps_in(text)], tree.public(
             error
         )
-
-
-def _plain_files(tree: WorkTree, *words: str) -> dict[str, list[Body]]:
-    """The objects of the files that have one of the words."""
-    side = tree.context.repositories
-    names = [n for n in side.own_tree.listing()[1] if n.endswith(files.MANIFEST_SUFFIXES)]
-    texts = texts_of([name for name in names if not is_test_data(name)], side)
-    return {
-        path.relative_to(root_of(side)).as_posix(): _maps(text)
-        for path, text in sorted(texts.items())
-        if any(word in text for word in words)
-    }
-
-
-def _maps(text: str) -> list[Body]:
-    """None for a template, or other text that is no YAML."""
-    with suppress(PlannerError):
-        return [mapping(document.value) for document in reader.documents(text, "")]
-    return []
 
 
 def _image_tags(objects: list[Body]) -> Iterator[str]:
@@ -124,22 +103,6 @@ def _settings(objects: list[Body]) -> dict[str, str]:
 def _agreed(each: list[dict[str, str]]) -> dict[str, str]:
     first = each[0] if each else {}
     return {key: value for key, value in first.items() if all(o.get(key) == value for o in each)}
-
-
-def _plugins(objects: list[Body]) -> Iterator[tuple[str, str]]:
-    """A plugin's definition is a file, or a file in a ConfigMap."""
-    texts = (string(text) for body in objects for _, text in leaves(body.get("data")))
-    for body in (*objects, *(inner for text in texts if _PLUGIN in text for inner in _maps(text))):
-        if body.get("kind") == _PLUGIN:
-            name = "-".join(
-                filter(None, [string(body, "metadata", "name"), string(body, "spec", "version")])
-            )
-            steps = mappings([get(body, "spec", "init"), get(body, "spec", "generate")])
-            lines = (" ".join([*strings(s, "command"), *strings(s, "args")]) for s in steps)
-            yield (
-                name,
-                " && ".join(re.sub(r"^(/\w+)*/?(ba)?sh -c ", "", line).strip() for line in lines),
-            )
 
 
 def _clusters(objects: list[Body]) -> list[Body]:

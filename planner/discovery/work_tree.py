@@ -7,7 +7,7 @@ from pathlib import Path
 
 from planner.common import progress, trace
 from planner.common.errors import PlannerError
-from planner.discovery.applications import find_fleet
+from planner.discovery.applications import first_fleet
 from planner.discovery.gaps import gaps_of
 from planner.discovery.members import DiscoveredApplication, Fleet
 from planner.discovery.names import Names
@@ -67,4 +67,4 @@ def of(context: RenderContext) -> WorkTree:
     )
     progress.say("Looking for Applications")
     with trace.timed("find Applications"):
-        return WorkTree(context, find_fleet(context))
+        return WorkTree(*first_fleet(context))

@@ -20,7 +20,7 @@ from planner.yamlio.writer import as_text
 FILE_NAME = "planner.yaml"
 
 #: Of the settings, those that no flag has.
-PARTS = ("roots", "ignore", "plugins", "catalogs", "generators", "severity", "argocd-settings")
+PARTS = "roots ignore plugins catalogs generators severity argocd-settings repo-urls".split()
 _NOT_OPTIONS = ("format_version", "default", "accept", *PARTS)
 
 
@@ -53,6 +53,7 @@ class Config:
     severity: tuple[tuple[str, Severity], ...] = ()
     #: Keys of `argocd-cm` and `argocd-cmd-params-cm`.
     argocd_settings: tuple[tuple[str, str], ...] = ()
+    repo_urls: tuple[str, ...] = ()
 
 
 def nearest(start: Path) -> Path | None:
@@ -97,6 +98,7 @@ def read(path: Path, top: Path, name: str = "") -> Config:
         tuple((key.partition("/")[2], json.dumps(rows)) for key, rows in generators),
         tuple(mapping(body, "severity").items()),
         tuple((key, as_text(value)) for key, value in mapping(body, "argocd-settings").items()),
+        tuple(strings(body, "repo-urls")),
     )
 
 

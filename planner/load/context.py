@@ -121,7 +121,9 @@ def context_for(
         environment.argocd_settings,
     )
     argocd = replace(argocd, plugins=environment.plugins, generators=environment.generators)
-    repositories = replace(repositories, argocd=argocd)
+    if (checkout := repositories.checkout) and config.repo_urls:
+        checkout = replace(checkout, aliases=(*checkout.aliases, *config.repo_urls))
+    repositories = replace(repositories, argocd=argocd, checkout=checkout)
     clusters = read_clusters(Path(environment.clusters)) if environment.clusters else None
     return RenderContext(environment, config, repositories, live, cluster, clusters)
 

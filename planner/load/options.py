@@ -96,6 +96,8 @@ class RepositoryConfig:
 
     roots: tuple[DeclaredRoot, ...] = ()
     ignore: tuple[str, ...] = ()
+    #: Its other URLs, such as those of mirrors.
+    repo_urls: tuple[str, ...] = ()
     catalogs: tuple[tuple[str, str], ...] = ()
     guides: tuple[str, ...] = ()
     no_guides: bool = False

@@ -30,5 +30,7 @@ class Gap:
     applications: tuple[str, ...] = ()
     #: Those that the template of an ApplicationSet uses.
     parameters: tuple[str, ...] = ()
+    #: The repositories that its generators read, which may be mirrors of this one.
+    urls: tuple[str, ...] = ()
     #: In a pull request, only if the change reaches into it, or brings it.
     counts: bool = True

@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 
 from planner.argocd.installation import BUILD_OPTIONS
-from planner.argocd.plugins import ANY, mapping_for, plugin_for
+from planner.argocd.plugins import ANY, mapping_for
 from planner.common.groups import grouped
 from planner.common.text import code, decode
-from planner.discovery import own_argocd, work_tree
+from planner.discovery import own_argocd, own_plugins, work_tree
 from planner.discovery.work_tree import WorkTree
 from planner.edit.changeset import Changeset
 from planner.edit.config_file import with_settings
@@ -106,7 +106,7 @@ def _file_of_clusters(argocd: OwnArgoCD, top: Path, folder: Path, changes: Chang
     if argocd.clusters_file:
         return os.path.relpath(top / argocd.clusters_file, folder)
     listed = [{key: value for key, value in one.items() if value} for one in argocd.clusters]
-    head = '# From the cluster Secrets. Add new ones here, and to each its `kube-version: "1.N"`.'
+    head = "# From the cluster Secrets. Add new ones here, and to each its `kube-version`."
     changes.edit(
         folder / _CLUSTERS_FILE, lambda own: own or f"{head}\n{Style().block(listed, 0)}\n"
     )
@@ -124,15 +124,10 @@ def _add_job(forge: str, top: Path, changes: Changeset) -> Iterator[str]:
 def _stale(argocd: OwnArgoCD, stated: Body) -> Iterator[str]:
     version = string(stated, "argocd-version").removeprefix("v")
     if version and argocd.versions and not f"{argocd.versions[0]}.".startswith(f"{version}."):
-        yield f"planner.yaml has Argo CD {code(version)}, but {code(argocd.versions[0])} is installed."
+        installed = code(argocd.versions[0])
+        yield f"planner.yaml has Argo CD {code(version)}, but {installed} is installed."
 
 
 def _unmapped_plugins(tree: WorkTree, mapped: Body) -> list[Gap]:
-    sources = (source for member in tree.fleet.members for source in member.application.sources)
-    unknown = (
-        string(source, "plugin", "name") or ANY
-        for source in sources
-        if isinstance(source.get("plugin"), dict)
-        and not plugin_for(source, tree.context.environment.plugins)
-    )
-    return [Gap(GapReason.UNMAPPED_PLUGIN, name) for name in sorted({*unknown} - {*mapped})]
+    names = own_plugins.unmapped(tree.fleet, tree.context.repositories) - {*mapped}
+    return [Gap(GapReason.UNMAPPED_PLUGIN, name) for name in sorted(names)]

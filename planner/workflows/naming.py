@@ -39,9 +39,9 @@ def target_for(
     if file:
         request = replace(request, application=file, app=app.name)
     apis = with_installed_apis(tree.context.of(app), member, tree.fleet).installed_apis
-    return from_request.target_for(
-        request, helm, replace(context, installed_apis=apis), naming.named(member, tree)
-    )
+    side = replace(context.repositories, argocd=tree.context.repositories.argocd)
+    context = replace(context, installed_apis=apis, repositories=side)
+    return from_request.target_for(request, helm, context, naming.named(member, tree))
 
 
 def labels(clusters: str | None) -> list[str]:

@@ -70,11 +70,14 @@ def test_the_other_application_is_judged_as_it_will_be(repo):
     repo.branch()
     write("platform/all.yaml", [KEEP])
     write("shop/all.yaml", [o.deployment()])
-    assert findings(repo.report()) == {("platform", "note", RULE, "Secret/creds")}
+    assert findings(repo.report()) == {
+        ("platform", "note", RULE, "Secret/creds"),
+        ("platform", "warning", "application-order", "Secret/creds"),
+    }
 
 
 @pytest.mark.needs("helm")
-@pytest.mark.parametrize(("gone", "renders"), [(o.secret(), 1), (o.config_map(), 0)])
+@pytest.mark.parametrize(("gone", "renders"), [(o.secret(), 1), (o.autoscaler(), 0)])
 def test_only_those_that_can_matter_are_rendered(repo, gone, renders):
     for name, namespace in (("near", "demo"), ("far", "other")):
         chart(name, "1.0.0", [o.account(name)], name=name)

@@ -64,7 +64,9 @@ def test_a_pinned_extension_needs_an_edge_to_its_new_version(repo, mapped):
 def test_outdated_lists_subscriptions(repo, cli, mapped):
     repo.app("known", [olm.subscription()])
     repo.app("unknown", [olm.subscription(source="theirs")])
-    assert [tuple(row.values()) for row in cli.json("--plan", verb="outdated")["applications"]] == [
+    assert [
+        tuple(row.values())[:7] for row in cli.json("--plan", verb="outdated")["applications"]
+    ] == [
         ("known", "shop", "1.1.0", "2.1.0", "blocked", "2.0.0", None),
         ("unknown", "shop", "stable", None, None, None, None),
     ]

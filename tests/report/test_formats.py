@@ -108,6 +108,7 @@ def test_fields_are_matched_by_key_and_compared_by_value(cli):
     ).fields == {
         f"{main}.env[B].value": ("1", "2"),
         f"{main}.args[0]": (None, "--new"),
+        "metadata.annotations.argocd.argoproj.io/sync-wave": (None, "3"),
         "data.b": ("(hidden)", "(hidden)"),
     }
 

@@ -210,7 +210,7 @@ def test_a_routine_bump_makes_no_trial(cli):
 def test_what_the_limit_leaves_untried_is_named(cli, monkeypatch):
     monkeypatch.setattr(limits, "VALUE_TRIALS", 0)
     pair(*CHANGES["renamed"][:3])
-    assert "reads `replicaCount` is not known" in str(cli.json(*SIDES)["not_checked"])
+    assert "reads `replicaCount` is not known" in str(cli.json(*SIDES).finding("unchecked-change"))
 
 
 @pytest.mark.parametrize("form", ["text", "markdown", "json"])

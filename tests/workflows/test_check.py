@@ -50,7 +50,7 @@ def test_only_what_a_cluster_upgrade_breaks(repo, cli):
     chart("refuses", "1.0.0", [o.account()], kubeVersion="<1.25.0-0")
     repo.app("adapts")
     repo.app("old", [OLD_API])
-    repo.app("broken-already", [o.thing("extensions/v1beta1", "Ingress", "web")])
+    repo.app("broken-already", [o.account("Not_A_Name")])
     words = ("--from-kube-version=1.24", "--kube-version=1.25")
     assert {found[:3] for found in findings(repo.check(*words))} == {
         ("old", "blocker", "api-removed")
@@ -64,7 +64,7 @@ def test_only_what_a_cluster_upgrade_breaks(repo, cli):
 
 def test_what_is_blocked_before_a_cluster_upgrade_is_named(repo, cli):
     repo.app("fine", [o.account()])
-    repo.app("broken", [o.thing("extensions/v1beta1", "Ingress", "web")])
+    repo.app("broken", [o.account("Not_A_Name")])
     said = cli.run("check", "--from-kube-version=1.24", "--kube-version=1.25").stdout
     assert said.count("It is blocked on Kubernetes 1.24 already, by") == 1
 
@@ -94,7 +94,7 @@ def test_a_clusters_own_version(repo):
     )
     assert {found[0] for found in findings(repo.check("--clusters=clusters.yaml"))} == {"west"}
     words = ("--clusters=clusters.yaml", "--from-kube-version=1.24", "--kube-version=1.31")
-    assert {found[0] for found in findings(repo.check(*words))} == {"east"}
+    assert {found[0] for found in findings(repo.check(*words))} == {"east", "west"}
 
 
 def family(repo, how):

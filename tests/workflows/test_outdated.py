@@ -2,6 +2,7 @@
 
 import pytest
 
+from planner.sources.repositories import Repositories
 from tests.support import objects as o
 from tests.support.cli import shell, write
 from tests.support.servers import chart, commit, helm_repository
@@ -39,7 +40,7 @@ def test_each_kind_of_version_is_listed_and_planned(repo, cli, url, folders):
         repo.app(name)
     repo.app("plain", [o.account()])
     rows = cli.json("--plan", verb="outdated")["applications"]
-    assert [tuple(row.values())[:-1] for row in rows] == [
+    assert [tuple(row.values())[:6] for row in rows] == [
         ("chart", "db", "1.0.0", "2.0.0", "blocked", "1.2.0"),
         ("newest", "db", "2.0.0", "2.0.0", None, None),
         ("overlay", "db", "1.0.0", "2.0.0", "blocked", "1.2.0"),
@@ -48,11 +49,12 @@ def test_each_kind_of_version_is_listed_and_planned(repo, cli, url, folders):
         ("umbrella", "db", "1.0.0", "2.0.0", "blocked", "1.2.0"),
     ]
     assert list(cli.json(verb="outdated")["applications"][0]) == [
-        *("application", "name", "current", "latest", "error")
+        *("application", "name", "current", "latest", "error", "environment")
     ]
-    assert "newest       db      2.0.0    up to date\n" in cli.run("outdated").stdout
+    assert "newest db 2.0.0 up to date" in " ".join(cli.run("outdated").stdout.split())
     assert (
-        "| `chart` | `db` | `1.0.0` | `2.0.0` |" in cli.run("outdated", "--format=markdown").stdout
+        "| `chart, overlay and umbrella` | `db` | `1.0.0` | `2.0.0` |"
+        in cli.run("outdated", "--format=markdown").stdout
     )
 
 
@@ -81,3 +83,42 @@ def test_latest_is_the_newest_version_unless_git_has_that_ref(repo, cli, url, fo
     assert cli.json(*words)["to"] == "v1.1.0"
     shell("git", "branch", "latest")
     assert cli.json(*words)["to"] == "latest"
+
+
+def test_a_safe_version_beyond_many_unsafe_ones(repo, cli):
+    for minor in range(15):
+        write("db/all.yaml", FINE if minor in (0, 13) else BREAKS)
+        commit(tag=f"v1.{minor}.0")
+    repo.app("db", source=o.folder_source("db", targetRevision="v1.0.0"))
+    assert cli.json("--plan", verb="outdated")["applications"][0]["safe_to"] == "v1.13.0"
+
+
+@pytest.mark.parametrize(
+    ("url", "repository", "version"),
+    [
+        ("github.com/a/b/config/default?ref=v1.2.0", "https://github.com/a/b", "v1.2.0"),
+        (
+            "https://github.com/a/b/releases/download/v1.2.0/c.yaml",
+            "https://github.com/a/b",
+            "v1.2.0",
+        ),
+        ("https://raw.githubusercontent.com/a/b/1.2.0/c.yaml", "https://github.com/a/b", "1.2.0"),
+        (
+            "https://git.example.com/a/b.git//c?ref=v1.2.0",
+            "https://git.example.com/a/b.git",
+            "v1.2.0",
+        ),
+        ("https://git.example.com/a/b.git//c?ref=main", None, None),
+    ],
+)
+def test_releases_that_a_kustomization_pins(repo, cli, monkeypatch, url, repository, version):
+    asked = []
+    monkeypatch.setattr(
+        Repositories, "tags", lambda _, url: asked.append(url) or [version, "v1.3.0"]
+    )
+    write("web/kustomization.yaml", {"resources": [url]})
+    repo.app("web")
+    rows = [
+        (r["name"], r["current"], r["latest"]) for r in cli.json(verb="outdated")["applications"]
+    ]
+    assert (rows, asked) == (([("b", version, "v1.3.0")], [repository]) if version else ([], []))

@@ -9,7 +9,7 @@ from tests.support import objects as o
 from tests.support.cli import write
 from tests.support.servers import chart, commit, init
 
-MOVE = "The destination changes from"
+MOVE, OPTION = "Its destination changes from", "The sync option `Unheard=true`"
 
 
 def on(cluster):
@@ -21,16 +21,21 @@ def test_a_move_to_another_cluster_is_told(repo, form):
     repo.app("db", [o.stateful_set()], destination=on("east"))
     repo.branch()
     repo.app("db", destination=on("west"))
-    assert repo.run(f"--format={form}").stdout.count(MOVE) == 1
+    assert MOVE in " ".join(
+        repo.run(f"--format={form}", "--fail-on=warning", code=1).stdout.split()
+    )
 
 
 def test_a_plan_from_the_base_tells_the_move_too(repo, cli):
     repo.app("db", [o.stateful_set()], destination=on("east"))
     repo.branch()
     words = ("--application=apps/db.yaml", "--to=HEAD", "--base=main")
-    assert MOVE not in str(cli.json(*words)["not_checked"])
+    assert not cli.json(*words).alarms
     repo.app("db", destination=on("west"))
-    assert MOVE in str(cli.json(*words)["not_checked"])
+    assert (
+        "StatefulSet db` stays behind"
+        in cli.json(*words).finding("destination-changed")["evidence"]
+    )
 
 
 @pytest.mark.needs("helm")
@@ -57,14 +62,14 @@ def test_children_in_another_repository_are_named(repo, cli, tmp_path_factory):
 
 
 def test_a_note_stays_with_its_application(repo):
-    for name, cluster in (("moves", "east"), ("stays", "north")):
-        repo.app(name, [o.config_map(a="1")], destination=on(cluster))
+    repo.app("odd", [o.config_map(a="1")], options=["Unheard=true"], destination=on("east"))
+    repo.app("plain", [o.config_map(a="1")], destination=on("west"))
     repo.branch()
-    for name, cluster in (("moves", "west"), ("stays", "north")):
-        repo.app(name, [o.config_map(a="2")], destination=on(cluster))
-    moves, note, stays = repo.run().stdout.split("\n\n")[1].splitlines()
-    assert moves.startswith("- ✅ `moves`: safe") and stays.startswith("- ✅ `stays`: safe")
-    assert note.startswith(f"  - Not checked: {MOVE} `east` to `west`")
+    for name in ("odd", "plain"):
+        write(f"{name}/all.yaml", [o.config_map(a="2")])
+    odd, note, plain = repo.run().stdout.split("\n\n")[1].splitlines()
+    assert odd.startswith("- ✅ `odd`: safe") and plain.startswith("- ✅ `plain`: safe")
+    assert note.startswith(f"  - Not checked: {OPTION}")
 
 
 def test_the_notes_that_most_plans_have_are_left_out(repo):
@@ -75,15 +80,15 @@ def test_the_notes_that_most_plans_have_are_left_out(repo):
 
 
 def test_notes_go_last_from_a_comment_that_is_too_long(repo):
-    for number in range(20):
-        repo.app(f"db{number}", [o.account()], destination=on(f"old{number}"))
+    for n in range(20):
+        repo.app(f"db{n}", [o.account()], destination=on(f"c{n}"), options=["Unheard=true"])
     repo.branch()
-    for number in range(20):
-        repo.app(f"db{number}", destination=on(f"new{number}"))
+    for n in range(20):
+        write(f"db{n}/all.yaml", [o.account(), o.account(f"a{n}")])
     commit()
     result = review({}, "main", "HEAD", Scope())
     comment = as_markdown(result, 1500)
-    assert len(comment.encode()) <= 1500 and MOVE in comment and "more lines" in comment
+    assert len(comment.encode()) <= 1500 and OPTION in comment and "more lines" in comment
 
 
 def test_the_text_names_no_flag_that_the_command_lacks(repo):

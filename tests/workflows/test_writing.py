@@ -51,7 +51,7 @@ def test_a_namesake_is_another_application(cli, url):
     for home in ("staging", "prod"):
         write(f"apps/{home}.yaml", pinned(url, "shop", "common.yaml"))
     commit()
-    assert "shop (apps/prod.yaml) reads common.yaml too" in said(cli.run("migrate", *STAGING))
+    assert "shop@prod reads common.yaml too" in said(cli.run("migrate", *STAGING))
     assert changed_files() == {"apps/staging.yaml"}
     assert inline_values("apps/staging.yaml") == {"server": {"level": "debug"}}
 

@@ -11,6 +11,7 @@ from planner.kube import crds, kinds, secrets
 from planner.kube.references import takes_its_secret_along
 from planner.kube.resource import Resource, ResourceId
 from planner.kube.server import custom
+from planner.yamlio.fields import leaves
 
 _SHARED = ("Issuer", "Class", "SecretStore", "Gateway")
 #: Kustomize gives such a Secret a new name whenever its content changes.
@@ -44,8 +45,16 @@ def narrowed_crds(states: States) -> Iterator[Narrowed]:
             yield Narrowed(old, None, list(crds.served(old)), [])
         elif new and new.body != old.body:
             unserved = [version for version in crds.served(old) if version not in crds.served(new)]
-            if (found := tightened(old, new)) or unserved:
+            # Whether one pattern is narrower than another shows for sure only on real objects.
+            if (found := tightened(old, new)) or unserved or _has_other_pattern(old, new):
                 yield Narrowed(old, new, unserved, found)
+
+
+def _has_other_pattern(old: Resource, new: Resource) -> bool:
+    was, now = (
+        {at: v for at, v in leaves(crd.spec) if at[-1:] == ("pattern",)} for crd in (old, new)
+    )
+    return any(was.get(at, pattern) != pattern for at, pattern in now.items())
 
 
 def removed_objects(states: States) -> dict[ResourceId, bool]:

@@ -84,7 +84,7 @@ def affected(base: Fleet, head: Fleet, branch: Branch) -> list[Pair]:
     changed = Changed(branch.changed, branch.head)
     pairs = [
         p
-        for p in _without_dropped(pairs, head)
+        for p in _without_dropped(pairs, unknown)
         if p.status != "changed" or _differs(p, changed, branch)
     ]
     pairs += [Pair(None, member) for member in new]
@@ -129,7 +129,7 @@ def taken_as_new(base: Fleet, pairs: list[Pair]) -> Iterator[NotChecked]:
         yield NotChecked(Reason.UNREADABLE, message)
 
 
-def _without_dropped(pairs: list[Pair], head: Fleet) -> list[Pair]:
+def _without_dropped(pairs: list[Pair], unknown: set[str]) -> list[Pair]:
     """A file that no parent applies any more is as good as deleted, and so are its children."""
     while True:
         gone = {p.old.application.name: p.old.application for p in pairs if p.old and not p.new}
@@ -139,7 +139,7 @@ def _without_dropped(pairs: list[Pair], head: Fleet) -> list[Pair]:
             new: DiscoveredApplication | None,
             gone: dict[str, Application] = gone,
         ) -> bool:
-            if not old or not new or not old.parent or rendered_by(old.parent) in head.failures:
+            if not old or not new or not old.parent or rendered_by(old.parent) in unknown:
                 return False
             if new.parent and new.parent.name not in gone:
                 return False

@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from planner.argocd.installation import Installation
 from planner.common.errors import PlannerError
 from planner.sources import git
 from planner.sources.repositories import Checkout, Repositories
@@ -28,8 +27,12 @@ class Branch:
     uncommitted: frozenset[str] = frozenset()
     untracked: frozenset[str] = frozenset()
 
-    def under(self, argocd: Installation) -> "Branch":
-        base, head = (replace(side, argocd=argocd) for side in (self.base, self.head))
+    def under(self, settled: Repositories) -> "Branch":
+        """With what planner.yaml says of Argo CD, and of the repository's URLs."""
+        base, head = (
+            replace(side, argocd=settled.argocd, checkout=settled.checkout)
+            for side in (self.base, self.head)
+        )
         return replace(self, base=base, head=head)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from planner.common import trace
-from planner.discovery.applications import find_fleet
+from planner.discovery.applications import find_fleet, first_fleet
 from planner.discovery.changed import Changed
 from planner.discovery.gaps import gaps_of
 from planner.discovery.names import Names
@@ -33,14 +33,16 @@ class PullRequest:
         self, branch: Branch, settings: Settings, context: RenderContext, only: Sequence[str]
     ) -> None:
         """`only` are the patterns of `--app`."""
-        self.branch = branch = branch.under(context.repositories.argocd)
         self.settings, self._only = settings, only
-        #: At the head.
-        self.context = replace(context, repositories=branch.head, clusters=settings.clusters[1])
-        before = replace(context, repositories=branch.base, clusters=settings.clusters[0])
+        base_files = branch.under(context.repositories).base
+        before = replace(context, repositories=base_files, clusters=settings.clusters[0])
         with trace.timed("find Applications"):
-            self.base = base = find_fleet(before)
-            self.head = head = find_fleet(self.context, base.roots.keys())
+            before, base = first_fleet(before)
+            self.branch = branch = branch.under(before.repositories)
+            #: At the head.
+            self.context = replace(context, repositories=branch.head, clusters=settings.clusters[1])
+            head = find_fleet(self.context, base.roots.keys())
+        self.base, self.head = base, head
         affected.refuse_new_mistakes(base, head, branch)
         self._held_back = list(hold_back(base, head, branch.head.argocd))
         self.names, self._old_names = (

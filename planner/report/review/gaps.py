@@ -20,7 +20,7 @@ _ADVICE = {
     GapReason.UNREADABLE_FILE: "Mend it, or add it to `ignore` in planner.yaml.",
     GapReason.UNEXPANDED_SET: (
         "Give it stand-ins under `generators` in planner.yaml, or add it to `ignore`. "
-        "A cluster generator needs `--clusters`, and a mirror's URL `--repo-url`."
+        "A cluster generator needs `clusters` there, and a mirror's URL `repo-urls`."
     ),
     GapReason.UNRENDERED_PARENT: (
         "Name it with its values under `roots` in planner.yaml, or add it to `ignore`."
@@ -46,7 +46,7 @@ def messages(gaps: Sequence[Gap], shown: Sequence[str]) -> Iterator[str]:
 
 def others(gaps: Sequence[Gap]) -> str:
     """One line for those that a pull request does not reach."""
-    if not (names := [code(gap.name or "the repository") for gap in gaps if not gap.counts]):
+    if not (names := [code(gap.name) for gap in gaps if not gap.counts]):
         return ""
     state = f"{'is' if len(names) == 1 else 'are'} not checked or broken already"
     return f"This change does not reach {listing(names, 3)}, which {state}. See `planner check`."
@@ -61,6 +61,9 @@ def closing_lines(gap: Gap) -> list[str]:
         case GapReason.UNEXPANDED_SET:
             row = ", ".join(f"{key}: VALUE" for key in gap.parameters or ["PARAMETER"])
             stand_ins = ["generators:", f"  {name}:", f"    - {{{row}}}", *without]
+            if gap.urls:
+                mirror = f"repo-urls: {json.dumps(gap.urls)}  # if that is a mirror of this one"
+                return [mirror, *without]
             if "--clusters" in gap.cause:
                 return ["clusters: FILE  # a list of {name, server, labels}", "# or:", *stand_ins]
             return stand_ins

@@ -106,8 +106,8 @@ def workloads_pruned(analysis: Analysis) -> Iterator[Hazard]:
     """The sync prunes every workload of an Application, and starts none in their place.
 
     A misspelt key, or a default that changes, can switch off the only Deployment of a chart. That
-    is a blocker. It is a warning if you asked for it, by deleting manifests or by setting a value
-    to false, if the prune waits for you, or if a new custom resource may take over.
+    is a blocker. It is a warning if the prune waits for you, or if a new custom resource may take
+    over. It is a note if you asked for it, by deleting manifests or by setting a value to false.
 
     Fix: mend the value that switches it off. If it is meant to go, remove the Application.
     """
@@ -130,8 +130,13 @@ def workloads_pruned(analysis: Analysis) -> Iterator[Hazard]:
     at_once = all(analysis.pruned[key] is Removal.PRUNED for key in running)
     evidence = f"The new version no longer renders {named(running, 3)}, nor any other workload."
     fix = "Mend the value that switches it off. If it is meant to go, remove the Application."
-    certain = at_once and not is_asked and not may_take_over
-    yield failure(certain, analysis.application, "be left with nothing running", evidence, fix)
+    what = "be left with nothing running"
+    if is_asked:
+        yield Hazard(
+            "note", analysis.application, f"will {what}", evidence, "None, if that is meant."
+        )
+    else:
+        yield failure(at_once and not may_take_over, analysis.application, what, evidence, fix)
 
 
 @rule("object-moved", rank=30)

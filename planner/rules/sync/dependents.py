@@ -82,7 +82,7 @@ def _refusal(instance: Resource, narrowed: Narrowed, minor: int) -> str:
         return f"is defined by {crd}, which this change removes"
     if instance.version in narrowed.unserved:
         return f"uses version {code(instance.version)}, which {crd} will no longer serve"
-    if narrowed.tightened and is_hurt(instance, narrowed.old, narrowed.new, minor):
+    if is_hurt(instance, narrowed.old, narrowed.new, minor):
         return f"has a value that the new schema of {crd} refuses or drops"
     return ""
 

@@ -183,7 +183,8 @@ def test_a_values_schema_reads_no_other_file(repo, tmp_path_factory, place, keyw
         write("web/kustomization.yaml", {"helmCharts": [{"name": "shop", "releaseName": "a"}]})
     repo.app("web")
     plan = repo.entries()["web"]["plan"]
-    assert "kept-outside" not in str(plan) and "values.schema.json" in str(plan["not_checked"])
+    assert "kept-outside" not in str(plan)
+    assert ("values.schema.json" in str(plan["findings"])) == (keyword == "$ref")
 
 
 @pytest.mark.needs("helm")

@@ -144,7 +144,9 @@ def test_another_spelling_of_the_destination_deletes_nothing(repo):
     repo.app("db", [o.claim()], finalizer=True)
     repo.branch()
     repo.app("db", finalizer=True, destination={"name": "east", "namespace": "demo"})
-    assert repo.rules() == {"db": set()}
+    assert repo.rules() == {"db": {("warning", "destination-changed")}}
+    write("clusters.yaml", "- {name: east, server: 'https://kubernetes.default.svc'}")
+    assert repo.rules("--clusters=clusters.yaml") == {"db": set()}
 
 
 def application_set(name, clusters, source):
