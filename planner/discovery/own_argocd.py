@@ -26,7 +26,10 @@ from planner.yamlio.fields import Body, get, mapping, string
 from planner.yamlio.writer import as_text
 
 _SECRET_TYPE = "argocd.argoproj.io/secret-type"
-_INSTALLS = re.compile(r"argoproj/argo-?cd\b(?!-)|(name|chart)\W+argo-cd\b|" + SETTINGS + r"\b")
+_INSTALLS = re.compile(
+    r"argoproj/argo-cd\S*/manifests|argoproj/argocd\b(?!-)"
+    rf"|(name|chart)'?: '?(argo-cd|{SETTINGS})\b"
+)
 _PINNED = re.compile(r"argoproj/argo-cd(?:/|(?:\.git)?/\S*\?(?:ref|version)=)(v?\d+\.\d+\.\d+)")
 
 

@@ -78,7 +78,7 @@ def read(path: Path, top: Path, name: str = "") -> Config:
     accept = tuple(Acceptance(**entry) for entry in mappings(body, "accept"))
 
     def placed(written: str) -> str:
-        if written.startswith("ApplicationSet/"):
+        if written.startswith(("ApplicationSet/", "Application ")):
             return written
         found = os.path.relpath(path.parent.resolve() / written.lstrip("/"), top)
         if found.partition("/")[0] == "..":

@@ -104,3 +104,24 @@ def test_a_chart_sees_the_apis_that_its_cluster_gets(repo, cluster, is_seen):
     repo.app("crds", [o.crd()], destination={"name": cluster, "namespace": "demo"})
     shop = repo.check(code=0 if is_seen else 2)["applications"][1]
     assert (shop["verdict"] == "safe") == is_seen
+
+
+@pytest.mark.parametrize(
+    ("file", "options", "verdict"),
+    [
+        ("all.yaml", None, "safe"),
+        ("all.yaml", "--enable-alpha-plugins", "safe"),
+        ("keys.enc.yaml", None, "review"),
+        ("all.yaml", "--enable-helm", "not planned"),
+    ],
+)
+def test_a_generator_plugin_that_decrypts_secrets(repo, file, options, verdict):
+    plugin = o.thing("example.com/v1", "decrypt", "keys", files=["keys.enc.yaml"])
+    write("shop/plugin.yaml", plugin)
+    write("shop/keys.enc.yaml", "a: b")
+    write("shop/kustomization.yaml", {"resources": ["all.yaml"], "generators": ["plugin.yaml"]})
+    write("planner.yaml", {"kustomize-build-options": options})
+    repo.app("shop", [o.config_map()])
+    repo.branch()
+    write(f"shop/{file}", [o.config_map(a="b")])
+    assert repo.entries(code=None)["shop"]["verdict"] == verdict

@@ -15,6 +15,7 @@ from planner.model.not_checked import NotChecked
 from planner.render.helm import values_schema
 from planner.render.helm.errors import without_values
 from planner.render.helm.values import put_all
+from planner.render.kustomize import generators
 from planner.render.kustomize.build_options import build_flags
 from planner.render.kustomize.kustomization import BASES, Inputs, chart_home, file_in, read
 from planner.render.source import ResolvedSource
@@ -58,8 +59,14 @@ def build(
     flags, notes = build_flags(
         to.argocd.build_options, bool(used.inflating), trusted, used.hides_helm
     )
-    if options or used.inflating or used.own_bases or at.pins:
+    left_out = generators.left_out(used, tree.root, to.argocd.build_options, flags)
+    if options or used.inflating or used.own_bases or at.pins or left_out:
         root = stage(used, tree.root, workspace)
+        for generator in left_out:
+            body = read(staged := root / generator.folder.relative_to(tree.root))
+            kept = [entry for entry in body["generators"] if entry != generator.entry]
+            _write(staged, body | {"generators": kept})
+            notes.append(generator.note)
         _repin(root, {url: new for url, new in at.pins.items() if url in used.remotes})
         for inflating in used.inflating:
             _fetch_charts(root / inflating.relative_to(tree.root), at.pins, trusted, workspace)
