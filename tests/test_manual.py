@@ -191,7 +191,7 @@ def test_a_fresh_install_works_outside_the_checkout(cli, tmp_path, monkeypatch, 
 @pytest.mark.needs("helm")
 def test_the_settings_for_a_fleet_are_valid(repo):
     write(
-        "planner.yaml", re.findall("(?s)```yaml\n(.*?)```", (ROOT / "docs/fleet.md").read_text())[0]
+        "planner.yaml", re.findall("(?s)```yaml\n(.*?)```", (ROOT / "docs/setup.md").read_text())[0]
     )
     repo.app("shop", [o.account()])
     chart("bootstrap", "1.0.0", "")

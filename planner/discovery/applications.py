@@ -67,7 +67,8 @@ class _Finder:
             self._adopt_root(root, rendered)
         for further in roots.further_environments(declared, self._side):
             guess = roots.as_application(further, self._side)
-            if self._is_real(guess, rendered := self._rendered(guess)):
+            rendered = self._rendered(guess)
+            if isinstance(rendered, PlannerError) or self._is_real(guess, rendered):
                 self._adopt_root(guess, rendered)
         self._expand()
         taken += [member.application for member in self._fleet.members]

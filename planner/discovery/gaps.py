@@ -1,7 +1,7 @@
 """What could not be read of a fleet, each with the files that it could hide."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -31,6 +31,18 @@ def is_exempt(name: str, ignore: Iterable[str]) -> bool:
         or globs.matches_path(name, f"{pattern}/**")
         or name.startswith(f"{pattern}/")
         for pattern in ignore
+    )
+
+
+def may_hide(gap: Gap, patterns: Sequence[str]) -> bool:
+    """Whether an Application that `--app` asks for could be behind it."""
+    wanted = [pattern.partition("@")[0] for pattern in patterns]
+    both = ((name, pattern) for name in gap.applications for pattern in wanted)
+    return not (wanted and gap.applications) or any(
+        globs.matches(name, pattern)
+        or globs.matches(pattern, name)
+        or ("*" in name and "*" in pattern)
+        for name, pattern in both
     )
 
 

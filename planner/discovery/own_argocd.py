@@ -1,5 +1,6 @@
 """The Argo CD that a repository installs: its version, settings, plugins and clusters."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,16 +17,17 @@ from planner.discovery.plain_files import maps_in, plain_files
 from planner.discovery.roots import as_application, is_test_data
 from planner.discovery.scan import scan
 from planner.discovery.work_tree import WorkTree
+from planner.kube import secret_fields
 from planner.kube.images import Image
-from planner.load.applications import cluster_of
+from planner.load.applications import SECRET_TYPE, cluster_of, is_cluster_secret
 from planner.load.config import DeclaredRoot
 from planner.load.sides import documents_of
 from planner.model.setup import OwnArgoCD
+from planner.sources.git import public
 from planner.system.workspace import side_by_side
 from planner.yamlio.fields import Body, get, mapping, string
 from planner.yamlio.writer import as_text
 
-_SECRET_TYPE = "argocd.argoproj.io/secret-type"
 _INSTALLS = re.compile(
     r"argoproj/argo-cd\S*/manifests|argoproj/argocd\b(?!-)"
     rf"|(name|chart)'?: '?(argo-cd|{SETTINGS})\b"
@@ -40,18 +42,17 @@ def find(tree: WorkTree) -> OwnArgoCD:
     pinned = [version for text in texts for version in _PINNED.findall(text)]
     objects = [body for found, _ in renders for body in found]
     running = [tag for tag in _image_tags(objects) if versions.is_exact(tag)] or pinned
-    plain = plain_files(side, _SECRET_TYPE)
-    objects += (body for found in plain.values() for body in found)
-    clusters = _clusters(objects)
-    whole = (
-        name for name, own in plain.items() if len(own) == len(clusters) == len(_clusters(own))
-    )
+    labelled = plain_files(side, SECRET_TYPE).items()
+    plain = {name: found for name, found in labelled if "/templates/" not in f"/{name}"}
+    written = _clusters([body for found in plain.values() for body in found])
+    clusters = _clusters([*objects, *(body for found in plain.values() for body in found)])
+    homes = [posixpath.dirname(name) for name, found in plain.items() if _clusters(found)]
     return OwnArgoCD(
         versions.ordered({version.removeprefix("v") for version in running}),
         _agreed([own for found, _ in renders if (own := _settings(found))]),
         own_plugins.in_files(side) | own_plugins.commands(objects),
         clusters,
-        next(whole, "") if clusters else "",
+        (posixpath.commonpath(homes) or ".") if written and len(written) == len(clusters) else "",
         {app.name: why for app, (_, why) in zip(installers, renders, strict=True) if why},
     )
 
@@ -109,8 +110,13 @@ def _agreed(each: list[dict[str, str]]) -> dict[str, str]:
 
 
 def _clusters(objects: list[Body]) -> list[Body]:
-    """An encrypted Secret has no address to read."""
-    secrets = (b for b in objects if get(b, "metadata", "labels", _SECRET_TYPE) == "cluster")
-    found = (cluster_of(body) for body in secrets if body.get("kind") == "Secret")
-    usable = (c for c in found if c["name"] and re.fullmatch(r"https?://[^@{<$]+", c["server"]))
-    return [alike[0] for alike in grouped(usable, lambda cluster: cluster["name"]).values()]
+    found = (_without_secrets(cluster_of(body)) for body in objects if is_cluster_secret(body))
+    return [alike[0] for alike in grouped(found, lambda cluster: cluster["name"]).values()]
+
+
+def _without_secrets(cluster: Body) -> Body:
+    hidden = secret_fields.of_values(cluster["annotations"]).texts
+    notes = {
+        k: v for k, v in cluster["annotations"].items() if not any(t in str(v) for t in hidden)
+    }
+    return cluster | {"server": public(cluster["server"]), "annotations": notes}

@@ -8,7 +8,7 @@ from pathlib import Path
 from planner.common import progress, trace
 from planner.common.errors import PlannerError
 from planner.discovery.applications import first_fleet
-from planner.discovery.gaps import gaps_of
+from planner.discovery.gaps import gaps_of, may_hide
 from planner.discovery.members import DiscoveredApplication, Fleet
 from planner.discovery.names import Names
 from planner.load.context import RenderContext, context_for
@@ -38,8 +38,9 @@ class WorkTree:
         wanted = (m for m in self.fleet.members if not patterns or self.names.matches(m, patterns))
         return sorted(wanted, key=lambda member: (member.application.name, member.home))
 
-    def gaps(self) -> list[Gap]:
-        return gaps_of(self.fleet, self.context.repositories, self.context.config.ignore)
+    def gaps(self, patterns: Sequence[str] = ()) -> list[Gap]:
+        found = gaps_of(self.fleet, self.context.repositories, self.context.config.ignore)
+        return [gap for gap in found if may_hide(gap, patterns)]
 
     def public(self, message: object) -> str:
         return str(message).replace(f"{root_of(self.context.repositories)}/", "")

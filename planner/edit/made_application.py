@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from planner.argocd.application import Application, is_same_source, revision_of
@@ -36,6 +36,7 @@ from planner.yamlio.fields import (
     mapping,
     put,
     string,
+    within,
     without,
 )
 from planner.yamlio.writer import as_text
@@ -66,13 +67,14 @@ class MadeApplication(ApplicationFile):
         return []
 
     def edit(self, change: Callable[[Body], Body], marked: re.Pattern[str] | None = None) -> None:
-        body = (self.reread() or self.application).body
-        for path, value in _differences(body, change(body), ()):
+        first = (self.reread() or self.application).body
+        for path, value in _differences(first, change(first), ()):
+            body = (self.reread() or self.application).body
             writes = (
                 partial(spot.set, self._changes, partial(_with, rest, value))
                 for spot, rest in self._candidates(body, path)
             )
-            if not self._first(writes, partial(_has, path, value)):
+            if not self._first(writes, partial(_has_only, body, path, value)):
                 raise PlannerError(
                     f"nothing was written, since no place in {self._places} sets "
                     f"{code(dotted(path))} of {code(self.application.name)}. "
@@ -102,8 +104,10 @@ class MadeApplication(ApplicationFile):
         """Returns what the user must do, if it is written nowhere that we can tell."""
         app = self.reread() or self.application
         current = revision_of(app.sources[index])
-        wanted = put(app.body, (*app.source_path(index), "targetRevision"), version)
-        if self._first(self._bumps(current, version), lambda body: body == wanted):
+        path = (*app.source_path(index), "targetRevision")
+        wanted = put(app.body, path, version)
+        writes = chain(self._in_own_patch(path, version), self._bumps(current, version))
+        if self._first(writes, lambda body: body == wanted):
             return ""
         return f"The version was not found in {self._places}: set it to {code(version)} yourself."
 
@@ -125,6 +129,14 @@ class MadeApplication(ApplicationFile):
                     return True
             self._changes.restore(saved)
         return False
+
+    def _in_own_patch(self, path: FieldPath, version: str) -> Iterator[Callable[[], None]]:
+        """An overlay's patch wins over the base that others share."""
+        for file in self._files:
+            if not self._changes.readers(file) and not chart_templates.is_template(file):
+                for spot, value in self._nodes(file):
+                    if not spot.path and self._may_be_own(value) and value["kind"] == "Application":
+                        yield partial(spot.set, self._changes, partial(_with, path, version))
 
     def _bumps(self, current: str, version: str) -> Iterator[Callable[[], None]]:
         """Where other environments share a default, this one's values get their own version."""
@@ -206,8 +218,10 @@ def _at(value: Json, path: FieldPath) -> Json:
     return value
 
 
-def _has(path: FieldPath, value: Json, body: Body) -> bool:
-    return bool(_at(body, path) == value)
+def _has_only(before: Body, path: FieldPath, value: Json, body: Body) -> bool:
+    """It has that value, and nothing else has changed."""
+    changed = (at for at, _ in _differences(before, body, ()))
+    return _at(body, path) == value and all(within(at, path) or within(path, at) for at in changed)
 
 
 def _is_part_of(part: Json, whole: Json) -> bool:

@@ -1,7 +1,6 @@
 """GitLab's merge request pipelines."""
 
 import json
-import re
 from collections.abc import Mapping
 from urllib.parse import quote
 
@@ -15,8 +14,8 @@ _FILE = ".gitlab-ci.yml"
 
 def _with_job(text: str, job: str) -> str:
     """A job's stage is `test` unless it names one, and the pipeline must have that stage."""
-    listed = re.search(r"^stages:.*(\n\s*[-#].*)*", text, re.MULTILINE)
-    stages = strings(reader.single(listed[0], _FILE), "stages") if listed else []
+    pipeline = [document.value for document in reader.documents(text, _FILE)]
+    stages = strings(pipeline[-1], "stages") if pipeline else []
     if stages and "test" not in stages:
         job = job.replace("\n  image:", f"\n  stage: {json.dumps(stages[0])}\n  image:")
     newline = "\r\n" if "\r\n" in text else "\n"
@@ -29,7 +28,8 @@ JOB_FILE = JobFile(
     _FILE,
     _with_job,
     "Set the CI variables `PLANNER_REPOSITORY` and `GITLAB_TOKEN`, as .gitlab-ci.yml says. "
-    'Then turn on "Pipelines must succeed".',
+    'See that any `workflow` rules allow merge request pipelines, and turn on "Pipelines must '
+    'succeed".',
 )
 
 

@@ -1,6 +1,8 @@
 """Reads Applications from files, and expands ApplicationSets."""
 
 import json
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +12,7 @@ from planner.argocd.application_keys import check_keys
 from planner.argocd.installation import Installation
 from planner.argocd.templates import MissingKey
 from planner.common.errors import PlannerError
+from planner.common.text import decode
 from planner.kube import secrets
 from planner.load.options import kube_minor_of
 from planner.render.helm import go_templates
@@ -22,6 +25,7 @@ from planner.yamlio.writer import as_text
 
 #: Argo CD puts it on a cluster's Secret, if asked to.
 _VERSION_LABEL = "argocd.argoproj.io/kubernetes-version"
+SECRET_TYPE = "argocd.argoproj.io/secret-type"
 
 
 def read_applications(
@@ -44,8 +48,8 @@ def applications(
 def read_clusters(path: Path) -> list[Body]:
     """A list of `name`, `server`, `labels` and `annotations`, or Argo CD's cluster Secrets."""
     found = []
-    text = reader.quote_versions(files.read_text(path), "kube-version", _VERSION_LABEL)
-    for document in reader.documents(text, files.shown(path)):
+    documents = (one for file in files_of_clusters(path) for one in _in_file(file))
+    for document in (d for d in documents if not path.is_dir() or is_cluster_secret(d.value)):
         value = document.value
         for entry in (
             sequence(value) or sequence(value, "clusters") or sequence(value, "items") or [value]
@@ -59,6 +63,31 @@ def read_clusters(path: Path) -> list[Body]:
                 kube_minor_of(version, f"{document.origin}: `kube-version`")
             found.append({**entry, "kube-version": version})
     return found
+
+
+def _in_file(path: Path) -> Iterator[Document]:
+    text = reader.quote_versions(files.read_text(path), "kube-version", _VERSION_LABEL)
+    return reader.documents(text, files.shown(path))
+
+
+def files_of_clusters(path: Path) -> list[Path]:
+    """That file, or those with a cluster Secret in that folder."""
+    if not path.is_dir():
+        return [path]
+    plain = (
+        file for file in sorted(path.rglob("*.y*ml")) if file.is_file() and not file.is_symlink()
+    )
+    own = (file for file in plain if "templates" not in file.relative_to(path).parts)
+    labelled = (file for file in own if SECRET_TYPE in decode(files.read_bytes(file)))
+    return [file for file in labelled if any(is_cluster_secret(d.value) for d in _in_file(file))]
+
+
+def is_cluster_secret(body: Json) -> bool:
+    """One with an address that can be read, so none that is encrypted or a template."""
+    is_one = (
+        get(body, "kind") == "Secret" and get(body, "metadata", "labels", SECRET_TYPE) == "cluster"
+    )
+    return is_one and bool(re.fullmatch(r"https?://[^{<$]+", cluster_of(body)["server"]))
 
 
 def cluster_of(secret: Body) -> Body:

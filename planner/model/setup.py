@@ -18,8 +18,8 @@ class OwnArgoCD:
     plugins: dict[str, str] = field(default_factory=dict)
     #: As a file of clusters lists them.
     clusters: list[Body] = field(default_factory=list)
-    #: A file that has all of their Secrets, and nothing else.
-    clusters_file: str = ""
+    #: The folder that has all of their Secrets, unless a chart makes some.
+    clusters_folder: str = ""
     #: Why each Application that seems to install it could not be rendered.
     failures: dict[str, str] = field(default_factory=dict)
 

@@ -12,24 +12,19 @@ def as_text(setup: Setup, dry_run: bool) -> str:
     verb = "Would write" if dry_run else "Wrote"
     written = f"{verb} {listing(setup.written)}." if setup.written else "There is nothing to add."
     total = f"Found {count(setup.applications, 'Application')}"
+    end = [f"{total}, and no gap. `planner check` plans them all."]
     if setup.gaps:
-        total += f", and {count(len(setup.gaps), 'gap')}. These lines in planner.yaml close each:"
-    else:
-        total += ", and no gap. `planner check` plans them all."
-    return terminal.joined(
-        [
-            terminal.section("Read", terminal.bullets(_found(setup))),
-            [written],
-            terminal.section("To do", terminal.bullets(setup.to_do)),
-            [total],
-            *(
-                [
-                    *terminal.bullets([gaps.headline(gap)]),
-                    *(f"      {line}" for line in gaps.closing_lines(gap)),
-                ]
-                for gap in setup.gaps
-            ),
+        end = [
+            f"{total}, and {count(len(setup.gaps), 'gap')}:",
+            *terminal.bullets(map(gaps.headline, setup.gaps)),
+            "",
+            "These lines close them. In planner.yaml, put each below its key if that is there:",
+            "",
+            *gaps.closing_lines(setup.gaps),
         ]
+    read, to_do = terminal.bullets(_found(setup)), terminal.bullets(setup.to_do)
+    return terminal.joined(
+        [terminal.section("Read", read), [written], terminal.section("To do", to_do), end]
     )
 
 

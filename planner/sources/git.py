@@ -87,8 +87,6 @@ class Snapshot(NamedTuple):
 
     repository: Path
     tree: str
-    #: The files that Git does not track yet.
-    untracked: frozenset[str]
 
 
 def snapshot(root: Path, workspace: Workspace) -> Snapshot | None:
@@ -102,11 +100,11 @@ def snapshot(root: Path, workspace: Workspace) -> Snapshot | None:
         "--untracked-files=all",
         "--ignore-submodules=dirty",
     )
-    states = {entry[3:]: entry[:2] for entry in os.fsdecode(output(root, *words)).split("\0")[:-1]}
+    edited = [entry[3:] for entry in os.fsdecode(output(root, *words)).split("\0")[:-1]]
     large = {
-        n for n in states if (root / n).is_file() and (root / n).stat().st_size > limits.INPUT_BYTES
+        n for n in edited if (root / n).is_file() and (root / n).stat().st_size > limits.INPUT_BYTES
     }
-    if not (names := [name for name in states if not name.endswith("/") and name not in large]):
+    if not (names := [name for name in edited if not name.endswith("/") and name not in large]):
         return None
     scratch, form = workspace.folder(), ask(root, "rev-parse", "--show-object-format")
     output(scratch, "init", "--quiet", "--bare", f"--object-format={form}")
@@ -128,8 +126,7 @@ def snapshot(root: Path, workspace: Workspace) -> Snapshot | None:
         "--stdin",
         stdin=os.fsencode("\0".join([*names, ""])),
     )
-    untracked = frozenset(name for name in names if states[name] == "??")
-    return Snapshot(scratch, os.fsdecode(run("write-tree")).strip(), untracked)
+    return Snapshot(scratch, os.fsdecode(run("write-tree")).strip())
 
 
 def day_of_last_change(root: Path, commit: str, text: str, paths: list[str]) -> str:

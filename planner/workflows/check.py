@@ -50,11 +50,11 @@ def check(flags: Flags, from_kube: str | None, scope: Scope) -> Review:
             _Checker(tree, options.policy, as_arguments(flags), start),
             scope.shard or Shard(1, 1),
         )
-        entries, gaps = checker.entries(shard.of(tree.members(scope.applications))), []
+        entries = checker.entries(shard.of(tree.members(scope.applications)))
         if shard.is_first and not scope.applications:
             roots = (root.application for root in tree.fleet.roots.values() if start is None)
             entries += filter(None, map(checker.order_of_root, roots))
-            gaps = tree.gaps()
+        gaps = tree.gaps(scope.applications) if shard.is_first else []
     return Review(tuple(entries), (), scope.shard, is_of_checkout=True, gaps=tuple(gaps))
 
 

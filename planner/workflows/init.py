@@ -10,7 +10,7 @@ from pathlib import Path
 from planner.argocd.installation import BUILD_OPTIONS
 from planner.argocd.plugins import ANY, mapping_for
 from planner.common.groups import grouped
-from planner.common.text import code, decode
+from planner.common.text import code, decode, listing
 from planner.discovery import own_argocd, own_plugins, work_tree
 from planner.discovery.work_tree import WorkTree
 from planner.edit.changeset import Changeset
@@ -29,7 +29,7 @@ from planner.yamlio.fields import Body, string, strings
 from planner.yamlio.style import Style
 
 _CLUSTERS_FILE = "planner-clusters.yaml"
-_RUNS_THE_PLANNER = re.compile(r"\bplanner(@| pr\b)")
+_RUNS_THE_PLANNER = re.compile(r"(?m)^[^#\n]*\bplanner(@| pr\b)")
 
 
 def init(forge: str | None, repo_urls: tuple[str, ...], dry_run: bool) -> tuple[Setup, str]:
@@ -54,7 +54,10 @@ def init(forge: str | None, repo_urls: tuple[str, ...], dry_run: bool) -> tuple[
             found["clusters"] = _file_of_clusters(argocd, top, path.parent, changes)
         changes.edit(path, partial(with_settings, found=found))
         forge = forge or ci.likely_forge(top, tree.checkout.remotes)
-        to_do = [*_add_job(forge, top, changes), *_stale(argocd, config.find(Path.cwd()).options)]
+        to_do = [
+            *_add_job(forge, top, changes),
+            *_stale(argocd, config.find(Path.cwd()).options, tree.context.clusters),
+        ]
 
         roots = grouped(_roots(tree), lambda root: root.path)
         setup = Setup(
@@ -103,8 +106,8 @@ def _settings(tree: WorkTree, argocd: OwnArgoCD, folder: Path) -> Body:
 
 
 def _file_of_clusters(argocd: OwnArgoCD, top: Path, folder: Path, changes: Changeset) -> str:
-    if argocd.clusters_file:
-        return os.path.relpath(top / argocd.clusters_file, folder)
+    if argocd.clusters_folder:
+        return os.path.relpath(top / argocd.clusters_folder, folder)
     listed = [{key: value for key, value in one.items() if value} for one in argocd.clusters]
     head = "# From the cluster Secrets. Add new ones here, and to each its `kube-version`."
     changes.edit(
@@ -121,7 +124,10 @@ def _add_job(forge: str, top: Path, changes: Changeset) -> Iterator[str]:
         yield own.to_do
 
 
-def _stale(argocd: OwnArgoCD, stated: Body) -> Iterator[str]:
+def _stale(argocd: OwnArgoCD, stated: Body, listed: list[Body] | None) -> Iterator[str]:
+    known = {cluster["name"] for cluster in listed or ()}
+    if missing := [code(one["name"]) for one in argocd.clusters if one["name"] not in known]:
+        yield f"Add {listing(missing)} to what `clusters` in planner.yaml names."
     version = string(stated, "argocd-version").removeprefix("v")
     if version and argocd.versions and not f"{argocd.versions[0]}.".startswith(f"{version}."):
         installed = code(argocd.versions[0])

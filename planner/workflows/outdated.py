@@ -47,7 +47,7 @@ def outdated(flags: Flags, scope: Scope, plans: bool) -> Outdated:
         )
         return Outdated(
             [row for rows in found for row in rows],
-            [] if scope.applications else tree.gaps(),
+            tree.gaps(scope.applications),
             plans,
         )
 

@@ -140,6 +140,8 @@ def _refusal(harms: list[Harm], has_chosen: bool) -> str:
     if not has_chosen:
         return f"{message}Name the Application with --app"
     more = shlex.join(
-        word for name in dict.fromkeys(h.name for h in harms) for word in ("--also", name)
+        word
+        for name in dict.fromkeys(h.label if "@" in h.label else h.name for h in harms)
+        for word in ("--also", name)
     )
     return f"{message}If that is meant, add {more}. If not, give each a file of its own"

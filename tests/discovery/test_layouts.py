@@ -72,7 +72,7 @@ def test_a_root_whose_remote_chart_is_out_of_reach_is_a_gap(repo):
 def test_a_mirror_that_planner_yaml_names(repo):
     layouts.set_of_folders(mirror := "http://127.0.0.1:1/ops/gitops")
     write("apps/shop/all.yaml", [o.config_map()])
-    assert f'repo-urls: ["{mirror}"]' in repo.cli.run("init", "--dry-run").stderr
+    assert f'repo-urls:\n  - "{mirror}"' in repo.cli.run("init", "--dry-run").stderr
     write("planner.yaml", {"repo-urls": [mirror]})
     repo.branch()
     write("apps/shop/all.yaml", [o.config_map(a="b")])
@@ -125,3 +125,14 @@ def test_a_generator_plugin_that_decrypts_secrets(repo, file, options, verdict):
     repo.branch()
     write(f"shop/{file}", [o.config_map(a="b")])
     assert repo.entries(code=None)["shop"]["verdict"] == verdict
+
+
+@pytest.mark.parametrize("file", ["values-prod.yaml", "values-qa.yaml"])
+@pytest.mark.parametrize("words", [[], ["--app=shop"]])
+def test_an_environment_that_the_branch_breaks_or_brings_broken(repo, cli, file, words):
+    layouts.root_for_each_environment("dev", "prod")
+    cli.run("init")
+    repo.branch()
+    write(f"environments/{file}", "name: [")
+    assert [gap["counts"] for gap in repo.report(*words, code=2)["gaps"]] == [True]
+    assert repo.check(*words, "--fail-on=blocker", code=1)["gaps"]

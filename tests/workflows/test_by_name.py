@@ -72,12 +72,13 @@ def test_migrate_edits_the_environments_own_values_file(cli, listed):
     assert "shop@dev" in following and "safe" in cli.run(*following).stdout
 
 
-def test_migrate_edits_an_overlays_patch(repo, cli, url):
+@pytest.mark.parametrize("has_version", [True, False])
+def test_migrate_edits_an_overlays_patch(repo, cli, url, has_version):
     source = {"repoURL": url, "chart": "shop", "targetRevision": "1.0.0"}
     repo.app("shop", source=source, file="base/shop.yaml")
     write("base/kustomization.yaml", {"resources": ["shop.yaml"]})
     for name in ("dev", "prod"):
-        own = {**source, "helm": {"valuesObject": {"size": 7}}}
+        own = {**(source if has_version else {}), "helm": {"valuesObject": {"size": 7}}}
         patch = o.application("shop", source=own)
         patch["spec"] = {"source": own}
         write(f"{name}/shop.yaml", patch)
@@ -143,3 +144,17 @@ def test_a_filter(repo, cli, listed, url, verb):
 def test_outdated_has_one_row_for_a_chart_and_version(cli, listed):
     (row,) = cli.run("outdated").stdout.splitlines()[1:]
     assert row.split() == ["shop@dev", "and", "shop@prod", "shop", "1.0.0", "2.0.0"]
+
+
+def test_apply_writes_several_values_into_the_environments_file(repo, cli, mailroom):
+    layouts.root_with_a_list(
+        mailroom.url, "mailroom", {"replicaCount": 3}, dev="1.0.0", prod="1.0.0"
+    )
+    commit()
+    said = cli.run("migrate", "--app=mailroom@dev", "--to=2.0.0").stdout
+    following = shlex.split(said.partition("Next: planner ")[2])
+    # It also needs a sync option, which would go into the template that both share.
+    assert "--also mailroom@prod" in cli.error(*following)
+    cli.run(*following, "--also=mailroom@prod")
+    values = read("root/values-dev.yaml")[0]["applications"][0]["values"]
+    assert len(values["migration"]["annotations"]) == 2

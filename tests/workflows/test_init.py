@@ -8,7 +8,7 @@ import pytest
 from tests.support import layouts
 from tests.support import objects as o
 from tests.support.cli import read, shell, write
-from tests.support.servers import commit
+from tests.support.servers import chart, commit
 
 TOKEN = "s3cr3t-bearer-token-of-east"
 WORKFLOW = Path(".github/workflows/planner.yml")
@@ -87,32 +87,49 @@ def test_the_version_in_a_url_that_is_out_of_reach(repo, cli):
     assert read("planner.yaml")[0]["argocd-version"] == "3.0.6"
 
 
-@pytest.mark.parametrize(
-    ("files", "listed"), [(["all", "all"], "all.yaml"), (["a", "b"], "planner-clusters.yaml")]
-)
-def test_clusters_come_without_their_credentials(repo, cli, files, listed):
+def by_cluster():
     set_of(
         {"clusters": {"selector": {"matchLabels": cluster("a")["metadata"]["labels"]}}},
         name="{{name}}",
     )
-    for file in files:
-        names = (name for name, own in zip(("east", "west"), files, strict=True) if own == file)
-        write(f"{file}.yaml", list(map(cluster, names)))
+
+
+def test_cluster_secrets_are_read_where_they_are(repo, cli):
+    by_cluster()
+    for name in ("east", "west"):
+        write(f"clusters/{name}/secret.yaml", [cluster(name), o.account()])
+    assert "Found 2 Applications, and no gap" in cli.run("init").stdout
+    assert read("planner.yaml")[0]["clusters"] == "clusters"
+    repo.branch()
+    write("clusters/north/secret.yaml", [cluster("north")])
+    assert list(repo.entries("--fail-on=warning")) == ["shop-north"]
+
+
+@pytest.mark.needs("helm")
+def test_clusters_that_a_chart_makes_come_without_their_credentials(repo, cli):
+    def install(*names):
+        made = [o.noted(cluster(name), {"db-password": TOKEN, "region": "eu"}) for name in names]
+        chart("argocd", "1.0.0", [*argocd("3.0.0"), *made])
+
+    by_cluster()
+    install("east")
+    repo.app("argocd")
     tried, done = cli.run("init", "--dry-run"), cli.run("init")
-    assert "Found 2 Applications, and no gap" in done.stdout
-    assert read("planner.yaml")[0]["clusters"] == listed and len(repo.check()["applications"]) == 2
+    assert read("planner-clusters.yaml")[0][0]["annotations"] == {"region": "eu"}
     written = [path.read_text() for path in Path().glob("planner*")]
     assert TOKEN not in str([tried.output, done.output, written])
+    install("east", "west")
+    assert "Add west to" in cli.run("init").stdout
 
 
-def test_the_lines_for_a_gap_close_it(repo, cli):
+def test_the_lines_for_the_gaps_close_them(repo, cli):
     set_of({"scmProvider": {}})
-    lines = cli.run("init").stdout.partition("generators:")[2].partition("# or")[0]
-    own = "generators:" + lines.replace("\n      ", "\n").replace("VALUE", "one")
-    write("planner.yaml", Path("planner.yaml").read_text() + own)
-    assert [entry["application"] for entry in repo.check("--fail-on=warning")["applications"]] == [
-        "shop-one"
-    ]
+    for name in ("a", "b"):
+        write(f"{name}.yaml", "apiVersion: argoproj.io/v1alpha1\nkind: Application\nspec: [\n")
+    lines = cli.run("init").stdout.rpartition("\n\n")[2]
+    write("planner.yaml", Path("planner.yaml").read_text() + lines.replace("VALUE", "one"))
+    (entry,) = repo.check("--fail-on=warning")["applications"]
+    assert entry["application"] == "shop-one"
 
 
 def test_plugins(repo, cli):
@@ -154,15 +171,23 @@ def test_a_dry_run_writes_nothing(repo, cli):
 
 @pytest.mark.parametrize(("stages", "stage"), [("[lint, deploy]", "lint"), ("[test]", None)])
 def test_a_job_is_added_to_gitlabs_pipeline_once(repo, cli, stages, stage):
-    write(".gitlab-ci.yml", own := f"stages: {stages}\nlint: {{script: [make]}}\n")
+    write(
+        ".gitlab-ci.yml",
+        own := f"stages: {stages}\n# try planner pr\nlint: {{script: !reference [.a, script]}}\n",
+    )
     cli.run("init")
     cli.run("init")
     text = Path(".gitlab-ci.yml").read_text()
     assert text.startswith(own) and text.count("upgrade-plan:") == 1 and not WORKFLOW.exists()
-    assert read(".gitlab-ci.yml")[0]["upgrade-plan"].get("stage") == stage
+    assert (f'stage: "{stage}"' in text) if stage else "stage:" not in text
     cli.run("init", "--forge=github")
     assert WORKFLOW.exists()
 
 
 def test_outside_a_checkout(cli):
     assert "Git checkout" in cli.error("init")
+
+
+def test_a_pipeline_that_is_no_yaml_is_left_alone(repo, cli):
+    write(".gitlab-ci.yml", "x: [")
+    assert ".gitlab-ci.yml" in cli.error("init") and not Path("planner.yaml").exists()

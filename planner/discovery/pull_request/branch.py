@@ -23,9 +23,8 @@ class Branch:
     changed: frozenset[str]
     #: Where the command was run, relative to that root.
     here: Path
-    #: Of the changed files, those with edits that are not committed, and those that are new to Git.
+    #: Of the changed files, those with edits that are not committed.
     uncommitted: frozenset[str] = frozenset()
-    untracked: frozenset[str] = frozenset()
 
     def under(self, settled: Repositories) -> "Branch":
         """With what planner.yaml says of Argo CD, and of the repository's URLs."""
@@ -67,7 +66,6 @@ def read(
     return replace(
         branch,
         uncommitted=_differing(edits.repository, last, edits.tree),
-        untracked=edits.untracked,
     )
 
 

@@ -12,7 +12,7 @@ from planner.common.text import code
 from planner.discovery.pull_request.branch import Branch
 from planner.discovery.roots import absent_part
 from planner.load import config
-from planner.load.applications import read_clusters
+from planner.load.applications import files_of_clusters, read_clusters
 from planner.load.config import Config
 from planner.model.findings import Acceptance, Finding
 from planner.model.not_checked import NotChecked, Reason
@@ -48,7 +48,7 @@ def read_settings(branch: Branch, clusters_flag: str | None) -> Settings:
     for tree, own in zip(trees, (base, head), strict=True):
         path = _file_of_clusters(tree, own, branch.here, clusters_flag)
         if path and path.is_relative_to(tree.root):
-            exempt.append(str(path.relative_to(tree.root)))
+            exempt += (str(file.relative_to(tree.root)) for file in files_of_clusters(path))
         clusters.append(read_clusters(path) if path else None)
     if clusters[0] is None:
         clusters[0] = clusters[1]
@@ -69,7 +69,7 @@ def _file_of_clusters(tree: Tree, own: Config, here: Path, flag: str | None) -> 
     """A file of the repository is read from each side, so that a new cluster is a change."""
     if flag:
         tree.take(inner := (tree.root / here / flag).resolve())
-        return inner if inner.is_relative_to(tree.root) and inner.is_file() else Path(flag)
+        return inner if inner.is_relative_to(tree.root) and inner.exists() else Path(flag)
     if not (written := own.options.get("clusters")):
         return None
     path = files.inside(tree.root, own.folder, written, "planner.yaml: the file of clusters")

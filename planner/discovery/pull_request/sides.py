@@ -7,7 +7,7 @@ from functools import cached_property
 from planner.common import trace
 from planner.discovery.applications import find_fleet, first_fleet
 from planner.discovery.changed import Changed
-from planner.discovery.gaps import gaps_of
+from planner.discovery.gaps import gaps_of, may_hide
 from planner.discovery.names import Names
 from planner.discovery.pull_request import affected
 from planner.discovery.pull_request.affected import Pair
@@ -76,13 +76,9 @@ class PullRequest:
         yield from affected.taken_as_new(self.base, self.affected)
 
     def unread_files(self) -> tuple[str, ...]:
-        """Not those that Git does not track, which a CI job or an editor may have left."""
-        found = (
-            ()
-            if self._only
-            else unread_files(self.base, self.head, self.branch, self.settings.exempt)
-        )
-        return tuple(name for name in found if name not in self.branch.untracked)
+        if self._only:
+            return ()
+        return tuple(unread_files(self.base, self.head, self.branch, self.settings.exempt))
 
     def uncommitted(self) -> tuple[str, ...]:
         return tuple(deployable(replace(self.branch, changed=self.branch.uncommitted), ()))
@@ -108,7 +104,7 @@ class PullRequest:
         kept = (
             g for g in found if g.reason is not GapReason.NO_APPLICATIONS or not self.base.members
         )
-        return [replace(gap, counts=not self._only and counts(gap)) for gap in kept]
+        return [replace(gap, counts=counts(gap)) for gap in kept if may_hide(gap, self._only)]
 
     def not_planned(self, planned: list[Entry]) -> Iterator[Entry]:
         """An entry for each file, ApplicationSet or parent that counts and has no entry yet."""

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from planner.common.groups import grouped
 from planner.common.text import code, listing
 from planner.model.gaps import Gap, GapReason
 
@@ -52,28 +53,32 @@ def others(gaps: Sequence[Gap]) -> str:
     return f"This change does not reach {listing(names, 3)}, which {state}. See `planner check`."
 
 
-def closing_lines(gap: Gap) -> list[str]:
+def closing_lines(gaps: Sequence[Gap]) -> list[str]:
     """For planner.yaml. What stands in capitals is the user's to fill in."""
-    name = json.dumps(gap.name.partition(" with ")[0])
-    ignore = ["ignore:", f"  - {name}"]
-    without = ["# or, to go on without it:", *ignore]
+    by_key = grouped((entry for gap in gaps for entry in _closing(gap)), lambda entry: entry[0])
+    return [
+        line
+        for key, entries in by_key.items()
+        for line in (key, *dict.fromkeys(f"  {text}" for _, text in entries if text))
+    ]
+
+
+def _closing(gap: Gap) -> list[tuple[str, str]]:
+    """Each a key, and a line below it."""
+    name, otherwise = json.dumps(gap.name.partition(" with ")[0]), "# or add it to `ignore`"
     match gap.reason:
+        case GapReason.UNEXPANDED_SET if gap.urls:
+            return [("repo-urls:", f"- {json.dumps(url)}  # if it is a mirror") for url in gap.urls]
+        case GapReason.UNEXPANDED_SET if "--clusters" in gap.cause:
+            return [("clusters: FILE  # a list of {name, server, labels}", "")]
         case GapReason.UNEXPANDED_SET:
             row = ", ".join(f"{key}: VALUE" for key in gap.parameters or ["PARAMETER"])
-            stand_ins = ["generators:", f"  {name}:", f"    - {{{row}}}", *without]
-            if gap.urls:
-                mirror = f"repo-urls: {json.dumps(gap.urls)}  # if that is a mirror of this one"
-                return [mirror, *without]
-            if "--clusters" in gap.cause:
-                return ["clusters: FILE  # a list of {name, server, labels}", "# or:", *stand_ins]
-            return stand_ins
+            return [("generators:", f"{name}: [{{{row}}}]  {otherwise}")]
         case GapReason.NO_APPLICATIONS:
-            return ["roots:", "  - {path: FOLDER, values: [FILE]}"]
+            return [("roots:", "- {path: FOLDER, values: [FILE]}")]
         case GapReason.UNRENDERED_PARENT if not gap.name.startswith("Application "):
-            return ["roots:", f"  - {{path: {name}, values: [FILE]}}", *without]
+            return [("roots:", f"- {{path: {name}, values: [FILE]}}  {otherwise}")]
         case GapReason.UNMAPPED_PLUGIN:
             how = "{renderer: kustomize}  # or helm, or {command: [PROGRAM, ARGUMENT]}"
-            return ["plugins:", f"  {name}: {how}"]
-        case GapReason.ABSENT_ROOT:
-            return ["# take it out of `roots`"]
-    return ignore
+            return [("plugins:", f"{name}: {how}")]
+    return [("ignore:", f"- {name}")]

@@ -57,7 +57,7 @@ def when_empty(review: Review) -> str:
         return f"No {which} falls to shard {review.shard}."
     if review.is_of_checkout:
         return "No Application could be read."
-    if messages(review):
+    if review.unread_files or any(gap.counts for gap in review.gaps):
         return "This pull request affects no Application that could be read."
     return "This pull request affects no Application."
 
