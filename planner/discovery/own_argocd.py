@@ -24,6 +24,7 @@ from planner.load.config import DeclaredRoot
 from planner.load.sides import documents_of
 from planner.model.setup import OwnArgoCD
 from planner.sources.git import public
+from planner.sources.repositories import Repositories
 from planner.system.workspace import side_by_side
 from planner.yamlio.fields import Body, get, mapping, string
 from planner.yamlio.writer import as_text
@@ -42,17 +43,13 @@ def find(tree: WorkTree) -> OwnArgoCD:
     pinned = [version for text in texts for version in _PINNED.findall(text)]
     objects = [body for found, _ in renders for body in found]
     running = [tag for tag in _image_tags(objects) if versions.is_exact(tag)] or pinned
-    labelled = plain_files(side, SECRET_TYPE).items()
-    plain = {name: found for name, found in labelled if "/templates/" not in f"/{name}"}
-    written = _clusters([body for found in plain.values() for body in found])
-    clusters = _clusters([*objects, *(body for found in plain.values() for body in found)])
-    homes = [posixpath.dirname(name) for name, found in plain.items() if _clusters(found)]
+    clusters, folder = _clusters_and_folder(objects, side)
     return OwnArgoCD(
         versions.ordered({version.removeprefix("v") for version in running}),
         _agreed([own for found, _ in renders if (own := _settings(found))]),
         own_plugins.in_files(side) | own_plugins.commands(objects),
         clusters,
-        (posixpath.commonpath(homes) or ".") if written and len(written) == len(clusters) else "",
+        folder,
         {app.name: why for app, (_, why) in zip(installers, renders, strict=True) if why},
     )
 
@@ -107,6 +104,17 @@ def _settings(objects: list[Body]) -> dict[str, str]:
 def _agreed(each: list[dict[str, str]]) -> dict[str, str]:
     first = each[0] if each else {}
     return {key: value for key, value in first.items() if all(o.get(key) == value for o in each)}
+
+
+def _clusters_and_folder(rendered: list[Body], side: Repositories) -> tuple[list[Body], str]:
+    """The folder is that of their Secrets, if all of those are plain files."""
+    labelled = plain_files(side, SECRET_TYPE).items()
+    plain = {n: own for n, own in labelled if "/templates/" not in f"/{n}" and _clusters(own)}
+    written = [body for own in plain.values() for body in own]
+    clusters = _clusters([*rendered, *written])
+    if not plain or len(_clusters(written)) < len(clusters):
+        return clusters, ""
+    return clusters, posixpath.commonpath(list(map(posixpath.dirname, plain))) or "."
 
 
 def _clusters(objects: list[Body]) -> list[Body]:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from planner.common.errors import PlannerError
 from planner.discovery.inputs import named_inputs, texts_of
 from planner.discovery.members import DiscoveredApplication
+from planner.discovery.pull_request.affected import Pair
 from planner.discovery.pull_request.sides import PullRequest
 from planner.discovery.releases import Upstream, releases_of
 from planner.model.review import Placement, Rollout
@@ -17,11 +18,7 @@ def rollouts(pull: PullRequest) -> Iterator[Rollout]:
     base, head = pull.branch.base, pull.branch.head
     pairs = [pair for pair in pull.affected if pair.old and pair.new and pull.is_wanted(pair)]
     before = {id(pair.new): releases_of(pair.old.application, base) for pair in pairs if pair.old}
-    bumped: dict[Upstream, set[str]] = {}
-    for pair in pairs:
-        for chart, version in releases_of(pair.member.application, head).items():
-            if before[id(pair.new)].get(chart, version) != version:
-                bumped.setdefault(chart, set()).add(version)
+    bumped = _bumped(before, pairs, pull)
     if not bumped:
         return
     added = {id(pair.new) for pair in pull.affected if not pair.old}
@@ -34,6 +31,18 @@ def rollouts(pull: PullRequest) -> Iterator[Rollout]:
             places.append(Placement(pull.names.label(member), old, new, since))
         if len(places) > 1:
             yield Rollout(chart.name, tuple(sorted(places, key=lambda place: place.application)))
+
+
+def _bumped(
+    before: dict[int, dict[Upstream, str]], pairs: list[Pair], pull: PullRequest
+) -> dict[Upstream, set[str]]:
+    """Each with the versions that it goes to."""
+    found: dict[Upstream, set[str]] = {}
+    for pair in pairs:
+        for chart, version in releases_of(pair.member.application, pull.branch.head).items():
+            if before[id(pair.new)].get(chart, version) != version:
+                found.setdefault(chart, set()).add(version)
+    return found
 
 
 def _since(member: DiscoveredApplication, version: str, pull: PullRequest) -> str:

@@ -62,11 +62,8 @@ def build(
     left_out = generators.left_out(used, tree.root, to.argocd.build_options, flags)
     if options or used.inflating or used.own_bases or at.pins or left_out:
         root = stage(used, tree.root, workspace)
-        for generator in left_out:
-            body = read(staged := root / generator.folder.relative_to(tree.root))
-            kept = [entry for entry in body["generators"] if entry != generator.entry]
-            _write(staged, body | {"generators": kept})
-            notes.append(generator.note)
+        _leave_out(left_out, tree.root, root)
+        notes += (generator.note for generator in left_out)
         _repin(root, {url: new for url, new in at.pins.items() if url in used.remotes})
         for inflating in used.inflating:
             _fetch_charts(root / inflating.relative_to(tree.root), at.pins, trusted, workspace)
@@ -88,13 +85,16 @@ def build(
         env["GIT_ALLOW_PROTOCOL"] = "http:https:ssh"
     done = process.run(command, cwd=folder, env=env, server=git.public(", ".join(used.remotes)))
     if done.returncode:
-        # Kustomize may go on to quote a whole object.
-        said = re.split(r"\{|map\[|apiVersion:", process.complaint(done))[0]
-        said = without_values(said.replace(str(folder), "."), _given_values(used))
-        if "is not in or below" in said:
-            said = _OUTSIDE_ITS_FOLDER + said
-        raise PlannerError(f"kustomize cannot build it: {git.public(said)[:1000]}")
+        raise _failure(process.complaint(done).replace(str(folder), "."), used)
     return decode(done.stdout), tuple(notes)
+
+
+def _failure(complaint: str, used: Inputs) -> PlannerError:
+    # Kustomize may go on to quote a whole object.
+    said = without_values(re.split(r"\{|map\[|apiVersion:", complaint)[0], _given_values(used))
+    if "is not in or below" in said:
+        said = _OUTSIDE_ITS_FOLDER + said
+    return PlannerError(f"kustomize cannot build it: {git.public(said)[:1000]}")
 
 
 def _given_values(used: Inputs) -> Iterator[Json]:
@@ -133,6 +133,13 @@ def stage(used: Inputs, root: Path, workspace: Workspace) -> Path:
         local = {key: [paths.get(entry, entry) for entry in strings(body, key)] for key in BASES}
         _write(copy / folder.relative_to(root), body | {k: v for k, v in local.items() if v})
     return copy
+
+
+def _leave_out(plugins: list[generators.Generator], root: Path, copy: Path) -> None:
+    for plugin in plugins:
+        body = read(folder := copy / plugin.folder.relative_to(root))
+        kept = [entry for entry in body["generators"] if entry != plugin.entry]
+        _write(folder, body | {"generators": kept})
 
 
 def _repin(copy: Path, urls: Mapping[str, str]) -> None:

@@ -45,8 +45,11 @@ def breaks_other_application(analysis: Analysis) -> Iterator[Hazard]:
                 yield _hazard(instance.id, name, message, narrowed.old.id, True)
     for key, lost in removed_keys(analysis).items():
         yield from _users_of_keys(key, lost, rest)
-    if not going:
-        return
+    if going:
+        yield from _of_what_goes(going, rest)
+
+
+def _of_what_goes(going: dict[ResourceId, bool], rest: OtherApplications) -> Iterator[Hazard]:
     supplied = {resource.id for objects in rest.rendered.values() for resource in objects}
     supplied |= {secret for objects in rest.rendered.values() for secret in objects.makers}
     going = {key: is_certain for key, is_certain in going.items() if key not in supplied}
