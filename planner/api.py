@@ -35,6 +35,8 @@ def plan(
     always_waves: bool = False,
     guides: Sequence[PathLike] = (),
     no_guides: bool = False,
+    online: bool = False,
+    offline: bool = False,
     kustomize_build_options: str | None = None,
     children: bool = False,
     subscription: PathLike | None = None,

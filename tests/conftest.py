@@ -54,6 +54,7 @@ def isolated(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("KUBECONFIG", str(home / "kubeconfig"))
     monkeypatch.setenv("KUBECACHEDIR", str(home / "kubectl"))
     monkeypatch.setenv("PLANNER_DEBUG", "1")
+    monkeypatch.setenv("PLANNER_OFFLINE", "1")
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ facts:
       `update/*` or `delete/*`. Policies that name a Dex `sub` claim stop matching.
     step:
       when: before
-      severity: note
+      severity: warning
       title: Review your RBAC policies for Argo CD 3.0.
       commands:
         - kubectl -n {namespace} get configmap argocd-rbac-cm -o yaml

@@ -67,5 +67,5 @@ facts:
       Operator 0.15 moves its instances to Argo CD 3.0, which changes both.
     step:
       when: before
-      severity: note
+      severity: warning
       title: Review each instance's RBAC policy for Argo CD 3.0.

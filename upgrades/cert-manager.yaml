@@ -68,5 +68,5 @@ facts:
     why: A bug in 1.19.0 can reissue certificates that need no renewal. 1.19.1 fixes it.
     step:
       when: before
-      severity: note
+      severity: warning
       title: Upgrade to the latest 1.19 patch instead of 1.19.0.

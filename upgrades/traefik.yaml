@@ -11,7 +11,7 @@ facts:
       or several values in one `Host`. Chart 28 brings Traefik 3, which reads rules in a new syntax by default.
     step:
       when: before
-      severity: note
+      severity: warning
       title: Check your route rules, and set the Helm value core.defaultRuleSyntax to v2 until they are rewritten.
       commands:
         - kubectl get "$(kubectl api-resources -o name | grep -F ingressroutes.traefik. | paste -sd, -)" -A -o 'custom-columns=NAMESPACE:.metadata.namespace,NAME:.metadata.name,RULES:.spec.routes[*].match'

@@ -8,6 +8,7 @@ from planner.analysis.diff.drift import Written, written_fields
 from planner.analysis.diff.renames import renames
 from planner.analysis.diff.workload_updates import WorkloadUpdate, workload_updates
 from planner.analysis.graph.replay import Replay
+from planner.analysis.programs.updates import ProgramUpdate, program_updates
 from planner.analysis.states import States
 from planner.argocd import annotations, ignore
 from planner.argocd.diff import deltas
@@ -43,6 +44,10 @@ class Analysis(States):
     @cached_property
     def changed_pods(self) -> list[WorkloadUpdate]:
         return [pair for pair in self.workload_updates.values() if pair.pods_change]
+
+    @cached_property
+    def program_updates(self) -> list[ProgramUpdate]:
+        return program_updates(self.changed_pods, self.desired, self.old_object)
 
     @cached_property
     def fresh_workloads(self) -> list[Resource]:

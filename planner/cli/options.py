@@ -68,7 +68,11 @@ def settings(function: Command) -> Command:
             metavar="PATH",
             help="A guide of your own, or a folder of them.",
         ),
-        click.option("--no-guides", is_flag=True, help="Use no upgrade guides."),
+        click.option("--no-guides", is_flag=True, help="Use no upgrade guides or paths."),
+        click.option(
+            "--online", is_flag=True, help="Look images and release notes up, also for local paths."
+        ),
+        click.option("--offline", is_flag=True, help="Look no image or release notes up."),
     )(function)
 
 

@@ -14,3 +14,7 @@ class PlannerError(Exception):
     def __str__(self) -> str:
         """It may quote input from before the upgrade's secrets were known."""
         return passwords.hidden_in(super().__str__(), is_prose=True)
+
+
+class Unreachable(PlannerError):
+    """No request reached the server."""

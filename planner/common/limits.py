@@ -18,3 +18,12 @@ JQ_SECONDS = 5
 RATE_LIMIT_SECONDS = 300
 #: Renders that may be spent on trying the values of one chart.
 VALUE_TRIALS = 200
+
+#: For all the look-ups of one plan.
+LOOK_UP_SECONDS = 14
+#: For how long an answer that can change is taken from the cache.
+FRESH_SECONDS = 600
+#: Of upstream's notes: one file, the files of one program, and the passages that are kept.
+NOTES_BYTES, NOTES_FILES, PASSAGES = 4 * 2**20, 200, 5000
+#: The source files of one program that are searched for an option, and the size of each.
+SOURCE_FILES, SOURCE_BYTES = 30_000, 2**20

@@ -8,6 +8,8 @@ from planner.yamlio.fields import Body, get, mapping, mappings, string, strings
 
 HOSTNAME = "kubernetes.io/hostname"
 
+_ARCH, _OS = "kubernetes.io/arch", "kubernetes.io/os"
+
 
 def _terms(spec: Body) -> list[Body]:
     required = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -38,6 +40,23 @@ def eligible(spec: Body, nodes: list[Resource]) -> list[Resource]:
         )
 
     return list(filter(fits, nodes))
+
+
+def platforms(spec: Body, nodes: list[Resource]) -> set[str]:
+    """Such as `linux/arm64`: of the nodes that the pods may run on, or else that they ask for."""
+    if found := [node.labels for node in eligible(spec, nodes) if _ARCH in node.labels]:
+        return {f"{labels.get(_OS, 'linux')}/{labels[_ARCH]}" for labels in found}
+    selector = mapping(spec, "nodeSelector")
+    demands = (demand for term in _terms(spec) for demand in mappings(term, "matchExpressions"))
+    listed = [
+        a
+        for d in demands
+        if (d.get("key"), d.get("operator")) == (_ARCH, "In")
+        for a in strings(d, "values")
+    ]
+    # A list of several says what is allowed, and not what the cluster has.
+    asked = selector.get(_ARCH) or (listed[0] if len(listed) == 1 else "")
+    return {f"{selector.get(_OS, 'linux')}/{asked}"} if asked else set()
 
 
 def _tolerates(spec: Body, taint: Body) -> bool:

@@ -100,7 +100,8 @@ def _fact(fact: Body, component: Component, namespace: str) -> Fact:
         commands = (
             c.replace("{namespace}", shlex.quote(namespace)) for c in strings(step, "commands")
         )
-        return StepFact(*common, step["when"], step["severity"], step["title"], tuple(commands))
+        own = (step["when"], step["severity"], step["title"], tuple(commands))
+        return StepFact(*common, *own, step.get("one_way", False))
     rename = fact["rename"]
     instance = _kind(rename["instance"]) if "instance" in rename else None
     referrers = tuple((one["kind"], one["name"]) for one in mappings(rename, "holders"))

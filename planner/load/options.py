@@ -71,6 +71,9 @@ class Environment:
     live: str | None = None
     context: str | None = None
     clusters: str | None = None
+    #: With neither, programs are looked up unless both sides are local paths.
+    online: bool = False
+    offline: bool = False
     stated_argocd: Version | None = None
     kustomize_build_options: str | None = None
     argocd_settings: tuple[tuple[str, str], ...] = ()

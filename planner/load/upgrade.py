@@ -137,7 +137,8 @@ def _loaded(
         notes += program.version_note(context.environment.argocd, context.workspace)
     notes += [*(n for chart in charts for n in chart.comparison.not_checked), *target.not_checked]
     notes += stand_in_notes(renders, charts)
-    upgrade = Upgrade(old, new, cluster, charts=tuple(c.comparison.change for c in charts))
+    changes = tuple(chart.comparison.change for chart in charts)
+    upgrade = Upgrade(old, new, cluster, charts=changes, knows_paths=not context.config.no_guides)
     return LoadedUpgrade(
         upgrade, target, renders, scopes, tuple(dict.fromkeys(notes)), tuple(charts)
     )

@@ -82,8 +82,10 @@ class Traits:
     about_route: bool = False
     #: It is about the user's Helm values, and not about the objects.
     about_values: bool = False
-    #: It passes on what a chart's notes or a guide say.
+    #: It passes on what a guide, a registry or upstream says, which no render shows.
     quotes_upstream: bool = False
+    #: It says what the verdict was reached without, and is shown beside that.
+    is_caveat: bool = False
     needs_second_render: bool = False
     #: It is no obstacle to a revert: the old version ran with what it would warn of.
     forward_only: bool = False

@@ -58,6 +58,8 @@ class StepFact(Fact):
     severity: Severity
     title: str
     commands: tuple[str, ...]
+    #: A revert does not undo what the upgrade does.
+    is_one_way: bool
 
 
 @dataclass(frozen=True)

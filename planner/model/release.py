@@ -14,6 +14,7 @@ from planner.model.findings import Baseline
 from planner.model.guide import Component, Fact
 from planner.model.not_checked import NotChecked
 from planner.model.operators import Bundle, Operator
+from planner.model.programs import LookedUp, Version
 from planner.model.values import ChartChange, Setting
 from planner.yamlio.fields import FieldPath
 
@@ -179,6 +180,11 @@ class Upgrade:
     operator: Operator | None = None
     #: What decides the sync, and could not be judged.
     passed_over: tuple[NotChecked, ...] = ()
+    #: Whether the table of upgrade paths counts. Like the guides, it knows programs by name.
+    knows_paths: bool = False
+    #: By program and by a version that it must pass through, the chart's last release of that.
+    chart_stops: Mapping[tuple[str, Version], str] = field(default_factory=dict)
+    looked_up: LookedUp = field(default_factory=LookedUp)
 
     def without(self, more: Baseline) -> "Upgrade":
         return replace(self, left_out=Baseline(self.left_out.faults | more.faults))

@@ -58,7 +58,9 @@ class Entry:
 
     @property
     def is_one_line(self) -> bool:
-        return self.plan is not None and not self.plan.findings and not self.plan.patches
+        if self.plan is None or self.plan.patches:
+            return False
+        return all(f.traits.is_caveat and f.severity == "note" for f in self.plan.findings)
 
     @property
     def label(self) -> str:

@@ -1,21 +1,14 @@
 """What an upgrade changes, in the terms that a reviewer asks in."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from planner.kube.images import Image
 from planner.kube.resource import ResourceId
-
-
-class ImageChange(NamedTuple):
-    old: Image
-    new: Image
-    is_major: bool
+from planner.model.programs import ProgramChange
 
 
 @dataclass(frozen=True)
 class Summary:
-    images: tuple[ImageChange, ...] = ()
+    images: tuple[ProgramChange, ...] = ()
     restarts: tuple[ResourceId, ...] = ()
     #: A phrase for each right, and for each way in, that is new.
     rights: tuple[str, ...] = ()

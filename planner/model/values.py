@@ -1,11 +1,13 @@
 """What a new release of a chart does to the user's Helm values, and the edits that answer it."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal, NamedTuple
 
 from planner.kube.resource import ResourceId
+from planner.model.programs import PackagedProgram
 from planner.yamlio.fields import FieldPath, Json, within
 from planner.yamlio.places import Location
 
@@ -164,14 +166,17 @@ class ChartChange:
     """One chart of an Application, from its old release to its new one."""
 
     name: str
-    #: Stands for the chart in a finding that is about no one object.
-    resource: ResourceId
     broken: tuple[BrokenValue, ...] = ()
     defaults: tuple[ChangedDefault, ...] = ()
     refusal: Refusal | None = None
     notes: tuple[UpstreamNote, ...] = ()
     #: What the edits do to the merged values.
     diff: tuple[DiffLine, ...] = ()
+    #: Of the chart, and of each subchart in use.
+    programs: tuple[PackagedProgram, ...] = ()
+    #: The flags and variables that the new templates write only under a key that is new, with that
+    #: key. None if the user's values change too.
+    gated: Mapping[str, str] | None = None
 
     @property
     def edits(self) -> list[Edit]:

@@ -19,6 +19,7 @@ from planner.planning.findings import judged
 from planner.planning.inputs import PlanInput
 from planner.planning.not_checked import not_checked, unknown_rules, unused
 from planner.planning.patches import Patched, find_patches
+from planner.planning.programs import with_programs
 from planner.planning.rollback import rollback
 from planner.planning.run_rules import Results, run_rules
 from planner.planning.runbook import ApplicationRunbook, Runbook
@@ -32,10 +33,12 @@ def plan_upgrade(given: PlanInput, policy: PlanPolicy) -> Planned:
         with trace.timed("releases in between"):
             stops = tuple(route.storage_migrations(States(upgrade), lookups.between))
             upgrade = replace(upgrade, storage_migrations=stops)
+        if given.is_unknown:  # Findings on the objects would tell of the old version's.
+            upgrade = upgrade.without(baseline.of_objects(upgrade))
+        with trace.timed("look-ups"):
+            analysis = with_programs(Analysis(upgrade), lookups)
         with trace.timed("rules"):
-            if given.is_unknown:  # Findings on the objects would tell of the old version's.
-                upgrade = upgrade.without(baseline.of_objects(upgrade))
-            results = run_rules(values.with_image_pins(Analysis(upgrade), lookups), policy)
+            results = run_rules(values.with_image_pins(analysis, lookups), policy)
             results = hops.by_hop(results, given.on_the_way, policy)
         with trace.timed("patches"):
             standing = baseline.of_resync(upgrade, results.findings)

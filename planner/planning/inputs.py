@@ -12,6 +12,7 @@ from planner.kube.redaction import SecretRegister
 from planner.kube.resource import ResourceId
 from planner.model.arguments import Arguments
 from planner.model.not_checked import NotChecked
+from planner.model.programs import LookedUp, Question
 from planner.model.release import Release, SpecChange, Upgrade
 from planner.model.values import ChangedDefault, Setting
 from planner.yamlio.fields import Body
@@ -43,6 +44,9 @@ class Lookups(Protocol):
 
     def image_pin(self, old: Image, new: Image) -> tuple[Setting, ...]:
         """The Helm values that keep the old image. Empty if there are none."""
+
+    def programs(self, images: list[Image], questions: list[Question]) -> LookedUp | None:
+        """What their registries and upstream say. None if look-ups are off."""
 
     def with_defaults(
         self, chart: int, defaults: list[ChangedDefault], twice: bool

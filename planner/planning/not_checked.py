@@ -4,13 +4,11 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
 from planner.analysis.analysis import Analysis
-from planner.analysis.workloads.data_formats import Program
 from planner.analysis.workloads.data_versions import over_data
 from planner.analysis.workloads.namespaces import labels_after
 from planner.common.text import code, listing
 from planner.kube import kinds, pods
 from planner.kube.containers import ports_of
-from planner.kube.images import Image
 from planner.kube.pod_security import Level, violations
 from planner.kube.resource import Resource, named
 from planner.model.findings import Acceptance, Finding
@@ -43,24 +41,9 @@ def _without_crd(analysis: Analysis) -> Iterator[NotChecked]:
 
 
 def _inside_images(analysis: Analysis) -> Iterator[str]:
-    majors = [
-        pair.new.id
-        for pair in analysis.changed_pods
-        if any(_leaps(old.image, new.image) for old, new in pair.containers if not new.is_init)
-    ]
-    if majors:
-        yield (
-            f"A new major version runs in {named(majors, 3)}. Images are not pulled, so what it "
-            "makes of its settings, or of a database that it migrates by itself, is not known."
-        )
     untold = [c for c in over_data(analysis) if not (c.was and c.now) and not c.endangers_data]
     if keys := list(dict.fromkeys(change.pair.new.id for change in untold)):
         yield f"The tags of {named(keys, 3)} do not say whether its data meets a new major version."
-
-
-def _leaps(old: Image, new: Image) -> bool:
-    program = Program()
-    return old.name == new.name and program.differ(program.version(old), program.version(new))
 
 
 def _breaks_baseline(new: Resource, analysis: Analysis) -> bool:

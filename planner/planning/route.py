@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from functools import partial
 
 from planner.analysis.analysis import Analysis
+from planner.analysis.programs.paths import journeys, version_in
+from planner.analysis.programs.table import UpgradePath
 from planner.analysis.states import States
 from planner.common import versions
 from planner.kube import crds, kinds
 from planner.kube.resource import ResourceId
 from planner.model.findings import Finding
 from planner.model.guide import StopFact
+from planner.model.programs import Version
 from planner.model.release import Release, StorageMigrationRelease, Upgrade
 from planner.planning.inputs import ReleasesBetween
 from planner.planning.run_rules import run_rules
@@ -42,8 +45,24 @@ def _has_dropped(crd: ResourceId, stored: set[str], release: Release) -> bool:
     return crd not in release.objects or not stored <= set(crds.served(release.objects[crd]))
 
 
+def chart_stops(analysis: Analysis, between: ReleasesBetween) -> dict[tuple[str, Version], str]:
+    """For each version that a program must pass through, the last release that has it."""
+    found = {}
+    for path, stop in ((one.path, stop) for one in journeys(analysis) for stop in one.stops):
+        end = between.first(partial(_is_beyond, path, stop), 2 * _MOST_RENDERS)
+        release = between.release(between.versions[end - 1]) if end else None
+        if release and version_in(release.objects, path)[: len(stop)] == stop:
+            found[path.name, stop] = str(release.version)
+    return found
+
+
+def _is_beyond(path: UpgradePath, stop: Version, release: Release) -> bool:
+    return version_in(release.objects, path)[: len(stop)] > stop
+
+
 def stops(states: States) -> list[str]:
     named = [fact.version for fact in states.facts if isinstance(fact, StopFact)]
+    named += states.upgrade.chart_stops.values()
     return versions.ordered(
         {*named, *(migration.release for migration in states.upgrade.storage_migrations)}
     )

@@ -33,4 +33,6 @@ def dumps(**data: Any) -> str:
 
 
 def _fields(value: Any) -> dict[str, Any]:
-    return vars(value) if is_dataclass(value) else dict(value)
+    if is_dataclass(value):
+        return {key.rstrip("_"): inner for key, inner in vars(value).items()}
+    return dict(value)

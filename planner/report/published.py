@@ -14,6 +14,7 @@ from planner.model import plan as typed_plan
 from planner.model import steps
 from planner.model.findings import Severity
 from planner.model.plan import ChangeAction
+from planner.model.programs import ProgramChange
 from planner.model.values import key_name
 from planner.model.verdict import Verdict
 from planner.report import changes
@@ -104,6 +105,15 @@ class ValueAction:
 
 
 @dataclass(frozen=True)
+class Program:
+    image: str
+    from_: str
+    to: str
+    step: str
+    source: str | None
+
+
+@dataclass(frozen=True)
 class Rollback:
     verdict: Verdict
     findings: tuple[Finding, ...]
@@ -126,6 +136,7 @@ class Plan:
     waves: tuple[Wave, ...]
     dependencies: tuple[Dependency, ...]
     values: tuple[ValueAction, ...]
+    programs: tuple[Program, ...]
     rollback: Rollback | None
 
 
@@ -154,6 +165,7 @@ def plan(document: Document) -> Plan:
             Dependency(str(e.resource), str(e.needs), e.order.value, e.reason)
             for e in document.every_edge
         ),
+        programs=tuple(map(_program, made.summary.images)),
         values=tuple(
             ValueAction(key_name(v.key), v.action, key_name(v.to) if v.to else None, v.proven)
             for v in made.values
@@ -181,6 +193,11 @@ def finding(found: typed.Finding) -> Finding:
         subject=", ".join(found.subjects),
         location=FileLine(*hazard.location) if hazard.location else None,
     )
+
+
+def _program(change: ProgramChange) -> Program:
+    was, now = (image.tag or image.digest or "latest" for image in (change.old, change.new))
+    return Program(change.new.repository, was, now, change.step, change.source or None)
 
 
 def _change(change: typed_plan.Change) -> Change:

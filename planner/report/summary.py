@@ -8,22 +8,22 @@ from planner.common.text import code, listing
 from planner.kube.resource import named
 from planner.model.not_checked import Reason
 from planner.model.plan import Plan
-from planner.model.summary import ImageChange
+from planner.model.programs import ProgramChange
 from planner.report import changes
 
 
-def _image(change: ImageChange) -> str:
+def _image(change: ProgramChange) -> str:
     """By its last part, unless it also comes from somewhere else."""
     old, new = change.old, change.new
     was, now = (image.shown(short=old.home == new.home) for image in (old, new))
     if was == now:
         return f"{code(now)} with a new digest"
-    return f"{code(was)} → {code(now)}{' (major)' if change.is_major else ''}"
+    return f"{code(was)} → {code(now)}{' (major)' if change.step == 'major' else ''}"
 
 
-def _images(found: Iterable[ImageChange]) -> Iterator[str]:
+def _images(found: Iterable[ProgramChange]) -> Iterator[str]:
     """The majors come first. Images with the same two tags are told together."""
-    ordered = sorted(found, key=lambda change: not change.is_major)
+    ordered = sorted(found, key=lambda change: change.step != "major")
     by_tags = grouped(
         ordered, lambda c: (c.old.tag, c.new.tag, c.old.repository == c.new.repository or c)
     )
@@ -69,13 +69,21 @@ def _on_revert(plan: Plan) -> str:
     return f"revert {words[plan.rollback.verdict]}"
 
 
+def _unseen(plan: Plan) -> str:
+    """What the verdict was reached without."""
+    is_missing = any(finding.traits.is_caveat for finding in plan.findings)
+    return "not all could be looked up" if is_missing else ""
+
+
 def in_one_line(plan: Plan) -> str:
     words = (
         text if topic == "images" else f"{topic} {text}" for topic, text in topics(plan, 2).items()
     )
-    return "; ".join(filter(None, [_tally(plan), *words, _on_merge(plan), _on_revert(plan)]))
+    return "; ".join(
+        filter(None, [_tally(plan), *words, _on_merge(plan), _on_revert(plan), _unseen(plan)])
+    )
 
 
 def headline(plan: Plan) -> str:
     """What goes above the topics."""
-    return "; ".join(filter(None, [_tally(plan), _on_merge(plan), _on_revert(plan)]))
+    return "; ".join(filter(None, [_tally(plan), _on_merge(plan), _on_revert(plan), _unseen(plan)]))

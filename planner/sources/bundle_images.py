@@ -1,29 +1,26 @@
 """The manifests in an operator's bundle image."""
 
-import re
 import shutil
 from functools import partial
 from pathlib import Path
 
 from planner.common import progress
 from planner.common.errors import PlannerError
+from planner.kube.images import Image
 from planner.sources import chart_archives
 from planner.sources.registries import Repository
 from planner.system.workspace import Workspace
 from planner.yamlio.fields import Body, mappings, string
 
-_REFERENCE = re.compile(
-    r"(?:(?P<host>localhost|[^/]+[.:][^/]+)/)?(?P<name>[\w./-]+)(?::(?P<tag>[\w.-]+))?(?:@(?P<digest>.+))?"
-)
 _WHITEOUT = ".wh."
 
 
 def manifests_of(image: str, workspace: Workspace) -> Path:
     """A tag is looked up each time. What it names is cached by digest."""
-    if not (parts := _REFERENCE.fullmatch(image)):
+    if not (parsed := Image.parse(image)).is_valid:
         raise PlannerError(f"{image[:200]!r} is not the name of an image")
-    repository = Repository(f"oci://{parts['host'] or 'docker.io'}/{parts['name']}", workspace)
-    digest = parts["digest"] or _manifest(repository, parts["tag"] or "latest", image)[0]
+    repository = Repository(f"oci://{parsed.address}", workspace)
+    digest = parsed.digest or _manifest(repository, parsed.tag or "latest", image)[0]
     fill = partial(_pull, repository, digest, image, workspace)
     return workspace.cached(("bundle image", digest), fill)
 

@@ -2,12 +2,10 @@
 
 import hashlib
 import json
-import os
 import re
 from collections.abc import Callable
-from functools import partial
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
+from urllib.parse import urlsplit
 
 import oras.auth
 import oras.container
@@ -16,17 +14,15 @@ import requests
 from oras.logger import logger
 
 from planner.common import limits
-from planner.common.errors import PlannerError
-from planner.kube import secrets
+from planner.common.errors import PlannerError, Unreachable
 from planner.sources.downloads import bounded
-from planner.sources.helm_settings import helm_path, is_on_loopback
-from planner.system import files, process, signals, web
+from planner.sources.helm_settings import is_on_loopback
+from planner.sources.logins import HUB, Login, login_for
+from planner.system import signals, web
 from planner.system.workspace import Workspace
 from planner.yamlio.fields import Body, mapping, string
 
 T = TypeVar("T")
-_HUB = ("docker.io", "index.docker.io", "registry-1.docker.io")
-_HUB_LOGIN = "https://index.docker.io/v1/"
 _MANIFESTS = ", ".join(
     f"application/vnd.{name}+json"
     for name in (
@@ -41,33 +37,55 @@ _DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
 logger.handler = lambda _: None
 
 
-class _Login(oras.auth.TokenAuth):  # type: ignore[misc]
-    """Answers both kinds of challenge, and runs a credential helper as any other program."""
+class Absent(NamedTuple):
+    #: The registry itself says so. Otherwise the 404 may be a proxy's, or hide a private image.
+    is_stated: bool
 
-    def take_from(self, settings: list[Body], names: list[str]) -> None:
-        for self._auth_config in settings:
-            if any(map(self._load_auth, names)):
-                return
 
-    def _get_auth_from_creds_store(self, suffix: str, hostname: str) -> str | None:
-        helper = [f"docker-credential-{suffix}", "get"]
-        try:
-            done = process.run(helper, stdin=hostname.encode(), seconds=limits.REQUEST_SECONDS)
-            login = json.loads(done.stdout)
-        except (PlannerError, ValueError):
-            return None
-        return secrets.encoded(f"{string(login, 'Username')}:{string(login, 'Secret')}")
+class _Auth(oras.auth.TokenAuth):  # type: ignore[misc]
+    """Answers both kinds of challenge, with any kind of login."""
+
+    def __init__(self, login: Login, session: requests.Session, prefix: str) -> None:
+        super().__init__()
+        self._login, self.session, self.prefix, self._tls_verify = login, session, prefix, True
+        self.token = login.registry_token or None
+        if login.basic:
+            self._basic_auth = login.basic
 
     def authenticate_request(self, answer: requests.Response, headers: Body, **more: Any) -> Any:
-        if not answer.headers.get("WWW-Authenticate", "").lower().startswith("basic"):
-            return super().authenticate_request(answer, headers, refresh=True)
-        login = getattr(self, "_basic_auth", "")
-        return {**headers, "Authorization": f"Basic {login}"}, bool(login)
+        # After a redirect, the challenge is another host's.
+        if any(urlsplit(one.url).netloc != urlsplit(answer.url).netloc for one in answer.history):
+            return headers, False
+        if answer.headers.get("WWW-Authenticate", "").lower().startswith("basic"):
+            basic = self._login.basic
+            return {**headers, "Authorization": f"Basic {basic}"}, bool(basic)
+        return super().authenticate_request(answer, headers, refresh=True)
+
+    def request_anonymous_token(self, challenge: Any) -> Any:
+        return None if self._login.identity_token else super().request_anonymous_token(challenge)
+
+    def request_token(self, challenge: Any) -> Any:
+        if not self._login.identity_token:
+            return super().request_token(challenge)
+        form = {
+            "grant_type": "refresh_token",
+            "refresh_token": self._login.identity_token,
+            "client_id": "planner",
+            "service": challenge.service,
+            "scope": challenge.scope,
+        }
+        answer = self.session.post(challenge.realm, data=form, allow_redirects=False)
+        return string(answer.json(), "access_token") if answer.status_code == 200 else None
 
 
 class _Client(oras.provider.Registry):  # type: ignore[misc]
-    # Without the library's two minutes of retries.
-    do_request = oras.provider.Registry.do_request.__wrapped__
+    host = ""
+
+    def do_request(self, url: str, *given: Any, **named: Any) -> Any:
+        """Without the library's two minutes of retries. The link to a next page may go anywhere."""
+        if urlsplit(url)[:2] != (self.prefix, self.host):
+            raise ValueError("it links to another host")
+        return oras.provider.Registry.do_request.__wrapped__(self, url, *given, **named)
 
     def _check_200_response(self, answer: requests.Response) -> None:
         if not answer.ok:
@@ -88,16 +106,19 @@ class Repository:
 
     def manifest(self, wanted: str) -> tuple[str, Body] | None:
         """With its digest. None if there is no such tag or digest."""
+        found = self.look_for(wanted)
+        return None if isinstance(found, Absent) else found
 
-        def read(client: _Client) -> tuple[str, Body] | None:
+    def look_for(self, wanted: str) -> tuple[str, Body] | Absent:
+        def read(client: _Client) -> tuple[str, Body] | Absent:
             answer = self._get(client, f"manifests/{wanted.replace('+', '_')}", _MANIFESTS)
             if answer.status_code == requests.codes.not_found:
-                return None
+                return Absent(bool(re.search(b"(MANIFEST|NAME)_UNKNOWN", web.body_of(answer))))
             data = _checked(answer, wanted)
             return f"sha256:{hashlib.sha256(data).hexdigest()}", mapping(json.loads(data))
 
         is_name = _DIGEST.fullmatch(wanted) or re.fullmatch(r"\w[\w.+-]{0,127}", wanted, re.ASCII)
-        return self._ask(f"read {wanted}", read) if is_name else None
+        return self._ask(f"read {wanted}", read) if is_name else Absent(False)
 
     def blob(self, digest: str) -> bytes:
         if not _DIGEST.fullmatch(digest):
@@ -107,7 +128,7 @@ class Repository:
 
     def _container(self) -> Any:
         container = oras.container.Container("host.invalid/name")
-        container.registry = _HUB[-1] if self._host in _HUB else self._host
+        container.registry = HUB[-1] if self._host in HUB else self._host
         container.namespace, container.repository = None, self._name
         return container
 
@@ -126,28 +147,18 @@ class Repository:
                 cause = web.cause_of(error)
                 if "authentication" in cause:
                     cause = "the registry wants a login (401); see `helm registry login`"
-                raise PlannerError(f"{self._shown}: cannot {what}: {cause}") from None
+                failure = (
+                    Unreachable if isinstance(error, requests.ConnectionError) else PlannerError
+                )
+                raise failure(f"{self._shown}: cannot {what}: {cause}") from None
 
         return bounded(self._shown, attempt, self._workspace)
 
     def _client(self) -> _Client:
         client = _Client(insecure=is_on_loopback(f"oci://{self._host}"))
-        client.session, client.auth = web.session(), _Login()
-        client.auth.session, client.auth.prefix = client.session, client.prefix
-        client.auth._tls_verify = True
-        names = [self._host, f"https://{self._host}", *([_HUB_LOGIN] * (self._host in _HUB))]
-        logins = self._workspace.once("logins", partial(_logins, self._workspace))
-        client.auth.take_from(logins, names)
+        client.host, client.session = self._container().registry, web.session(retries=web.RETRIES)
+        client.auth = _Auth(login_for(self._host, self._workspace), client.session, client.prefix)
         return client
-
-
-def _logins(workspace: Workspace) -> list[Body]:
-    """Helm's own file first, then Docker's, then Podman's."""
-    docker = Path(os.environ.get("DOCKER_CONFIG") or Path.home() / ".docker") / "config.json"
-    podman = Path(os.environ.get("XDG_RUNTIME_DIR") or "/nowhere") / "containers" / "auth.json"
-    podman = Path(os.environ.get("REGISTRY_AUTH_FILE") or podman)
-    paths = [helm_path("HELM_REGISTRY_CONFIG", workspace), docker, podman]
-    return [mapping(files.read_yaml(path)) for path in paths if path and path.is_file()]
 
 
 def _checked(answer: requests.Response, wanted: str) -> bytes:

@@ -5,10 +5,13 @@ because a cleaner or a CI cache lost a part of it, counts as absent.
 """
 
 import hashlib
+import json
 import shutil
 import tempfile
+import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 #: Entries of another format were not checked in the same way, and are not read.
 _FORMAT = "3"
@@ -37,6 +40,24 @@ def store(key: tuple[str, ...], folder: Path) -> None:
             with suppress(FileNotFoundError):
                 entry.rename(Path(aside, "damaged"))
             new.rename(entry)
+
+
+def answer(key: tuple[str, ...], seconds: float) -> Any:
+    """What `keep_answer` stored no longer ago than that, or else None."""
+    with suppress(OSError, ValueError):
+        path = _entry(key).with_suffix(".json")
+        if time.time() - path.stat().st_mtime <= seconds:
+            return json.loads(path.read_bytes())
+    return None
+
+
+def keep_answer(key: tuple[str, ...], value: object) -> None:
+    path = _entry(key).with_suffix(".json")
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix="partial-") as aside:
+            (new := Path(aside, "new")).write_text(json.dumps(value))
+            new.replace(path)
 
 
 def _entry(key: tuple[str, ...]) -> Path:

@@ -8,11 +8,12 @@ from pathlib import Path
 from planner.common import limits
 from planner.common.errors import PlannerError
 from planner.common.text import listing, verbatim
-from planner.kube import manifests, pods
+from planner.kube import manifests
 from planner.kube.inventory import Inventory
 from planner.kube.resource import ResourceId
 from planner.model.guide import MoveFact
 from planner.model.not_checked import NotChecked, Reason
+from planner.model.programs import PackagedProgram
 from planner.model.values import (
     ChangedDefault,
     ChartChange,
@@ -36,9 +37,22 @@ from planner.values.migration import Migration
 from planner.values.refusals import named_in, refused_keys, without_keys
 from planner.values.rendered_fields import Fields, Owner
 from planner.values.suspects import suspects
+from planner.values.switches import new_switches
 from planner.values.trials import Budget, OutOfTrials, ValueTrials
 from planner.values.without_checks import fail_messages
-from planner.yamlio.fields import Body, FieldPath, get, has, mapping, overlay, put, string, within
+from planner.yamlio.fields import (
+    Body,
+    FieldPath,
+    get,
+    has,
+    mapping,
+    overlay,
+    put,
+    string,
+    strings,
+    within,
+)
+from planner.yamlio.writer import as_text
 
 #: For the defaults and for a render to judge, even if the values have used up the rest.
 _LAST_TRIALS = 20
@@ -109,7 +123,11 @@ class _Comparer:
 
     def run(self, moves: Sequence[MoveFact], is_own: bool) -> Comparison:
         messages, stated = self._messages(), dict(self._stated(moves))
-        found = [entry for entry in self._sections() if entry[0] or not is_own]
+        every_chart = list(self._sections())
+        found = [entry for entry in every_chart if entry[0] or not is_own]
+        is_unchanged = (
+            found and template.all_values(self._old_trials.run, self._workspace) == self._values
+        )
         passages = (text for *_, own in found for section in own for text in section.passages)
         hints = "\n".join([*messages, *passages])
         values, old = self._old_side()
@@ -128,12 +146,13 @@ class _Comparer:
         refusal = Refusal(tuple(messages), tuple((key, locate(key)) for key in refused))
         change = ChartChange(
             string(metadata(self._run.chart), "name"),
-            self._main_object(),
             tuple(replace(value, location=locate(value.key)) for value in migration.broken),
             tuple(replace(d, location=locate(d.because)) if d.because else d for d in defaults),
             refusal if messages else None,
             tuple(self._notes(found)),
             tuple(_diff(self._values, migration.values)),
+            tuple(_packaged(was, now) for _, was, now, _ in every_chart),
+            new_switches([(was, now) for _, was, now, _ in found]) if is_unchanged else None,
         )
         untried = tuple(_not_tried(migration.untried))
         left_out = tuple(self._left_out)
@@ -189,13 +208,6 @@ class _Comparer:
     def _identify(self, owner: Owner) -> ResourceId | None:
         named = (r.id for r in self._objects if (r.id.kind, r.id.name) == owner[:2])
         return next(named, None)
-
-    def _main_object(self) -> ResourceId:
-        """The workload with the shortest name, which is as a rule the chart's own."""
-        found = [r.id for r in self._objects.workloads if pods.keeps_running(r)]
-        found = found or [resource.id for resource in self._objects]
-        nothing = ResourceId("argoproj.io", "Application", "", self._run.release)
-        return min(found, key=lambda key: (len(key.name), key), default=nothing)
 
     def _stated(self, facts: Sequence[MoveFact]) -> Iterator[tuple[Move, str]]:
         """Each move that a guide states, below its chart's key, with the guide's source."""
@@ -263,6 +275,16 @@ class _Comparer:
         for prefix, was, now, sections in found:
             for note in notes.notes(was, now, sections, prefix, mapping(self._values, *prefix)):
                 yield replace(note, location=self._run.locate(note.keys[0])) if note.keys else note
+
+
+def _packaged(old: Path, new: Path) -> PackagedProgram:
+    was, now = metadata(old), metadata(new)
+    return PackagedProgram(
+        string(now, "name"),
+        (as_text(was.get("version")), as_text(now.get("version"))),
+        (as_text(was.get("appVersion")), as_text(now.get("appVersion"))),
+        tuple(filter(None, [*strings(now, "sources"), string(now, "home")])),
+    )
 
 
 def _not_tried(keys: list[FieldPath]) -> Iterator[NotChecked]:

@@ -1,5 +1,6 @@
 """Merges the flags with planner.yaml. Nothing below the workflows sees a flag."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import fields
@@ -33,7 +34,7 @@ _LISTS = ("values", "set", "guides", "api_versions")
 _ORDER = """
     from_ to base source chart path application app clusters release values set live context
     to_again namespace kube_version argocd_version kustomize_build_options api_versions
-    always_waves guides no_guides subscription package channel children
+    always_waves guides no_guides online offline subscription package channel children
     """.split()
 
 
@@ -70,6 +71,12 @@ def options_for(flags: Flags, gate: Gate = Gate.PLAN, file: Config | None = None
         raise PlannerError("standard input can be read only once")
     if (version := flags.get("kube_version")) is not None:
         merged["kube_minor"] = kube_minor_of(version, "--kube-version")
+    if flags.get("online") and flags.get("offline"):
+        raise PlannerError("give --online or --offline, not both")
+    merged["offline"] = flags.get("offline") or os.environ.get("PLANNER_OFFLINE", "0") not in (
+        "",
+        "0",
+    )
     merged["usual_kube_version"] = merged.get("kube_version")
     merged["stated_argocd"] = _argocd_version(merged.get("argocd_version"))
     return Options(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from planner.argocd import objects
 from planner.argocd.owners import Owner
@@ -14,10 +14,12 @@ from planner.kube.resource import ResourceId
 from planner.load.between import ReleasesBetween
 from planner.load.chart_changes import with_values
 from planner.load.hops import releases_on_the_way, with_operator
+from planner.load.name_places import place_of_name
 from planner.load.sides import in_order
 from planner.load.spec_change import spec_change
 from planner.load.upgrade import LoadedUpgrade
 from planner.model.plan import Planned, PlanPolicy
+from planner.model.programs import LookedUp, Question
 from planner.model.release import Upgrade
 from planner.model.values import ChangedDefault, Setting
 from planner.planning.assembly import plan_upgrade
@@ -80,6 +82,16 @@ class _Lookups:
         compared = (chart.comparison for chart in self._loaded.charts)
         runs = (one.run.with_only(one.accepted) if one.accepted else one.run for one in compared)
         return next(filter(None, (pinning(run, old, new, self._workspace) for run in runs)), ())
+
+    def programs(self, images: list[Image], questions: list[Question]) -> LookedUp | None:
+        context, sources = self._loaded.context, self._loaded.target.new.sources
+        is_remote = context.application or any(at.pins or not at.tree.trusted for at in sources)
+        if context.environment.offline or not (context.environment.online or is_remote):
+            return None
+        from planner.upstream.look_ups import look_up
+
+        found = look_up(images, questions, self._workspace)
+        return replace(found, place_of=cache(partial(place_of_name, self._loaded)))
 
     def with_defaults(
         self, chart: int, defaults: list[ChangedDefault], twice: bool

@@ -1,18 +1,17 @@
 """Works out the summary of an upgrade."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
 from planner.analysis.diff.workload_updates import WorkloadUpdate
-from planner.common import versions
 from planner.common.passwords import HIDDEN
 from planner.common.text import code, listing, verbatim
 from planner.kube import kinds, pods
-from planner.kube.images import Image
 from planner.kube.rbac import role_of
 from planner.kube.resource import Resource
 from planner.model.plan import Change
-from planner.model.summary import ImageChange, Summary
+from planner.model.programs import ProgramChange
+from planner.model.summary import Summary
 from planner.yamlio.fields import get, mappings, select, string, strings
 
 _OUTSIDE = ("LoadBalancer", "NodePort")
@@ -33,7 +32,7 @@ def summary(analysis: Analysis, changes: list[Change], has_application: bool) ->
     ]
     dropped = [key for key in analysis.pruned if key.type == kinds.NETWORK_POLICY]
     return Summary(
-        tuple(dict.fromkeys(_images(analysis, changes))),
+        tuple(dict.fromkeys(_images(analysis))),
         tuple(key for key, pair in analysis.workload_updates.items() if _restarts(pair)),
         tuple(message for old, new in pairs for message in _rights(old, new)),
         (
@@ -50,20 +49,13 @@ def _restarts(pair: WorkloadUpdate) -> bool:
     return pair.replaces_pods and pods.keeps_running(pair.new) and not waits
 
 
-def _images(analysis: Analysis, changes: Iterable[Change]) -> Iterator[ImageChange]:
-    """Those of containers, across renames, and those that a custom resource names."""
-    found = [(a.image, b.image) for pair in analysis.changed_pods for a, b in pair.containers]
-    found += (
-        (Image.parse(field.old), Image.parse(field.new))
-        for change in changes
-        for field in change.fields
-        if field.path[-1:] == ("image",)
-        and all(isinstance(side, str) and side != HIDDEN for side in (field.old, field.new))
-    )
-    for old, new in found:
-        if old != new:
-            was, now = (image.tag.partition("-")[0] for image in (old, new))
-            yield ImageChange(old, new, versions.is_other_major(was, now))
+def _images(analysis: Analysis) -> Iterator[ProgramChange]:
+    for update in analysis.program_updates:
+        announced = analysis.upgrade.looked_up.announced.get((update.old, update.new))
+        source = announced.repository if announced else ""
+        # The name of an image that a custom resource has may be a Secret's value too.
+        if update.containers or HIDDEN not in code(update.old.shown()) + code(update.new.shown()):
+            yield ProgramChange(update.old, update.new, update.step, source)
 
 
 def _grants(role: Resource | None) -> set[tuple[str, str, str]]:

@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 from planner.analysis.analysis import Analysis
 from planner.analysis.diff.workload_updates import WorkloadUpdate
-from planner.analysis.workloads.data_formats import OldFiles, Program, Version, program_in
+from planner.analysis.programs.table import OldFiles, Program, program_in
+from planner.analysis.programs.updates import is_same_program
 from planner.analysis.workloads.migrations import migrators
 from planner.common.groups import grouped
 from planner.kube import pods, volumes
 from planner.kube.containers import Container, containers_of, main_container
-from planner.kube.images import Image
 from planner.kube.resource import Resource
 from planner.kube.volumes import Store
+from planner.model.programs import Version
 
 #: A container that runs one of these borrows the image for its tools.
 _TOOL = re.compile(r"dump|backup|restore|isready|psql|-cli\b|ctl\b|admin\b|chown|chmod|mongosh")
@@ -72,17 +73,11 @@ def over_data(analysis: Analysis) -> Iterator[ImageChange]:
         program = program_in(new.image.name)
         earlier = program_in(old.image.name)
         is_known = bool(program.name and earlier.name)
-        is_same = earlier == program and (is_known or _is_same_image(old.image, new.image))
+        is_same = is_same_program(old.image, new.image)
         stores = [store for store in stores if _keeps_data(pair.new, new, program, store)]
         if (is_same and (stores or migrator)) or (is_known and stores):
             was, now = earlier.version(old.image), program.version(new.image)
             yield ImageChange(pair, old, new, program, was, now, stores, migrator)
-
-
-def _is_same_image(old: Image, new: Image) -> bool:
-    """It may move to another registry, or gain an edition's name as `app` becomes `app-server`."""
-    short, long = sorted((old.name, new.name), key=len)
-    return short == long or (old.home == new.home and long.startswith(f"{short}-"))
 
 
 def _keeps_data(workload: Resource, container: Container, program: Program, store: Store) -> bool:

@@ -9,7 +9,7 @@ from planner.model.review import VERDICTS, Entry, Review
 from planner.report.document import Document, tally
 from planner.report.review import gaps
 
-_MOST_FILES = 30
+_MOST_FILES, _MOST_LOOK_UPS = 30, 2
 #: These tell of the run or of the whole fleet, so most plans have them.
 _COMMON = (
     Reason.ASSUMED,
@@ -48,7 +48,10 @@ def title_of_group(group: Group) -> str:
 def caveats(entry: Entry) -> list[str]:
     """What was not checked of this Application in particular."""
     notes = entry.plan.not_checked if entry.plan else ()
-    return [f"Not checked: {note.message}" for note in notes if note.reason not in _COMMON]
+    found = [note.message for note in notes if note.reason not in _COMMON]
+    failed = (f for f in (entry.plan.findings if entry.plan else ()) if f.traits.is_caveat)
+    found += list(dict.fromkeys(finding.hazard.evidence for finding in failed))[:_MOST_LOOK_UPS]
+    return [f"Not checked: {message}" for message in found]
 
 
 def when_empty(review: Review) -> str:

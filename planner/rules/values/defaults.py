@@ -9,6 +9,7 @@ from planner.model.findings import Hazard
 from planner.model.values import ChangedDefault, Reliance, ValueProblem, key_name
 from planner.rules.registry import rule
 from planner.rules.values.crd_defaults import crd_defaults
+from planner.rules.values.dropped_options import dropped_options
 from planner.rules.values.messages import MIGRATE, key_at, value_hazard
 from planner.yamlio.writer import as_text
 
@@ -24,21 +25,25 @@ def default_changed(analysis: Analysis) -> Iterator[Hazard]:
     a part of the old render. Other changed defaults are one note; image tags are left out. Any
     other finding that a changed default causes names that key too.
 
+    A flag or a variable that your unchanged values no longer give is a warning if the chart has
+    put it behind a new key, and otherwise a note.
+
     A CRD's default counts if it gets another value, unless `--context` shows no object of the kind.
 
     Fix: set the old value, as `planner migrate --keep-defaults` does, or accept the new one.
     """
     yield from crd_defaults(analysis)
+    yield from dropped_options(analysis)
     for chart in analysis.upgrade.charts:
         for value in (v for v in chart.broken if v.problem is ValueProblem.DEFAULTS_RETURN):
             message = "used to replace the chart's defaults, which now come in addition."
             consequence = "will get the chart's defaults beside your own value"
-            key = value.resource or chart.resource
+            key = value.resource or analysis.application
             yield value_hazard(key, value, consequence, message, MIGRATE)
         for default in (d for d in chart.defaults if d.reliance is not Reliance.NONE):
             yield Hazard(
                 "warning",
-                analysis.new_id(default.resource or chart.resource),
+                analysis.new_id(default.resource or analysis.application),
                 "will change with a default that you rely on",
                 f"{_change(default)}. {_why(default)}",
                 _KEEP,
@@ -49,7 +54,7 @@ def default_changed(analysis: Analysis) -> Iterator[Hazard]:
             keys = listing((verbatim(key_name(default.key)) for default in rest), 8)
             yield Hazard(
                 "note",
-                chart.resource,
+                analysis.application,
                 "will get the new chart's defaults",
                 f"{count(len(rest), 'default')} that you do not set changed: {keys}.",
                 "Nothing, unless you want one as it was.",

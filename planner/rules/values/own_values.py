@@ -42,7 +42,7 @@ def render_fails(analysis: Analysis) -> Iterator[Hazard]:
             keys = listing((key_at(*key) for key in refusal.keys), 12)
             yield Hazard(
                 "blocker",
-                chart.resource,
+                analysis.application,
                 "cannot be synced: the new chart refuses the values",
                 f"{f'It refuses {keys}. ' if keys else ''}It says {listing(said)}.",
                 "Mend the values; `planner migrate` writes the moves that it can prove.",
@@ -100,7 +100,7 @@ def _broken(analysis: Analysis, *wanted: ValueProblem) -> Iterator[tuple[Resourc
     for chart in analysis.upgrade.charts:
         for value in chart.broken:
             if value.problem in wanted:
-                yield analysis.new_id(value.resource or chart.resource), value
+                yield analysis.new_id(value.resource or analysis.application), value
 
 
 def _fix(value: BrokenValue, by_hand: str) -> str:

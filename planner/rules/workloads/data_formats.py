@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
-from planner.analysis.workloads.data_formats import (
+from planner.analysis.programs.table import (
     OldFiles,
     Program,
-    Version,
     program_in,
     version_fields,
     written,
@@ -21,6 +20,7 @@ from planner.kube.containers import containers_of
 from planner.kube.images import Image
 from planner.kube.resource import Resource
 from planner.model.findings import Hazard
+from planner.model.programs import Version
 from planner.model.steps import Step, before
 from planner.model.values import key_name
 from planner.rules.registry import rule
@@ -52,7 +52,7 @@ def data_format_upgrade(analysis: Analysis) -> Iterator[Hazard]:
 
     The data is on a volume that outlasts the pods, in a database that a Job or an init container
     migrates, or behind an operator's custom resource. For the common databases and queues,
-    `upgrades/tables/data-formats.yaml` says what counts as a major, what it does with old files,
+    `upgrades/tables/programs.yaml` says what counts as a major, what it does with old files,
     and whether one may be skipped. For any other program it is the first number of the tag. It is a
     blocker if the program refuses old files or a major is skipped that may not be, and nothing in
     the pod speaks of converting them. One database that gets the files of another is a warning.

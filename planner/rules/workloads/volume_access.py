@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
 from planner.analysis.diff.workload_updates import WorkloadUpdate
+from planner.analysis.programs.table import program_in
 from planner.analysis.workloads.calls import texts_given
-from planner.analysis.workloads.data_formats import program_in
 from planner.analysis.workloads.data_versions import containers_mounting
 from planner.common.text import code
 from planner.kube import pods, volumes

@@ -1,0 +1,126 @@
+"""The rule on what the authors of a chart or of a program announce."""
+
+from collections.abc import Iterator
+
+from planner.analysis.analysis import Analysis
+from planner.analysis.programs.announcements import Setup, concerns, is_breaking, required_step
+from planner.analysis.programs.options import fields_of, keys_of, options_of
+from planner.analysis.programs.updates import ProgramUpdate
+from planner.common.groups import grouped
+from planner.common.text import code, listing, shorten, verbatim
+from planner.kube import pods
+from planner.model.findings import Hazard
+from planner.model.programs import Announced, Passage
+from planner.model.values import UpstreamNote, key_name
+from planner.rules.registry import rule
+
+_LONGEST_QUOTE, _MOST_WARNINGS, _MOST_LISTED = 300, 8, 5
+
+
+@rule("upstream-note", rank=225, quotes_upstream=True)
+def upstream_note(analysis: Analysis) -> Iterator[Hazard]:
+    """The authors of the chart or of the program warn of a version that the upgrade crosses.
+
+    It reads what the chart and its subcharts in use ship: the upgrade sections of the README,
+    upgrade and change logs, `artifacthub.io/changes` and `deprecated`. A section on a major
+    version, an entry marked as breaking, a manual step, or the removal of a key that you set is a
+    warning, with a quotation and its place. The rest is one note.
+
+    With look-ups, it also reads what the program's repository added between the two versions:
+    upgrade guides, change logs, commits marked as breaking, and releases. A breaking passage that
+    names a flag, variable, config key or field of your render is a warning, and so is a step that
+    everyone must take. The rest is one note, except for a patch release.
+
+    Fix: read the place that it names.
+    """
+    yield from _of_charts(analysis)
+    announced = analysis.upgrade.looked_up.announced
+    known = (update for update in analysis.program_updates if (update.old, update.new) in announced)
+    for alike in grouped(known, lambda update: announced[update.old, update.new][:2]).values():
+        yield from _of_program(announced[alike[0].old, alike[0].new], alike, analysis)
+
+
+def _of_program(
+    news: Announced, alike: list[ProgramUpdate], analysis: Analysis
+) -> Iterator[Hazard]:
+    """`alike` are built from one repository at the same two tags."""
+    first = max(alike, key=lambda update: pods.keeps_running(update.resource))
+    who = f"{code(first.new.name)} {code(news.tags[1])}"
+    setup, told = _setup(alike, analysis), dict[str, tuple[str, Passage]]()
+    for passage in news.passages:
+        for name, sentence in concerns(passage, setup).items():
+            told.setdefault(name, (sentence, passage))
+    by_sentence = list(grouped(told, told.__getitem__).items())
+    for (sentence, passage), names in by_sentence[:_MOST_WARNINGS]:
+        place = analysis.upgrade.looked_up.place_of(names[0])
+        yours = listing(map(verbatim, names)) + (f" ({verbatim(str(place))})" if place else "")
+        yield Hazard(
+            "warning",
+            first.resource.id,
+            "may break as the program's own notes say",
+            f"{who}, on your {yours}: {_quoted(sentence, passage)}",
+            "Read the note, and change the setting if it applies.",
+            subjects=tuple(names),
+            location=place,
+        )
+    steps = [(step, passage) for passage in news.passages if (step := required_step(passage))]
+    if steps:
+        quotes = " ".join(_quoted(*step) for step in steps[:3])
+        consequence, fix = "may need a step by hand", "Read the notes in full, and do what applies."
+        subjects = (f"{first.new.name} {news.tags[1]}",)
+        yield Hazard(
+            "warning", first.resource.id, consequence, f"{who}: {quotes}", fix, subjects=subjects
+        )
+    shown = {
+        passage for _, passage in (*steps[:3], *(key for key, _ in by_sentence[:_MOST_WARNINGS]))
+    }
+    rest = sorted((p for p in news.passages if p not in shown), key=lambda p: not is_breaking(p))
+    if rest and first.step != "patch":
+        listed = listing((verbatim(shorten(passage.text, 160)) for passage in rest), _MOST_LISTED)
+        consequence = "will get changes that name nothing of yours"
+        evidence = f"{who}: {listed}. See {verbatim(rest[0].link)}."
+        yield Hazard("note", first.resource.id, consequence, evidence, "Nothing.")
+
+
+def _setup(alike: list[ProgramUpdate], analysis: Analysis) -> Setup:
+    """What one side alone has, the chart or the user has dealt with."""
+    options, keys = set[str](), set(fields_of(analysis.desired))
+    for update in (update for update in alike if update.containers):
+        assert update.containers is not None
+        old, new = update.containers
+        was = analysis.old_object(update.resource.id) or update.resource
+        given = (new, update.resource, analysis.desired), (old, was, analysis.old)
+        options |= options_of(*given[0]) & options_of(*given[1])
+        keys |= keys_of(*given[0]) & keys_of(*given[1])
+    return Setup(frozenset(options), frozenset(keys))
+
+
+def _quoted(sentence: str, passage: Passage) -> str:
+    return f"{verbatim(sentence)} ({verbatim(passage.link)})"
+
+
+def _of_charts(analysis: Analysis) -> Iterator[Hazard]:
+    for chart in analysis.upgrade.charts:
+        breaking = [note for note in chart.notes if note.is_breaking]
+        for note in sorted(breaking, key=lambda note: not note.keys):
+            keys = listing(verbatim(key_name(key)) for key in note.keys)
+            quotes = " ".join(verbatim(shorten(text, _LONGEST_QUOTE)) for text in note.quotes)
+            yield Hazard(
+                "warning",
+                analysis.application,
+                "may break as the chart's own notes say",
+                f"{_place(note)}{f', on your {keys}' if keys else ''}: {quotes}",
+                "Read the notes in full.",
+                subjects=(f"{note.chart} {note.version}",),
+                location=note.location,
+            )
+        if rest := [note for note in chart.notes if not note.is_breaking]:
+            quoted = (f"{_place(n)}: {verbatim(shorten(n.quotes[0], 100))}" for n in rest)
+            consequence = "will get changes that the chart's notes do not call breaking"
+            yield Hazard(
+                "note", analysis.application, consequence, f"{listing(quoted, 3)}.", "Nothing."
+            )
+
+
+def _place(note: UpstreamNote) -> str:
+    return f"{code(f'{note.chart} {note.version}')} in {code(note.place)}"

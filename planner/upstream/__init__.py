@@ -1,0 +1,1 @@
+"""Looks a program up: in its registry, its Git repository, and its forge's releases."""
