@@ -60,6 +60,8 @@ class Origin(Enum):
     LOG = "log"
     #: One that is marked as breaking.
     COMMIT = "commit"
+    #: The subject of another commit, which may be about code that no user sees.
+    HISTORY = "history"
 
 
 class Passage(NamedTuple):

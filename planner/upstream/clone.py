@@ -21,6 +21,10 @@ _FETCH = (
     "--no-auto-gc",
     "--filter=blob:none",
 )
+#: For a mirror on the disk, to which the user's `insteadOf` leads. It would send every file.
+_WITH_FILTERS = (
+    "git -c uploadpack.allowFilter=true -c uploadpack.allowAnySHA1InWant=true upload-pack"
+)
 _MOST_COMMITS = 20_000
 
 
@@ -39,6 +43,8 @@ class Clone:
         self._folder = folder = asking.workspace.folder()
         git.output(folder, "init", "--quiet", "--bare", "--template=")
         git.output(folder, "remote", "add", "--", "origin", url)
+        if git.ask(folder, "ls-remote", "--get-url", "origin").startswith(("file:", "/")):
+            git.output(folder, "config", "remote.origin.uploadpack", _WITH_FILTERS)
         wanted = (f"+refs/tags/{old}:refs/old", f"+refs/tags/{new}:refs/new")
         run_git(folder, asking, *_FETCH, "--depth=1", "origin", *wanted)
         #: The plain files of each, by path.

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 
 _LONGEST = 2000
 #: Such as `**Breaking changes:**`, above a list.
-_LABEL = re.compile(r"[^.]{1,80}:[*_]*|[*_]{2}[^.]{1,80}[*_]{2}")
+_LABEL = re.compile(r".*:[*_]*|[*_]{2}[^.]{1,80}[*_]{2}")
 #: What MkDocs, Docusaurus and GitHub put in front of a warning.
 _BOX = re.compile(r"""^(!!!|:::|\?\?\?) *\w*( +"[^"]*")?|^\[![A-Z]+\]|:::$|\{\{[<%].*?[>%]\}\}""")
 
@@ -65,7 +65,7 @@ def blocks(text: str) -> Iterator[Block]:
             leads = {depth: lead for depth, lead in leads.items() if depth < token.level}
             yield Block(source, (*headings.values(), *leads.values()), line)
             if token.level > 1 or _LABEL.fullmatch(source):
-                leads[token.level] = source[:200]
+                leads[token.level] = source[-200:]
 
 
 def plain(source: str) -> str:

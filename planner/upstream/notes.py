@@ -23,7 +23,7 @@ _LOG = re.compile(
 #: Others' code, test data, translations, the project's own processes, and its charts.
 _ELSEWHERE = re.compile(
     r"(?i)(^|/)(vendor|node_modules|third_party|test(s|data|ing)?|e2e|i18n|translations?|locales?|\.[\w-]+"
-    r"|zh([-_]\w+)?|ja|ko|ru|es|fr|de|pt([-_]br)?|charts?|helm(-charts?)?|design|proposals?|rfcs?|blog"
+    r"|zh([-_]\w+)?|ja|ko|ru|es|fr|de|pt([-_]br)?|charts?|helm(-charts?)?|design|proposals?|rfcs?"
     r"|contributing|develop(ment|ers?)|examples?)/"
 )
 _VERSION = re.compile(
@@ -32,6 +32,8 @@ _VERSION = re.compile(
 _BREAKING_COMMIT = re.compile(
     r"(?im)^\W*\w+(\([^)]*\))?!:|^\W*breaking[ -]changes?\b|\A.*\[breaking|\A.*:boom:"
 )
+
+_TAKES_AWAY = re.compile(r"(?i)^\W*((feat|refactor|chore)\S*: *)?(remove|rename|drop)\b")
 
 
 def is_notes(name: str) -> bool:
@@ -144,11 +146,14 @@ def _is_crossed(title: str, was: Version, now: Version) -> bool | None:
 
 def of_commits(clone: Clone, span: Span, asking: Asking) -> Iterator[Passage]:
     for commit, message in clone.commits(asking, list(component_folders(clone, span))):
+        link, title = f"{span.url}/commit/{commit}", message.partition("\n")[0]
         if _BREAKING_COMMIT.search(message):
             subject, *rest = (" ".join(part.split()) for part in re.split(r"\n\s*\n", message))
             marked = [part.lstrip("*- ") for part in rest if _BREAKING_COMMIT.search(part)]
             for text in marked if not _BREAKING_COMMIT.search(subject) else [subject, *marked]:
-                yield Passage(text[:1000], (), Origin.COMMIT, f"{span.url}/commit/{commit}")
+                yield Passage(text[:1000], (), Origin.COMMIT, link)
+        elif _TAKES_AWAY.search(title):
+            yield Passage(title[:1000], (), Origin.HISTORY, link)
 
 
 def distinct(passages: Iterable[Passage]) -> list[Passage]:

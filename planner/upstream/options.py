@@ -15,7 +15,7 @@ _CODE = re.compile(
     r"\.(go|py|[cm]?[jt]s|rs|java|kt|scala|rb|cs|c|cc|cpp|h|php|exs?|erl|sh|lua|swift)$"
 )
 _NOT_THE_PROGRAM = re.compile(
-    r"(?i)(^|/)(tests?|testdata|e2e|__tests__|spec|hack|scripts|tools|examples?|docs?|contrib|\.\w+)/"
+    r"(?i)(^|/)(tests?|testdata|e2e|integration|__tests__|spec|hack|scripts|tools|examples?|docs?|contrib|\.\w+)/"
     r"|[._-](test|spec)\.\w+$|(^|/)test_"
 )
 _LIBRARIES = re.compile(r"(^|/)(vendor|node_modules|third_party)/")
@@ -48,7 +48,11 @@ def removed(names: Iterable[str], clone: Clone, asking: Asking) -> dict[str, str
     rest = _texts(
         {n: b for n, b in clone.new.items() if _is_code(n) and n not in fresh}, clone, asking
     )
-    suspects = {name: file for name, file in suspects.items() if not _has(name, rest)}
+    suspects = {
+        name: file
+        for name, file in suspects.items()
+        if not _has(name, rest) and not _has_prefix(name, after | rest)
+    }
     # A variable that the manual still tells of is read by a library.
     manual = {n: b for n, b in clone.new.items() if DOCUMENT.search(n) and not is_notes(n)}
     has_variable = any(not name.startswith("-") for name in suspects)
@@ -106,3 +110,11 @@ def _is_built(name: str, before: Mapping[str, str], after: Mapping[str, str]) ->
         for side in (before, after)
     )
     return bool(now - was)
+
+
+def _has_prefix(name: str, texts: Mapping[str, str]) -> bool:
+    """Whether the code makes the names of variables from this one's start, as in `"APP_" + key`."""
+    starts = [name[: found.end()] for found in re.finditer("_", name)] if name.isupper() else []
+    either = "|".join(map(re.escape, starts))
+    pattern = re.compile(rf"""["'`]({either})(["'`]|\$?\{{|%s)""")
+    return any(starts[0] in text and pattern.search(text) for text in texts.values() if starts)

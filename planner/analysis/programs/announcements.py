@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 from planner.model.programs import Origin, Passage
 
@@ -11,6 +12,7 @@ _MARKED = re.compile(
     r"|backwards?[- ]incompatib|action required|:boom:|💥"
 )
 _BREAKING_SECTION = re.compile(r"(?i)^\W*(remov(ed|als?)|dropped)\b|incompatib|urgent")
+_LISTS_WHAT_GOES = re.compile(r"(?i)(?<!be )\b(removed|renamed|dropped|no longer)\b.*:$")
 _TAKES_AWAY = re.compile(
     r"(?i)\b(remov(e[ds]?|al|ing)|renam(e[ds]?|ing)|replaced|drop(s|ped)?|deleted|no longer"
     r"|(is|are) now (required|mandatory|ignored|an error)|now (requires?|fails?|rejects?|defaults)"
@@ -32,6 +34,8 @@ _STEP = re.compile(
     rf"|^first,? ({_ACT})|\brun the (\w+ )?migration"
     r"|manual (step|action|migration)s? (is |are )?required"
 )
+#: But not for a version of something, which is mostly what it is built with.
+_DEMAND = re.compile(r"(?i)(: requires?|\bis now required|\bmust now be set)\b(?![^#(]*[0-9])")
 _OF_THE_UPGRADE = re.compile(r"(?i)\b(before|prior to|after|when) (you )?(upgrad|updat)|\bfirst\b")
 _FOR_SOME = re.compile(
     r"(?i)\b(if|unless|may|might|(when|while) using|(users|those) (of|who|with|using)|no)\b"
@@ -42,11 +46,26 @@ _TOKEN = re.compile(r"-{0,2}[A-Za-z][\w./-]*\w")
 _DISTINCT = re.compile(r"\w[_./-]\w|[a-z][A-Z]")
 
 
-class Setup(NamedTuple):
+@dataclass(frozen=True)
+class Setup:
     """The names in a user's render."""
 
     options: frozenset[str]
     keys: frozenset[str]
+
+    @cached_property
+    def by_letters(self) -> dict[str, str]:
+        """Notes write `ScanSchedule` or `scan.schedule` for the variable `APP_SCAN_SCHEDULE`."""
+        found = {_letters(key): key for key in sorted(self.keys) if _DISTINCT.search(key)}
+        for name in sorted(name for name in self.options if not name.startswith("-")):
+            parts = name.split("_")
+            sections = (parts[1:end] for end in range(3, len(parts)))
+            found |= {_letters("".join(own)): name for own in (*sections, parts[1:], parts[2:])}
+        return found
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()
 
 
 def is_breaking(passage: Passage) -> bool:
@@ -57,12 +76,14 @@ def _is_marked(passage: Passage) -> bool:
     return bool(
         passage.origin is Origin.COMMIT
         or _MARKED.search(passage.text)
+        or any(_LISTS_WHAT_GOES.search(title) for title in passage.above[-1:])
         or any(_MARKED.search(t) or _BREAKING_SECTION.search(t) for t in passage.above[-3:])
     )
 
 
 def _takes_away(text: str, passage: Passage) -> bool:
-    if any(_FIX.search(title) for title in (text, *passage.above[-1:])):
+    is_history = passage.origin is Origin.HISTORY
+    if not is_history and any(_FIX.search(title) for title in (text, *passage.above[-1:])):
         return False
     is_gone = _IS_GONE.search(text) and not _NOT_YET.search(text)
     return bool(_TAKES_AWAY.search(text) and (is_gone or not _LATER.search(text)))
@@ -72,38 +93,54 @@ def concerns(passage: Passage, setup: Setup) -> dict[str, str]:
     """If it is breaking, each of the user's names in it, with the sentence that has it."""
     is_marked, found = _is_marked(passage), dict[str, str]()
     for sentence in _SENTENCE.split(passage.text):
-        if is_marked or _takes_away(sentence, passage):
-            for name in _named(sentence, setup, is_marked):
+        takes_away = _takes_away(sentence, passage)
+        # What becomes required, this user has already.
+        if (is_marked or takes_away) and not _DEMAND.search(sentence):
+            is_plain = is_marked and (takes_away or bool(_MARKED.search(sentence)))
+            for name in (*_named(sentence, setup), *(_told(sentence, setup) if is_plain else ())):
                 found.setdefault(name, sentence)
     return found
 
 
-def _named(sentence: str, setup: Setup, is_marked: bool) -> Iterable[str]:
+def _told(sentence: str, setup: Setup) -> Iterable[str]:
+    """Where a sentence is plainly breaking, "the default targets" are `--default-targets`."""
+    words = f" {' '.join(re.findall('[a-z0-9]+', sentence.lower()))} "
+    for name in sorted(setup.options):
+        parts = re.findall("[a-z0-9]+", name.lower())
+        tails = [parts] if name.startswith("-") else [parts[1:], parts[2:]]
+        if any(len(tail) > 1 and f" {' '.join(tail)} " in words for tail in tails):
+            yield name
+
+
+def _named(sentence: str, setup: Setup) -> Iterable[str]:
     tokens = set(_TOKEN.findall(sentence))
     bare = {token.lstrip("-") for token in tokens}
     quoted = {t for span in re.findall("`([^`]+)`", sentence) for t in _TOKEN.findall(span)}
-    words = f" {' '.join(re.findall('[a-z0-9]+', sentence.lower()))} "
     for name in sorted(setup.options):
         own = name.lstrip("-")
         is_spelled = name in tokens and (name != own or name in quoted)
-        # Under a mark, "the default targets" is taken for `--default-targets`.
-        is_told = is_marked and name != own and f" {re.sub('[._-]', ' ', own.lower())} " in words
-        if is_spelled or (_DISTINCT.search(own) and (own in bare or is_told)):
+        if is_spelled or (_DISTINCT.search(own) and own in bare):
             yield name
     for token in sorted(quoted | {t for t in tokens if "_" in t or "/" in t or not t.islower()}):
-        parts = [token] if token in setup.keys else token.split(".")
-        if set(parts) - {"spec"} <= setup.keys and _DISTINCT.search(token):
+        # The flag `store.max-age` is the key `max_age` of a config file.
+        forms = (form for form in (token, token.rpartition(".")[2]) if _DISTINCT.search(form))
+        if own := next(filter(None, (setup.by_letters.get(_letters(f)) for f in forms)), ""):
+            yield own
+        elif "." in token and set(token.split(".")) - {"spec"} <= setup.keys:
             yield token
 
 
 def required_step(passage: Passage) -> str:
     """The sentence, if it tells everyone who upgrades to do something."""
-    if passage.origin is Origin.COMMIT or any(map(_FOR_SOME.search, passage.above[-1:])):
+    if passage.origin is Origin.HISTORY or any(map(_FOR_SOME.search, passage.above[-1:])):
         return ""
-    is_for_upgraders = passage.origin is Origin.GUIDE or _is_marked(passage)
+    is_marked = _is_marked(passage)
+    is_for_upgraders = passage.origin is Origin.GUIDE or is_marked
     for sentence in _SENTENCE.split(passage.text):
         if _FOR_SOME.search(sentence):
             return ""  # What follows a condition depends on it.
         if _STEP.search(sentence) and (is_for_upgraders or _OF_THE_UPGRADE.search(sentence)):
+            return sentence
+        if is_marked and _DEMAND.search(sentence):
             return sentence
     return ""

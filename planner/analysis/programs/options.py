@@ -14,6 +14,7 @@ from planner.yamlio.fields import leaves, mapping, mappings, string
 _FLAG = re.compile(r"(?<![\w./-])(--?[a-zA-Z][\w.-]*\w)(?=[=\s]|$)")
 #: At the start of a line of YAML, TOML, INI or JSON.
 _KEY = re.compile(r"""(?m)^[ \t-]*["']?([A-Za-z][\w.-]*)["']?[ \t]*[:=]""")
+_API_VERSION = re.compile(r"""(?m)^apiVersion: *["']?([\w./-]+)""")
 _LARGEST_CONFIG = 2**18
 
 
@@ -47,7 +48,7 @@ def keys_of(container: Container, workload: Resource, objects: Inventory) -> set
 
 @cache
 def _keys_in(text: str) -> frozenset[str]:
-    return frozenset(_KEY.findall(text))
+    return frozenset([*_KEY.findall(text), *_API_VERSION.findall(text)])
 
 
 def fields_of(objects: Inventory) -> Iterator[str]:

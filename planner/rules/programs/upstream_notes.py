@@ -10,7 +10,7 @@ from planner.common.groups import grouped
 from planner.common.text import code, listing, shorten, verbatim
 from planner.kube import pods
 from planner.model.findings import Hazard
-from planner.model.programs import Announced, Passage
+from planner.model.programs import Announced, Origin, Passage
 from planner.model.values import UpstreamNote, key_name
 from planner.rules.registry import rule
 
@@ -74,7 +74,10 @@ def _of_program(
     shown = {
         passage for _, passage in (*steps[:3], *(key for key, _ in by_sentence[:_MOST_WARNINGS]))
     }
-    rest = sorted((p for p in news.passages if p not in shown), key=lambda p: not is_breaking(p))
+    rest = sorted(
+        (p for p in news.passages if p not in shown and p.origin is not Origin.HISTORY),
+        key=lambda p: not is_breaking(p),
+    )
     if rest and first.step != "patch":
         listed = listing((verbatim(shorten(passage.text, 160)) for passage in rest), _MOST_LISTED)
         consequence = "will get changes that name nothing of yours"
