@@ -1,5 +1,6 @@
 import os
 import shutil
+import socket
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,8 @@ from hypothesis import HealthCheck, settings
 from tests.support.cli import Cli
 from tests.support.gitops import Repository
 from tests.support.properties import USUAL
-from tests.support.servers import MAILROOM, helm_repository
+from tests.support.servers import MAILROOM, helm_repository, registry
+from tests.support.upstream import Upstream
 
 settings.register_profile(
     "seeded",
@@ -69,6 +71,31 @@ def mailroom(tmp_path_factory):
     folder = tmp_path_factory.mktemp("repository")
     with helm_repository(folder, MAILROOM / "1.0.0", MAILROOM / "2.0.0") as server:
         yield server
+
+
+@pytest.fixture
+def online(monkeypatch):
+    """Look-ups are on, behind a proxy that refuses all but loopback."""
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        for name in ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{closed.getsockname()[1]}")
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.setenv(name, "127.0.0.1")
+        monkeypatch.delenv("PLANNER_OFFLINE")
+        yield
+
+
+@pytest.fixture
+def host(online, tmp_path_factory):
+    """Of an empty registry."""
+    with registry(tmp_path_factory.mktemp("registry")) as address:
+        yield address
+
+
+@pytest.fixture
+def upstream(online, tmp_path_factory, monkeypatch):
+    return Upstream(tmp_path_factory.mktemp("upstream") / "web", monkeypatch)
 
 
 @pytest.fixture

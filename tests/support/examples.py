@@ -14,16 +14,23 @@ and those with a space or `+` its new one; a version with no line is no file. A 
 such as `{old,new}/web.yaml`, gives each version a place. Any other file is written in its new
 version; for `check`, or a command with `--base`, its old version is first committed on `main`. A
 block with no such line is `{old,new}/manifest.yaml`.
+
+A command with `--online` has a registry for `registry.example.com`. A file `image NAME:TAG` is the
+config of an image in it, and the two versions of a file `source PATH` are those of the program's
+repository at `v1.0.0` and `v1.1.0`.
 """
 
 import re
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+import yaml
 
 from planner.rules.registry import all_rules
 from tests.support.cli import ROOT, shell, write
 from tests.support.servers import commit, init
+from tests.support.upstream import push
 
 FOLDER = ROOT / "planner/rules/examples"
 REMOTE = "https://git.example.com/gitops.git"
@@ -46,6 +53,19 @@ class Case:
     #: The other rules that give a blocker or a warning.
     others: set[str]
 
+    def published(self, host, upstream):
+        """The rest of it, for that registry."""
+        rest = {}
+        for sign, tag in (("-", "v1.0.0"), ("+", "v1.1.0")):
+            own = {n: lines for n, lines in self.files.items() if n.startswith("source ")}
+            upstream.commit({n.split()[1]: _text(lines, sign) for n, lines in own.items()}, tag)
+        for name, lines in self.files.items():
+            if name.startswith("image "):
+                push(host, name.split()[1], **yaml.safe_load(_text(lines, "+")))
+            elif not name.startswith("source "):
+                rest[name] = [line.replace("registry.example.com", host) for line in lines]
+        return replace(self, files=rest)
+
     def build(self):
         """In the working directory."""
         in_git = "--base" in self.words or self.words[0] == "check"
@@ -61,7 +81,7 @@ class Case:
     def _write(self, sign, place):
         for path, lines in self.files.items():
             file = Path(_BRACES.sub(place, path))
-            if text := "".join(f"{line[1:]}\n" for line in lines if line[0] in (" ", sign)):
+            if text := _text(lines, sign):
                 write(file, text)
             else:
                 file.unlink(missing_ok=True)
@@ -76,6 +96,10 @@ class Case:
         assert entries and not report["unread_files"]
         assert [entry["error"] for entry in entries if entry["error"]] == []
         return [found for entry in entries for found in entry["plan"]["findings"]]
+
+
+def _text(lines, sign):
+    return "".join(f"{line[1:]}\n" for line in lines if line[0] in (" ", sign))
 
 
 def cases(text):

@@ -82,11 +82,13 @@ def _counts_builds(version: Version, image: Image) -> bool:
 
 
 def numbers_in(image: Image) -> Version:
-    """Also of a calendar version. Empty for a build number or a hash."""
+    """Also of a calendar version. Empty for a hash, and for a build number such as `v12`."""
     found = _VERSION.match(image.tag)
     version = _parsed(found[1]) if found else ()
-    is_calendar = len(version) > 1 and not versions.major(version, dates=False)
-    return version if is_calendar else program_in(image.name).version(image)
+    if len(version) > 1 and not versions.major(version, dates=False):
+        return version
+    is_bare = image.tag.removeprefix("v").isdecimal() and not path_of(image.repository)
+    return () if is_bare else program_in(image.name).version(image)
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,9 @@ def major_upgrade(analysis: Analysis) -> Iterator[Hazard]:
     """A program goes to another major version.
 
     That is where its authors allow themselves to break settings, APIs and data. The first number
-    of the tag decides. A build number, a date and a digest are no versions. Where
-    `data-format-upgrade` or `required-stop` tells of the same program, this rule is silent.
+    of the tag decides. A date and a digest are no versions, nor is a bare number such as `v12`,
+    unless the table of programs has the image. Where `data-format-upgrade` or `required-stop`
+    tells of the same program, this rule is silent.
 
     Fix: read the program's upgrade notes. Then merge, or accept the finding.
     """

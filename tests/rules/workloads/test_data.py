@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from planner.analysis.workloads import data_formats
+from planner.analysis.programs import table
 from planner.kube.images import Image
 from tests.rules.workloads.building import CLAIMED, DATA, database, env, found
 from tests.support import objects as o
@@ -48,14 +48,14 @@ def test_what_counts_as_a_major(cli, old, new, severity, says):
 
 
 def test_every_row_of_the_table_has_a_source_and_is_found_by_its_images():
-    rows = data_formats._rows()
+    rows = table._rows()
     assert len(rows) > 15
     for program, row in rows:
         assert program.source.startswith("https://") and program.advice.endswith(".")
         assert list(program.series) == sorted(program.series)
         for name in (name for name in program.images if re.fullmatch(r"[-a-z0-9]+", name)):
-            assert data_formats.program_in(name) == program
-            assert not data_formats.program_in(f"{name}-exporter").name
+            assert table.program_in(name) == program
+            assert not table.program_in(f"{name}-exporter").name
             assert program.version(Image.parse(f"{name}:v3.1.4")) == (3, 1, 4)
         assert all(entry["source"].startswith("https://") for entry in row.get("resources", []))
 
