@@ -15,6 +15,7 @@ _redact: ContextVar[Callable[[str], str]] = ContextVar("redact", default=_withou
 _UNPRINTABLE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]+"
 )
+SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[A-Z`])")
 
 
 def decode(data: bytes, errors: str = "replace") -> str:

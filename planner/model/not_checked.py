@@ -11,6 +11,7 @@ class Reason(Enum):
     CLUSTER_NOT_READ = auto()
     NOT_ALLOWED_TO_READ = auto()
     NO_CRD = auto()
+    NOT_LOOKED_UP = auto()
     INSIDE_IMAGES = auto()
     AROUND_PODS = auto()
     FIELD_NOT_USED = auto()

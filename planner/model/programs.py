@@ -91,6 +91,7 @@ class Failure(NamedTuple):
 
 @dataclass(frozen=True)
 class LookedUp:
+    is_on: bool = False
     #: None for one that its registry does not have.
     images: Mapping[Image, FoundImage | None] = field(default_factory=dict)
     #: By the old and the new image.

@@ -27,6 +27,9 @@ _OTHER_POLICIES = {
 
 def not_checked(analysis: Analysis) -> Iterator[NotChecked]:
     yield from _without_crd(analysis)
+    if analysis.program_updates and not analysis.upgrade.looked_up.is_on:
+        message = "Look-ups are off, so the new images and their release notes were not seen."
+        yield NotChecked(Reason.NOT_LOOKED_UP, message)
     yield from (NotChecked(Reason.INSIDE_IMAGES, text) for text in _inside_images(analysis))
     yield from (NotChecked(Reason.AROUND_PODS, text) for text in _around_pods(analysis))
 

@@ -56,7 +56,7 @@ def look_up(wanted: list[Image], questions: list[Question], workspace: Workspace
         else:
             run.failures.append(Failure(image, "The image", "the server answered 404, and not why"))
     announced = {pair: news for pair, future in asked.items() if (news := future.result())}
-    return LookedUp(found, announced, tuple(sorted(set(run.failures))))
+    return LookedUp(True, found, announced, tuple(sorted(set(run.failures))))
 
 
 class _Run:

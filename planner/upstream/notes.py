@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
 from planner.common import limits
-from planner.common.text import decode
+from planner.common.text import SENTENCE_END, decode
 from planner.model.programs import Origin, Passage, Version
 from planner.sources.blobs import Blob
 from planner.upstream import markdown
@@ -20,6 +20,8 @@ _GUIDE = re.compile(r"(?i)upgrad|migrat|breaking")
 _LOG = re.compile(
     r"(?i)change_?-?logs?|changes\b|release[-_ ]?notes|(^|/)(releases|news|history)\b|whats-?new"
 )
+#: A document elsewhere is for the project's developers.
+_MANUAL = re.compile(r"(?i)(^|/)(docs?|documentation|(web)?site|content|manual|wiki)/")
 #: Others' code, test data, translations, the project's own processes, and its charts.
 _ELSEWHERE = re.compile(
     r"(?i)(^|/)(vendor|node_modules|third_party|test(s|data|ing)?|e2e|i18n|translations?|locales?|\.[\w-]+"
@@ -69,13 +71,12 @@ def added(clone: Clone, span: Span, was: Version, now: Version, asking: Asking) 
         link = _link(span, name)
         earlier = _essence(texts.get(old[name], "")) if name in old else ""
         for block in _fresh(markdown.as_markdown(texts.get(blob, ""), name), known, asking):
-            if _essence(block.source) not in earlier and (
-                origin := _origin(name, block.above, was, now)
-            ):
+            # A paragraph that is reworded in part brings only its new sentences.
+            parts = SENTENCE_END.split(block.source)
+            fresh = " ".join(part for part in parts if _essence(part) not in earlier)
+            if fresh and (origin := _origin(name, block.above, was, now)):
                 above = tuple(map(markdown.plain, block.above))
-                found.append(
-                    Passage(markdown.plain(block.source), above, origin, f"{link}#L{block.line}")
-                )
+                found.append(Passage(markdown.plain(fresh), above, origin, f"{link}#L{block.line}"))
     return found
 
 
@@ -120,6 +121,8 @@ def _origin(name: str, above: tuple[str, ...], was: Version, now: Version) -> Or
         return Origin.LOG
     if _GUIDE.search(name) and (crossed or _is_crossed(name, was, now) or _is_for_upgraders(name)):
         return Origin.GUIDE
+    if "/" in name and not _MANUAL.search(name):
+        return None
     if any(re.search("(?i)upgrad|breaking", title) for title in titles):
         return Origin.GUIDE
     return Origin.LOG if crossed else None

@@ -103,8 +103,11 @@ def _has(name: str, texts: Mapping[str, str]) -> bool:
 def _is_built(name: str, before: Mapping[str, str], after: Mapping[str, str]) -> bool:
     """Whether the new code has come to quote its end, as in `prefix + "-timeout"`."""
     parts = re.findall("[a-z0-9]+", name.lower())
-    ends = ("[._-]?".join(parts[start:]) for start in range(len(parts)))
-    pattern = re.compile(rf"""(?i)["'`](?:%s|\$?\{{\w*\}})?[._-]?(?:{"|".join(ends)})["'`,]""")
+    whole, *ends = ("[._-]?".join(parts[start:]) for start in range(max(len(parts), 1)))
+    ends = ends or [whole]
+    pattern = re.compile(
+        rf"""(?i)["'`](?:{whole}|(?:%s|\$?\{{\w*\}}|[._-])[._-]?(?:{"|".join(ends)}))["'`,]"""
+    )
     was, now = (
         {found for text in side.values() for found in pattern.findall(text)}
         for side in (before, after)

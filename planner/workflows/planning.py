@@ -83,10 +83,16 @@ class _Lookups:
         runs = (one.run.with_only(one.accepted) if one.accepted else one.run for one in compared)
         return next(filter(None, (pinning(run, old, new, self._workspace) for run in runs)), ())
 
+    def _looks_up(self) -> bool:
+        target, context = self._loaded.target, self._loaded.context
+        request, environment = target.request, context.environment
+        is_remote = any(at.pins or not at.tree.trusted for at in target.new.sources)
+        names_paths = request.source or (request.to and request.is_path(request.to))
+        is_wanted = environment.online or is_remote or (context.application and not names_paths)
+        return bool(is_wanted) and not environment.offline
+
     def programs(self, images: list[Image], questions: list[Question]) -> LookedUp | None:
-        context, sources = self._loaded.context, self._loaded.target.new.sources
-        is_remote = context.application or any(at.pins or not at.tree.trusted for at in sources)
-        if context.environment.offline or not (context.environment.online or is_remote):
+        if not self._looks_up():
             return None
         from planner.upstream.look_ups import look_up
 

@@ -159,7 +159,7 @@ def rehearsal():
     return run.wall < 60
 
 
-os.environ |= GIT
+os.environ |= GIT | {"PLANNER_OFFLINE": "1"}
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 ALL = (
     start_up,

@@ -152,4 +152,7 @@ def test_a_subscription_is_found_in_the_cluster(cli, install):
     install(o.changed(o.crd(versions=["v1alpha1"], kind="Subscription"), **group))
     shell("kubectl", "create", "--validate=false", "-f", write("s.yaml", olm.subscription()))
     plan = cli.json(f"--source={olm.two_channels()}", "--from=1.0.0", "--to=2.0.0", CONTEXT)
-    assert plan.alarms == {("warning", "olm-route", "Subscription/shop")}
+    assert plan.alarms == {
+        ("warning", "olm-route", "Subscription/shop"),
+        ("warning", "major-upgrade", "Deployment/shop"),
+    }

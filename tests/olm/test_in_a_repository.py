@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import olm
-from tests.support.cli import write
+from tests.support.cli import read, write
 from tests.support.gitops import findings
 
 
@@ -46,7 +46,8 @@ def test_a_change_of_channel_is_the_operators_upgrade(repo, mapped):
     write("operators/all.yaml", [olm.subscription(channel="next")])
     report = repo.report("--fail-on=blocker", code=1)
     assert {found[:3] for found in findings(report)} == {
-        ("operators/shop", "blocker", "olm-requirement")
+        ("operators/shop", "blocker", "olm-requirement"),
+        ("operators/shop", "warning", "major-upgrade"),
     }
     plan = report["applications"][1]["plan"]
     assert (plan["from"], plan["hops"]) == ("1.1.0", ["2.0.0", "2.1.0"])
@@ -58,10 +59,11 @@ def test_a_pinned_extension_needs_an_edge_to_its_new_version(repo, mapped):
     write("operators/all.yaml", [olm.extension(version="1.1.0")])
     assert repo.report()["verdict"] == "safe"
     write("operators/all.yaml", [olm.extension(version="2.0.0")])
-    assert {found[2] for found in findings(repo.report())} == {"olm-route"}
+    assert {found[2] for found in findings(repo.report())} == {"olm-route", "major-upgrade"}
 
 
 def test_outdated_lists_subscriptions(repo, cli, mapped):
+    write("planner.yaml", read("planner.yaml")[0] | {"severity": {"major-upgrade": "note"}})
     repo.app("known", [olm.subscription()])
     repo.app("unknown", [olm.subscription(source="theirs")])
     assert [

@@ -71,7 +71,7 @@ def test_the_channel_is_changed_where_it_ends(cli):
     made = plan(cli, MANUAL, "2.0.0")
     edits = [n for n, command in enumerate(made.commands) if '{"channel":"next"}' in command]
     assert (alarms(made), made["hops"], edits) == (
-        {("warning", "olm-route")},
+        {("warning", "olm-route"), ("warning", "major-upgrade")},
         ["1.1.0", "2.0.0"],
         [2],
     )

@@ -29,7 +29,8 @@ READS, WRITES = (o.rights("web", f"- pods {verb}") for verb in ("get", "delete")
 @pytest.mark.parametrize(
     ("old", "new", "said", "is_said"),
     [
-        ([web()], [web("web:2.0")], "web:1.0 → web:2.0 (major); restarts Deployment web", True),
+        ([web()], [web("web:2.0")], "web:1.0 → web:2.0 (major)", True),
+        ([web()], [web("web:1.1")], "web:1.0 → web:1.1; restarts Deployment web", True),
         ([web()], [web("web:1.1")], "(major)", False),
         ([web()], [o.changed(web(), spec__replicas=2)], "restarts", False),
         ([web()], [web(), o.account()], "creates ServiceAccount web", True),

@@ -1,5 +1,6 @@
 """The parts of the docs that the program writes. `make docs` rewrites them; a test compares."""
 
+import os
 import re
 import shutil
 import tempfile
@@ -56,6 +57,7 @@ GENERATED = {
 }
 
 if __name__ == "__main__":
+    os.environ["PLANNER_OFFLINE"] = "1"
     texts = {name: make() for name, make in GENERATED.items()}
     for page in ROOT.glob("docs/rules/*.md"):
         page.unlink()

@@ -12,18 +12,21 @@ from tests.support.upstream import SOURCE, Releases, Upstream, push
 
 pytestmark = pytest.mark.needs("docker-registry")
 GONE = "The flag `--keep-legacy` is removed."
-POD = {"args": ["--keep-legacy", "--port=80"], "env": [{"name": "WEB_CACHE_DIR", "value": "/tmp"}]}
+POD = {
+    "args": ["--keep-legacy", "--port=80", "--configmap=demo/settings"],
+    "env": [{"name": "WEB_CACHE_DIR", "value": "/tmp"}],
+}
 
 
 @pytest.fixture
 def plan(cli, host):
-    def make(old="1.0.0", new="1.1.0", source=SOURCE):
+    def make(old="1.0.0", new="1.1.0", source=SOURCE, beside=()):
         for tag in (old, new):
             push(host, f"web:{tag}", source=source)
         sides = (
             [o.deployment(container={"image": f"{host}/web:{tag}", **POD})] for tag in (old, new)
         )
-        return cli.plan(*sides, "--online")
+        return cli.plan(*([*side, *beside] for side in sides), "--online")
 
     return make
 
@@ -48,6 +51,7 @@ def warned(plan, rule="upstream-note"):
         ("CHANGELOG.md", f"## 0.9.5\n\n- {GONE}\n", False),
         ("CHANGELOG.md", f"## 1.2.0\n\n- {GONE}\n", False),
         ("CHANGELOG.md", f"## 1.1.0\n\n```\n{GONE}\n```\n", False),
+        ("web/ui/README.md", f"## Upgrading\n\n{GONE}\n", False),
         ("vendor/lib/CHANGELOG.md", f"- {GONE}\n", False),
     ],
 )
@@ -111,6 +115,7 @@ def test_the_tags_of_a_monorepo(plan, host, tmp_path_factory, monkeypatch, prefi
         ({"a.go": 'flag.Bool("keep-legacy")'}, {"a.go": 'flag.Bool(mode + "-legacy")'}, []),
         ({"a.go": 'os.Getenv("WEB_CACHE_DIR")'}, {"a.go": 'os.Getenv("WEB_" + key)'}, []),
         ({"a.go": 'os.Getenv("WEB_CACHE_DIR")', "docs/a.md": "WEB_CACHE_DIR"}, {"a.go": ""}, []),
+        ({"a.go": 'env:"WEB_CACHE_DIR"'}, {"a.go": 'env:"CACHE_DIR"'}, ["WEB_CACHE_DIR"]),
         ({"a.go": 'os.Setenv("WEB_CACHE_DIR", d)'}, {"a.go": ""}, []),
         ({"a_test.go": 'run("keep-legacy")'}, {"a_test.go": ""}, []),
         ({"a.go": 'label("port")'}, {"a.go": ""}, []),
@@ -198,3 +203,23 @@ def test_upstreams_text_stays_text(plan, cli, upstream):
     words = ("plan", "--from=from.yaml", "--to=to.yaml", "--online")
     assert "removed ' @everyone <script> a`" in cli.run(*words, "--format=markdown").stdout
     assert "@everyone <script>" not in cli.run(*words, "--format=html").stdout
+
+
+def test_a_sentence_that_the_old_guide_had_is_no_news(plan, upstream):
+    step = "You must run the migration."
+    upstream.commit({"UPGRADE.md": f"Stop it. {step}"}, "v1.0.0")
+    upstream.commit({"UPGRADE.md": f"Stop every server. {step}"}, "v1.1.0")
+    assert warned(plan()) == []
+
+
+@pytest.mark.parametrize(("beside", "fires"), [([], True), ([o.crd()], False)])
+def test_a_step_that_the_sync_takes(plan, upstream, beside, fires):
+    upstream.commit(tag="v1.0.0")
+    upstream.commit({"UPGRADE.md": "You need to update the CRDs."}, "v1.1.0")
+    assert bool(warned(plan(beside=beside))) == fires
+
+
+def test_a_key_of_the_config_map_that_a_flag_names(plan, upstream):
+    upstream.commit(tag="v1.0.0")
+    upstream.commit({"CHANGELOG.md": "These are removed:\n\n* rate-limit-host"}, "v1.1.0")
+    assert warned(plan(beside=[o.config_map(**{"rate-limit-host": "a"})])) == ["rate-limit-host"]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from planner.common.text import SENTENCE_END
 from planner.model.programs import Origin, Passage
 
 _MARKED = re.compile(
@@ -40,8 +41,9 @@ _OF_THE_UPGRADE = re.compile(r"(?i)\b(before|prior to|after|when) (you )?(upgrad
 _FOR_SOME = re.compile(
     r"(?i)\b(if|unless|may|might|(when|while) using|(users|those) (of|who|with|using)|no)\b"
 )
-_SENTENCE = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[A-Z`])")
 _TOKEN = re.compile(r"-{0,2}[A-Za-z][\w./-]*\w")
+#: It is a name even without backticks.
+_NO_PROSE = re.compile(r"[_/A-Z]|\w-\w+-\w")
 #: No plain word looks like this.
 _DISTINCT = re.compile(r"\w[_./-]\w|[a-z][A-Z]")
 
@@ -92,7 +94,7 @@ def _takes_away(text: str, passage: Passage) -> bool:
 def concerns(passage: Passage, setup: Setup) -> dict[str, str]:
     """If it is breaking, each of the user's names in it, with the sentence that has it."""
     is_marked, found = _is_marked(passage), dict[str, str]()
-    for sentence in _SENTENCE.split(passage.text):
+    for sentence in SENTENCE_END.split(passage.text):
         takes_away = _takes_away(sentence, passage)
         # What becomes required, this user has already.
         if (is_marked or takes_away) and not _DEMAND.search(sentence):
@@ -121,7 +123,7 @@ def _named(sentence: str, setup: Setup) -> Iterable[str]:
         is_spelled = name in tokens and (name != own or name in quoted)
         if is_spelled or (_DISTINCT.search(own) and own in bare):
             yield name
-    for token in sorted(quoted | {t for t in tokens if "_" in t or "/" in t or not t.islower()}):
+    for token in sorted(quoted | {t for t in tokens if _NO_PROSE.search(t)}):
         # The flag `store.max-age` is the key `max_age` of a config file.
         forms = (form for form in (token, token.rpartition(".")[2]) if _DISTINCT.search(form))
         if own := next(filter(None, (setup.by_letters.get(_letters(f)) for f in forms)), ""):
@@ -136,7 +138,7 @@ def required_step(passage: Passage) -> str:
         return ""
     is_marked = _is_marked(passage)
     is_for_upgraders = passage.origin is Origin.GUIDE or is_marked
-    for sentence in _SENTENCE.split(passage.text):
+    for sentence in SENTENCE_END.split(passage.text):
         if _FOR_SOME.search(sentence):
             return ""  # What follows a condition depends on it.
         if _STEP.search(sentence) and (is_for_upgraders or _OF_THE_UPGRADE.search(sentence)):

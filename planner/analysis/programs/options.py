@@ -43,7 +43,12 @@ def keys_of(container: Container, workload: Resource, objects: Inventory) -> set
             texts += (
                 str(text) for file, text in own if re.search(r"\.(ya?ml|toml|ini|c\w*f\w*)$", file)
             )
-    return {key for text in texts if "\n" in text for key in _keys_in(text[:_LARGEST_CONFIG])}
+    found = {key for text in texts if "\n" in text for key in _keys_in(text[:_LARGEST_CONFIG])}
+    # A controller reads through the API the ConfigMap that its command line names.
+    for name in set(re.findall(r"[a-z0-9][a-z0-9.-]*", container.command_line)):
+        if settings := objects.get(ResourceId(*kinds.CONFIG_MAP, workload.id.namespace, name)):
+            found |= set(secrets.entries(settings))
+    return found
 
 
 @cache

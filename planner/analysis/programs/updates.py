@@ -16,6 +16,7 @@ from planner.kube.resource import Resource, ResourceId
 from planner.model.programs import Step, Version
 
 _NAMES_AN_IMAGE = (("image",), ("imageName",))
+_FIRST_SHORT_YEAR = 20
 
 
 def is_same_program(old: Image, new: Image) -> bool:
@@ -55,13 +56,21 @@ class ProgramUpdate:
         )
         if not was or (place is None and self.old.tag == self.new.tag):
             return "unknown"
-        if place == 0 and versions.major(was, dates=False) and versions.major(now, dates=False):
+        if place == 0 and not _is_calendar(was, now):
             return "major"
         return "minor" if place in (0, 1) else "patch"
 
     @property
     def subject(self) -> str:
         return self.containers[1].name if self.containers else self.new.name
+
+
+def _is_calendar(was: Version, now: Version) -> bool:
+    """With a year of two digits, it shows in a late month that gives way to an early one."""
+    if not (versions.major(was, dates=False) and versions.major(now, dates=False)):
+        return True
+    is_next_year = was[0] >= _FIRST_SHORT_YEAR and now[0] == was[0] + 1
+    return is_next_year and (7,) <= was[1:2] <= (12,) and (1,) <= now[1:2] <= (6,)
 
 
 def program_updates(

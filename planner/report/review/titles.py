@@ -15,6 +15,7 @@ _COMMON = (
     Reason.ASSUMED,
     Reason.CLUSTER_NOT_READ,
     Reason.NO_CRD,
+    Reason.NOT_LOOKED_UP,
     Reason.NO_SECOND_RENDER,
     Reason.OTHER_HELM_VERSION,
     Reason.SYNCED_BY_HAND,

@@ -204,7 +204,8 @@ def lookup_failed(analysis: Analysis) -> Iterator[Hazard]:
     The verdict was reached without them, which its line says. It is a note, since it tells of the
     network or a login, and not of the change. `severity` in planner.yaml can make it count.
 
-    Fix: give the runner a login for that registry or repository, or use `--offline`.
+    Fix: let the runner reach that registry or repository, with a login if it needs one. For a
+    repository that is not known, give the image the label `org.opencontainers.image.source`.
     """
     by_cause = grouped(analysis.upgrade.looked_up.failures, lambda one: (one.what, one.cause))
     for (what, cause), alike in by_cause.items():
@@ -214,6 +215,6 @@ def lookup_failed(analysis: Analysis) -> Iterator[Hazard]:
             analysis.application,
             "may have hazards that only a look-up shows",
             f"{what} of {listing(map(code, names), 3)}: {code(cause)}",
-            "Give a login for it, or use `--offline`.",
+            "Read the program's notes yourself, or see that the runner can reach and read it.",
             subjects=tuple(names),
         )

@@ -1,5 +1,6 @@
 """The rule on what the authors of a chart or of a program announce."""
 
+import re
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
@@ -7,14 +8,17 @@ from planner.analysis.programs.announcements import Setup, concerns, is_breaking
 from planner.analysis.programs.options import fields_of, keys_of, options_of
 from planner.analysis.programs.updates import ProgramUpdate
 from planner.common.groups import grouped
-from planner.common.text import code, listing, shorten, verbatim
-from planner.kube import pods
+from planner.common.text import code, count, listing, shorten, verbatim
+from planner.kube import kinds, pods
+from planner.kube.resource import ResourceId
 from planner.model.findings import Hazard
 from planner.model.programs import Announced, Origin, Passage
 from planner.model.values import UpstreamNote, key_name
 from planner.rules.registry import rule
 
 _LONGEST_QUOTE, _MOST_WARNINGS, _MOST_LISTED = 300, 8, 5
+_APPLIED = {"CRD": kinds.CRD, "RBAC": (kinds.RBAC, "ClusterRole")}
+_UPDATES = re.compile("(?i)updat|upgrad|appl")
 
 
 @rule("upstream-note", rank=225, quotes_upstream=True)
@@ -63,26 +67,50 @@ def _of_program(
             subjects=tuple(names),
             location=place,
         )
-    steps = [(step, passage) for passage in news.passages if (step := required_step(passage))]
+    said = ((required_step(passage), passage) for passage in news.passages)
+    steps = [step for step in said if step[0] and not _is_done_by_the_sync(step[0], analysis)][:3]
     if steps:
-        quotes = " ".join(_quoted(*step) for step in steps[:3])
-        consequence, fix = "may need a step by hand", "Read the notes in full, and do what applies."
-        subjects = (f"{first.new.name} {news.tags[1]}",)
         yield Hazard(
-            "warning", first.resource.id, consequence, f"{who}: {quotes}", fix, subjects=subjects
+            "warning",
+            first.resource.id,
+            "may need a step by hand",
+            f"{who}: {' '.join(_quoted(*step) for step in steps)}",
+            "Read the notes in full, and do what applies.",
+            subjects=(f"{first.new.name} {news.tags[1]}",),
         )
-    shown = {
-        passage for _, passage in (*steps[:3], *(key for key, _ in by_sentence[:_MOST_WARNINGS]))
-    }
-    rest = sorted(
-        (p for p in news.passages if p not in shown and p.origin is not Origin.HISTORY),
-        key=lambda p: not is_breaking(p),
-    )
-    if rest and first.step != "patch":
-        listed = listing((verbatim(shorten(passage.text, 160)) for passage in rest), _MOST_LISTED)
-        consequence = "will get changes that name nothing of yours"
-        evidence = f"{who}: {listed}. See {verbatim(rest[0].link)}."
-        yield Hazard("note", first.resource.id, consequence, evidence, "Nothing.")
+    if first.step != "patch":
+        shown = (passage for _, passage in (*steps, *dict(by_sentence[:_MOST_WARNINGS])))
+        yield from _the_rest(news, list(shown), first.resource.id, who)
+
+
+def _is_done_by_the_sync(step: str, analysis: Analysis) -> bool:
+    """Notes tell users of Helm, or of plain manifests, to update what a sync applies anyway."""
+    named = (kind for word, kind in _APPLIED.items() if word in step)
+    return bool(_UPDATES.search(step)) and any(map(analysis.desired.of_kind, named))
+
+
+def _the_rest(news: Announced, shown: list[Passage], key: ResourceId, who: str) -> Iterator[Hazard]:
+    """The breaking ones first. A commit counts once."""
+    commits = {passage.link for passage in shown if passage.origin is Origin.COMMIT}
+    rest = [
+        alike[0]
+        for link, alike in grouped(news.passages, _identity).items()
+        if link not in commits and alike[0] not in shown
+        if alike[0].origin is not Origin.HISTORY and not alike[0].text.endswith(":")
+    ]
+    if not rest:
+        return
+    rest.sort(key=lambda passage: not is_breaking(passage))
+    breaking = sum(map(is_breaking, rest))
+    listed = " • ".join(verbatim(shorten(passage.text, 160)) for passage in rest[:_MOST_LISTED])
+    counted = f"{count(len(rest), 'more note')}, {breaking or 'none'} of them breaking"
+    fix = f"Read the breaking ones: {verbatim(rest[0].link)}." if breaking else "Nothing."
+    consequence = "will get changes that name no setting of yours"
+    yield Hazard("note", key, consequence, f"{who} has {counted}: {listed}", fix)
+
+
+def _identity(passage: Passage) -> str:
+    return passage.link if passage.origin is Origin.COMMIT else passage.text
 
 
 def _setup(alike: list[ProgramUpdate], analysis: Analysis) -> Setup:

@@ -1,18 +1,36 @@
 """Rules on the versions in the tags."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from planner.analysis.analysis import Analysis
 from planner.analysis.programs.paths import journeys
-from planner.analysis.programs.table import path_of, version_fields
+from planner.analysis.programs.table import numbers_in, path_of, version_fields
 from planner.analysis.workloads.data_versions import over_data
 from planner.common.groups import grouped
 from planner.common.text import code
 from planner.kube import pods
 from planner.kube.containers import main_container
-from planner.kube.resource import named
+from planner.kube.images import Image
+from planner.kube.resource import Resource, named
 from planner.model.findings import Hazard
 from planner.rules.registry import rule
+
+
+class _Main(NamedTuple):
+    """A workload's main container."""
+
+    workload: Resource
+    old: Image
+    new: Image
+    command: str
+
+    @property
+    def moves(self) -> bool:
+        """Another variant of the same version is no move."""
+        was, now = numbers_in(self.old), numbers_in(self.new)
+        is_other = was != now if was and now else self.old.tag != self.new.tag
+        return self.old.name == self.new.name and is_other
 
 
 @rule("major-upgrade", rank=226, forward_only=True)
@@ -50,25 +68,29 @@ def version_skew(analysis: Analysis) -> Iterator[Hazard]:
 
     A server and its workers usually share a database or a protocol. One is left behind when a
     chart gives it a key of its own for the image, or when a bump misses one manifest. Only the
-    main container of each counts, so a helper's image does not.
+    main container of each counts, so a helper's image does not. Nor do two that run an image of
+    Docker's library with the same command.
 
     Fix: give them all the same tag.
     """
     mains = [
-        (pair.new, was.image, now.image)
+        _Main(pair.new, was.image, now.image, now.command_line)
         for pair in analysis.workload_updates.values()
         if (was := main_container(pair.old)) and (now := main_container(pair.new))
     ]
-    for old, alike in grouped(mains, lambda main: main[1]).items():
-        moved = [(w, now) for w, _, now in alike if now.name == old.name and now.tag != old.tag]
-        if not any(pods.keeps_running(workload) for workload, _ in moved):
+    for old, alike in grouped(mains, lambda main: main.old).items():
+        moved = [main for main in alike if main.moves]
+        if not any(pods.keeps_running(main.workload) for main in moved):
             continue
-        for workload in (w for w, _, now in alike if now.tag == old.tag):
+        # Two caches, or two web servers, from Docker's library have nothing to do with each other.
+        is_stock = old.address.startswith("docker.io/library/")
+        twins = {main.command for main in moved} if is_stock else set()
+        for main in (m for m in alike if m.new.tag == old.tag and m.command not in twins):
             yield Hazard(
                 "warning",
-                workload.id,
+                main.workload.id,
                 f"will stay on {code(old.shown(short=True))} while others move on",
-                f"{named([w.id for w, _ in moved], 3)} had that image too, and gets "
-                f"{code(moved[0][1].tag)}.",
+                f"{named([one.workload.id for one in moved], 3)} had that image too, and gets "
+                f"{code(moved[0].new.tag)}.",
                 "Give them all the same tag.",
             )

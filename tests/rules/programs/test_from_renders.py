@@ -23,6 +23,8 @@ def bump(cli, old, new, *words, make=o.deployment):
         ("redis:6", "redis:7", "major"),
         ("web:0.9.1", "web:0.10.0", "minor"),
         ("web:2025.12.1", "web:2026.1.0", "minor"),
+        ("web:24.12.0", "web:25.1.0", "minor"),
+        ("web:25.0.6", "web:26.1.0", "major"),
         ("web:1.2.3", "web:1.2.4-debian", "patch"),
         ("web:v812", "web:v815", "unknown"),
         ("acme/web:812-main", "acme/web:815-main", "unknown"),
@@ -193,3 +195,16 @@ def test_a_flag_that_the_same_values_no_longer_give(cli, condition, values, seve
     plan = cli.json("--from=old", "--to=new", f"--values={write('values.yaml', values)}")
     found = [f["severity"] for f in plan["findings"] if "--login-claims" in f["message"]]
     assert found == ([severity] if severity else [])
+
+
+@pytest.mark.parametrize(
+    ("image", "tag", "fires"),
+    [("acme/web", "1.1.0", True), ("acme/web", "1.0.0-alpine", False), ("nginx", "1.1.0", False)],
+)
+def test_one_of_two_workloads_gets_another_tag(cli, image, tag, fires):
+    def side(own):
+        return [o.deployment(n, {"image": f"{image}:{t}"}) for n, t in (("a", own), ("b", "1.0.0"))]
+
+    plan = cli.plan(side("1.0.0"), side(tag))
+    assert plan.alarms == ({("warning", "version-skew", "Deployment/b")} if fires else set())
+    assert "Look-ups are off" in str(plan["not_checked"])

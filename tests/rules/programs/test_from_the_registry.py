@@ -124,7 +124,7 @@ def test_when_look_ups_are_on(repo, cli, host, monkeypatch):
     old, new = sides(host)
     assert cli.plan(old, new)["verdict"] == "safe"
     assert "not both" in cli.error("plan", *cli.inputs(old, new), "--online", "--offline")
-    repo.app("web", old)
+    assert cli.plan(old, new, app=repo.app("web", old))["verdict"] == "safe"
     repo.branch()
     write("web/all.yaml", new)
     assert repo.report()["verdict"] == "blocked" and repo.report("--offline")["verdict"] == "safe"

@@ -171,7 +171,7 @@ def test_a_setup_job_counts_if_it_is_given_a_database(cli):
 
     assert found(cli.plan(side("2.0", DB_HOST="a"), side("4.0", DB_HOST="a")), FORMAT)
     plan = cli.plan(side("2.0"), side("4.0"))
-    assert not plan.alarms and any("A new major version" in line for line in plan["not_checked"])
+    assert {rule for _, rule, _ in plan.alarms} == {"major-upgrade"}
 
 
 def test_a_job_that_migrates_objects_is_no_database_migration(cli):
@@ -185,7 +185,7 @@ def test_a_job_that_migrates_objects_is_no_database_migration(cli):
             o.deployment(container={"image": f"app:{tag}"}),
         ]
 
-    assert not cli.plan(side("1.4"), side("2.0")).alarms
+    assert not found(cli.plan(side("1.4"), side("2.0")), FORMAT)
 
 
 def test_an_operators_resource_that_names_a_version(cli):
