@@ -22,7 +22,7 @@ _WIDTH = 100
 _MOST = 6
 _ALL = 10**9
 #: True of nearly every plan, so a routine one only counts them.
-_USUAL = (Reason.CLUSTER_NOT_READ, Reason.NO_CRD)
+_USUAL = (Reason.CLUSTER_NOT_READ, Reason.NO_CRD, Reason.NOT_LOOKED_UP)
 
 
 def plain(message: str) -> str:

@@ -81,11 +81,13 @@ class _Run:
         def clone() -> Clone:
             return asking.workspace.once(("clone", *span[:3]), partial(Clone, *span[:3], asking))
 
-        def passages(what: str, find: Callable[[], Iterable[Passage]]) -> list[Passage]:
+        def passages(
+            what: str, find: Callable[[], Iterable[Passage]], seconds: float = FOR_GOOD
+        ) -> list[Passage]:
             def rows() -> list[object]:
                 return [(p.text, p.above, p.origin.value, p.link) for p in notes.distinct(find())]
 
-            kept = tried(what, partial(asking.remembered, (_METHOD, what, *span), FOR_GOOD, rows))
+            kept = tried(what, partial(asking.remembered, (_METHOD, what, *span), seconds, rows))
             return [Passage(t, tuple(above), Origin(o), link) for t, above, o, link in kept or ()]
 
         def removed() -> dict[str, str]:
@@ -97,7 +99,10 @@ class _Run:
 
         with ThreadPoolExecutor(1) as beside:
             released = beside.submit(
-                passages, "The releases", partial(releases.between, span, asking)
+                passages,
+                "The releases",
+                partial(releases.between, span, asking),
+                limits.FRESH_SECONDS,
             )
             found = passages(
                 "The notes", lambda: notes.added(clone(), span, question.was, question.now, asking)

@@ -1,7 +1,7 @@
 """The flags and variables that the old source reads, and that the new one has nowhere."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from planner.common import limits
 from planner.common.errors import PlannerError
@@ -31,33 +31,36 @@ _WRITES = re.compile(r"(?i)set_?env|putenv|printf|errorf|\blog\w*\.|\bName: ")
 
 def removed(names: Iterable[str], clone: Clone, asking: Asking) -> dict[str, str]:
     """Each with a file that had it. Most of the source is fetched only if there is a suspect."""
-    wanted = [
-        name for name in names if len(name.lstrip("-")) > 2 and not _OF_LIBRARIES.fullmatch(name)
-    ]
-    own = (name for name in clone.old if _is_code(name) and not _LIBRARIES.search(name))
-    changed = [name for name in own if clone.old[name] != clone.new.get(name)] if wanted else []
-    before = _texts({name: clone.old[name] for name in changed}, clone, asking)
-    suspects = {name: file for name in wanted if (file := _file_that_reads(name, before))}
-    fresh = {n: blob for n, blob in clone.new.items() if _is_code(n) and blob != clone.old.get(n)}
-    after = _texts(fresh, clone, asking) if suspects else {}
-    suspects = {
-        n: f for n, f in suspects.items() if not _has(n, after) and not _is_built(n, before, after)
-    }
-    if not suspects:
-        return {}
-    rest = _texts(
-        {n: b for n, b in clone.new.items() if _is_code(n) and n not in fresh}, clone, asking
-    )
-    suspects = {
-        name: file
-        for name, file in suspects.items()
-        if not _has(name, rest) and not _has_prefix(name, after | rest)
-    }
+    wanted = [n for n in names if len(n.lstrip("-")) > 2 and not _OF_LIBRARIES.fullmatch(n)]
+    before = _texts(_changed(clone.old, clone.new, _is_own_code) if wanted else {}, clone, asking)
+    files = {name: _file_that_reads(name, before) for name in wanted}
+    suspects = {name for name in wanted if files[name]}
+    after = _texts(_changed(clone.new, clone.old, _is_code) if suspects else {}, clone, asking)
+    suspects -= {n for n in suspects if _has(n, after) or _is_built(n, before, after)}
+    return {name: files[name] for name in _nowhere(suspects, clone, asking)} if suspects else {}
+
+
+def _nowhere(suspects: set[str], clone: Clone, asking: Asking) -> list[str]:
+    source = _texts(_changed(clone.new, {}, _is_code), clone, asking)
+    left = sorted(n for n in suspects if not _has(n, source) and not _has_prefix(n, source))
     # A variable that the manual still tells of is read by a library.
-    manual = {n: b for n, b in clone.new.items() if DOCUMENT.search(n) and not is_notes(n)}
-    has_variable = any(not name.startswith("-") for name in suspects)
-    told = _texts(manual, clone, asking) if has_variable else {}
-    return {n: file for n, file in suspects.items() if n.startswith("-") or not _has(n, told)}
+    variables = [name for name in left if not name.startswith("-")]
+    manual = _texts(_changed(clone.new, {}, _is_manual) if variables else {}, clone, asking)
+    return [name for name in left if name not in variables or not _has(name, manual)]
+
+
+def _changed(
+    own: Mapping[str, Blob], other: Mapping[str, Blob], wanted: Callable[[str], bool]
+) -> dict[str, Blob]:
+    return {name: blob for name, blob in own.items() if blob != other.get(name) and wanted(name)}
+
+
+def _is_manual(name: str) -> bool:
+    return bool(DOCUMENT.search(name)) and not is_notes(name)
+
+
+def _is_own_code(name: str) -> bool:
+    return _is_code(name) and not _LIBRARIES.search(name)
 
 
 def _is_code(name: str) -> bool:

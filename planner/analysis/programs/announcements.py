@@ -16,8 +16,8 @@ _BREAKING_SECTION = re.compile(r"(?i)^\W*(remov(ed|als?)|dropped)\b|incompatib|u
 _LISTS_WHAT_GOES = re.compile(r"(?i)(?<!be )\b(removed|renamed|dropped|no longer)\b.*:$")
 _TAKES_AWAY = re.compile(
     r"(?i)\b(remov(e[ds]?|al|ing)|renam(e[ds]?|ing)|replaced|drop(s|ped)?|deleted|no longer"
-    r"|(is|are) now (required|mandatory|ignored|an error)|now (requires?|fails?|rejects?|defaults)"
-    r"|not (supported|available) any ?more|default \w+ .{0,60}chang|chang\w+ (the )?default)\b"
+    r"|(is|are) now (required|mandatory|ignored|an error)|now (requires?|fails?|rejects?)"
+    r"|not (supported|available) any ?more)\b"
     r"|\[CHANGE\]"
 )
 #: It goes on working for now.
@@ -37,6 +37,7 @@ _STEP = re.compile(
 )
 #: But not for a version of something, which is mostly what it is built with.
 _DEMAND = re.compile(r"(?i)(: requires?|\bis now required|\bmust now be set)\b(?![^#(]*[0-9])")
+_OF_A_DEFAULT = re.compile(r"(?i)\bdefault value|\bnow defaults to|\bchang\w+ (the )?default\b")
 _OF_THE_UPGRADE = re.compile(r"(?i)\b(before|prior to|after|when) (you )?(upgrad|updat)|\bfirst\b")
 _FOR_SOME = re.compile(
     r"(?i)\b(if|unless|may|might|(when|while) using|(users|those) (of|who|with|using)|no)\b"
@@ -96,8 +97,9 @@ def concerns(passage: Passage, setup: Setup) -> dict[str, str]:
     is_marked, found = _is_marked(passage), dict[str, str]()
     for sentence in SENTENCE_END.split(passage.text):
         takes_away = _takes_away(sentence, passage)
-        # What becomes required, this user has already.
-        if (is_marked or takes_away) and not _DEMAND.search(sentence):
+        # This user sets it, so neither a new demand for it nor a new default is of concern.
+        is_moot = _DEMAND.search(sentence) or _OF_A_DEFAULT.search(sentence)
+        if (is_marked or takes_away) and not is_moot:
             is_plain = is_marked and (takes_away or bool(_MARKED.search(sentence)))
             for name in (*_named(sentence, setup), *(_told(sentence, setup) if is_plain else ())):
                 found.setdefault(name, sentence)

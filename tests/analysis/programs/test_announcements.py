@@ -37,6 +37,7 @@ def passage(text, origin=Origin.LOG):
         ("### Bug fixes\n\n- `max_age` no longer overflows.", None),
         ("A non-breaking change to `--port`.", None),
         ("Remove the port and the `name` from the page.", None),
+        ("BREAKING: remove the default value of `--port`.", None),
         ("BREAKING: `--port` is now required.", None),
     ],
 )
