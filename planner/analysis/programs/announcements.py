@@ -13,7 +13,9 @@ _MARKED = re.compile(
     r"|backwards?[- ]incompatib|action required|:boom:|💥"
 )
 _BREAKING_SECTION = re.compile(r"(?i)^\W*(remov(ed|als?)|dropped)\b|incompatib|urgent")
-_LISTS_WHAT_GOES = re.compile(r"(?i)(?<!be )\b(removed|renamed|dropped|no longer)\b.*:$")
+_LISTS_WHAT_GOES = re.compile(
+    r"(?i)(?<!be )\b(remove[ds]|rename[ds]|drops|dropped|no longer)\b.*:$"
+)
 _TAKES_AWAY = re.compile(
     r"(?i)\b(remov(e[ds]?|al|ing)|renam(e[ds]?|ing)|replaced|drop(s|ped)?|deleted|no longer"
     r"|(is|are) now (required|mandatory|ignored|an error)|now (requires?|fails?|rejects?)"
@@ -120,6 +122,8 @@ def _named(sentence: str, setup: Setup) -> Iterable[str]:
     tokens = set(_TOKEN.findall(sentence))
     bare = {token.lstrip("-") for token in tokens}
     quoted = {t for span in re.findall("`([^`]+)`", sentence) for t in _TOKEN.findall(span)}
+    if sentence.strip("`") in setup.keys & quoted:  # An item of a list, however plain its word.
+        yield sentence.strip("`")
     for name in sorted(setup.options):
         own = name.lstrip("-")
         is_spelled = name in tokens and (name != own or name in quoted)

@@ -30,6 +30,7 @@ def passage(text, origin=Origin.LOG):
         ("### Breaking changes\n\n- `max_age` is in seconds.", "max_age"),
         ("These were removed in this release:\n\n- `max_age`", "max_age"),
         ("| old | new |\n|-|-|\n| `max_age` | renamed |", "max_age"),
+        ("This removes the following options:\n\n- `storage`", "storage"),
         ("The deprecated `--port` is removed.", "--port"),
         ("`--port` is deprecated, and will be removed.", None),
         ("Add `--port-range`, and remove `--old-port`.", None),
