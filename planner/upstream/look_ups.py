@@ -68,7 +68,9 @@ class _Run:
             return work()
         except PlannerError as error:
             self.failures.append(Failure(image, what, str(error)))
-            return None
+        except (ValueError, RecursionError):
+            self.failures.append(Failure(image, what, "what came back cannot be read"))
+        return None
 
     def image(self, image: Image) -> FoundImage | Absent | None:
         return self._tried(image, "The image", partial(images.inspect, image, self._asking))
