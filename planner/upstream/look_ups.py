@@ -17,6 +17,7 @@ from planner.model.programs import (
     Passage,
     Question,
 )
+from planner.sources.logins import login_for
 from planner.sources.registries import Absent
 from planner.system.workspace import Workspace
 from planner.upstream import images, notes, options, releases, tags
@@ -118,7 +119,11 @@ class _Run:
         """The table knows best. Otherwise the image's labels are waited for."""
         image = None if question.listed_url else self.image(question.new)
         labelled = image.config.source if isinstance(image, FoundImage) else ""
+        host = question.new.address.partition("/")[0]
+        is_public = isinstance(image, FoundImage) and not any(
+            login_for(host, self._asking.workspace)
+        )
         key = ("span", question.new.address, repr(question[2:6]), labelled)
-        find = partial(tags.find, question, labelled, self._asking)
+        find = partial(tags.find, question, labelled, is_public, self._asking)
         seconds = FOR_GOOD if len(question.now) > 2 else limits.FRESH_SECONDS
         return tags.Span(*self._asking.remembered(key, seconds, find))

@@ -21,7 +21,7 @@ _BELOW = re.compile(r"/(tree|blob|src|releases|pkgs)(/.*)?$|\.git(/.*)?$")
 _TAG = re.compile(r"(.*?)([0-9]+(?:[._][0-9]+)*)")
 #: A tag's prefix with no other words is the program's own, and not a component's.
 _GENERAL = frozenset("app controller r rel release releases server stable v ver version".split())
-_PUBLIC = ("docker.io", "ghcr.io", "quay.io")
+_PUBLIC = ("docker.io", "quay.io")
 _MOST_REPOSITORIES = 5
 
 
@@ -33,7 +33,7 @@ class Span(NamedTuple):
     component: str
 
 
-def find(question: Question, labelled: str, asking: Asking) -> Span:
+def find(question: Question, labelled: str, is_public: bool, asking: Asking) -> Span:
     """The first repository that has both tags. A label may be that of the base image."""
     named = [question.listed_url, labelled, *question.chart_urls]
     urls = list(dict.fromkeys(filter(None, map(_repository, named))))[:_MOST_REPOSITORIES]
@@ -44,7 +44,7 @@ def find(question: Question, labelled: str, asking: Asking) -> Span:
                 return span
         except PlannerError as error:
             failure = failure or error
-    for url in (url for url in _guessed(question.new) if url not in urls):
+    for url in (url for url in _guessed(question.new, is_public) if url not in urls):
         with suppress(PlannerError):
             if span := _span(url, question, asking):
                 return span
@@ -68,11 +68,12 @@ def _repository(written: str) -> str:
     return found[1] + path if is_forge else ""
 
 
-def _guessed(image: Image) -> Iterator[str]:
-    """A public image is mostly named as its repository on GitHub is."""
+def _guessed(image: Image, is_public: bool) -> Iterator[str]:
+    """An image is mostly named as its repository on GitHub, which must learn no private name."""
     host, owner, *rest = image.address.split("/")
-    if host in _PUBLIC and rest:
-        yield f"https://github.com/{rest[0] if owner == 'library' else owner}/{rest[0]}"
+    is_official = (host, owner) == ("docker.io", "library")
+    if rest and (host == "ghcr.io" or is_official or (host in _PUBLIC and is_public)):
+        yield f"https://github.com/{rest[0] if is_official else owner}/{rest[0]}"
     elif host == "registry.k8s.io":
         yield from (f"https://github.com/{o}/{owner}" for o in ("kubernetes-sigs", "kubernetes"))
 
