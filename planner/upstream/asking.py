@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from planner.common import limits
-from planner.common.errors import Unreachable
+from planner.common.errors import PlannerError, Unreachable
 from planner.system import cache, signals
 from planner.system.signals import TimedOut
 from planner.system.workspace import Workspace
@@ -69,3 +69,7 @@ class Asking:
             return found
 
         return self.workspace.once(key, find)
+
+
+class CutShort(PlannerError):
+    """A limit was reached. What was read before it still counts."""

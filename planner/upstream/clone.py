@@ -11,7 +11,7 @@ from planner.common.text import decode
 from planner.sources import blobs, git
 from planner.sources.blobs import Blob
 from planner.system import process
-from planner.upstream.asking import Asking
+from planner.upstream.asking import Asking, CutShort
 
 _FETCH = (
     "fetch",
@@ -91,6 +91,8 @@ class Clone:
             "refs/old..refs/new",
         )
         listed = run_git(self._folder, asking, "--literal-pathspecs", *words, "--", *paths)
-        for entry in filter(None, decode(listed).split("\0")):
-            commit, _, message = entry.partition(" ")
+        entries = list(filter(None, decode(listed).split("\0")))
+        for commit, _, message in (entry.partition(" ") for entry in entries):
             yield commit, message
+        if len(entries) == _MOST_COMMITS:
+            raise CutShort(f"only the last {_MOST_COMMITS} were read")

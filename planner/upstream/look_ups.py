@@ -21,13 +21,13 @@ from planner.sources.logins import login_for
 from planner.sources.registries import Absent
 from planner.system.workspace import Workspace
 from planner.upstream import images, notes, options, releases, tags
-from planner.upstream.asking import FOR_GOOD, Asking
+from planner.upstream.asking import FOR_GOOD, Asking, CutShort
 from planner.upstream.clone import Clone
 
 T = TypeVar("T")
 _THREADS, _MOST_IMAGES = 16, 100
 #: Raise it when passages or options are picked otherwise, since they are cached for good.
-_METHOD = "1"
+_METHOD = "2"
 
 
 def look_up(wanted: list[Image], questions: list[Question], workspace: Workspace) -> LookedUp:
@@ -60,6 +60,19 @@ def look_up(wanted: list[Image], questions: list[Question], workspace: Workspace
     return LookedUp(True, found, announced, tuple(sorted(set(run.failures))))
 
 
+def _rows(find: Callable[[], Iterable[Passage]]) -> tuple[list[object], str]:
+    """The passages as the cache keeps them, and why they are not all."""
+    found, cut = list[Passage](), ""
+    try:
+        for passage in find():
+            if len(found) == limits.PASSAGES:
+                raise CutShort(f"only {limits.PASSAGES} passages were read")
+            found.append(passage)
+    except CutShort as error:
+        cut = str(error)
+    return [(p.text, p.above, p.origin.value, p.link) for p in found], cut
+
+
 class _Run:
     def __init__(self, asking: Asking) -> None:
         self._asking, self.failures = asking, list[Failure]()
@@ -87,11 +100,11 @@ class _Run:
         def passages(
             what: str, find: Callable[[], Iterable[Passage]], seconds: float = FOR_GOOD
         ) -> list[Passage]:
-            def rows() -> list[object]:
-                return [(p.text, p.above, p.origin.value, p.link) for p in notes.distinct(find())]
-
-            kept = tried(what, partial(asking.remembered, (_METHOD, what, *span), seconds, rows))
-            return [Passage(t, tuple(above), Origin(o), link) for t, above, o, link in kept or ()]
+            key, collect = (_METHOD, what, *span), partial(_rows, find)
+            rows, cut = tried(what, partial(asking.remembered, key, seconds, collect)) or ([], "")
+            if cut:
+                self.failures.append(Failure(question.new, what, cut))
+            return [Passage(t, tuple(above), Origin(o), link) for t, above, o, link in rows]
 
         def removed() -> dict[str, str]:
             key = (_METHOD, "removed", *span, *sorted(question.options))

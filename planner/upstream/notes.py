@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from urllib.parse import quote
 
 from planner.common import limits
@@ -9,7 +10,7 @@ from planner.common.text import SENTENCE_END, decode
 from planner.model.programs import Origin, Passage, Version
 from planner.sources.blobs import Blob
 from planner.upstream import markdown
-from planner.upstream.asking import Asking
+from planner.upstream.asking import Asking, CutShort
 from planner.upstream.clone import Clone
 from planner.upstream.tags import Span
 
@@ -42,7 +43,9 @@ def is_notes(name: str) -> bool:
     return bool(DOCUMENT.search(name) and (_GUIDE.search(name) or _LOG.search(name)))
 
 
-def added(clone: Clone, span: Span, was: Version, now: Version, asking: Asking) -> list[Passage]:
+def added(
+    clone: Clone, span: Span, was: Version, now: Version, asking: Asking
+) -> Iterator[Passage]:
     """Of a document that is not named for upgrades, only the sections that are."""
     inside = component_folders(clone, span)
 
@@ -55,18 +58,14 @@ def added(clone: Clone, span: Span, was: Version, now: Version, asking: Asking) 
         kept = (
             n for n in names if n.startswith(inside or "") and _is_crossed(n, was, now) is not False
         )
-        return {
-            n: own[n] for n in sorted(kept, key=lambda n: not is_notes(n))[: limits.NOTES_FILES]
-        }
+        return {n: own[n] for n in sorted(kept, key=lambda n: not is_notes(n))}
 
-    old, new = changed(clone.old, clone.new), changed(clone.new, clone.old)
+    sides = (changed(clone.old, clone.new), changed(clone.new, clone.old))
+    old, new = (dict(islice(side.items(), limits.NOTES_FILES)) for side in sides)
     old |= {name: clone.old[name] for name in new if name in clone.old}
-    texts = {
-        blob: decode(data[: limits.NOTES_BYTES])
-        for blob, data in clone.read([*old.values(), *new.values()], asking)
-    }
+    read = dict(clone.read([*old.values(), *new.values()], asking))
+    texts = {blob: decode(data[: limits.NOTES_BYTES]) for blob, data in read.items()}
     known = {_essence(line) for blob in old.values() for line in texts.get(blob, "").splitlines()}
-    found = []
     for name, blob in new.items():
         link = _link(span, name)
         earlier = _essence(texts.get(old[name], "")) if name in old else ""
@@ -76,8 +75,11 @@ def added(clone: Clone, span: Span, was: Version, now: Version, asking: Asking) 
             fresh = " ".join(part for part in parts if _essence(part) not in earlier)
             if fresh and (origin := _origin(name, block.above, was, now)):
                 above = tuple(map(markdown.plain, block.above))
-                found.append(Passage(markdown.plain(fresh), above, origin, f"{link}#L{block.line}"))
-    return found
+                yield Passage(markdown.plain(fresh), above, origin, f"{link}#L{block.line}")
+    if len(new) < len(sides[1]):
+        raise CutShort(f"only {len(new)} of {len(sides[1])} changed documents were read")
+    if any(len(data) > limits.NOTES_BYTES for data in read.values()):
+        raise CutShort("a very long document was read only in part")
 
 
 def _link(span: Span, name: str) -> str:
@@ -164,4 +166,4 @@ def distinct(passages: Iterable[Passage]) -> list[Passage]:
     found: dict[str, Passage] = {}
     for passage in sorted(passages, key=lambda passage: passage.origin is not Origin.GUIDE):
         found.setdefault(re.sub(r"\W+", "", passage.text), passage)
-    return [passage for text, passage in found.items() if text][: limits.PASSAGES]
+    return [passage for text, passage in found.items() if text]

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
 import requests
@@ -15,7 +15,7 @@ from planner.common.errors import PlannerError, Unreachable
 from planner.model.programs import Origin, Passage
 from planner.system import web
 from planner.upstream import markdown
-from planner.upstream.asking import Asking
+from planner.upstream.asking import Asking, CutShort
 from planner.upstream.tags import Span
 from planner.yamlio.fields import Body, mappings, string
 
@@ -50,14 +50,15 @@ def _apis(repository: str) -> list[_Api]:
 
 def between(span: Span, asking: Asking) -> Iterator[Passage]:
     for api in _apis(span.url):
-        if (listed := _listed(api, span, asking)) is not None:
-            for release in (one for one in listed if _is_crossed(one["tag"], span)):
-                below = "-/releases" if "/api/v4/" in api.url else "releases/tag"
-                link = f"{span.url}/{below}/{quote(release['tag'])}"
-                for block in markdown.blocks(release["text"]):
-                    above = tuple(map(markdown.plain, block.above))
-                    yield Passage(markdown.plain(block.source), above, Origin.LOG, link)
-            return
+        if _asked(api, 1, asking) is False:
+            continue
+        below = "-/releases" if "/api/v4/" in api.url else "releases/tag"
+        for release in (one for one in _listed(api, span, asking) if _is_crossed(one["tag"], span)):
+            link = f"{span.url}/{below}/{quote(release['tag'])}"
+            for block in markdown.blocks(release["text"]):
+                above = tuple(map(markdown.plain, block.above))
+                yield Passage(markdown.plain(block.source), above, Origin.LOG, link)
+        return
 
 
 def _is_crossed(tag: str, span: Span) -> bool:
@@ -67,20 +68,24 @@ def _is_crossed(tag: str, span: Span) -> bool:
     return tag == span.new or bool(versions.between(old[2], new[2], [own[2]]))
 
 
-def _listed(api: _Api, span: Span, asking: Asking) -> list[Body] | None:
-    """The newest come first, so it ends with the page of the old one. None for no such API."""
-    found: list[Body] = []
+def _listed(api: _Api, span: Span, asking: Asking) -> Iterator[Body]:
+    """The newest come first, so it ends with the page of the old one."""
+    earlier: list[Body] = []
     for number in range(1, _MOST_PAGES + 1):
-        url = f"{api.url}{number}"
-        ask = partial(asking.ask, "web", url, partial(_page, url, api.token))
-        if (page := asking.remembered(("releases", url), limits.FRESH_SECONDS, ask)) is False:
-            return found or None
-        if not page or page[0] in found:
-            break
-        found += page
+        if not (page := _asked(api, number, asking)) or page == earlier:
+            return
+        yield from page
         if any(one["tag"] == span.old for one in page):
-            break
-    return found
+            return
+        earlier = page
+    raise CutShort(f"only the newest {_MOST_PAGES} pages were read")
+
+
+def _asked(api: _Api, number: int, asking: Asking) -> Any:
+    """A page, or False if there is no such API."""
+    url = f"{api.url}{number}"
+    ask = partial(asking.ask, "web", url, partial(_page, url, api.token))
+    return asking.remembered(("releases", url), limits.FRESH_SECONDS, ask)
 
 
 def _page(url: str, token: str) -> list[Body] | bool:

@@ -223,3 +223,15 @@ def test_a_key_of_the_config_map_that_a_flag_names(plan, upstream):
     upstream.commit(tag="v1.0.0")
     upstream.commit({"CHANGELOG.md": "These are removed:\n\n* rate-limit-host"}, "v1.1.0")
     assert warned(plan(beside=[o.config_map(**{"rate-limit-host": "a"})])) == ["rate-limit-host"]
+
+
+@pytest.mark.parametrize("limit", ["NOTES_FILES", "PASSAGES", None])
+def test_notes_that_were_read_only_in_part_say_so(plan, upstream, monkeypatch, limit):
+    if limit:
+        monkeypatch.setattr(limits, limit, 1)
+    upstream.commit(tag="v1.0.0")
+    upstream.commit({"CHANGELOG.md": GONE, "UPGRADE.md": "A new page."}, "v1.1.0")
+    made = plan()
+    said = [f["evidence"] for f in made["findings"] if f["rule"] == "lookup-failed"]
+    assert warned(made) == ["--keep-legacy"]
+    assert any(text.startswith("The notes") and "only 1" in text for text in said) == bool(limit)
