@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
+from pathlib import Path
 
 from planner.argocd import objects
 from planner.argocd.owners import Owner
@@ -86,7 +87,9 @@ class _Lookups:
     def _looks_up(self) -> bool:
         target, context = self._loaded.target, self._loaded.context
         request, environment = target.request, context.environment
-        is_remote = any(at.pins or not at.tree.trusted for at in target.new.sources)
+        is_on_disk = request.source and Path(request.source).exists()
+        sources = target.new.sources
+        is_remote = any(at.pins or not (at.tree.trusted or is_on_disk) for at in sources)
         names_paths = request.source or (request.to and request.is_path(request.to))
         is_wanted = environment.online or is_remote or (context.application and not names_paths)
         return bool(is_wanted) and not environment.offline

@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from tests.support import objects as o
-from tests.support.cli import write
+from tests.support.cli import ROOT, write
 from tests.support.servers import Files, serving
 from tests.support.upstream import push
 
@@ -140,3 +140,11 @@ def test_a_failed_look_up_stands_beside_the_verdict(repo, online):
     first, _, second, *_ = repo.run("--fail-on=warning").stdout.splitlines()
     assert first.startswith("✅") and "not all could be looked up" in first
     assert "127.0.0.1:1 cannot be reached" in second
+
+
+@pytest.mark.parametrize("words", [[], ["--online"]])
+def test_a_catalog_on_the_disk_is_a_local_path(cli, online, words):
+    home = ROOT / "examples/pantry"
+    given = (f"--source={home}/catalog.yaml", f"--subscription={home}/subscription.yaml")
+    found = cli.json(*given, "--to=latest", *words)["findings"]
+    assert ("lookup-failed" in [finding["rule"] for finding in found]) == bool(words)
