@@ -1,8 +1,10 @@
 """A directory source: the files that Argo CD reads in it, and their objects."""
 
+import errno
 import json
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from planner.argocd.destination import Destination
@@ -21,6 +23,7 @@ from planner.yamlio.fields import Body, mapping, string
 from planner.yamlio.reader import Document, LimitError
 
 SKIP_MARK = "+argocd:skip-file-rendering"
+_SUFFIXES = (*files.MANIFEST_SUFFIXES, jsonnet.SUFFIX)
 _LFS = "version https://git-lfs."
 _KUSTOMIZE = "kustomize.config.k8s.io/"
 
@@ -28,8 +31,7 @@ _KUSTOMIZE = "kustomize.config.k8s.io/"
 def folder_files(folder: Path, options: Body) -> list[Path]:
     """The files that a directory source reads, in Argo CD's order."""
     include, exclude = (string(options, key) for key in ("include", "exclude"))
-    known = (*files.MANIFEST_SUFFIXES, jsonnet.SUFFIX)
-    suffixes = "" if options.get("disableExtensionFilter") else known
+    suffixes = "" if options.get("disableExtensionFilter") else _SUFFIXES
     found = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if options.get("recurse") and name != ".git"]
@@ -72,6 +74,9 @@ def render(
     made = jsonnet.evaluated(programs, at, to) if programs else {}
     #: For each file that Argo CD fails on, a sentence.
     faults: dict[str, str] = {}
+    for link in _circular_links(at):
+        name = (Path(at.label) / link.relative_to(at.path)).as_posix()
+        faults[name] = f"{code(name)} is a link that leads back to itself."
     documents: list[Document] = []
     for path, name in names.items():
         if (root / ".git").exists() and not path.resolve().is_relative_to(root.resolve()):
@@ -90,6 +95,18 @@ def render(
     return RenderedSource(
         "files", documents, at, notes=notes, faults=() if at.stands_in else (*faults.items(),)
     )
+
+
+def _circular_links(at: ResolvedSource) -> Iterator[Path]:
+    """Argo CD fails on one before it looks at `include` and `exclude`."""
+    everywhere = mapping(at.source, "directory").get("recurse")
+    found = at.path.rglob("*") if everywhere else at.path.glob("*")
+    for path in (p for p in found if p.name.endswith(_SUFFIXES) and p.is_symlink()):
+        try:
+            path.stat()
+        except OSError as error:
+            if error.errno == errno.ELOOP:
+                yield path
 
 
 def _of_file(text: str, name: str, faults: dict[str, str]) -> list[Document]:

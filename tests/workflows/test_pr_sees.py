@@ -2,6 +2,7 @@
 
 import json
 from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -114,3 +115,12 @@ def test_a_narrower_pattern_is_tried_on_other_applications(repo, name, is_refuse
     repo.branch()
     write("platform/all.yaml", [crd("^([a-pr-z0-9]|q+[a-pr-z0-689]|q+$)+$")])
     assert (("blocker", "breaks-other-application") in repo.rules()["platform"]) == is_refused
+
+
+@pytest.mark.parametrize(("target", "is_green"), [("link.yaml", False), ("absent.yaml", True)])
+def test_a_link_that_leads_back_to_itself(repo, target, is_green):
+    repo.app("shop", [o.config_map()])
+    repo.branch()
+    Path("shop/link.yaml").symlink_to(target)
+    assert (repo.report(code=None)["verdict"] == "safe") == is_green
+    assert (repo.check(code=None)["verdict"] == "safe") == is_green
