@@ -138,3 +138,14 @@ def served_api_versions(minor: int) -> list[str]:
         pairs |= {(f"{group}/{version}".lstrip("/"), kind) for version in entry["versions"]}
     served = {pair for pair in pairs if INTRODUCED.get(pair, 0) <= minor}
     return sorted({version for version, _ in served} | {"/".join(pair) for pair in served})
+
+
+_POLICIES = """
+    AdminNetworkPolicy AuthorizationPolicy BaselineAdminNetworkPolicy CiliumClusterwideNetworkPolicy
+    CiliumNetworkPolicy GlobalNetworkPolicy NetworkPolicy
+    """.split()
+
+
+def is_other_policy(kind: Kind) -> bool:
+    """It filters traffic as a NetworkPolicy does, in a form that is not evaluated."""
+    return kind[1] in _POLICIES and kind != NETWORK_POLICY

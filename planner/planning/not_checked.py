@@ -8,21 +8,12 @@ from planner.analysis.workloads.data_versions import over_data
 from planner.analysis.workloads.namespaces import labels_after
 from planner.common.text import code, listing
 from planner.kube import kinds, pods
-from planner.kube.containers import ports_of
 from planner.kube.pod_security import Level, violations
 from planner.kube.resource import Resource, named
 from planner.model.findings import Acceptance, Finding
 from planner.model.not_checked import NotChecked, Reason
 from planner.model.plan import PlanPolicy
 from planner.rules.registry import all_rules
-
-_OTHER_POLICIES = {
-    "AdminNetworkPolicy",
-    "AuthorizationPolicy",
-    "CiliumClusterwideNetworkPolicy",
-    "CiliumNetworkPolicy",
-    "GlobalNetworkPolicy",
-}
 
 
 def not_checked(analysis: Analysis) -> Iterator[NotChecked]:
@@ -71,13 +62,11 @@ def _around_pods(analysis: Analysis) -> Iterator[str]:
     moved = [
         pair.new.id
         for pair in analysis.changed_pods
-        if not cluster.shows_all(kinds.NETWORK_POLICY, pair.new.id.namespace)
-        and ports_of(pair.old).keys() - ports_of(pair.new).keys()
-        and ports_of(pair.new).keys() - ports_of(pair.old).keys()
+        if not cluster.shows_all(kinds.NETWORK_POLICY, pair.new.id.namespace) and pair.moves_a_port
     ]
     if moved:
         yield f"A port of {named(moved, 3)} moves; NetworkPolicies elsewhere may hold the old one."
-    others = sorted(kind for _, kind in analysis.after.by_kind if kind in _OTHER_POLICIES)
+    others = sorted(kind[1] for kind in analysis.after.by_kind if kinds.is_other_policy(kind))
     if others and analysis.fresh_workloads:
         yield f"What {listing(map(code, others))} objects let through was not judged."
 

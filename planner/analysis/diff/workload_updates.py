@@ -9,7 +9,7 @@ from planner.argocd import annotations
 from planner.argocd.diff import deltas
 from planner.common.groups import paired
 from planner.kube import pods, volumes
-from planner.kube.containers import Container, containers_of, main_container
+from planner.kube.containers import Container, containers_of, main_container, ports_of
 from planner.kube.resource import Resource, ResourceId
 from planner.kube.volumes import Store
 from planner.model.release import Rename
@@ -35,6 +35,11 @@ class WorkloadUpdate:
     @property
     def replaces_pods(self) -> bool:
         return self.old.id != self.new.id or annotations.is_hook(self.new) or self.pods_change
+
+    @property
+    def moves_a_port(self) -> bool:
+        was, now = ports_of(self.old).keys(), ports_of(self.new).keys()
+        return bool(was - now and now - was)
 
     @cached_property
     def containers(self) -> list[tuple[Container, Container]]:

@@ -6,15 +6,9 @@ from planner.analysis.analysis import Analysis
 from planner.common.groups import grouped
 from planner.common.text import code, listing
 from planner.kube import kinds
-from planner.kube.containers import ports_of
 from planner.kube.resource import Resource, named
 from planner.model.findings import Hazard
 from planner.rules.registry import rule
-
-_OTHER_POLICIES = """
-    AdminNetworkPolicy AuthorizationPolicy BaselineAdminNetworkPolicy CiliumClusterwideNetworkPolicy
-    CiliumNetworkPolicy GlobalNetworkPolicy NetworkPolicy
-    """.split()
 
 
 @rule("unchecked-change", rank=334, forward_only=True)
@@ -42,17 +36,11 @@ def unchecked_change(analysis: Analysis) -> Iterator[Hazard]:
 
 
 def _of_other_policies(analysis: Analysis) -> Iterator[Hazard]:
-    found = (
-        k for k in analysis.after.by_kind if k[1] in _OTHER_POLICIES and k != kinds.NETWORK_POLICY
-    )
-    if not (policies := analysis.after.of_kind(*found)):
+    if not (
+        policies := analysis.after.of_kind(*filter(kinds.is_other_policy, analysis.after.by_kind))
+    ):
         return
-    moved = (
-        p.new.id
-        for p in analysis.changed_pods
-        if ports_of(p.old).keys() - ports_of(p.new).keys()
-        and ports_of(p.new).keys() - ports_of(p.old).keys()
-    )
+    moved = (pair.new.id for pair in analysis.changed_pods if pair.moves_a_port)
     by_namespace = grouped(moved, lambda key: key.namespace)
     for policy in policies:
         old, movers = analysis.old_object(policy.id), by_namespace.get(policy.id.namespace)
