@@ -158,6 +158,14 @@ class States:
             if old := self.before.get(new.id):
                 yield old, new
 
+    def object_named(self, kind: str, name: str) -> ResourceId | None:
+        """Of the old version, or else of the new one."""
+        return self._by_name.get((kind, name))
+
+    @cached_property
+    def _by_name(self) -> dict[tuple[str, str], ResourceId]:
+        return {(r.id.kind, r.id.name): r.id for r in (*self.desired, *self.old)}
+
     def is_left_over(self, key: ResourceId) -> bool:
         return key in self.old and key not in self.desired
 

@@ -1,6 +1,7 @@
 """An Argo CD Application, as a value."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 from planner.common.errors import PlannerError
 from planner.kube import manifests
@@ -28,6 +29,8 @@ class Application:
     body: Body
     #: The document that it comes from: its own, or its ApplicationSet's.
     document: Document
+    #: If a chart or a kustomization makes it, reads the texts of the files for that, by name.
+    made_from: Callable[[], Mapping[str, str]] = field(default=dict, compare=False, repr=False)
 
     @property
     def name(self) -> str:

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from planner.argocd.application import APPLICATION_SET, Application, documents_in, is_argo
@@ -11,7 +12,7 @@ from planner.common.errors import PlannerError
 from planner.common.groups import grouped
 from planner.discovery import roots
 from planner.discovery.changed import Changed
-from planner.discovery.inputs import followed_sources, inputs, is_plain, local_folders
+from planner.discovery.inputs import followed_sources, inputs, is_plain, local_folders, texts_read
 from planner.discovery.members import DiscoveredApplication, Fleet, Root, origin_of, rendered_by
 from planner.discovery.own_plugins import with_own_plugins
 from planner.discovery.scan import USUAL_HOMES, scan
@@ -102,6 +103,7 @@ class _Finder:
         in_file: bool,
         parent: Application | None,
         origin: str,
+        made_from: Callable[[], dict[str, str]] = dict,
     ) -> None:
         for document in documents:
             try:
@@ -118,6 +120,7 @@ class _Finder:
                 self._fleet.sets.append(document.value)
             # One without a destination is a patch for another.
             whole = [app for app in made if app.name and get(app.body, "spec", "destination")]
+            whole = [replace(app, made_from=made_from) for app in whole]
             members = [DiscoveredApplication(app, home, in_file, parent, origin) for app in whole]
             self._lineage |= {id(app): (app, parent) for app in whole}
             self._fleet.members += members
@@ -293,7 +296,7 @@ class _Finder:
         for member in [m for m in fleet.unexpanded if m.in_file and m.home in read]:
             fleet.unexpanded.remove(member)
             fleet.failures.pop(member.home, None)
-        self._add(documents, home, False, parent, origin)
+        self._add(documents, home, False, parent, origin, partial(texts_read, source, self._side))
 
     def _drop(
         self, members: list[DiscoveredApplication], sparing: list[Application] | None = None

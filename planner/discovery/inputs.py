@@ -3,12 +3,14 @@
 import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from planner.argocd.application import Application, explicit_type
 from planner.argocd.destination import Destination
 from planner.argocd.plugins import plugin_for
+from planner.common.errors import PlannerError
 from planner.common.text import decode
 from planner.render import directory
 from planner.render.renderers import renderer_of
@@ -159,6 +161,14 @@ def texts_of(paths: list[str], side: Repositories) -> dict[Path, str]:
     root = root_of(side)
     side.own_tree.take(*(root / path for path in paths))
     return {file: decode(file.read_bytes()) for path in paths for file in _files(root, path)}
+
+
+def texts_read(application: Application, side: Repositories) -> dict[str, str]:
+    """Of the files that it is rendered from, by their paths in the repository."""
+    with suppress(PlannerError):
+        found = texts_of(named_inputs(application, side), side)
+        return {os.path.relpath(path, root_of(side)): text for path, text in found.items()}
+    return {}
 
 
 def _files(root: Path, written: str) -> Iterator[Path]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from planner.common.errors import PlannerError
 from planner.common.text import code, listing
-from planner.edit import values_places
+from planner.edit import patched_values, values_places
 from planner.edit.application_file import ApplicationFile
 from planner.edit.changeset import Changeset
 from planner.edit.made_application import MadeApplication
@@ -22,7 +22,7 @@ from planner.render.helm.values import Parameter, ValuesFile, differing
 from planner.render.rendered import RenderedSource
 from planner.system import files
 from planner.values import shapes
-from planner.values.trials import renders_alike
+from planner.values.map.trials import renders_alike
 from planner.yamlio.fields import Body, get, has, leaves, mappings, within
 from planner.yamlio.writer import as_yaml
 
@@ -95,10 +95,13 @@ class ChartValues:
         if not (spot := self._file.spot(self._source, "helm", layer.inline)):
             return _Place(f"{layer.name}, which no file has as it is")
         writer = values_places.text_writer if spot.is_text else values_places.map_writer
-        is_made = isinstance(self._file, MadeApplication)
-        return _Place(
-            files.shown(spot.file) if is_made else layer.name, writer(spot, changes), spot.file
-        )
+        write = writer(spot, changes)
+        if not isinstance(self._file, MadeApplication):
+            return _Place(layer.name, write, spot.file)
+        if not spot.is_text:
+            path = self._file.path_of(self._source, "helm", layer.inline)
+            write = patched_values.writer(write, self._file, path, changes)
+        return _Place(files.shown(spot.file), write, spot.file)
 
     @property
     def values(self) -> Body:
@@ -106,7 +109,7 @@ class ChartValues:
 
     def write(self, edit: Edit) -> None:
         """Raises if that cannot be done, and then leaves all as it was."""
-        if shapes.overwrites(self.values, edit):
+        if shapes.overwritten(self.values, edit):
             raise PlannerError("you have set its new key to another value")
         wanted, holding = shapes.edited(self.values, edit), self._holding(edit)
         for place in holding:

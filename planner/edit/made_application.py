@@ -39,6 +39,8 @@ from planner.yamlio.fields import (
     within,
     without,
 )
+from planner.yamlio.pieces import Piece, pieces
+from planner.yamlio.places import Place
 from planner.yamlio.writer import as_text
 
 _MOST_TRIES = 24
@@ -71,7 +73,7 @@ class MadeApplication(ApplicationFile):
         for path, value in _differences(first, change(first), ()):
             body = (self.reread() or self.application).body
             writes = (
-                partial(spot.set, self._changes, partial(_with, rest, value))
+                partial(spot.set, self._changes, partial(with_value, rest, value))
                 for spot, rest in self._candidates(body, path)
             )
             if not self._first(writes, partial(_has_only, body, path, value)):
@@ -81,15 +83,18 @@ class MadeApplication(ApplicationFile):
                     "Make the change that `planner plan` prints by hand"
                 )
 
-    def spot(self, at: ResolvedSource, *below: str | int) -> Spot | None:
+    def path_of(self, at: ResolvedSource, *below: str | int) -> FieldPath:
         app = self.application
         index = next((n for n, one in enumerate(app.sources) if is_same_source(one, at.source)), 0)
-        path = (*app.source_path(index), *below)
+        return *app.source_path(index), *below
+
+    def spot(self, at: ResolvedSource, *below: str | int) -> Spot | None:
+        app, path = self.application, self.path_of(at, *below)
         for spot, rest in islice(self._candidates(app.body, path), _MOST_TRIES):
             held = get(self._value_at(spot), *rest)
             own = replace(spot, path=(*spot.path, *rest), is_text=isinstance(held, str))
             probe, saved = (
-                partial(_with, (_PROBE,) if "parameters" not in below else ("name",), _PROBE),
+                partial(with_value, (_PROBE,) if "parameters" not in below else ("name",), _PROBE),
                 self._changes.saved(),
             )
             if self._first(
@@ -99,6 +104,10 @@ class MadeApplication(ApplicationFile):
                 self._changes.restore(saved)
                 return own
         return None
+
+    def pieces(self) -> list[tuple[Spot, Piece]]:
+        """Of all that it is made from, each with its document."""
+        return [(spot, piece) for file in self._files for spot, piece in self._pieces(file)]
 
     def set_revision(self, index: int, version: str) -> str:
         """Returns what the user must do, if it is written nowhere that we can tell."""
@@ -136,7 +145,7 @@ class MadeApplication(ApplicationFile):
             if not self._changes.readers(file) and not chart_templates.is_template(file):
                 for spot, value in self._nodes(file):
                     if not spot.path and self._may_be_own(value) and value["kind"] == "Application":
-                        yield partial(spot.set, self._changes, partial(_with, path, version))
+                        yield partial(spot.set, self._changes, partial(with_value, path, version))
 
     def _bumps(self, current: str, version: str) -> Iterator[Callable[[], None]]:
         """Where other environments share a default, this one's values get their own version."""
@@ -146,7 +155,9 @@ class MadeApplication(ApplicationFile):
             if own and own != path and changes.readers(path):
                 for spot, value in self._nodes(path):
                     if not isinstance(value, dict | list) and as_text(value) == current:
-                        yield partial(changes.edit_yaml, own, partial(_with, spot.path, version))
+                        yield partial(
+                            changes.edit_yaml, own, partial(with_value, spot.path, version)
+                        )
             found = (
                 re.finditer(rf"(?<![\w.-]){re.escape(current)}(?![\w.-])", text)
                 if current
@@ -182,29 +193,22 @@ class MadeApplication(ApplicationFile):
         is_named = globs.matches(string(own, "metadata", "name"), f"*{pattern}*")
         return get(value, "kind") == own["kind"] and is_named
 
-    def _nodes(self, file: Path) -> Iterator[tuple[Spot, Json]]:
+    def _pieces(self, file: Path) -> Iterator[tuple[Spot, Piece]]:
         name, text = files.shown(file), self._changes.text(file)
         text = chart_templates.masked(text) if chart_templates.is_template(file) else text
         with suppress(PlannerError):  # Not all of these files are YAML.
             for number, chunk in enumerate(reader.chunks(text, name)):
-                for path, value in _walk(value_of(chunk.text, name), ()):
-                    yield Spot(file.resolve(), number, path), value
+                for piece in pieces(value_of(chunk.text, name), Place(name, chunk.text)):
+                    yield Spot(file.resolve(), number, ()), piece
+
+    def _nodes(self, file: Path) -> Iterator[tuple[Spot, Json]]:
+        """But for those inside a text."""
+        for spot, piece in self._pieces(file):
+            if piece.place.path == piece.path:
+                yield replace(spot, path=piece.path), piece.value
 
     def _value_at(self, spot: Spot) -> Json:
         return next((value for one, value in self._nodes(spot.file) if one == spot), None)
-
-
-def _walk(value: Json, at: FieldPath) -> Iterator[tuple[FieldPath, Json]]:
-    yield at, value
-    items = (
-        value.items()
-        if isinstance(value, dict)
-        else enumerate(value)
-        if isinstance(value, list)
-        else ()
-    )
-    for key, item in items:
-        yield from _walk(item, (*at, key))
 
 
 def _opened(value: Json) -> Json:
@@ -247,12 +251,12 @@ def _differences(old: Json, new: Json, at: FieldPath) -> Iterator[tuple[FieldPat
         yield at, new
 
 
-def _with(path: FieldPath, new: Json, value: Json) -> Json:
+def with_value(path: FieldPath, new: Json, value: Json) -> Json:
     """Also where the way leads into a text of YAML."""
     for size in range(len(path)):
         if isinstance(text := get(value, *path[:size]), str):
             return put(
-                value, path[:size], edit_map(text, partial(_with, path[size:], new), "values")
+                value, path[:size], edit_map(text, partial(with_value, path[size:], new), "values")
             )
     return without(value, path) if new is None else put(value, path, new)
 

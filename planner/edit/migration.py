@@ -22,10 +22,11 @@ from planner.render.chart_runs import chart_runs
 from planner.render.helm import template
 from planner.render.helm.template import HelmRun
 from planner.sources.chart_archives import metadata
-from planner.values import chart_diff, shapes
+from planner.values import shapes
 from planner.values.changed_defaults import worth_keeping
-from planner.values.trials import renders_alike
-from planner.yamlio.fields import FieldPath, string, within
+from planner.values.map.trials import renders_alike
+from planner.values.moves.accepted import refusals_of
+from planner.yamlio.fields import FieldPath, string
 
 
 @dataclass
@@ -34,7 +35,8 @@ class Migrated:
     after: LoadedUpgrade
     #: The version that is set.
     version: str | None = None
-    written: list[BrokenValue] = field(default_factory=list)
+    #: For each chart, the values that are written.
+    written: list[ChartChange] = field(default_factory=list)
     kept_defaults: list[Setting] = field(default_factory=list)
     #: What the user must know or do.
     notes: list[str] = field(default_factory=list)
@@ -111,11 +113,14 @@ class Migrator:
 
     def _migrate(self, chart: ComparedChart, home: ChartValues) -> ComparedChart:
         change, workspace = chart.comparison.change, self._context.workspace
-        left, defaults = list(change.broken), list(change.defaults)
-        for edit in change.edits:
-            if self._write(home, edit):
-                self.result.written += [value for value in left if value.edit is edit]
-                left = [value for value in left if value.edit is not edit]
+        done = {id(edit) for edit in change.edits if self._write(home, edit)}
+        left, defaults = [v for v in change.broken if id(v.edit) not in done], list(change.defaults)
+        written = ChartChange(
+            change.name,
+            tuple(value for value in change.broken if id(value.edit) in done),
+            required=tuple(value for value in change.required if id(value.edit) in done),
+        )
+        self.result.written.append(written)
         for key in (value.key for value in left if not value.edit):
             if places := home.encrypted_places(Edit((Move(key, key),))):
                 self.result.notes.append(f"{_named([key])} is set in {places}: mend it there.")
@@ -127,20 +132,25 @@ class Migrator:
             if self._write(home, Edit(settings=(setting,))):
                 self.result.kept_defaults.append(setting)
                 defaults.remove(default)
-        run, refusal = home.run, self._refusal(change, home.run)
-        left = [replace(value, is_left_to_user=True) for value in left]
         change = replace(
-            change, broken=tuple(left), defaults=tuple(defaults), refusal=refusal, diff=()
+            change,
+            broken=tuple(left),
+            required=tuple(value for value in change.required if id(value.edit) not in done),
+            defaults=tuple(defaults),
+            refusal=self._refusal(change, left, home.run),
+            diff=(),
+            is_migrated=True,
         )
-        return chart._replace(comparison=replace(chart.comparison, change=change, run=run))
+        return chart._replace(comparison=replace(chart.comparison, change=change, run=home.run))
 
-    def _refusal(self, change: ChartChange, run: HelmRun) -> Refusal | None:
-        if not (said := chart_diff.refusal_of(run, self._context.workspace)):
+    def _refusal(
+        self, change: ChartChange, left: list[BrokenValue], run: HelmRun
+    ) -> Refusal | None:
+        if not (messages := refusals_of(run, self._context.workspace)):
             return None
-        keys = change.refusal.keys if change.refusal else ()
-        done = [value.key for value in self.result.written]
-        left = tuple(one for one in keys if not any(within(one[0], key) for key in done))
-        return Refusal((said,), left)
+        first = change.refusal or Refusal((), ())
+        keys = tuple(value.key for value in left if value.key in first.keys)
+        return replace(first, messages=tuple(messages), keys=keys, afterwards=())
 
     def _write(self, home: ChartValues, edit: Edit) -> bool:
         before = home.values

@@ -32,9 +32,9 @@ from planner.render.rendered import RenderedSource
 from planner.render.source import ResolvedSource
 from planner.system import files
 from planner.values import annotation_values
+from planner.values.map.trials import Trials
 from planner.values.shapes import pruned
-from planner.values.trials import Trials
-from planner.yamlio.fields import Body, mapping, overlay, put
+from planner.yamlio.fields import Body, FieldPath, mapping, overlay, put
 from planner.yamlio.reader import Document
 
 
@@ -189,7 +189,7 @@ class Patcher:
         for path in home.marked():
             is_idle = trials.changed_by(run.with_values(pruned(run.values, path))) == []
             if is_idle and path not in set(leaf_paths(values)):
-                home.edit(partial(pruned, path=path))
+                home.edit(partial(_without, path))
         if values:
             home.edit(lambda present: mapping(overlay(present, values)))
             if at is self._located[0]:
@@ -256,3 +256,7 @@ class Patcher:
             raise PlannerError(
                 f"nothing was written, since {left.rule} would remain on {left.resource.label}"
             )
+
+
+def _without(path: FieldPath, values: Body) -> Body:
+    return pruned(values, path)

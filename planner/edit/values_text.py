@@ -36,7 +36,7 @@ def rewritten(text: str, below: FieldPath, edit: Edit, file: str) -> str:
     for key in (*(move.old for move in edit.moves if has(values, move.old)), *edit.targets):
         if is_shared(text, (*below, *key), is_set=has(values, key)):
             raise SharedLines(f"{verbatim(key_name(key))} shares its lines through a YAML anchor")
-    for old, new, shape, _ in edit.moves:
+    for old, new, shape, *_ in edit.moves:
         now = mapping(value_of(text, file), *below)
         is_split = sum(move.old == old for move in edit.moves) > 1
         if has(now, old) and not has(now, new) and not is_split:

@@ -9,6 +9,7 @@ from planner.common.errors import PlannerError
 from planner.common.text import listing, verbatim
 from planner.kube import manifests
 from planner.load.context import RenderContext
+from planner.load.inline_places import place_of_value
 from planner.load.sides import Renders
 from planner.model.guide import MoveFact
 from planner.model.not_checked import NotChecked, Reason
@@ -19,7 +20,7 @@ from planner.render.helm import template
 from planner.render.helm.template import HelmRun
 from planner.render.rendered import RenderedSource
 from planner.system.workspace import Workspace
-from planner.yamlio.fields import Body, string
+from planner.yamlio.fields import Body, get, string
 
 if TYPE_CHECKING:
     from planner.values.chart_diff import Comparison
@@ -59,9 +60,7 @@ def compare_charts(
     found = [
         ComparedChart(
             runs[now],
-            chart_diff.compare(
-                was, now, old.objects, moves, is_own(renders.new[runs[now]]), workspace
-            ),
+            chart_diff.compare(was, now, moves, is_own(renders.new[runs[now]]), workspace),
         )
         for was, now in chart_diff.paired(earlier, list(runs))
         if (was.chart != now.chart or renders.new[runs[now]].failure)
@@ -70,7 +69,20 @@ def compare_charts(
     for number, part in enumerate(renders.new):
         if part.failure and number not in _refused(found):
             raise PlannerError(part.failure)
-    return found
+    return [chart._replace(comparison=_located(chart.comparison, context)) for chart in found]
+
+
+def _located(comparison: "Comparison", context: RenderContext) -> "Comparison":
+    """A render has no lines, so the values of an Application that is made get theirs here."""
+    application, change = context.application, comparison.change
+    if application is None or all(value.location for value in change.broken):
+        return comparison
+    values = template.all_values(comparison.run, context.workspace)
+    broken = (
+        replace(v, location=v.location or place_of_value(application, v.key, get(values, *v.key)))
+        for v in change.broken
+    )
+    return replace(comparison, change=replace(change, broken=tuple(broken)))
 
 
 def with_values(

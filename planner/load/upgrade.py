@@ -135,7 +135,7 @@ def _loaded(
     notes += _left_out(rendered, new, cluster)
     if any(part.helm for part in renders.new):
         notes += program.version_note(context.environment.argocd, context.workspace)
-    notes += [*(n for chart in charts for n in chart.comparison.not_checked), *target.not_checked]
+    notes += target.not_checked
     notes += stand_in_notes(renders, charts)
     changes = tuple(chart.comparison.change for chart in charts)
     upgrade = Upgrade(old, new, cluster, charts=changes, knows_paths=not context.config.no_guides)

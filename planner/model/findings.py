@@ -59,6 +59,8 @@ class Hazard:
     #: What a rehearsal is sure to show of it, and the other objects on which it may show.
     outcome: Outcome | None = None
     involves: tuple[ResourceId, ...] = ()
+    #: The table of values has its evidence and its fix. This then follows the number of values.
+    in_table: str = ""
 
     def without_remedy(self) -> "Hazard":
         return replace(

@@ -19,7 +19,6 @@ class Reason(Enum):
     HELD_BACK = auto()
     SCHEMA_NOT_USED = auto()
     OTHER_HELM_VERSION = auto()
-    VALUES_NOT_TRIED = auto()
     VALUES_REFUSED = auto()
     NO_SECOND_RENDER = auto()
     VERSION_RANGE = auto()

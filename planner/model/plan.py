@@ -20,8 +20,10 @@ from planner.model.summary import Summary
 from planner.model.values import DiffLine
 from planner.model.verdict import Gate, Verdict
 from planner.yamlio.fields import Body, FieldPath, Json
+from planner.yamlio.places import Location
 
 ChangeAction = Literal["create", "update", "rename", "delete"]
+ValueVerb = Literal["move", "reshape", "remove", "keep-default", "set", "check"]
 PAST_TENSE = {"create": "created", "update": "updated", "rename": "renamed", "delete": "deleted"}
 
 
@@ -77,9 +79,13 @@ class ValueAction:
     """What becomes of one Helm value. Only a proven one is ever written."""
 
     key: FieldPath
-    action: Literal["move", "reshape", "remove", "keep-default"]
+    action: ValueVerb
     to: FieldPath | None
     proven: bool
+    location: Location | None
+    #: For people: what becomes of it, and what to write.
+    reason: str
+    advice: str
 
 
 @dataclass(frozen=True)
@@ -116,6 +122,8 @@ class Plan:
     dependencies: tuple[Dependency, ...]
     every_dependency: Iterable[Dependency]
     values: tuple[ValueAction, ...] = ()
+    #: How many other settings the user has.
+    unharmed_values: int = 0
     #: What `planner migrate` does to the merged values, without any secret.
     values_diff: tuple[DiffLine, ...] = ()
     summary: Summary = field(default_factory=Summary)

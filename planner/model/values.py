@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal, NamedTuple
 
-from planner.kube.resource import ResourceId
 from planner.model.programs import PackagedProgram
 from planner.yamlio.fields import FieldPath, Json, within
 from planner.yamlio.places import Location
@@ -24,26 +23,41 @@ class Shape(Enum):
     NEGATED = auto()
     ONLY_ITEM = auto()
     IN_A_LIST = auto()
+    #: Each text of a list as a field of an item, and back. `detail` is the field.
+    EACH_IN_A_MAP = auto()
+    EACH_FROM_A_MAP = auto()
     #: A list of named items as a map, and back. `name` and `value` pairs become plain entries.
     BY_NAME = auto()
     NAMED_ITEMS = auto()
     PAIRS = auto()
     PARSED = auto()
     AS_TEXT = auto()
+    #: A text as the list of its parts, and back. `detail` is the sign between them.
+    SPLIT = auto()
+    JOINED = auto()
+    #: What is before or after a sign in a text. `detail` is the sign.
+    BEFORE = auto()
+    AFTER = auto()
     #: The parts of an image's name.
     REGISTRY = auto()
     WITHOUT_REGISTRY = auto()
     REPOSITORY = auto()
     WITHOUT_TAG = auto()
     TAG = auto()
+    #: Between the two texts of `detail`. Moves to the same key are put one after the other.
+    IN_A_TEXT = auto()
+    #: One choice for another, such as a word for a boolean. `detail` has both, as JSON.
+    REPLACED = auto()
 
 
 class Move(NamedTuple):
     old: FieldPath
     new: FieldPath
     shape: Shape = Shape.SAME
-    #: For a value that goes into a list, its field in the item.
-    inside: FieldPath = ()
+    #: For `IN_A_LIST`, its field in the item.
+    detail: tuple[str, ...] = ()
+    #: The new key is set in a layer of lower precedence, and this value wins over that one.
+    overrides: bool = False
 
 
 class Setting(NamedTuple):
@@ -64,10 +78,6 @@ class Edit:
     def targets(self) -> list[FieldPath]:
         return [*(move.new for move in self.moves), *(setting.key for setting in self.settings)]
 
-    @property
-    def is_plain_move(self) -> bool:
-        return not self.settings and all(move.shape is Shape.SAME for move in self.moves)
-
 
 class ValueProblem(Enum):
     #: The new chart does not read the key.
@@ -78,15 +88,31 @@ class ValueProblem(Enum):
     OTHER_MEANING = auto()
     #: The defaults that the value used to replace now come in addition to it.
     DEFAULTS_RETURN = auto()
+    #: It reads the key, but only under a switch that is off.
+    SWITCHED_OFF = auto()
+    #: It does not render while the key is set, and the render has no need of it.
+    REFUSED = auto()
+    #: It does not read the key, and its default does the same. That needs no finding.
+    NO_DIFFERENCE = auto()
+    #: No trial could tell.
+    NOT_JUDGED = auto()
+
+
+class LostField(NamedTuple):
+    """A field of the old render that a value decided, and that the new render has otherwise."""
+
+    kind: str
+    name: str
+    #: Empty for a whole object or container.
+    path: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class BrokenValue:
     key: FieldPath
     problem: ValueProblem
-    #: An object that it changed in the old render, and the field there if one holds the value.
-    resource: ResourceId | None
-    field: str
+    #: Those that hold its text come first.
+    fields: tuple[LostField, ...] = ()
     location: Location | None = None
     #: A render has shown it to work, or a guide states it.
     edit: Edit | None = None
@@ -98,8 +124,6 @@ class BrokenValue:
     expected: str = ""
     #: For a block, the keys in it that did something.
     parts: tuple[FieldPath, ...] = ()
-    #: `migrate` has run, and could not write its edit.
-    is_left_to_user: bool = False
 
     @property
     def targets(self) -> list[FieldPath]:
@@ -109,6 +133,18 @@ class BrokenValue:
         return own or (self.edit.targets if self.edit else [])
 
 
+@dataclass(frozen=True)
+class RequiredValue:
+    """One without which the new chart does not render, and that the old one did not ask for."""
+
+    key: FieldPath
+    #: Both from the chart, and empty if it does not say.
+    type_name: str
+    description: str
+    #: It sets what the old render shows.
+    edit: Edit | None = None
+
+
 class Reliance(Enum):
     """Why a changed default matters to this user."""
 
@@ -116,8 +152,6 @@ class Reliance(Enum):
     MERGES = auto()
     REFERRED_TO = auto()
     TURNS_OFF = auto()
-    #: The default is gone, and the chart does not render without it.
-    REQUIRED = auto()
 
 
 @dataclass(frozen=True)
@@ -130,14 +164,18 @@ class ChangedDefault:
     #: The user's key that merges with it or refers to it, and where that is.
     because: FieldPath = ()
     location: Location | None = None
-    resource: ResourceId | None = None
+    fields: tuple[LostField, ...] = ()
 
 
 @dataclass(frozen=True)
 class Refusal:
     #: The chart's own, without any value.
     messages: tuple[str, ...]
-    keys: tuple[tuple[FieldPath, Location | None], ...]
+    keys: tuple[FieldPath, ...]
+    #: What it still says once the values are migrated.
+    afterwards: tuple[str, ...] = ()
+    #: A template fails, and no value is the cause.
+    is_charts_fault: bool = False
 
 
 @dataclass(frozen=True)
@@ -177,8 +215,14 @@ class ChartChange:
     #: The flags and variables that the new templates write only under a key that is new, with that
     #: key. None if the user's values change too.
     gated: Mapping[str, str] | None = None
+    required: tuple[RequiredValue, ...] = ()
+    #: How many of the user's settings are in none of `broken`.
+    unharmed: int = 0
+    #: `migrate` has run, so the edits that are left are the user's to make.
+    is_migrated: bool = False
 
     @property
     def edits(self) -> list[Edit]:
         """In the order in which they apply."""
-        return list({id(value.edit): value.edit for value in self.broken if value.edit}.values())
+        edits = [*(v.edit for v in self.broken), *(v.edit for v in self.required)]
+        return list({id(edit): edit for edit in edits if edit}.values())

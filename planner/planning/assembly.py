@@ -121,6 +121,7 @@ def _plan(
         dependencies=tuple(final.replay.dependencies),
         every_dependency=final.replay.every_dependency(),
         values=tuple(values.value_actions(analysis.upgrade.charts)),
+        unharmed_values=sum(chart.unharmed for chart in analysis.upgrade.charts),
         values_diff=tuple(values.values_diff(analysis.upgrade.charts, given.secrets)),
         summary=summary(analysis, listed, given.application is not None),
         rollback=rollback(patched.results, policy, bool(listed)),

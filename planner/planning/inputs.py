@@ -15,7 +15,7 @@ from planner.model.not_checked import NotChecked
 from planner.model.programs import LookedUp, Question
 from planner.model.release import Release, SpecChange, Upgrade
 from planner.model.values import ChangedDefault, Setting
-from planner.yamlio.fields import Body
+from planner.yamlio.fields import Body, FieldPath
 from planner.yamlio.places import Location
 
 
@@ -44,6 +44,11 @@ class Lookups(Protocol):
 
     def image_pin(self, old: Image, new: Image) -> tuple[Setting, ...]:
         """The Helm values that keep the old image. Empty if there are none."""
+
+    def value_keys(
+        self, key: ResourceId, name: str, texts: set[str], is_new: bool
+    ) -> list[FieldPath]:
+        """The user's Helm values that put one of the texts into a field of that name."""
 
     def programs(self, images: list[Image], questions: list[Question]) -> LookedUp | None:
         """What their registries and upstream say. None if look-ups are off."""

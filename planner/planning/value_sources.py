@@ -3,47 +3,46 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from planner.common.groups import grouped
 from planner.common.passwords import HIDDEN
+from planner.kube.resource import ResourceId
 from planner.model.plan import Change, FieldChange
 from planner.planning.inputs import PlanInput
 from planner.yamlio.fields import FieldPath, Json, leaves
 from planner.yamlio.writer import as_text
 
-#: A shorter value may be in a field by chance, so the key must be named like the field too.
-_DISTINCT = 4
-
 
 def with_sources(changes: list[Change], given: PlanInput) -> list[Change]:
-    """By the value alone, with no render; so only where one key has it."""
-    old, new = _keys_by_value(given.old_values), _keys_by_value(given.new_values)
+    """The map costs a render, so it is asked only where a text of the user's comes or goes."""
+    old, new = _texts(given.old_values), _texts(given.new_values)
     if not old and not new:
         return changes
 
-    def traced(field: FieldChange) -> FieldChange:
-        key = _source(field, field.new, new) or _source(field, field.old, old)
+    def source(resource: ResourceId, field: FieldChange, is_new: bool) -> FieldPath:
+        own, other = (field.new, field.old) if is_new else (field.old, field.new)
+        if own is None or own == HIDDEN or isinstance(own, dict | list):
+            return ()
+        text = as_text(own)
+        # An image is put together from parts, and an argument has its flag in front.
+        parts = {text, *(part for sign in ":=" for part in text.rpartition(sign)[::2])}
+        parts = {
+            part
+            for part in parts & (new if is_new else old)
+            if part == text or part not in as_text(other)
+        }
+        keys = (
+            given.lookups.value_keys(resource, str(field.path[-1]), parts, is_new) if parts else []
+        )
+        return keys[0] if len(keys) == 1 else ()
+
+    def traced(change: Change, field: FieldChange) -> FieldChange:
+        key = source(change.resource, field, True) or source(
+            change.previous or change.resource, field, False
+        )
         return replace(field, value_key=key) if key else field
 
-    return [replace(change, fields=tuple(map(traced, change.fields))) for change in changes]
+    return [replace(c, fields=tuple(traced(c, field) for field in c.fields)) for c in changes]
 
 
-def _keys_by_value(given: Iterable[Json]) -> dict[str, list[FieldPath]]:
-    found = grouped(
-        (leaf for values in given for leaf in leaves(values)), lambda leaf: as_text(leaf[1])
-    )
-    return {text: [path for path, _ in alike] for text, alike in found.items() if text}
-
-
-def _source(field: FieldChange, value: Json, known: dict[str, list[FieldPath]]) -> FieldPath:
-    if value is None or value == HIDDEN or isinstance(value, dict | list):
-        return ()
-    text, name = as_text(value), str(field.path[-1]).lower()
-    # An image is put together from parts, and an argument has its flag in front.
-    texts = [text, *(text.rpartition(sign)[2] for sign in ":=" if sign in text)]
-    for own in texts:
-        keys = known.get(own, [])
-        named = [key for key in keys if str(key[-1]).lower()[:7] == name[:7]]
-        is_distinct = len(own) >= _DISTINCT and own not in ("true", "false")
-        if len(fitting := named or (keys if is_distinct else [])) == 1:
-            return fitting[0]
-    return ()
+def _texts(given: Iterable[Json]) -> set[str]:
+    found = (value for values in given for _, value in leaves(values))
+    return {as_text(value) for value in found if not isinstance(value, bool)} - {""}

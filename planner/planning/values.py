@@ -3,43 +3,74 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
-from typing import Literal
 
 from planner.analysis.analysis import Analysis
 from planner.analysis.workloads.data_versions import over_data
-from planner.common.text import count
+from planner.common.text import code, count
 from planner.kube import secret_fields
 from planner.kube.redaction import SecretRegister
 from planner.model import actions
 from planner.model.arguments import Arguments
-from planner.model.plan import ValueAction
+from planner.model.plan import ValueAction, ValueVerb
 from planner.model.steps import Stage, Step
 from planner.model.values import (
+    BrokenValue,
     ChartChange,
     DiffLine,
     Reliance,
+    Shape,
     ValueProblem,
 )
 from planner.planning.inputs import Lookups
-from planner.yamlio.fields import Body, leaves, put
+from planner.rules.values import messages
+from planner.yamlio.fields import Body, FieldPath, leaves, put, within
 
 
 def value_actions(charts: Sequence[ChartChange]) -> Iterator[ValueAction]:
     for chart in charts:
         for value in chart.broken:
-            if value.edit:
-                is_move = value.edit.is_plain_move and value.problem is not ValueProblem.OTHER_SHAPE
-                for target in value.targets:
-                    action: Literal["move", "reshape"] = "move" if is_move else "reshape"
-                    yield ValueAction(value.key, action, target, not value.guide)
-            elif value.problem is not ValueProblem.IGNORED:
-                yield ValueAction(value.key, "reshape", None, False)
-            elif value.suggestion:
-                yield ValueAction(value.key, "move", value.suggestion, False)
-            else:
-                yield ValueAction(value.key, "remove", None, False)
+            action, targets = _action(value)
+            proven = bool(value.edit) and not value.guide
+            words = (messages.fate(value), messages.to_write(value))
+            yield from (
+                ValueAction(value.key, action, to, proven, value.location, *words) for to in targets
+            )
+        for needed in chart.required:
+            said = ": ".join(
+                filter(None, [needed.type_name, needed.description and code(needed.description)])
+            )
+            settings = needed.edit.settings if needed.edit else ()
+            advice = "".join(f"{messages.setting(*one)} (as in the old render)" for one in settings)
+            reason = f"is required now ({said})" if said else "is required now"
+            yield ValueAction(
+                needed.key,
+                "set",
+                needed.key,
+                bool(settings),
+                None,
+                reason,
+                advice or "a value of your own",
+            )
         for default in (d for d in chart.defaults if d.reliance is not Reliance.NONE):
-            yield ValueAction(default.key, "keep-default", default.key, True)
+            change, why = messages.change_of(default), messages.reliance_on(default)
+            reason = f"has a default that {change}, and {why}"
+            advice = f"{messages.setting(default.key, default.old)}, to keep the old default"
+            yield ValueAction(
+                default.key, "keep-default", default.key, True, default.location, reason, advice
+            )
+
+
+def _action(value: BrokenValue) -> tuple[ValueVerb, Sequence[FieldPath | None]]:
+    if value.edit:
+        moves = [move for move in value.edit.moves if within(move.old, value.key)]
+        is_plain = moves and all(move.shape is Shape.SAME for move in moves)
+        return "move" if is_plain else "reshape", value.targets
+    if value.problem is ValueProblem.NOT_JUDGED:
+        return "check", [None]
+    if value.suggestion:
+        return "move", [value.suggestion]
+    is_unread = value.problem in (ValueProblem.IGNORED, ValueProblem.REFUSED)
+    return "remove" if is_unread else "reshape", [None]
 
 
 def values_diff(charts: Sequence[ChartChange], secrets: SecretRegister) -> Iterator[DiffLine]:
@@ -54,7 +85,9 @@ def values_diff(charts: Sequence[ChartChange], secrets: SecretRegister) -> Itera
 
 
 def migrate_step(charts: Sequence[ChartChange], arguments: Arguments | None) -> Iterator[Step]:
-    if number := sum(bool(value.edit) for chart in charts for value in chart.broken):
+    edits = [value.edit for chart in charts for value in chart.broken]
+    edits += (value.edit for chart in charts for value in chart.required)
+    if number := sum(map(bool, edits)):
         title = f"Rewrite {count(number, 'Helm value')}, and commit that with the new version"
         if arguments:
             yield Step(Stage.COMMIT, title, (), (actions.MigrateValues(arguments),))

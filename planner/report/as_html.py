@@ -15,7 +15,7 @@ from planner.common.text import one_line
 from planner.model.dependency import Order
 from planner.model.plan import FieldChange
 from planner.model.values import key_name
-from planner.report import changes, graphs, summary
+from planner.report import changes, graphs, summary, values_table
 from planner.report.document import Document, Edge
 from planner.yamlio.fields import Json
 from planner.yamlio.writer import as_yaml
@@ -93,6 +93,7 @@ def page(
         policy=f"default-src 'none'; style-src {_allowed(style)}; script-src {_allowed(script)}",
         changes=changes,
         summary=summary,
+        values_table=values_table,
         needs_of=_needs,
         wave_title=graphs.wave_title,
     )

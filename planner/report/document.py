@@ -44,7 +44,14 @@ class Cause:
         return found.pop() if len(found) == 1 else ""
 
     @property
+    def is_in_table(self) -> bool:
+        """The table of values says the rest, so it is one line."""
+        return bool(self.first.hazard.in_table) and not self.first.accepted
+
+    @property
     def headline(self) -> str:
+        if self.is_in_table:
+            return f"{count(len(self.findings), 'Helm value')} {self.first.hazard.in_table}"
         ids = list(dict.fromkeys(finding.resource for finding in self.findings))
         many = f"{len(ids)} {code(self._kind)} objects" if self._kind else f"{len(ids)} objects"
         return f"{ids[0].shown if len(ids) == 1 else many} {self.first.hazard.consequence}"
@@ -158,6 +165,8 @@ class Document:
     def outline(self, f: Finding) -> Hashable:
         """All that is shown of a finding, but for its object, its evidence and its steps."""
         state = (self.gate.is_standing(f), f.patched, f.accepted, f.since, f.only_at_install)
+        if f.hazard.in_table and not f.accepted:
+            return f.severity, f.rule, f.hazard.in_table, state
         return f.severity, f.rule, f.hazard.consequence, fix_of(f), state
 
     def causes(self, wanted: Callable[[Finding], object] = lambda _: True) -> list[Cause]:

@@ -6,9 +6,9 @@ from itertools import groupby
 
 from planner.common.text import code
 from planner.model.steps import Stage
-from planner.report import changes, graphs, summary
+from planner.report import changes, graphs, summary, values_table
 from planner.report.document import Cause, Document
-from planner.report.markup import fenced, folded, inline
+from planner.report.markup import fenced, folded, inline, table
 
 _MOST_CHANGES = 200
 MARKS = {
@@ -69,10 +69,12 @@ def body(document: Document, detail: Detail = Detail.ALL) -> Iterator[str]:
     if document.counting and detail < Detail.NO_STEPS:
         yield "**Findings**"
     yield hazards(document.counting, detail)
+    if (rows := values_table.rows(plan)) and detail < Detail.NO_EVIDENCE:
+        yield from ("**Values**", table(values_table.HEAD, rows), inline(values_table.footer(plan)))
     if detail < Detail.NO_STEPS and not document.is_routine:
         yield from _steps(document, detail)
         if document.values_lines:
-            yield "**Values**"
+            yield "**What `planner migrate` writes**"
             yield fenced(document.values_lines, "diff")
         yield from _patches(document)
     if detail < Detail.NO_STEPS and document.rollback:
@@ -102,7 +104,7 @@ def hazards(causes: Iterable[Cause], detail: Detail) -> str:
     lines = []
     for cause in causes:
         lines.append(headline(cause))
-        if detail < Detail.NO_EVIDENCE:
+        if detail < Detail.NO_EVIDENCE and not cause.is_in_table:
             lines += [f"  - {inline(line)}" for line in cause.details(6)]
             lines.append(f"  - {'' if cause.first.accepted else '**Fix:** '}{inline(cause.remedy)}")
     return "\n".join(lines)

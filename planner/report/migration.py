@@ -2,10 +2,12 @@
 
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from planner.model.arguments import Arguments
-from planner.model.values import BrokenValue, Setting, key_name
+from planner.model.plan import ValueAction
+from planner.model.values import Setting, key_name
 from planner.report import terminal
 from planner.report.document import Document
 from planner.report.terminal import plain, section, wrapped
@@ -14,7 +16,7 @@ from planner.report.terminal import plain, section, wrapped
 class Summary(NamedTuple):
     files: list[str]
     version: str | None
-    written: list[BrokenValue]
+    written: tuple[ValueAction, ...]
     kept_defaults: list[Setting]
     notes: list[str]
     #: With these, a command sees the upgrade once the files are written. None if none can.
@@ -26,22 +28,25 @@ class Summary(NamedTuple):
 
 def text(summary: Summary, document: Document) -> str:
     verb = "Would write" if summary.dry_run else "Wrote"
-    done = [f"version: {summary.version}"] if summary.version else []
-    for value in summary.written:
-        for key in value.targets:
-            after = ": a new shape" if key == value.key else f" → {key_name(key)}"
-            done.append(key_name(value.key) + after)
-    done += [f"{key_name(key)}: the old default" for key, _ in summary.kept_defaults]
+    done = [f"  version: {plain(summary.version)}"] if summary.version else []
+    plan = document.plan
+    done += terminal.value_lines(replace(plan, values=summary.written, unharmed_values=0))
+    done += terminal.indented(
+        f"{key_name(key)}: the old default" for key, _ in summary.kept_defaults
+    )
     causes = document.causes(lambda finding: finding.severity != "note")
     # Where no later command can see the old values, the other findings are told here too.
-    left = [one for one in causes if one.first.traits.about_values or summary.arguments is None]
+    left = [
+        one for one in causes if not one.first.traits.about_objects or summary.arguments is None
+    ]
+    lines = [line for one in left for line in terminal.cause_lines(one)]
     return terminal.joined(
         [
             [f"{verb} {plain(name)}" for name in summary.files] or ["Nothing to change."],
-            [f"  {plain(line)}" for line in done],
+            done,
             [line for note in summary.notes for line in wrapped(note, "", 0)],
-            section("Left for you", (line for one in left for line in terminal.cause_lines(one))),
-            [terminal.headline(document), _next(summary, document, bool(left))],
+            section("Left for you", [*lines, *terminal.value_lines(plan)]),
+            [terminal.headline(document), _next(summary, document, bool(left or plan.values))],
         ]
     )
 

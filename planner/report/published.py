@@ -102,6 +102,9 @@ class ValueAction:
     action: str
     to: str | None
     proven: bool
+    file: str | None
+    line: int | None
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -166,10 +169,7 @@ def plan(document: Document) -> Plan:
             for e in document.every_edge
         ),
         programs=tuple(map(_program, made.summary.images)),
-        values=tuple(
-            ValueAction(key_name(v.key), v.action, key_name(v.to) if v.to else None, v.proven)
-            for v in made.values
-        ),
+        values=tuple(map(_value, made.values)),
         rollback=Rollback(back.verdict, tuple(map(finding, back.findings))) if back else None,
     )
 
@@ -220,3 +220,11 @@ def _step(step: steps.Step, commands: tuple[str, ...]) -> Step:
 
 def _ids(keys: Iterable[ResourceId]) -> tuple[str, ...]:
     return tuple(map(str, keys))
+
+
+def _value(value: typed_plan.ValueAction) -> ValueAction:
+    file, line = value.location or (None, None)
+    to = key_name(value.to) if value.to else None
+    return ValueAction(
+        key_name(value.key), value.action, to, value.proven, file, line, value.reason
+    )

@@ -7,7 +7,8 @@ from click import style
 
 from planner.common.text import count, listing, one_line
 from planner.model.not_checked import NotChecked, Reason
-from planner.report import changes, summary
+from planner.model.plan import Plan
+from planner.report import changes, summary, values_table
 from planner.report.document import Cause, Document, NumberedStep, PatchGroup
 
 COLOURS = {
@@ -65,8 +66,9 @@ def text(document: Document, verbose: bool = False, for_more: str = "--verbose")
         [
             head,
             *findings,
+            section("Values", value_lines(plan)),
             section("Steps", step_lines(document.shown_steps)),
-            section("Values", indented(document.values_lines)),
+            section("What migrate writes", indented(document.values_lines)),
             section("Patches", _patches(document.patches, most)),
             section("Application", indented(document.application_lines)),
             back,
@@ -108,9 +110,24 @@ def cause_lines(cause: Cause, most: int = _MOST) -> list[str]:
     severity, indent = cause.first.severity, " " * 9
     lines = wrapped(cause.headline, style(f"{severity:<9}", fg=COLOURS[severity], bold=True), 9)
     lines[-1] += "  " + style(plain(f"[{', '.join([cause.first.rule, *cause.tags])}]"), dim=True)
+    if cause.is_in_table:
+        return lines
     for detail in cause.details(most):
         lines += wrapped(detail, indent, 11 if len(cause.findings) > 1 else 9)
     return lines + wrapped(("" if cause.first.accepted else "Fix: ") + cause.remedy, indent, 9)
+
+
+def value_lines(plan: Plan) -> list[str]:
+    """As columns if they fit, and else each row on a few lines."""
+    if not (rows := values_table.rows(plan)):
+        return []
+    lines = indented(table([title.upper() for title in values_table.HEAD], rows))
+    if max(map(len, lines)) > _WIDTH:
+        lines = []
+        for key, where, fate, advice in rows:
+            lines += wrapped(f"{key} ({where}) {fate}" if where else f"{key} {fate}", "  ", 4)
+            lines += wrapped(advice, "    → ", 6)
+    return [*lines, *wrapped(values_table.footer(plan), "  ", 2)]
 
 
 def step_lines(steps: list[NumberedStep]) -> Iterator[str]:

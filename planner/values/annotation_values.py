@@ -14,7 +14,7 @@ from planner.model.plan import Patch, Patches
 from planner.render.helm import charts
 from planner.render.helm.values import all_paths, leaf_paths
 from planner.system.workspace import side_by_side
-from planner.values.trials import Trials, halves
+from planner.values.map.trials import Trials, halves
 from planner.yamlio.fields import Body, FieldPath, get, mapping, overlay, put
 
 _PROBE = "planner.invalid/probe-"

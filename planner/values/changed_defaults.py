@@ -1,28 +1,27 @@
 """The defaults that differ between two releases, and which of them this user relies on."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import compress
 
-from planner.common import limits
-from planner.kube.resource import ResourceId
-from planner.model.values import ChangedDefault, Reliance
+from planner.model.values import ChangedDefault, LostField, Reliance, Setting
 from planner.render.helm.template import HelmRun
 from planner.render.helm.values import leaf_paths, prefixes
-from planner.system.workspace import Workspace, side_by_side
-from planner.values import value_uses
-from planner.values.chart_keys import ChartKeys
-from planner.values.rendered_fields import Field, Fields, Owner
-from planner.values.trials import Budget, ValueTrials
-from planner.yamlio.fields import Body, FieldPath, get, has, mapping, put, within
+from planner.system.workspace import Workspace
+from planner.values import texts
+from planner.values.chart.chart_keys import ChartKeys
+from planner.values.map.mapping import Release
+from planner.values.map.rendered_fields import Field, Fields
+from planner.values.map.trials import Budget, OutOfTrials, ValueTrials
+from planner.yamlio.fields import Body, FieldPath, get, has, mapping, within
 
 #: These change with every release, and the list of changes shows them.
 _VERSION = re.compile("(?i).*(tag|digest|sha|sha256|version)")
 _ADDRESS = re.compile("(?i).*(port|name|path)")
 #: A larger map is a whole component, whose keys have little to do with each other.
 _SMALL_MAP = 12
-_MOST_TRIED = 10
 
 
 def changed_defaults(old: ChartKeys, new: ChartKeys, values: Body) -> list[ChangedDefault]:
@@ -33,7 +32,10 @@ def changed_defaults(old: ChartKeys, new: ChartKeys, values: Body) -> list[Chang
         written = (get(values, *path) for path in prefixes(key) if has(values, path))
         is_set = any(not isinstance(value, dict) for value in written)
         is_read = has(new.defaults, key) or key in new.read
-        if is_read and not is_set and (was or now) and not _VERSION.fullmatch(str(key[-1])):
+        # A text that reads other values is one of the chart's templates, and goes with its keys.
+        is_template = isinstance(was, str) and "\n" in was and ".Values." in was
+        is_default = not is_template and not _VERSION.fullmatch(str(key[-1]))
+        if is_read and not is_set and (was or now) and is_default:
             found.append(ChangedDefault(key, was, now))
     return found
 
@@ -76,38 +78,36 @@ def _unequal(old: Body, new: Body) -> tuple[Body, Body]:
 
 def with_reliance(
     defaults: list[ChangedDefault],
-    values: Body,
-    keys: ChartKeys,
-    renders: tuple[Fields, Fields],
-    trials: ValueTrials,
-    identify: Callable[[Owner], ResourceId | None],
+    old: Fields,
+    new: Release,
 ) -> Iterator[ChangedDefault]:
     """A render with the old default must bring back something of the old render."""
-    (old, now), tried = renders, 0
-    for default in defaults:
-        reliance, because = _reliance(default, values, keys)
-        if reliance is not Reliance.NONE and tried < _MOST_TRIED:
-            tried += 1
-            pinned = trials.render(put(values, default.key, default.old), checked=False)
-            if pinned and (back := _brought_back(old, now, pinned)):
-                resource = identify(min(back).owner)
-                yield replace(default, reliance=reliance, because=because, resource=resource)
-                continue
-        yield default
+    reasons = [_reliance(default, new.values, new.keys) for default in defaults]
+    tried = [d for d, (why, _) in zip(defaults, reasons, strict=True) if why is not Reliance.NONE]
+    back = dict(zip((d.key for d in tried), _brought_back(tried, old, new), strict=True))
+    for default, (reliance, because) in zip(defaults, reasons, strict=True):
+        if fields := back.get(default.key):
+            field = LostField(*min(fields).owner[:2], min(fields).path)
+            yield replace(default, reliance=reliance, because=because, fields=(field,))
+        else:
+            yield default
 
 
-def _brought_back(old: Fields, now: Fields, pinned: Fields) -> frozenset[Field]:
-    return (old.all & pinned.all) - now.all
+def _brought_back(
+    defaults: list[ChangedDefault], old: Fields, new: Release
+) -> list[frozenset[Field]]:
+    effects = new.effects([Setting(default.key, default.old) for default in defaults])
+    return [effect.added & old.all if effect else frozenset() for effect in effects]
 
 
 def _reliance(default: ChangedDefault, values: Body, keys: ChartKeys) -> tuple[Reliance, FieldPath]:
     key, own = default.key, list(leaf_paths(values))
     if default.old is True and not default.new and re.search("(?i)enable|create", str(key[-1])):
         return Reliance.TURNS_OFF, ()
-    if _ADDRESS.fullmatch(str(key[-1])) and len(text := value_uses.scalar(default.old)) >= 4:
+    if _ADDRESS.fullmatch(str(key[-1])) and len(text := texts.scalar(default.old)) >= 4:
         for leaf in own:
-            lines = value_uses.texts_of(get(values, *leaf))
-            if any(value_uses.holds(line, text) for line in lines):
+            lines = texts.texts_of(get(values, *leaf))
+            if any(texts.holds(line, text) for line in lines):
                 return Reliance.REFERRED_TO, leaf
     is_small = len(key) > 1 and len(mapping(keys.defaults, *key[:-1])) <= _SMALL_MAP
     beside = key[:-1] if is_small and not isinstance(default.old, dict | list) else key
@@ -122,14 +122,11 @@ def worth_keeping(
     budget = Budget()
     before, trials = ValueTrials(old, budget, workspace), ValueTrials(new, budget, workspace)
     was, now = before.as_given, trials.render(trials.values, checked=False)
-
-    def shows(default: ChangedDefault) -> bool:
-        if default.reliance is not Reliance.NONE:
-            return True
-        if any("image" in str(step).lower() for step in default.key):
-            return False
-        pinned = trials.render(put(trials.values, default.key, default.old), checked=False)
-        return bool(was and now and pinned and _brought_back(was, now, pinned))
-
-    tried = sorted(defaults, key=lambda d: d.reliance is Reliance.NONE)[: limits.VALUE_TRIALS - 1]
-    return list(compress(tried, side_by_side(shows, tried)))
+    relied_on = [default for default in defaults if default.reliance is not Reliance.NONE]
+    rest = [d for d in defaults if d not in relied_on and "image" not in str(d.key).lower()]
+    if was is None or now is None:
+        return relied_on
+    release = Release(trials, ChartKeys(new.chart, workspace), trials.values, now)
+    with suppress(OutOfTrials):
+        return [*relied_on, *compress(rest, _brought_back(rest, was, release))]
+    return relied_on

@@ -5,41 +5,41 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from planner.common import limits
-from planner.common.errors import PlannerError
-from planner.common.text import listing, verbatim
-from planner.kube import manifests
-from planner.kube.inventory import Inventory
-from planner.kube.resource import ResourceId
 from planner.model.guide import MoveFact
-from planner.model.not_checked import NotChecked, Reason
 from planner.model.programs import PackagedProgram
 from planner.model.values import (
+    BrokenValue,
     ChangedDefault,
     ChartChange,
     DiffLine,
     Move,
-    Refusal,
-    Reliance,
     UpstreamNote,
-    key_name,
 )
 from planner.render.helm import template
 from planner.render.helm.charts import own_defaults
 from planner.render.helm.template import ChartError, HelmRun
-from planner.render.helm.values import differing, leaf_paths, put_all
+from planner.render.helm.values import differing, leaf_paths, prefixes, put_all
 from planner.sources.chart_archives import metadata
 from planner.system.workspace import Workspace
-from planner.values import notes, value_uses
+from planner.values import shapes
 from planner.values.changed_defaults import changed_defaults, with_reliance
-from planner.values.chart_keys import ChartKeys
-from planner.values.migration import Migration
-from planner.values.refusals import named_in, refused_keys, without_keys
-from planner.values.rendered_fields import Fields, Owner
-from planner.values.suspects import suspects
-from planner.values.switches import new_switches
-from planner.values.trials import Budget, OutOfTrials, ValueTrials
-from planner.values.without_checks import fail_messages
+from planner.values.chart import notes
+from planner.values.chart.chart_keys import ChartKeys
+from planner.values.chart.switches import new_switches
+from planner.values.map.mapping import Release
+from planner.values.map.rendered_fields import Fields
+from planner.values.map.trials import Budget, OutOfTrials, ValueTrials
+from planner.values.moves.accepted import (
+    Accepted,
+    nearest_accepted,
+    refusal,
+    refusals_of,
+    without_refused_edits,
+)
+from planner.values.moves.guided import following_guides
+from planner.values.moves.migration import Migration
+from planner.values.moves.proof import together
+from planner.values.moves.refusals import named_in
 from planner.yamlio.fields import (
     Body,
     FieldPath,
@@ -47,7 +47,6 @@ from planner.yamlio.fields import (
     has,
     mapping,
     overlay,
-    put,
     string,
     strings,
     within,
@@ -69,7 +68,6 @@ class Comparison:
     #: If the chart refuses those, the nearest that it renders: migrated, and without what is left.
     accepted: Body | None
     left_out: tuple[FieldPath, ...]
-    not_checked: tuple[NotChecked, ...]
 
 
 def paired(old: list[HelmRun], new: list[HelmRun]) -> Iterator[tuple[HelmRun, HelmRun]]:
@@ -78,19 +76,6 @@ def paired(old: list[HelmRun], new: list[HelmRun]) -> Iterator[tuple[HelmRun, He
         was = earlier.get((now.release, metadata(now.chart).get("name")))
         if was := was or (old[0] if len(old) == len(new) == 1 else None):
             yield was, now
-
-
-def refusal_of(run: HelmRun, workspace: Workspace) -> str:
-    """What Helm says, or why what it prints are not objects. Empty if all is well."""
-    try:
-        text = template.output(run, workspace)
-    except ChartError as error:
-        return error.said
-    try:
-        template.check_objects(manifests.rendered(text, "the chart"))
-    except PlannerError as error:
-        return template.public(str(error), run)
-    return ""
 
 
 def renders(run: HelmRun, workspace: Workspace) -> bool:
@@ -102,81 +87,56 @@ def renders(run: HelmRun, workspace: Workspace) -> bool:
 def compare(
     old: HelmRun,
     new: HelmRun,
-    objects: Inventory,
     moves: Sequence[MoveFact],
     is_own: bool,
     workspace: Workspace,
 ) -> Comparison:
-    """`objects` are those of the old release. `is_own` is for a chart that the user writes."""
-    return _Comparer(old, new, objects, workspace).run(moves, is_own)
+    """`is_own` is for a chart that the user writes."""
+    return _Comparer(old, new, workspace).run(moves, is_own)
 
 
 class _Comparer:
-    def __init__(
-        self, old: HelmRun, new: HelmRun, objects: Inventory, workspace: Workspace
-    ) -> None:
-        self._run, self._objects, self._workspace, budget = new, objects, workspace, Budget()
+    def __init__(self, old: HelmRun, new: HelmRun, workspace: Workspace) -> None:
+        self._run, self._workspace, budget = new, workspace, Budget()
         self._old_trials, self._trials = (ValueTrials(r, budget, workspace) for r in (old, new))
         self._old_keys, self._keys = (ChartKeys(run.chart, workspace) for run in (old, new))
-        self._values = self._trials.values
-        self._budget, self._left_out = budget, list[FieldPath]()
+        self._values, self._budget = self._trials.values, budget
 
     def run(self, moves: Sequence[MoveFact], is_own: bool) -> Comparison:
-        messages, stated = self._messages(), dict(self._stated(moves))
+        messages = [] if self._trials.as_given else refusals_of(self._run, self._workspace)
         every_chart = list(self._sections())
         found = [entry for entry in every_chart if entry[0] or not is_own]
-        is_unchanged = (
-            found and template.all_values(self._old_trials.run, self._workspace) == self._values
-        )
         passages = (text for *_, own in found for section in own for text in section.passages)
-        hints = "\n".join([*messages, *passages])
-        values, old = self._old_side()
-        keys, trials = (self._old_keys, self._keys), (self._old_trials, self._trials)
-        migration = Migration(trials, keys, (values, old), hints, self._identify, [*stated])
-        refused = self._find_moves(migration, values, old, messages)
-        defaults, accepted = self._changed_defaults(is_own), None
+        old, stated = self._old_side(), dict(self._stated(moves))
+        migration = Migration(old, self._trials, self._keys, "\n".join([*messages, *passages]))
+        broken = migration.run(named_in(" ".join(messages), self._values), stated)
         self._budget.extend(_LAST_TRIALS)
+        broken = following_guides(without_refused_edits(broken, self._trials), stated, migration)
+        values = shapes.edited(self._values, together(v.edit for v in broken if v.edit))
+        defaults, accepted = self._changed_defaults(is_own), Accepted(values)
         with suppress(OutOfTrials):
-            for move, source in stated.items():
-                migration.follow_guide(move, source)
-            if messages:
-                defaults, accepted = self._nearest_accepted(migration, defaults, messages)
-            defaults = self._relied_on(defaults, accepted or migration.values, old)
-        locate = self._run.locate
-        refusal = Refusal(tuple(messages), tuple((key, locate(key)) for key in refused))
+            accepted = nearest_accepted(values, broken, old, migration)
+            defaults = self._relied_on(defaults, accepted.values or values, old.render)
         change = ChartChange(
             string(metadata(self._run.chart), "name"),
-            tuple(replace(value, location=locate(value.key)) for value in migration.broken),
-            tuple(replace(d, location=locate(d.because)) if d.because else d for d in defaults),
-            refusal if messages else None,
+            tuple(
+                replace(v, location=self._run.locate(v.key)) for v in (*broken, *accepted.refused)
+            ),
+            tuple(defaults),
+            refusal(messages, broken, accepted, migration),
             tuple(self._notes(found)),
-            tuple(_diff(self._values, migration.values)),
+            tuple(_diff(self._values, put_all(values, accepted.settings))),
             tuple(_packaged(was, now) for _, was, now, _ in every_chart),
-            new_switches([(was, now) for _, was, now, _ in found]) if is_unchanged else None,
+            self._gated(found),
+            tuple(accepted.required),
+            _unharmed(self._values, [*broken, *accepted.refused]),
         )
-        untried = tuple(_not_tried(migration.untried))
-        left_out = tuple(self._left_out)
-        return Comparison(change, self._run, self._old_trials.run, accepted, left_out, untried)
+        stand_in = accepted.values if messages and accepted.is_reachable else None
+        return Comparison(change, self._run, self._old_trials.run, stand_in, accepted.left_out)
 
-    def _messages(self) -> list[str]:
-        """Why the new chart refuses the values. Empty if it takes them."""
-        if self._trials.as_given or not (said := refusal_of(self._run, self._workspace)):
-            return []
-        more = fail_messages(self._run, self._workspace)
-        return [said, *(text for text in more if text and text[:60] not in said)]
-
-    def _find_moves(
-        self, migration: Migration, values: Body, old: Fields, messages: list[str]
-    ) -> list[FieldPath]:
-        """Of the keys that the old side has too. Returns those that the new chart refuses."""
-        only_new = [key for key in leaf_paths(self._values) if not has(values, key)]
-        shared = without_keys(self._values, only_new)
-        now = shared and (self._trials.as_given or self._trials.render(self._values, checked=False))
-        likely = suspects(shared, self._old_keys, self._keys, old, now or None) if shared else []
-        likely = [key for key in likely if not (now and self._was_split(key, now))]
-        refused = self._refused(likely, messages)
-        migration.run([*likely, *(k for k in refused if has(shared, k) and _is_apart(k, likely))])
-        return refused
+    def _gated(self, found: list[_ChartNotes]) -> dict[str, str] | None:
+        is_unchanged = found and self._old_trials.values == self._values
+        return new_switches([(was, now) for _, was, now, _ in found]) if is_unchanged else None
 
     def _changed_defaults(self, is_own: bool) -> list[ChangedDefault]:
         """In a chart of their own, the user has changed values.yaml on purpose."""
@@ -185,29 +145,20 @@ class _Comparer:
         found = changed_defaults(*keys, overlay(self._old_trials.values, self._values))
         return [default for default in found if not any(has(own, default.key) for own in written)]
 
-    def _old_side(self) -> tuple[Body, Fields]:
+    def _old_side(self) -> Release:
         """A value that changes with the version is followed as it is now."""
-        values = self._old_trials.values
-        for key in leaf_paths(self._values):
-            was, now = get(values, *key), get(self._values, *key)
-            if has(values, key) and was != now and type(was) is type(now):
-                values = put(values, key, now)
-        if render := self._old_trials.render(values):
-            return values, render
-        return self._old_trials.values, self._old_trials.as_given or Fields(())
-
-    def _was_split(self, key: FieldPath, now: Fields) -> bool:
-        """The user has moved a part of the text to another key, and the whole still lands."""
-        was, rest = string(self._old_trials.values, *key), string(self._values, *key)
-        before = self._old_trials.as_given
-        if not (before and rest and rest != was and rest in was):
-            return False
-        landed = value_uses.uses_of(value_uses.texts_of(was), before.all)
-        return bool(landed) and all(value_uses.is_in(at, now, before) for at in landed)
-
-    def _identify(self, owner: Owner) -> ResourceId | None:
-        named = (r.id for r in self._objects if (r.id.kind, r.id.name) == owner[:2])
-        return next(named, None)
+        trials, keys, settings = self._old_trials, self._old_keys, []
+        for key in differing(self._values, trials.values):
+            was, now = get(trials.values, *key), get(self._values, *key)
+            # The user may have moved a part of a text to another key.
+            is_part = isinstance(now, str) and now in string(trials.values, *key)
+            is_old_key = has(keys.defaults, key) and self._keys.is_closed_to(key)
+            if type(was) is type(now) and not is_part if has(trials.values, key) else is_old_key:
+                settings.append((key, now))
+        values = put_all(trials.values, settings)
+        if render := trials.render(values):
+            return Release(trials, keys, values, render)
+        return Release(trials, keys, trials.values, trials.as_given or Fields(()))
 
     def _stated(self, facts: Sequence[MoveFact]) -> Iterator[tuple[Move, str]]:
         """Each move that a guide states, below its chart's key, with the guide's source."""
@@ -216,50 +167,20 @@ class _Comparer:
                 if metadata(folder).get("name") == fact.component.name:
                     yield Move((*prefix, *fact.old), (*prefix, *fact.new)), fact.source
 
-    def _refused(self, likely: list[FieldPath], messages: list[str]) -> list[FieldPath]:
-        if not messages:
-            return []
-        named = named_in(" ".join(messages), self._values)
-        first = [*likely, *(k for k in named if _is_apart(k, likely))]
-        with suppress(OutOfTrials):
-            # A chart that refuses a key as a rule names it.
-            few = [key for key in named if not mapping(self._values, *key)]
-            if few and self._trials.render(without_keys(self._values, few)):
-                first = few
-            return refused_keys(self._values, first, self._trials, checked=True) or named
-        return named
-
-    def _nearest_accepted(
-        self, migration: Migration, defaults: list[ChangedDefault], messages: list[str]
-    ) -> tuple[list[ChangedDefault], Body | None]:
-        values, said = migration.values, " ".join(messages)
-        required = [d for d in defaults if not d.new and ".".join(map(str, d.key)) in said]
-        values = put_all(values, ((default.key, default.old) for default in required))
-        left = [value.key for value in migration.broken if not value.edit]
-        enough = (keys for keys in ([], left) if self._trials.render(without_keys(values, keys)))
-        if left_out := next(enough, None):
-            left_out = refused_keys(values, left_out, self._trials, checked=True)
-        if left_out is None:
-            return defaults, None
-        self._left_out = left_out
-        marked = [replace(d, reliance=Reliance.REQUIRED) if d in required else d for d in defaults]
-        return marked, without_keys(values, left_out)
-
     def _relied_on(
         self, defaults: list[ChangedDefault], values: Body, old: Fields
     ) -> list[ChangedDefault]:
         """An edit may have set a key whose default changed."""
         edited = differing(values, self._values)
-        defaults = [
-            d for d in defaults if d.reliance is Reliance.REQUIRED or _is_apart(d.key, edited)
-        ]
+        defaults = [default for default in defaults if _is_apart(default.key, edited)]
         if not defaults:
             return []
         now = self._trials.render(values, checked=values == self._values)
         if now is None:
             return defaults
-        keys, renders = self._keys, (old, now)
-        return list(with_reliance(defaults, values, keys, renders, self._trials, self._identify))
+        new = Release(self._trials, self._keys, values, now)
+        found = with_reliance(defaults, old, new)
+        return [replace(d, location=self._run.locate(d.because)) if d.because else d for d in found]
 
     def _sections(self) -> Iterator[_ChartNotes]:
         """For the chart, and for each subchart that renders something."""
@@ -287,14 +208,10 @@ def _packaged(old: Path, new: Path) -> PackagedProgram:
     )
 
 
-def _not_tried(keys: list[FieldPath]) -> Iterator[NotChecked]:
-    if names := listing((verbatim(key_name(key)) for key in keys), 8):
-        yield NotChecked(
-            Reason.VALUES_NOT_TRIED,
-            f"Whether the new chart reads {names} is not known: it cannot be rendered without "
-            f"them, or not within the limit of {limits.VALUE_TRIALS} trial renders.",
-            "Look them up in the new chart's `values.yaml`.",
-        )
+def _unharmed(values: Body, broken: list[BrokenValue]) -> int:
+    named = {value.key for value in broken}
+    named |= {move.old for value in broken if value.edit for move in value.edit.moves}
+    return sum(named.isdisjoint(prefixes(key)) for key in leaf_paths(values))
 
 
 def _diff(before: Body, after: Body) -> Iterator[DiffLine]:

@@ -10,9 +10,9 @@ from planner.model.values import Setting
 from planner.render.helm.template import HelmRun
 from planner.render.helm.values import leaf_paths, put_all
 from planner.system.workspace import Workspace
-from planner.values.chart_keys import ChartKeys
-from planner.values.trials import Budget, OutOfTrials, ValueTrials
-from planner.values.value_uses import scalar
+from planner.values.chart.chart_keys import ChartKeys
+from planner.values.map.trials import Budget, OutOfTrials, ValueTrials
+from planner.values.texts import scalar
 from planner.yamlio.fields import Body, FieldPath, get, has, overlay
 from planner.yamlio.writer import as_text
 

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from planner.common.text import code, count
+from planner.common.text import code, count, redacting
 from planner.edit.changeset import Changeset
 from planner.edit.migration import Migrator
 from planner.load.target import UpgradeTarget
 from planner.load.upgrade import LoadedUpgrade, load
 from planner.model.arguments import Arguments
+from planner.planning.values import value_actions
 from planner.render.rendered import Refused
 from planner.report import migration
 from planner.report.document import Document
@@ -32,13 +33,15 @@ def migrate(flags: Flags, also: Sequence[str], keep_defaults: bool, dry_run: boo
         plans = [plan_in_checkout(result.after, policy).plan for result in results]
         notes = [*first.notes, *notes, *on_others]
         for result, plan in zip(rest, plans[1:], strict=True):
-            moved = count(len(result.written), "value")
+            moved = count(sum(len(c.broken) + len(c.required) for c in result.written), "value")
             way = f"from {code(plan.from_)} to {code(plan.to)}, with {moved}"
             notes.append(f"{named(result.after.target)} is migrated too, {way}: {plan.verdict}.")
             notes += (f"{code(plan.name)}: {note}" for note in result.notes)
         diff = changes.diff(loaded[0].secrets.together_with(one.secrets for one in loaded[1:]))
+        with redacting(loaded[0].secrets.field):
+            written = tuple(value_actions(first.written))
         arguments = _arguments_afterwards(flags, targets[0], changes)
-    done = (first.version, first.written, first.kept_defaults)
+    done = (first.version, written, first.kept_defaults)
     summary = migration.Summary(changes.names, *done, notes, arguments, dry_run, also)
     return writing.Edits(changes, diff, plans, migration.text(summary, Document(plans[0])))
 

@@ -27,7 +27,7 @@ from planner.planning.assembly import plan_upgrade
 from planner.planning.inputs import PlanInput
 from planner.planning.neighbours import among
 from planner.render.helm.template import all_values
-from planner.yamlio.fields import put
+from planner.yamlio.fields import FieldPath, put
 from planner.yamlio.places import Location
 
 
@@ -83,6 +83,16 @@ class _Lookups:
         compared = (chart.comparison for chart in self._loaded.charts)
         runs = (one.run.with_only(one.accepted) if one.accepted else one.run for one in compared)
         return next(filter(None, (pinning(run, old, new, self._workspace) for run in runs)), ())
+
+    def value_keys(
+        self, key: ResourceId, name: str, texts: set[str], is_new: bool
+    ) -> list[FieldPath]:
+        from planner.values.map.mapping import texts_map
+
+        renders = self._loaded.renders
+        runs = (part.helm for part in (renders.new if is_new else renders.old) if part.helm)
+        maps = (texts_map(run, self._workspace) for run in runs)
+        return [found for own in maps for found in own.keys_at(key.kind, key.name, name, texts)]
 
     def _looks_up(self) -> bool:
         target, context = self._loaded.target, self._loaded.context

@@ -1,5 +1,6 @@
 """Where in a file a value is written."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import yaml
@@ -40,11 +41,7 @@ class Place(NamedTuple):
         return Place(self.file, "", self.first_line + line)
 
     def _find(self) -> tuple[int, yaml.Node | None]:
-        try:
-            node = next(yaml.compose_all(self.text, yaml.CSafeLoader), None)
-        except yaml.YAMLError:
-            return 0, None
-        line = 0
+        line, node = 0, _composed(self.text)
         for step in self.path:
             if isinstance(node, yaml.MappingNode):
                 found = [(key, value) for key, value in node.value if key.value == step]
@@ -56,3 +53,11 @@ class Place(NamedTuple):
                 return line, None
             line, node = found[-1][0].start_mark.line, found[-1][1]
         return line, node
+
+
+@lru_cache(maxsize=4)
+def _composed(text: str) -> yaml.Node | None:
+    try:
+        return next(yaml.compose_all(text, yaml.CSafeLoader), None)
+    except yaml.YAMLError:
+        return None

@@ -221,7 +221,7 @@ def test_values_ignored_names_the_new_key(cli):
     words = (f"--source={MAILROOM}", "--from=1.0.0", "--to=2.0.0")
     for given in (f"--values={MAILROOM}/values.yaml", "--set=replicaCount=4"):
         assert (
-            "belongs in `server.replicas`"
+            "Write `server.replicas`"
             in cli.json(*words, given).finding("values-ignored")["message"]
         )
     assert cli.json(*words, "--set=replicaCount=1", "--set=typo=1").alarms == BUMP
@@ -244,7 +244,7 @@ def test_values_ignored_inside_an_umbrella_chart_or_a_kustomization(cli, mailroo
         )
     for source, key in (("umbrella", "mailroom.server.replicas"), ("overlay", "server.replicas")):
         plan = cli.json(f"--source={source}", "--from=1.0.0", "--to=2.0.0")
-        assert f"belongs in `{key}`" in plan.finding("values-ignored")["message"]
+        assert f"Write `{key}`" in plan.finding("values-ignored")["message"]
 
 
 def test_a_range_as_the_current_version_is_named(cli, mailroom):

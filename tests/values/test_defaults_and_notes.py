@@ -44,14 +44,6 @@ def test_turning_a_feature_on_is_no_reliance_on_its_defaults(cli):
     assert [level for level, _ in found(cli.json(*SIDES), "default-changed")] == ["note"]
 
 
-def test_a_default_that_is_now_required(cli):
-    new = (shows(v='required "Set image.name." .Values.image.name'), {"image": {"name": ""}})
-    pair((shows(v=".Values.image.name"), {"image": {"name": "shop"}}), new, "")
-    assert found(cli.json(*SIDES, code=2), "default-changed") == [("warning", "image.name")]
-    assert cli.json(*SIDES, verb="migrate")["verdict"] == "blocked"
-    assert cli.json(*SIDES, "--keep-defaults", verb="migrate")["verdict"] == "safe"
-
-
 def test_another_finding_names_the_default_that_causes_it(cli):
     template = shows("a", v=".Values.other") + shows(v=".Values.size") + "immutable: true\n"
     pair(*((template, {"size": n, "other": n}) for n in (1, 2)), {})

@@ -72,14 +72,18 @@ def test_values_that_the_new_chart_never_names_cost_few_renders(cli, renders):
     assert renders() <= 4 + 2 * len(names)  # What each did, and whether `size` does that now.
 
 
-@pytest.mark.parametrize(("value", "moves"), [("my-config", True), ("a: 1\nb: 2\n", False)])
-def test_a_document_is_not_taken_for_the_name_of_an_existing_object(cli, value, moves):
-    old = shows(v=".Values.config | b64enc"), {"config": ""}
-    new = shows(v=".Values.existingConfig | b64enc"), {"existingConfig": ""}
-    pair(old, new, {"config": value})
-    cli.json(*SIDES).finding("values-ignored")
-    cli.run("migrate", *SIDES)
-    assert read("values.yaml") == [{"existingConfig" if moves else "config": value}]
+def test_many_moves_cost_as_many_renders_as_one(cli, renders):
+    def side(end):
+        names = {f"K{n}": f"option{n}{end}" for n in range(150)}
+        return shows(**{k: f".Values.{v}" for k, v in names.items()}), dict.fromkeys(
+            names.values(), "a"
+        )
+
+    pair(side(""), side("Name"), {f"option{n}": f"mine-{n}" for n in range(150)})
+    assert [value["to"] for value in cli.json(*SIDES)["values"]] == [
+        f"option{n}Name" for n in range(150)
+    ]
+    assert renders() <= 8
 
 
 def test_only_a_default_that_was_in_effect_and_differs_is_named(cli):

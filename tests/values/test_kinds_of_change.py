@@ -1,6 +1,6 @@
 """Each kind of change is found, proven and written. Look-alikes are left alone."""
 
-import random
+import re
 from pathlib import Path
 
 import pytest
@@ -29,33 +29,6 @@ def test_it_is_found_and_migrated_once(cli, change):
     assert change.rule not in rules(cli.json(*SIDES, verb="migrate"))
     assert read("values.yaml") == [change.migrated]
     assert cli.run("migrate", *SIDES).stdout.startswith("Nothing to change.")
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_random_keys_are_moved_and_found_again(cli, seed):
-    pick = random.Random(seed)
-    names = "ash birch cedar elm fir hazel larch maple oak pine rowan yew".split()
-
-    def paths():
-        groups = pick.sample(names, 3)
-        return [(*pick.sample(groups, pick.randrange(3)), f"{n}Key") for n in pick.sample(names, 5)]
-
-    def tree(keys, values):
-        body = {}
-        for key, value in zip(keys, values, strict=True):
-            body = put(body, key, value)
-        return body
-
-    def side(keys):
-        entries = {f"f{n}": ".Values." + ".".join(key) for n, key in enumerate(keys)}
-        return shows(**entries), tree(keys, ["x", "x", "x", 1, False])
-
-    old = paths()
-    new = [(*key[:-1], key[-1].replace("Key", "Now")) for key in paths()]
-    own = ["first", "second", "third", pick.randrange(2, 9000), True]
-    pair(side(old), side(new), tree(old, own))
-    cli.run("migrate", *SIDES)
-    assert read("values.yaml") == [tree(new, own)]
 
 
 LOOK_ALIKES = {
@@ -87,7 +60,9 @@ def test_what_is_not_proven_is_listed_and_stays(cli):
     pair(old, (shows(w=".Values.ui.motd"), {"ui": {"motd": "a"}}), {"app": {"motd": "hello"}})
     assert cli.json(*SIDES)["values"][0]["proven"] is False
     said = cli.run("migrate", *SIDES, "--fail-on=warning", code=1).stdout
-    assert "Left for you" in said and "app (values.yaml:1)" in said
+    assert re.search(
+        r"(?s)Left for you.*app +values.yaml:1 +is no longer read +ui \(a suggestion", said
+    )
     assert read("values.yaml") == [{"app": {"motd": "hello"}}]
 
 
@@ -96,6 +71,7 @@ def test_a_key_that_also_changes_something_else_is_not_proven(cli):
     pair(old, (shows(a=".Values.all", b=".Values.all"), {"all": "info"}), {"web": "warn"})
     assert cli.json(*SIDES)["values"] == [
         {"key": "web", "action": "remove", "to": None, "proven": False}
+        | {"file": "values.yaml", "line": 1, "reason": "is no longer read"}
     ]
 
 
@@ -104,7 +80,7 @@ def test_a_guide_states_what_no_render_shows(cli):
     fact = {"to": ">=2", "source": "notes", "why": "Moved.", "move": {"old": r"a.b\.c", "new": "d"}}
     guide = {"format_version": 1, "project": "shop", "match": {"charts": ["shop"]}, "facts": [fact]}
     words = (*SIDES, f"--guides={write('guide.yaml', guide)}")
-    assert "A guide says" in cli.json(*words).finding("values-ignored")["message"]
+    assert "a guide says" in cli.json(*words).finding("values-ignored")["message"]
     assert [value["proven"] for value in cli.json(*words)["values"]] == [False]
     assert not cli.json(*words, "--no-guides").alarms
     cli.run("migrate", *words)

@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from planner.values.without_checks import without_crd_schemas
+from planner.values.chart.without_checks import without_crd_schemas
 from tests.support.cli import write
 from tests.support.servers import chart
 
@@ -83,6 +83,6 @@ data: {{colour: "{{{{ .Values.{key} }}}}"}}
         write(f"{version}/templates/crd.yaml", crd)
     write("values.yaml", {"colour": "turquoise"})
     plan = cli.json("--from=./1.0.0", "--to=./2.0.0", "--values=values.yaml")
-    assert plan["values"] == [
-        {"key": "colour", "action": "move", "to": "theme.colour", "proven": True}
+    assert [(v["key"], v["to"], v["proven"]) for v in plan["values"]] == [
+        ("colour", "theme.colour", True)
     ]

@@ -94,6 +94,37 @@ def test_migrate_edits_an_overlays_patch(repo, cli, url, has_version):
     assert changed_files() == ["dev/shop.yaml"]
 
 
+INLINE = "/spec/source/helm/valuesObject"
+PATCHES = {
+    "merge": lambda: {
+        "path": write(
+            "dev/patch.yaml",
+            {**o.application("shop"), "spec": {"source": {"helm": {"valuesObject": {"size": 7}}}}},
+        ).removeprefix("dev/")
+    },
+    "json": lambda: {
+        "target": {"kind": "Application"},
+        "patch": f"- op: add\n  path: {INLINE}/size\n  value: 7\n",
+    },
+}
+
+
+@pytest.mark.parametrize("form", PATCHES)
+def test_a_value_that_a_base_and_its_patch_both_set(repo, cli, url, form):
+    source = {"repoURL": url, "chart": "shop", "targetRevision": "1.0.0"}
+    own = {**source, "helm": {"valuesObject": {"size": 3, "name": "shop"}}}
+    repo.app("shop", source=own, file="base/shop.yaml")
+    write("base/kustomization.yaml", {"resources": ["shop.yaml"]})
+    write("dev/kustomization.yaml", {"resources": ["../base"], "patches": [PATCHES[form]()]})
+    commit()
+    (row,) = cli.json("--app=shop", "--to=2.0.0")["values"]
+    assert row["file"].startswith("dev/")
+    assert "7" in Path(row["file"]).read_text().splitlines()[row["line"] - 1]
+    cli.run("migrate", "--app=shop", "--to=2.0.0")
+    (made,) = read(write("made.txt", shell("kustomize", "build", "dev")))
+    assert made["spec"]["source"]["helm"]["valuesObject"] == {"name": "shop", "store": {"size": 7}}
+
+
 def test_a_version_in_a_shared_template_is_not_set_for_one_environment(cli, listed):
     template = Path("root/templates/all.yaml")
     write(template, template.read_text().replace("{{ .version }}", "1.0.0"))

@@ -7,21 +7,13 @@ from planner.analysis.diff.workload_updates import WorkloadUpdate
 from planner.common.passwords import HIDDEN
 from planner.common.text import code, listing, verbatim
 from planner.kube import kinds, pods
+from planner.kube.entrances import hosts, is_outside, is_route
 from planner.kube.rbac import role_of
 from planner.kube.resource import Resource
 from planner.model.plan import Change
 from planner.model.programs import ProgramChange
 from planner.model.summary import Summary
 from planner.yamlio.fields import get, mappings, select, string, strings
-
-_OUTSIDE = ("LoadBalancer", "NodePort")
-#: The kinds that take requests from outside, and where each names its hosts.
-_HOSTS = {
-    "Ingress": "rules[].host",
-    "Route": "host",
-    "Gateway": "listeners[].hostname",
-    **dict.fromkeys(("HTTPRoute", "GRPCRoute", "TLSRoute", "TCPRoute"), "hostnames[]"),
-}
 
 
 def summary(analysis: Analysis, changes: list[Change], has_application: bool) -> Summary:
@@ -108,14 +100,14 @@ def _rights(old: Resource | None, new: Resource) -> Iterator[str]:
 
 def _exposure(old: Resource | None, new: Resource) -> Iterator[str]:
     name = verbatim(f"{new.id.kind} {new.id.name}")
-    if new.type == kinds.SERVICE and (form := string(new.spec, "type")) in _OUTSIDE:
+    if is_outside(new):
+        form = string(new.spec, "type")
         was_outside = old is not None and string(old.spec, "type") == form
         had = {str(port) for _, port in select(old.spec, "ports[].port")} if old else set()
         ports = [str(port) for _, port in select(new.spec, "ports[].port")]
         if fresh := [port for port in ports if not was_outside or port not in had]:
             yield f"{name} as a {form} on {listing(map(code, fresh))}"
-    elif at := _HOSTS.get(new.id.kind):
-        had = {str(host) for _, host in select(old.spec, at)} if old else set()
-        fresh = [str(host) for _, host in select(new.spec, at) if str(host) not in had]
+    elif is_route(new):
+        fresh = sorted(hosts(new) - (hosts(old) if old else set()))
         if fresh or old is None:
             yield f"{name} for {listing(map(code, fresh), 2)}" if fresh else name

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from planner.analysis.workloads.calls import calls
 from planner.kube import kinds, pods, selections, services
 from planner.kube.containers import Port, ports_of
+from planner.kube.entrances import is_outside
 from planner.kube.inventory import Inventory
 from planner.kube.network_policies import Peer, Policies
 from planner.kube.resource import Resource, ResourceId
@@ -84,7 +85,7 @@ class Traffic:
     def _offered(self) -> Iterator[tuple[Resource, Body, Visitor | None]]:
         for service in self.objects.of_kind(kinds.SERVICE):
             entries = mappings(service.spec, "ports")
-            is_exposed = service.spec.get("type") in ("LoadBalancer", "NodePort")
+            is_exposed = is_outside(service)
             yield from ((service, e, Visitor.OUTSIDE if is_exposed else None) for e in entries)
             for referrer, ref in self.objects.referrers.get(service.id, ()):
                 is_server = referrer.type in kinds.SERVER_CALLERS

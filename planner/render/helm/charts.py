@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from planner.common import versions
@@ -143,6 +143,13 @@ def family(
     for subchart in subcharts(folder, workspace):
         for key in _keys_of(subchart, folder):
             yield from family(subchart, workspace, (*prefix, key))
+
+
+def files_named(name: str, charts: Iterable[tuple[FieldPath, Path]]) -> list[Path]:
+    """For a template as Helm's errors end its path: `CHART/templates/FILE`."""
+    chart, _, file = name.partition("/")
+    folders = (f for key, f in charts if chart in (*key[-1:], metadata(f).get("name")))
+    return [folder / file for folder in folders if (folder / file).is_file()]
 
 
 def _keys_of(subchart: Path, parent: Path) -> list[str]:

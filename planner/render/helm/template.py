@@ -29,9 +29,11 @@ _FAILS = re.compile(r'\b(?:fail|required|printf)\s+\(?"((?:[^"\\]|\\.)*)"')
 class ChartError(PlannerError):
     """The chart itself refuses to render, with these values."""
 
-    def __init__(self, say: Callable[[], str]) -> None:
+    def __init__(self, say: Callable[[], str], unredacted: str = "", printed: str = "") -> None:
         """Hiding the values in its words takes time, and few trials need those."""
-        self._say = say
+        self._say, self.unredacted = say, unredacted
+        #: With `--debug`, the render that is not YAML.
+        self.printed = printed
 
     @cached_property
     def said(self) -> str:
@@ -68,6 +70,12 @@ class HelmRun:
     def with_only(self, values: Body) -> "HelmRun":
         """In place of its parameters too."""
         return replace(self.with_values(values), parameters=())
+
+    def precedence(self, key: FieldPath) -> int:
+        """Of the layer whose value counts. Parameters are above all files."""
+        if any(within(parameter.path, key) for parameter in self.parameters):
+            return len(self.layers)
+        return max((n for n, layer in enumerate(self.layers) if has(layer.values, key)), default=-1)
 
     def locate(self, key: FieldPath) -> Location | None:
         """Where the value that counts is written. None if that is on the command line."""
@@ -126,7 +134,8 @@ def _template(run: HelmRun, workspace: Workspace) -> str:
     _ = run.values  # Our reader names the file and line of a mistake, and Helm's does not.
     done = process.run(command(run, workspace), cwd=run.chart)
     if done.returncode == 1:
-        raise ChartError(partial(public, process.complaint(done), run))
+        said = process.complaint(done)
+        raise ChartError(partial(public, said, run), said, decode(done.stdout))
     if done.returncode:
         raise PlannerError(f"helm cannot render it: {public(process.complaint(done), run)[:1000]}")
     return decode(done.stdout)

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from planner.common.errors import PlannerError
 from planner.yamlio import reader
-from planner.yamlio.fields import Body, FieldPath, Json, get, has, leaves, overlay, put
+from planner.yamlio.fields import Body, FieldPath, Json, get, has, leaves, mapping, overlay
 from planner.yamlio.places import Location, Place
 from planner.yamlio.writer import as_text
 
@@ -85,9 +86,19 @@ def all_paths(values: Json) -> set[FieldPath]:
 
 
 def put_all(values: Body, settings: Iterable[tuple[FieldPath, Json]]) -> Body:
+    """Each map on the way is copied once. A list in a path is left with its first item."""
+    root = dict(values)
+    copies: dict[int, Json] = {id(root): root}
     for key, value in settings:
-        values = put(values, key, value)
-    return values
+        home: Json = root
+        for step, following in pairwise(key):
+            inner = get(home, step)
+            if id(inner) not in copies or isinstance(inner, list) != (following == 0):
+                inner = home[step] = [get(inner, 0)] if following == 0 else dict(mapping(inner))
+                copies[id(inner)] = inner
+            home = inner
+        home[key[-1]] = value
+    return root
 
 
 def differing(one: Body, other: Body) -> list[FieldPath]:

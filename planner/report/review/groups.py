@@ -51,7 +51,7 @@ def _content(entry: Entry) -> object:
     outline = Document(plan, entry.gate).outline
     found = [(unnamed(f.resource), outline(f), f.hazard.evidence, f.steps) for f in plan.findings]
     steps = [(step.label, _without_name(step.title, plan.name)) for step in plan.steps]
-    return plan.changes, found, steps, plan.patches, plan.application_edits
+    return plan.changes, found, plan.values, steps, plan.patches, plan.application_edits
 
 
 def _without_name(title: str, application: str) -> str:

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
+from planner.common import limits
 from planner.common.groups import grouped
-from planner.common.text import code, listing
+from planner.common.text import code, listing, verbatim
 from planner.kube import kinds
 from planner.kube.resource import Resource, named
 from planner.model.findings import Hazard
+from planner.model.values import ValueProblem, key_name
 from planner.rules.registry import rule
 
 
@@ -30,6 +32,19 @@ def unchecked_change(analysis: Analysis) -> Iterator[Hazard]:
         )
         yield Hazard(
             "warning", analysis.application, consequence, note.message, note.fix, subjects=subjects
+        )
+    broken = (value for chart in analysis.upgrade.charts for value in chart.broken)
+    if unjudged := [value for value in broken if value.problem is ValueProblem.NOT_JUDGED]:
+        names = listing((verbatim(key_name(value.key)) for value in unjudged), 12)
+        yield Hazard(
+            "warning",
+            analysis.application,
+            "may lose Helm values that could not be judged",
+            f"Whether the new chart reads {names} is not known: a chart fails without them, or "
+            f"{limits.VALUE_TRIALS} trial renders were too few.",
+            "Look them up in the new chart's `values.yaml`.",
+            subjects=("values_not_tried",),
+            location=unjudged[0].location,
         )
     if analysis.old:
         yield from _of_other_policies(analysis)

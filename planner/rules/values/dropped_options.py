@@ -11,15 +11,15 @@ from planner.common.text import code, listing, verbatim
 from planner.kube.containers import Container
 from planner.kube.resource import ResourceId
 from planner.model.findings import Hazard
-from planner.model.values import Reliance
 
 
 def dropped_options(analysis: Analysis) -> Iterator[Hazard]:
     """Not in a workload that a lost value or a changed default is reported on."""
     charts = [chart for chart in analysis.upgrade.charts if chart.gated is not None]
     gated = {name: key for chart in charts for name, key in (chart.gated or {}).items()}
-    told = {value.resource for chart in charts for value in chart.broken}
-    told |= {d.resource for c in charts for d in c.defaults if d.reliance is not Reliance.NONE}
+    lost = [field for chart in charts for value in chart.broken for field in value.fields]
+    lost += (field for chart in charts for default in chart.defaults for field in default.fields)
+    told = {analysis.object_named(field.kind, field.name) for field in lost}
     for pair in (p for p in analysis.changed_pods if charts and p.old.id not in told):
         for old, new in pair.containers:
             if names := _dropped(pair, old, new, analysis):

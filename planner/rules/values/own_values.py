@@ -1,14 +1,16 @@
 """The rules on values that the user sets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from planner.analysis.analysis import Analysis
 from planner.common.text import code, listing, shorten, verbatim
 from planner.kube.resource import ResourceId
 from planner.model.findings import Hazard
-from planner.model.values import BrokenValue, ValueProblem, key_name
+from planner.model.values import BrokenValue, ChartChange, Refusal, ValueProblem, key_name
 from planner.rules.registry import rule
-from planner.rules.values.messages import MIGRATE, key_at, value_hazard
+from planner.rules.values.harm import harm
+from planner.rules.values.messages import value_hazard
 
 _MOST_MESSAGES = 4
 
@@ -17,10 +19,12 @@ _MOST_MESSAGES = 4
 def render_fails(analysis: Analysis) -> Iterator[Hazard]:
     """Argo CD cannot render the Application.
 
-    If the new chart refuses your values, the finding has the chart's own messages and each key that
-    it refuses, not only the first. The rest of the plan is made with the values migrated, and the
-    exit code is 2. Argo CD also fails on a `Chart.lock` that is out of date, and on a file in a
-    directory source that it takes for a manifest and that is none.
+    If the new chart refuses your values, the finding has the chart's own messages, and the table of
+    values has each key that it refuses or requires. If a template of the chart is broken, the
+    finding says so, and no value is blamed. The rest of the plan is made with the values migrated,
+    if that is a render which you can get, and the exit code is 2. Argo CD also fails on a
+    `Chart.lock` that is out of date, and on a file in a directory source that it takes for a
+    manifest and that is none.
 
     Fix: run `planner migrate`, and mend by hand what it lists. Mend or exclude a file.
     """
@@ -37,18 +41,39 @@ def render_fails(analysis: Analysis) -> Iterator[Hazard]:
             new=file not in analysis.upgrade.old.render_faults,
         )
     for chart in analysis.upgrade.charts:
-        if refusal := chart.refusal:
-            said = (code(shorten(text, 399)) for text in refusal.messages[:_MOST_MESSAGES])
-            keys = listing((key_at(*key) for key in refusal.keys), 12)
-            yield Hazard(
-                "blocker",
-                analysis.application,
-                "cannot be synced: the new chart refuses the values",
-                f"{f'It refuses {keys}. ' if keys else ''}It says {listing(said)}.",
-                "Mend the values; `planner migrate` writes the moves that it can prove.",
-                subjects=tuple(key_name(key) for key, _ in refusal.keys),
-                location=next((place for _, place in refusal.keys if place), None),
-            )
+        if chart.refusal:
+            yield _refused(chart, chart.refusal, analysis.application)
+
+
+def _refused(chart: ChartChange, refusal: Refusal, application: ResourceId) -> Hazard:
+    def quoted(messages: Sequence[str]) -> str:
+        return listing(code(shorten(text, 399)) for text in messages[:_MOST_MESSAGES])
+
+    evidence = f"It says {quoted(refusal.messages)}."
+    if refusal.is_charts_fault:
+        consequence = "cannot be synced: a template of the new chart is broken"
+        fix = "No value of yours is the cause. Try another release, or tell the chart's authors."
+        return Hazard("blocker", application, consequence, evidence, fix)
+    for verb, keys in (("requires", [v.key for v in chart.required]), ("refuses", refusal.keys)):
+        if names := listing((verbatim(key_name(key)) for key in keys), 12):
+            evidence = f"It {verb} {names}. {evidence}"
+    if refusal.afterwards:
+        evidence += f" With the values migrated, it says {quoted(refusal.afterwards)}."
+    fix = "Do as the chart says."
+    if chart.broken or chart.required:
+        fix = "Write what the table of values shows."
+    if chart.edits and not chart.is_migrated:
+        fix = "Run `planner migrate`, and write what it leaves in the table of values."
+    places = (value.location for value in chart.broken if value.key in refusal.keys)
+    return Hazard(
+        "blocker",
+        application,
+        "cannot be synced: the new chart refuses the values",
+        evidence,
+        fix,
+        subjects=tuple(map(key_name, refusal.keys)),
+        location=next(filter(None, places), None),
+    )
 
 
 @rule("values-ignored", rank=220, about_values=True)
@@ -56,23 +81,18 @@ def values_ignored(analysis: Analysis) -> Iterator[Hazard]:
     """The new chart no longer reads a Helm value that you set.
 
     Helm does not complain of an unknown value, so a moved key falls back to its default in silence.
-    A value is a finding if it changed the old render, the new render lacks that change, and leaving
-    the value out makes no difference to it. The finding is on an object that the value used to
-    change. It names the new key only if a render proves it, or a guide states it.
+    A value is lost if it decides a field of the old render, and none of the new one. That is also
+    so if its feature is now behind a switch that is off.
+
+    It is a blocker if the loss takes something down or exposes it: a Service stops or starts to be
+    reachable from outside, or loses its allowed addresses; a route goes or comes, or loses a host,
+    its TLS or an annotation that limits access; a workload or a NetworkPolicy is deleted.
 
     Fix: run `planner migrate`. What it cannot move, move by hand or remove.
     """
-    for key, value in _broken(analysis, ValueProblem.IGNORED):
-        consequence = "will lose a setting: the new chart no longer reads a value"
-        if key in analysis.pruned:
-            consequence = "will be deleted, and the new chart no longer reads a value for it"
-        message = "changed the old render, and does nothing in the new one."
-        if value.parts:
-            message += f" It holds {listing((verbatim(key_name(k)) for k in value.parts), 8)}."
-        if value.guide:
-            message = "has a new key."
-        fix = _fix(value, "Move the value to its new key, or remove it.")
-        yield value_hazard(key, value, consequence, message, fix)
+    consequence = "will lose a setting: the new chart no longer reads a value"
+    for value in _broken(analysis, ValueProblem.IGNORED, ValueProblem.SWITCHED_OFF):
+        yield _worst(value, value_hazard(value, analysis, consequence, "will be lost"), analysis)
 
 
 @rule("values-changed", rank=221, about_values=True)
@@ -81,27 +101,23 @@ def values_changed(analysis: Analysis) -> Iterator[Hazard]:
 
     It expects another shape, such as a map where you have a list, or it puts the value into another
     field, or only into a part of the field. A flag that the chart merely renames is no finding.
+    It is a blocker where `values-ignored` would be one.
 
     Fix: run `planner migrate`. What it cannot rewrite, rewrite by hand.
     """
-    for key, value in _broken(analysis, ValueProblem.OTHER_SHAPE, ValueProblem.OTHER_MEANING):
-        message = "means something else in the new chart."
-        if value.problem is ValueProblem.OTHER_SHAPE:
-            message = f"must be {value.expected or 'of another shape'} in the new chart."
-        elif value.field:
-            message = f"used to set {verbatim(value.field)}, and means something else now."
-        fix = _fix(value, "Rewrite it as the new chart's values.yaml shows.")
-        consequence = "will get a value wrong: its key changes its shape or meaning"
-        yield value_hazard(key, value, consequence, message, fix)
+    consequence = "will get a value wrong: its key changes its shape or meaning"
+    for value in _broken(analysis, ValueProblem.OTHER_SHAPE, ValueProblem.OTHER_MEANING):
+        yield _worst(value, value_hazard(value, analysis, consequence, "will be misread"), analysis)
 
 
-def _broken(analysis: Analysis, *wanted: ValueProblem) -> Iterator[tuple[ResourceId, BrokenValue]]:
-    """Each with the object that it used to change, under that object's new name."""
-    for chart in analysis.upgrade.charts:
-        for value in chart.broken:
-            if value.problem in wanted:
-                yield analysis.new_id(value.resource or analysis.application), value
+def _broken(analysis: Analysis, *wanted: ValueProblem) -> Iterator[BrokenValue]:
+    return (v for chart in analysis.upgrade.charts for v in chart.broken if v.problem in wanted)
 
 
-def _fix(value: BrokenValue, by_hand: str) -> str:
-    return MIGRATE if value.edit and not value.is_left_to_user else by_hand
+def _worst(value: BrokenValue, warning: Hazard, analysis: Analysis) -> Hazard:
+    if not (found := harm(value, analysis)):
+        return warning
+    consequence = f"{found[1]}: a Helm value is lost"
+    return replace(
+        warning, severity="blocker", resource=found[0], consequence=consequence, in_table=""
+    )

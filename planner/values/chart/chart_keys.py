@@ -12,11 +12,27 @@ from planner.render.helm import charts
 from planner.render.helm.values import all_paths, prefixes
 from planner.system import files
 from planner.system.workspace import Workspace
-from planner.yamlio.fields import Body, FieldPath, Json, get, has, mapping, put, string
+from planner.yamlio.fields import (
+    Body,
+    FieldPath,
+    Json,
+    get,
+    has,
+    leaves,
+    mapping,
+    put,
+    string,
+)
 
 _READ = re.compile(r"\.Values((?:\.[A-Za-z_]\w*)+)")
 _ONLY_TESTED = re.compile(r"\bif +(?:not +)?\$?\.Values[\w.]+ *-?\}\}")
 _COMPARED = re.compile(r"""\b(?:eq|ne) +\$?\.Values((?:\.\w+)+) +"([^"]+)\"""")
+_SELECTOR = re.compile(r"(?:\$\w*|(?<=[\s()]))((?:\.[A-Za-z_]\w*)+)")
+_TEST = re.compile(r"(?<![\w.$])(?:eq|ne|has|contains) [^{}]*")
+_REQUIRED = re.compile(
+    r"""\brequired +(?:"(?:\\.|[^"\\])*"|`[^`]*`|\([^()]*\)) +\$?(\.Values[\w.]+)"""
+    r"|(\.Values[\w.]+) *\| *required\b"
+)
 _JSON_TYPES = {"object": dict, "array": list, "string": str, "boolean": bool, "integer": int}
 
 
@@ -26,29 +42,63 @@ class ChartKeys:
     def __init__(self, chart: Path, workspace: Workspace) -> None:
         self.chart, self._workspace = chart, workspace
         self.family = list(charts.family(chart, workspace))
+        #: The keys of the subcharts.
+        self.charts = {prefix for prefix, _ in self.family if prefix}
 
     @cached_property
     def defaults(self) -> Body:
         return charts.defaults(self.chart, self._workspace)
 
     @cached_property
+    def texts(self) -> list[tuple[FieldPath, Path, list[str]]]:
+        """Each chart's templates, and its defaults that are templates too."""
+        found = []
+        for prefix, folder in self.family:
+            own = (v for _, v in leaves(get(self.defaults, *prefix)) if "{{" in string(v))
+            texts = (decode(path.read_bytes()) for path in sorted(charts.templates(folder)))
+            found.append((prefix, folder, [*texts, *own]))
+        return found
+
+    @cached_property
     def _actions(self) -> list[tuple[FieldPath, str]]:
         """The code of each chart's templates, without the text around it."""
         found = []
-        for prefix, folder in self.family:
-            text = "".join(decode(path.read_bytes()) for path in sorted(charts.templates(folder)))
+        for prefix, folder, texts in self.texts:
+            text = "".join(texts)
             conditions = (string(entry, "condition") for entry in charts.dependencies(folder))
             code = re.findall(r"(?s)\{\{(?!-? */\*).*?\}\}", text)
             code += [f".Values.{key.strip()}" for keys in conditions for key in keys.split(",")]
             found.append((() if charts.is_library(folder) else prefix, " ".join(code)))
         return found
 
+    @cached_property
+    def _words(self) -> set[str]:
+        return {word for _, code in self._actions for word in re.findall(r"[\w-]+", code)}
+
     def mentions(self, word: object) -> bool:
         """Anywhere in the templates' code."""
-        # The word comes first, since a pattern that starts with plain text is much quicker.
-        text = re.escape(str(word))
-        whole = re.compile(rf"{text}(?!\w)(?<!\w{text})")
-        return any(whole.search(code) for _, code in self._actions)
+        return str(word) in self._words
+
+    @cached_property
+    def selectors(self) -> set[FieldPath]:
+        """The paths that the templates follow from a variable, or inside `with` and `range`."""
+        written = {text for _, code in self._actions for text in _SELECTOR.findall(code)}
+        return {tuple(text[1:].split(".")) for text in written if not text.startswith(".Values.")}
+
+    def is_choice(self, value: Json) -> bool:
+        """The templates compare something with this text, so it is more than a text to them."""
+        return isinstance(value, str) and value.lower() in self._literals
+
+    @cached_property
+    def _literals(self) -> set[str]:
+        tests = (test for _, code in self._actions for test in _TEST.findall(code))
+        found = {text.lower() for test in tests for text in re.findall(r'"([^"]+)"', test)}
+        # A value may also be a part of the name of a template.
+        code = " ".join(code for _, code in self._actions)
+        for name in set(re.findall(r'include \(printf "([\w.-]*%s[\w.%-]*)"', code)):
+            pattern = re.escape(name).replace("%s", "([\\w-]+)", 1).replace("%s", "[\\w-]+")
+            found |= {part.lower() for part in re.findall(f'define "{pattern}"', code)}
+        return found
 
     @cached_property
     def read(self) -> set[FieldPath]:
@@ -85,6 +135,25 @@ class ChartKeys:
     def known(self) -> set[FieldPath]:
         return all_paths(self.defaults) | self.read | all_paths(self.schema_types)
 
+    def has_dropped(self, key: FieldPath) -> bool:
+        """It is in no default and no schema, so a template may name it only to refuse it."""
+        return not has(self.defaults, key) and not has(self.schema_types, key)
+
+    @cached_property
+    def required(self) -> list[FieldPath]:
+        """The keys that a template passes to `required`."""
+        calls = ((at, call) for at, code in self._actions for call in _REQUIRED.findall(code))
+        return sorted({key for at, call in calls for key in _paths_in(" ".join(call), at)})
+
+    def names_near(self, error: str) -> Iterator[list[FieldPath]]:
+        """The values named by each expression that failed, and then by the lines above it."""
+        for expression in reversed(re.findall(r" at <(.*?)>:", error)):
+            yield _named(expression)
+        for name, line in reversed(re.findall(r"([\w-]+/templates/[\w./-]+):([0-9]+):", error)):
+            for path in charts.files_named(name, self.family)[:1]:
+                above = decode(path.read_bytes()).splitlines()[: int(line)]
+                yield from map(_named, reversed(above[-30:]))
+
     def choices(self, key: FieldPath) -> list[str]:
         """The texts that the templates compare it with."""
         return sorted(self._compared.get(key, ()))
@@ -117,6 +186,11 @@ class ChartKeys:
             if all(isinstance(entry, dict) for entry in entries.values()):
                 siblings = ((*key[:depth], name, *key[depth + 1 :]) for name in entries)
                 yield from (path for path in siblings if has(self.defaults, path))
+
+
+def _named(code: str) -> list[FieldPath]:
+    paths = (text[1:].removeprefix("Values.") for text in _SELECTOR.findall(f" {code}"))
+    return [tuple(path.split(".")) for path in paths]
 
 
 def _paths_in(code: str, prefix: FieldPath) -> Iterator[FieldPath]:

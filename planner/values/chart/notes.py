@@ -9,7 +9,7 @@ from planner.common import versions
 from planner.common.text import decode
 from planner.model.values import UpstreamNote
 from planner.sources.chart_archives import metadata
-from planner.values.refusals import named_in
+from planner.values.moves.refusals import named_in
 from planner.values.shapes import parsed
 from planner.yamlio.fields import Body, FieldPath, sequence, string
 

@@ -1,9 +1,12 @@
 """Renders a chart with other values: as whole objects, or as fields within a budget of renders."""
 
 import json
+import re
 import threading
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from typing import TypeVar
 
 from planner.argocd import objects
 from planner.argocd.comparison import Noise, differences
@@ -16,9 +19,14 @@ from planner.kube.resource import ResourceId
 from planner.render.helm import template
 from planner.render.helm.template import ChartError, HelmRun
 from planner.system.workspace import Workspace
-from planner.values.rendered_fields import Field, FieldReader, Fields
-from planner.values.without_checks import without_checks
-from planner.yamlio.fields import Body, FieldPath, overlay
+from planner.values.chart.without_checks import without_checks, without_templates
+from planner.values.map.marks import without_broken_marks
+from planner.values.map.rendered_fields import Field, FieldReader, Fields, Owner
+from planner.yamlio.fields import Body, overlay
+
+#: Of the values, which changes with any of them.
+_DIGEST = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
+Item = TypeVar("Item")
 
 
 class Trials:
@@ -68,7 +76,7 @@ class Trials:
         return sorted(changed, key=lambda key: (key not in base, key))
 
 
-def halves(keys: list[FieldPath]) -> list[list[FieldPath]]:
+def halves(keys: list[Item]) -> list[list[Item]]:
     """For finding those that a chart refuses."""
     return [keys[: len(keys) // 2], keys[len(keys) // 2 :]]
 
@@ -83,7 +91,6 @@ class Budget:
     def __init__(self) -> None:
         self._left, self._lock = limits.VALUE_TRIALS, threading.Lock()
         self.reader = FieldReader()
-        self.renders: list[Fields] = []
 
     def extend(self, renders: int) -> None:
         self._left += renders
@@ -97,59 +104,86 @@ class Budget:
 
 class ValueTrials:
     def __init__(self, run: HelmRun, budget: Budget, workspace: Workspace) -> None:
-        self.run, self._budget, self._workspace = run, budget, workspace
+        self.run, self._budget, self.workspace = run, budget, workspace
         self.values = template.all_values(run, workspace)
-        self._results: dict[tuple[str, bool, int], Fields | None] = {}
+        self._randomness: Randomness | None = None
+        self._results: dict[tuple[str, bool, int], Fields | str] = {}
 
     def render(self, values: Body, checked: bool = True, attempt: int = 0) -> Fields | None:
         """None if the chart cannot render them. Unless `checked`, its own checks are left out."""
+        found = self.outcome(values, checked, attempt)
+        return found if isinstance(found, Fields) else None
+
+    def outcome(self, values: Body, checked: bool, attempt: int = 0) -> Fields | str:
+        """The render, or Helm's error. That may quote a secret, and is never shown."""
         text = json.dumps(values, sort_keys=True)
-        if passed := self._results.get((text, True, attempt)):
+        if isinstance(passed := self._results.get((text, True, attempt)), Fields):
             return passed
         key = (text, checked, attempt)
         if key not in self._results:
             self._results[key] = self._render(values, checked, attempt)
         return self._results[key]
 
-    def _render(self, values: Body, checked: bool, attempt: int) -> Fields | None:
+    def _render(self, values: Body, checked: bool, attempt: int) -> Fields | str:
         run = self.run
         if values != self.values or not checked:
             self._budget.spend()
-            chart = run.chart if checked else without_checks(run.chart, self._workspace)
+            chart = run.chart if checked else without_checks(run.chart, self.workspace)
             run = replace(run.with_only(values), chart=chart)
         try:
-            found = self._budget.reader.read(template.output(run, self._workspace, attempt))
-        except ChartError:
-            return None
-        self._budget.renders += filter(None, [found])
-        return None if checked and found and found.has_bad_names else found
+            found = self._budget.reader.read(template.output(run, self.workspace, attempt))
+        except ChartError as error:
+            return error.unredacted
+        return found if found and not (checked and found.has_bad_names) else "cannot unmarshal"
+
+    def marked(self, values: Body, left_out: frozenset[str]) -> Fields | str:
+        """As `outcome`, but without the lines at which a mark has broken the YAML.
+
+        `left_out` are templates.
+        """
+        self._budget.spend()
+        copy = without_checks(self.run.chart, self.workspace)
+        chart, flags = (
+            without_templates(copy, left_out, self.workspace),
+            (*self.run.flags, "--debug"),
+        )
+        try:
+            text = template.output(
+                replace(self.run.with_only(values), chart=chart, flags=flags), self.workspace
+            )
+        except ChartError as error:
+            if "YAML parse error" not in error.unredacted or not (text := error.printed):
+                return error.unredacted
+        return self._budget.reader.read(text, mend=without_broken_marks) or ""
 
     @cached_property
     def as_given(self) -> Fields | None:
         return self.render(self.values)
 
-    def randomness(self, first: Fields, values: Body, checked: bool = True) -> "Randomness":
-        """`first` is the render of the values. A field that another render has is not random."""
-        others = [other.all for other in self._budget.renders if other is not first]
-        if not first.all.difference(*others):
-            return Randomness(first, None)
-        return Randomness(first, self.render(values, checked, attempt=1))
+    def randomness(self, values: Body) -> "Randomness":
+        """That of the first values that it is asked for, since it costs a render."""
+        checked = values == self.values and self.as_given is not None
+        if self._randomness is None:
+            self._randomness = Randomness(lambda attempt: self.render(values, checked, attempt))
+        return self._randomness
 
 
 class Randomness:
     """What differs between two renders of the same values."""
 
-    def __init__(self, first: Fields, second: Fields | None) -> None:
-        differing = first.all ^ second.all if second else frozenset()
-        self._places = {(field.owner, field.path) for field in differing}
-        self._kinds = {f.owner.kind for f in differing if f.path == ("metadata", "name")}
+    def __init__(self, render: Callable[[int], Fields | None]) -> None:
+        self._render = render
 
-    def steady(self, fields: frozenset[Field]) -> set[Field]:
-        return {
-            field
-            for field in fields
-            if (field.owner, field.path) not in self._places and field.owner.kind not in self._kinds
-        }
+    @cached_property
+    def _differing(self) -> tuple[set[tuple[Owner, tuple[str, ...]]], set[str]]:
+        first, second = self._render(0), self._render(1)
+        found = first.all ^ second.all if first and second else frozenset()
+        return {(f.owner, f.path) for f in found}, {f.owner.kind for f in found if not f.path}
+
+    def steady(self, fields: frozenset[Field]) -> frozenset[Field]:
+        places, kinds = self._differing if fields else ((), ())
+        steady = (f for f in fields if f[:2] not in places and f.owner.kind not in kinds)
+        return frozenset(field for field in steady if not _DIGEST.fullmatch(field.text))
 
 
 def renders_alike(run: HelmRun, values: Body, wanted: Body, workspace: Workspace) -> bool:
@@ -161,5 +195,5 @@ def renders_alike(run: HelmRun, values: Body, wanted: Body, workspace: Workspace
     got, intended = trials.render(values, checked), trials.render(wanted, checked)
     if got is None or intended is None:
         return False
-    random = Randomness(intended, trials.render(wanted, checked, attempt=1))
+    random = Randomness(lambda attempt: trials.render(wanted, checked, attempt))
     return not random.steady(got.all ^ intended.all)

@@ -18,6 +18,8 @@ _ACTION = re.compile(r"(?s)\{\{.*?\}\}")
 _CALL = re.compile(r"""("(?:\\.|[^"\\])*"|`[^`]*`)|(?<![\w.$])(fail|required)(?![\w.])""")
 #: `and MESSAGE VALUE` gives the value.
 _STAND_INS = {"fail": 'include "planner.fail"', "required": "and"}
+#: A template that is there only to fail. Past its first `fail` it may crash, and it can be slow.
+_CHECKS, _PRINTS = re.compile("(?i)valid|deprec"), re.compile(rb"\b(kind:|define|set)\s")
 _CRD_SCHEMA = re.compile(r"( +)openAPIV3Schema:\s*")
 _PRINTS_NOTHING = re.compile(r"\s*($|#|\{\{-?\s*(if|else|end)\b)")
 _PRINTED = re.compile(r"planner-fail:([A-Za-z0-9+/=]*):")
@@ -38,6 +40,19 @@ def without_checks(chart: Path, workspace: Workspace, printing: bool = False) ->
     return workspace.once(("without checks", chart, printing), make)
 
 
+def without_templates(copy: Path, names: frozenset[str], workspace: Workspace) -> Path:
+    """`copy` is one without checks. Each name is as in Helm's errors, with its chart's in front."""
+
+    def make() -> Path:
+        other = files.copy_folder(copy, workspace.folder() / "chart")
+        for name in names:
+            for path in charts.files_named(name, charts.family(other, workspace)):
+                path.write_text("")
+        return other
+
+    return workspace.once(("without templates", copy, names), make) if names else copy
+
+
 def _copy(chart: Path, copy: Path, workspace: Workspace, printing: bool) -> None:
     files.copy_folder(chart, copy, without=("charts", "values.schema.json"))
     reads_crds = False
@@ -48,6 +63,8 @@ def _copy(chart: Path, copy: Path, workspace: Workspace, printing: bool) -> None
             path.write_bytes(edited_bytes(data, _with_stand_ins))
         if path.name == "NOTES.txt":  # `helm template` runs it, and does not print it.
             path.rename(path.with_name("planner-notes.yaml")) if printing else path.unlink()
+        elif not printing and _CHECKS.search(path.name) and not _PRINTS.search(data):
+            path.write_text("")
         reads_crds = reads_crds or b'"crds/' in data
     for path in [path for path in copy.glob("crds/**/*") if path.is_file() and not reads_crds]:
         _drop_crd_schemas(path)

@@ -1,0 +1,1 @@
+"""What the files of a chart say, with no render."""

@@ -1,0 +1,1 @@
+"""From keys of the values to the rendered fields that they decide."""

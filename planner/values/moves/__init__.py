@@ -1,0 +1,1 @@
+"""Which values a release loses, and the edits that bring them back."""
