@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import socket
 from pathlib import Path
@@ -6,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.cli import Cli
+from tests.support.cli import Cli, shell
 from tests.support.gitops import Repository
 from tests.support.properties import USUAL
 from tests.support.servers import MAILROOM, helm_repository, registry
@@ -26,11 +27,22 @@ settings.load_profile("seeded")
 FROM_CI = ("GITHUB_", "GITLAB_", "CI_", "GH_", "PLANNER_", "HELM_", "KUBE", "GIT_", "NO_COLOR")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--conformance", metavar="DIR", help="All of it, with the argocd in DIR.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("conformance"):
+        items[:] = [item for item in items if not item.get_closest_marker("conformance")]
+
+
 def pytest_configure(config):
+    config.addinivalue_line("markers", "conformance: left out of all but `make conformance`")
     config.addinivalue_line("markers", "needs(*programs): skipped, or failed in CI, without them")
     config.addinivalue_line("markers", "slow: left out of `make quick`")
     tools = Path(__file__).parents[1] / ".tools/bin"
-    os.environ["PATH"] = f"{tools}{os.pathsep}{os.environ['PATH']}"
+    first = [Path(own).resolve()] if (own := config.getoption("conformance")) else []
+    os.environ["PATH"] = os.pathsep.join(map(str, [*first, tools, os.environ["PATH"]]))
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -63,6 +75,13 @@ def isolated(tmp_path_factory, monkeypatch):
 def cli(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return Cli()
+
+
+@pytest.fixture(scope="session")
+def argocd_version():
+    return re.search(r"[0-9]+\.[0-9]+\.[0-9]+", shell("argocd", "version", "--client", "--short"))[
+        0
+    ]
 
 
 @pytest.fixture

@@ -94,6 +94,20 @@ class States:
         }
 
     @cached_property
+    def becoming_hooks(self) -> dict[ResourceId, Removal]:
+        """To Argo CD the ordinary object has left the manifests, so it is pruned like any other."""
+        hooks = (new.id for new in self.desired if annotations.is_hook(new) and new.id in self.old)
+        found = {key: self.removal_of(self.as_live(self.old[key])) for key in hooks}
+        return {key: how for key, how in found.items() if how is not Removal.LEFT}
+
+    @cached_property
+    def adds_or_removes(self) -> bool:
+        """Whether the Application is OutOfSync even if no object is compared."""
+        is_added = (r.id not in self.before and not annotations.is_hook(r) for r in self.desired)
+        leaving = {*self.removed.values(), *self.becoming_hooks.values()} - {Removal.LEFT}
+        return any(is_added) or bool(leaving and self.policy.prune)
+
+    @cached_property
     def pruned(self) -> dict[ResourceId, Removal]:
         """What this sync deletes, or leaves for the next sync that prunes."""
         going = (Removal.PRUNED, Removal.AWAITS_PRUNE)
@@ -114,9 +128,10 @@ class States:
 
     @cached_property
     def schedule(self) -> Schedule:
-        tasks = [key for key, how in self.removed.items() if how is not Removal.LEFT]
+        leaving = self.removed | self.becoming_hooks
+        tasks = [key for key, how in leaving.items() if how is not Removal.LEFT]
         prunes = [self.as_live(self.old[key]) for key in tasks]
-        staying = {key for key in tasks if self.removed[key] is not Removal.PRUNED}
+        staying = {key for key in tasks if leaving[key] is not Removal.PRUNED}
         return Schedule(self.desired, prunes, self.policy, self.namespace, staying, self.skipped)
 
     @cached_property
@@ -170,6 +185,13 @@ class States:
         return key in self.old and key not in self.desired
 
     def removal_of(self, live: Resource) -> Removal:
+        is_managed = self.policy.namespace_metadata is not None
+        if (
+            is_managed
+            and live.id == ResourceId(*kinds.NAMESPACE, "", self.namespace)
+            and not self.departure
+        ):
+            return Removal.LEFT
         if self.departure is None:
             return removal(live, self.policy)
         if not self.departure.cascades or not is_deleted_with_application(live, self.policy):

@@ -114,3 +114,10 @@ def with_options(
     wanted = dict.fromkeys([*sync_options(resource), *add])
     options = [word for word in wanted if word not in remove]
     return {SYNC_OPTIONS: ",".join(options) or None}
+
+
+def refresh_annotation(key: ResourceId) -> tuple[str, str]:
+    """Has an Application or an ApplicationSet read Git again. The controller then takes it away."""
+    if key.kind == "Application":
+        return "argocd.argoproj.io/refresh", "normal"
+    return "argocd.argoproj.io/application-set-refresh", "true"

@@ -21,10 +21,12 @@ class Destination:
     argocd: Installation = field(default_factory=Installation)
     #: What the source's revision resolves to: a commit, a digest, or a chart's version.
     revision: str = ""
+    kube_patch: int = 0
 
     @property
     def kube_version(self) -> str:
-        return f"1.{self.kube_minor}.0"
+        """Argo CD passes the patch number on since 3.3.3."""
+        return f"1.{self.kube_minor}.{self.kube_patch if self.argocd.version >= (3, 3, 3) else 0}"
 
     @property
     def api_versions(self) -> list[str]:

@@ -2,28 +2,22 @@
 
 import json
 import re
-from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from planner.argocd.installation import Version
+from planner.argocd.installation import Version, is_before_3_3_13
 from planner.argocd.policy import SyncPolicy
 from planner.common import globs
 from planner.kube import kinds
 from planner.kube.builtin import ANY
 from planner.kube.resource import Resource, ResourceId
+from planner.kube.server import managed_fields
 from planner.yamlio.fields import (
     Body,
     FieldPath,
-    Json,
     from_pointer,
-    get,
     has,
-    leaves,
-    mapping,
-    mappings,
     pointer,
-    sequence,
     string,
     strings,
     within,
@@ -98,11 +92,6 @@ def ignored_paths(
     return [path for path in dict.fromkeys(paths) if path and path[0] != "status"]
 
 
-def keeps_budget_selectors(argocd: Version) -> bool:
-    """Whether `RespectIgnoreDifferences=true` keeps the selector of every PodDisruptionBudget."""
-    return argocd < (3, 3, 13) or (3, 4) <= argocd < (3, 4, 5)
-
-
 def kept_as_well(
     resource: Resource, ignored: list[FieldPath], live: Resource | None, argocd: Version
 ) -> list[FieldPath]:
@@ -110,7 +99,7 @@ def kept_as_well(
 
     Argo CD copies with a patch, so an ignored field brings all that a patch takes as one value.
     """
-    is_early = keeps_budget_selectors(argocd)
+    is_early = is_before_3_3_13(argocd)
     found: list[FieldPath] = []
     if is_early and resource.type == kinds.BUDGET and resource.version == "v1":
         found.append(SELECTOR)
@@ -148,20 +137,6 @@ def _jq_step(step: str | int) -> str:
 
 
 def _managed_by(managers: list[str], live: Resource) -> list[FieldPath]:
-    entries = mappings(live.body, "metadata", "managedFields")
-    owned = [entry.get("fieldsV1") for entry in entries if entry.get("manager") in managers]
-    return [path for fields in owned for path in _managed_paths(fields, live.body, ())]
-
-
-def _managed_paths(fields: Json, value: Json, at: FieldPath) -> Iterator[FieldPath]:
-    """In `fieldsV1`, `f:` leads to a field, and `k:` to the items of a list that have some keys."""
-    if not fields:
-        yield at
-    for key, inner in mapping(fields).items():
-        if key.startswith("f:"):
-            yield from _managed_paths(inner, get(value, key[2:]), (*at, key[2:]))
-        elif key.startswith("k:"):
-            for index, item in enumerate(sequence(value)):
-                own = [f'"{path[0]}":{json.dumps(v)}' for path, v in leaves(item) if len(path) == 1]
-                if all(pair in own for pair in key[3:-1].split(",")):
-                    yield from _managed_paths(inner, item, (*at, index))
+    found = managed_fields.entries(live.body)
+    owned = [entry.get("fieldsV1") for entry in found if entry.get("manager") in managers]
+    return [path for fields in owned for path in managed_fields.paths(fields, live.body)]

@@ -18,6 +18,7 @@ KNOWN_SETTINGS = re.compile(
     r"application\.(resourceTrackingMethod|instanceLabelKey)|resource\.(ex|in)clusions"
     r"|resource\.customizations(\.(health|ignoreDifferences)\..+)?"
     r"|applicationsetcontroller\.(policy|enable\.policy\.override|enable\.new\.git\.file\.globbing)"
+    r"|globalProjects|resource\.compareoptions|controller\.diff\.server\.side"
     r"|reposerver\.enable\.git\.submodule"
 )
 
@@ -42,6 +43,11 @@ class Installation:
     def knows(self, since: Version) -> bool:
         """For a field that a release added. Whoever sets it is taken to run such a release."""
         return self.is_assumed or self.version >= since
+
+
+def is_before_3_3_13(argocd: Version) -> bool:
+    """Or before 3.4.5, which got the same changes."""
+    return argocd < (3, 3, 13) or (3, 4) <= argocd < (3, 4, 5)
 
 
 def installation_of(

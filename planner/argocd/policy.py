@@ -7,7 +7,8 @@ from typing import Any
 
 from planner.argocd import annotations
 from planner.argocd.application import LOCAL_NAME, LOCAL_SERVER
-from planner.argocd.installation import DEFAULT_VERSION, Version
+from planner.argocd.installation import DEFAULT_VERSION, KNOWN_SETTINGS, Version, is_before_3_3_13
+from planner.argocd.projects import Address, Project
 from planner.common import globs
 from planner.common.groups import grouped
 from planner.kube import kinds
@@ -26,9 +27,10 @@ from planner.yamlio.fields import (
     string,
     strings,
 )
+from planner.yamlio.writer import as_text
 
 RESPECT = "RespectIgnoreDifferences=true"
-_COMPARE_OPTIONS = "argocd.argoproj.io/compare-options"
+COMPARE_OPTIONS = "argocd.argoproj.io/compare-options"
 #: Argo CD never watches or syncs these.
 _ALWAYS_EXCLUDED: tuple[Body, ...] = (
     {"apiGroups": ["events.k8s.io", "metrics.k8s.io"]},
@@ -59,6 +61,12 @@ class SyncPolicy:
     home: str = ""
     #: The destination's URL. Empty if the Application names its cluster otherwise.
     server: str = LOCAL_SERVER
+    #: The destination's name. Empty if the Application names its cluster otherwise.
+    cluster_name: str = LOCAL_NAME
+    #: The `repoURL` of each source.
+    repositories: tuple[str, ...] = field(default=(), compare=False)
+    #: None if its AppProject is not known.
+    project: Project | None = field(default=None, compare=False)
     #: Argo CD does not prune by itself, but whoever syncs by hand may.
     automated: bool = True
     #: `syncPolicy.automated` as it is written.
@@ -67,10 +75,12 @@ class SyncPolicy:
     retries: bool = True
     options: tuple[str, ...] = ()
     ignores: tuple[Body, ...] = ()
-    server_side_diff: bool = False
-    #: What `managedNamespaceMetadata` puts on the destination Namespace. None if it is not managed.
-    namespace_labels: Body | None = None
+    compare_options: tuple[str, ...] = ()
+    #: `managedNamespaceMetadata`. None if the destination Namespace is not managed.
+    namespace_metadata: Body | None = None
     # From argocd-cm:
+    settings: Mapping[str, str] = field(default_factory=dict)
+    global_projects: tuple[Body, ...] = ()
     tracking: str = ""
     instance_label: str = "app.kubernetes.io/instance"
     global_ignores: tuple[Body, ...] = ()
@@ -83,6 +93,34 @@ class SyncPolicy:
     @property
     def tracks_by_label(self) -> bool:
         return self.tracking == "label" or (not self.tracking and self.argocd < (3, 0))
+
+    @property
+    def writes_label(self) -> bool:
+        return self.tracks_by_label or self.tracking == "annotation+label"
+
+    @property
+    def namespace_labels(self) -> Body | None:
+        return (
+            None if self.namespace_metadata is None else mapping(self.namespace_metadata, "labels")
+        )
+
+    @property
+    def server_side_diff(self) -> bool:
+        is_default = self.settings.get("controller.diff.server.side") == "true"
+        is_wanted = is_default or "ServerSideDiff=true" in self.compare_options
+        return is_wanted and "ServerSideDiff=false" not in self.compare_options
+
+    def compares_by_schema(self, desired: Resource) -> bool:
+        """Server-side apply brings that, and `ServerSideApply=false` on the object leaves it on."""
+        return self.enabled("ServerSideApply=true", desired) and not self.server_side_diff
+
+    @property
+    def refuses_to_prune_all(self) -> bool:
+        return self.automated and self.prune and not get(self.automation, "allowEmpty")
+
+    @property
+    def address(self) -> Address:
+        return Address(self.cluster_name, self.server)
 
     @property
     def tracked_name(self) -> str:
@@ -127,7 +165,14 @@ class SyncPolicy:
 
     def reconciles_rbac(self, mode: Mode) -> bool:
         """Whether `kubectl auth reconcile` runs first, recreating a binding with a new role."""
-        return mode is Mode.CLIENT or self.argocd < ((3, 3) if mode is Mode.SERVER else (3, 4))
+        if mode is Mode.SERVER:
+            return is_before_3_3_13(self.argocd)
+        return mode is Mode.CLIENT or self.argocd < (3, 4)
+
+    @property
+    def refuses_force_on_the_server(self) -> bool:
+        """Earlier releases pass over `Force=true` under server-side apply."""
+        return self.argocd >= (3, 1, 4) or (3, 0, 16) <= self.argocd < (3, 1)
 
     def excludes(self, kind: Kind) -> bool:
         """Once anything is included for this cluster, everything else is excluded."""
@@ -172,24 +217,26 @@ def policy_of(application: Body | None, argocd: Version) -> SyncPolicy:
     automated = sync.get("automated") is not None and (
         get(sync, "automated", "enabled") is not False or argocd < (3, 1)
     )
-    compare = string(application, "metadata", "annotations", _COMPARE_OPTIONS)
+    compare = string(application, "metadata", "annotations", COMPARE_OPTIONS)
     destination = mapping(application, "spec", "destination")
-    is_local = string(destination, "name") in ("", LOCAL_NAME)
+    name, server = string(destination, "name"), string(destination, "server")
+    is_local = name in ("", LOCAL_NAME) and server in ("", LOCAL_SERVER)
     managed = sync.get("managedNamespaceMetadata")
     manages = "CreateNamespace=true" in strings(sync, "syncOptions")
     return SyncPolicy(
         argocd,
         application=string(application, "metadata", "name"),
         home=string(application, "metadata", "namespace") or "argocd",
-        server=string(destination, "server") or (LOCAL_SERVER if is_local else ""),
+        server=LOCAL_SERVER if is_local else server,
+        cluster_name=LOCAL_NAME if is_local else name,
         automated=automated,
         automation=mapping(sync, "automated"),
         prune=not automated or get(sync, "automated", "prune") is True,
         retries=bool(integer(sync, "retry", "limit")) if mapping(sync, "retry") else automated,
         options=tuple(strings(sync, "syncOptions")),
         ignores=tuple(mappings(application, "spec", "ignoreDifferences")),
-        server_side_diff="ServerSideDiff=true" in compare,
-        namespace_labels=mapping(managed, "labels") if manages and managed is not None else None,
+        compare_options=tuple(word.strip() for word in compare.split(",")),
+        namespace_metadata=mapping(managed) if manages and managed is not None else None,
     )
 
 
@@ -209,6 +256,8 @@ def with_settings(policy: SyncPolicy, data: Body, origin: str) -> SyncPolicy:
             custom[topic, ("*", "*") if name == "all" else _kind(name, "_")] = value
     return replace(
         policy,
+        settings={key: as_text(v) for key, v in data.items() if KNOWN_SETTINGS.fullmatch(key)},
+        global_projects=tuple(mappings(nested(data.get("globalProjects"), "globalProjects"))),
         tracking=string(data, "application.resourceTrackingMethod"),
         instance_label=string(data, "application.instanceLabelKey") or policy.instance_label,
         health_checks=tuple(kind for topic, kind in custom if topic == "health"),

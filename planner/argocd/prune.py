@@ -17,7 +17,7 @@ class Removal(Enum):
     AWAITS_PRUNE = "awaits-prune"
     #: `Prune=false`: a prune task exists, and is skipped.
     PROTECTED = "protected"
-    #: Not Argo CD's to prune: a hook, an owned object, an untracked CRD.
+    #: Not Argo CD's to prune: a hook, an owned object, an untracked CRD, what its project denies.
     LEFT = "left"
 
 
@@ -26,6 +26,8 @@ def removal(live: Resource, policy: SyncPolicy) -> Removal:
     if annotations.is_hook(live) or annotations.is_skipped(live) or live.owners:
         return Removal.LEFT
     if live.type == kinds.CRD and not crd_is_tracked(live, policy):
+        return Removal.LEFT
+    if policy.project and policy.project.hides(live.id, policy.address):
         return Removal.LEFT
     if _has_option("Prune=false", live, policy):
         return Removal.PROTECTED

@@ -36,13 +36,16 @@ def settings(function: Command) -> Command:
     return _stacked(
         click.option("--live", type=_FILE, metavar="FILE", help="Some of the cluster's objects."),
         click.option(
+            "--context", metavar="NAME", help="Read the cluster through this kubectl context."
+        ),
+        click.option(
             "--clusters",
             type=_FILE,
             metavar="FILE",
             help="Clusters, for an ApplicationSet's cluster generator.",
         ),
         click.option(
-            "--kube-version", metavar="1.N", help="The cluster's version.  [default: 1.34]"
+            "--kube-version", metavar="1.N[.N]", help="The cluster's version.  [default: 1.34]"
         ),
         click.option("--argocd-version", metavar="N.N", help="Argo CD's version.  [default: 3.5]"),
         click.option(
@@ -144,9 +147,6 @@ def upgrade(function: Command) -> Command:
             type=_FILE,
             metavar="FILE",
             help="A second render of B, to find random values.",
-        ),
-        click.option(
-            "--context", metavar="NAME", help="Read the cluster through this kubectl context."
         ),
         settings,
     )(function)

@@ -37,6 +37,13 @@ def matches_path(path: str, pattern: str) -> bool:
     return _matcher(pattern, paths=True, braces=True)(path)
 
 
+def matches_url(url: str, pattern: str) -> bool:
+    """A project's `sourceRepos`: only `**`, or a `*` by itself, crosses slashes."""
+    parts = re.split(r"(\*\*|\*|\?)", "**" if pattern == "*" else pattern)
+    wild = {"**": ".*", "*": "[^/]*", "?": "[^/]"}
+    return bool(re.fullmatch("".join(wild.get(part) or re.escape(part) for part in parts), url))
+
+
 @cache
 def _matcher(pattern: str, paths: bool, braces: bool) -> Callable[[str], bool]:
     if not _SPECIAL.search(pattern):

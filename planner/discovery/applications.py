@@ -15,6 +15,7 @@ from planner.discovery.changed import Changed
 from planner.discovery.inputs import followed_sources, inputs, is_plain, local_folders, texts_read
 from planner.discovery.members import DiscoveredApplication, Fleet, Root, origin_of, rendered_by
 from planner.discovery.own_plugins import with_own_plugins
+from planner.discovery.plain_parents import with_plain_parents
 from planner.discovery.scan import USUAL_HOMES, scan
 from planner.load.applications import applications
 from planner.load.config import DeclaredRoot
@@ -80,7 +81,9 @@ class _Finder:
         self._expand()
         for folder in guessed:
             self._drop_if_claimed(folder)
-        self._link_plain_parents()
+        self._fleet.members = with_plain_parents(
+            self._fleet.members, self._near, self._signs.mentioning, self._side
+        )
         self._drop_test_data()
         return self._fleet
 
@@ -231,6 +234,7 @@ class _Finder:
         if any(os.path.normpath(string(s, "path") or "/") == folder for s in sources):
             self._drop([member for member in fleet.members if is_own(member.origin)])
             fleet.unexpanded = [m for m in fleet.unexpanded if not is_own(m.origin)]
+            fleet.rendered_beside = [one for one in fleet.rendered_beside if not is_own(one[0])]
             for table in (fleet.roots, fleet.failures, fleet.lost):
                 for label in list(filter(is_own, table)):
                     del table[label]
@@ -277,6 +281,7 @@ class _Finder:
             if parent is None or any(map(self._mentioning.touches, inputs(parent, self._side))):
                 fleet.lost[home] = source
             return
+        fleet.rendered_beside += ((origin, d.value) for d in rendered if not is_argo(d.value))
         if not (documents := [document for document in rendered if is_argo(document.value)]):
             return
         read = set(inputs(source, self._side))
@@ -312,29 +317,6 @@ class _Finder:
         if going:
             self._fleet.members = list(filter(stays, self._fleet.members))
             self._pending = list(filter(stays, self._pending))
-
-    def _link_plain_parents(self) -> None:
-        """A folder of Applications needs no render: they are the files that were read."""
-        parents: dict[str, DiscoveredApplication] = {}
-        for member in self._fleet.members:
-            app = member.application
-            try:
-                is_near = any(map(self._near.touches, inputs(app, self._side)))
-                folders = local_folders(app, self._side) if is_near else []
-            except PlannerError:
-                continue
-            for source, folder in folders:
-                if is_plain(source, folder, self._side):
-                    listed = directory.folder_files(folder, mapping(source, "directory"))
-                    parents |= {
-                        name: member
-                        for name in (os.path.relpath(path, self._root) for path in listed)
-                        if directory.SKIP_MARK not in self._signs.mentioning.get(name, "")
-                    }
-        self._fleet.members = [
-            replace(m, parent=parents[m.home].application) if m.in_file and m.home in parents else m
-            for m in self._fleet.members
-        ]
 
 
 def _check_names(made: list[Application]) -> None:

@@ -50,6 +50,12 @@ class Fleet:
     lost: dict[str, Application] = field(default_factory=dict)
     #: By name, the file of each Application that a render left just as it is written there.
     files: dict[str, str] = field(default_factory=dict)
+    #: What roots and apps of apps render beside Applications, each with its origin.
+    rendered_beside: list[tuple[str, Body]] = field(default_factory=list)
+
+    @cached_property
+    def has_one_cluster(self) -> bool:
+        return len({member.application.cluster for member in self.members}) == 1
 
     def maker_of(self, member: DiscoveredApplication) -> Application | None:
         """The root or the parent that renders it. None if it is written in a file."""

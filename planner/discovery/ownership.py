@@ -58,6 +58,6 @@ def owners_of(
 
 def _live_applications(context: RenderContext, home: str) -> dict[ResourceId, Body]:
     found = [document.value for document in context.live if is_argo(document.value)]
-    if context.cluster:
-        found += context.cluster.objects_in(home, kinds.APPLICATION, kinds.APPLICATION_SET)
+    if context.argocd_cluster:
+        found += context.argocd_cluster.objects_in(home, kinds.APPLICATION, kinds.APPLICATION_SET)
     return {owners.identify(body): body for body in found}

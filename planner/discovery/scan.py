@@ -21,6 +21,8 @@ from planner.system.workspace import Workspace
 #: Where Argo CD is usually installed.
 USUAL_HOMES = ("argocd", "argo-cd", "openshift-gitops")
 _MENTION = re.compile(r"""kind["']?:\s*["']?Application(Set)?\b""")
+_PROJECT = re.compile(r"""kind["']?:\s*["']?AppProject\b""")
+_GLOBAL_PROJECTS = re.compile(r"""(?m)^[^#\n]*globalProjects["']?:""")
 _SOURCE_KEY = re.compile(r"repo_?url", re.IGNORECASE)
 _IN_A_HOME = re.compile(rf"""namespace["']?:\s*["']?({"|".join(USUAL_HOMES)})(?![\w-])""")
 _SUFFIXES = (*files.MANIFEST_SUFFIXES, *files.JSONNET_SUFFIXES, ".tpl", ".tgz", "Kustomization")
@@ -36,16 +38,26 @@ class Signs:
     hinting: set[str] = field(default_factory=set)
     #: The folders of kustomizations and charts.
     buildable: list[str] = field(default_factory=list)
+    #: The files that mention an AppProject, with their texts.
+    projects: dict[str, str] = field(default_factory=dict)
+    has_global_projects: bool = False
 
 
 class _Sign(NamedTuple):
     #: Its text, if it mentions an Application.
     text: str = ""
     is_hint: bool = False
+    #: Its text, if it mentions an AppProject.
+    project: str = ""
+    has_global_projects: bool = False
 
 
 def scan(tree: Tree, workspace: Workspace) -> Signs:
     """The files that mention an Application are taken from the tree, and no others."""
+    return workspace.once(("signs", tree.root), lambda: _scan(tree, workspace))
+
+
+def _scan(tree: Tree, workspace: Workspace) -> Signs:
     signs, names = Signs(), sorted(_candidates(tree), key=_folders_last)
     found = _in_commit(tree.stored, names, workspace) if tree.stored else _on_disk(tree, names)
     for name in names:
@@ -54,6 +66,9 @@ def scan(tree: Tree, workspace: Workspace) -> Signs:
             signs.mentioning[name] = sign.text
         elif sign.is_hint:
             signs.hinting.add(name)
+        if sign.project:
+            signs.projects[name] = sign.project
+        signs.has_global_projects |= sign.has_global_projects
     buildable = (name for name in names if posixpath.basename(name) in _BUILD_FILES)
     signs.buildable = list(dict.fromkeys(posixpath.dirname(name) or "." for name in buildable))
     tree.take(*(tree.root / name for name in signs.mentioning))
@@ -90,9 +105,13 @@ def _in_commit(stored: StoredFiles, names: list[str], workspace: Workspace) -> d
 def _sign(name: str, content: bytes) -> _Sign:
     text = _unpacked(content) if name.endswith(".tgz") else decode(content)
     mentions = "argoproj.io/" in text and bool(_MENTION.search(text))
-    if mentions and name.endswith((*files.MANIFEST_SUFFIXES, ".tpl")):
-        return _Sign(text)
-    return _Sign(is_hint=mentions or _hints(posixpath.basename(name), text))
+    is_manifest = name.endswith((*files.MANIFEST_SUFFIXES, ".tpl"))
+    return _Sign(
+        text if mentions and is_manifest else "",
+        mentions or _hints(posixpath.basename(name), text),
+        text if is_manifest and "AppProject" in text and _PROJECT.search(text) else "",
+        is_manifest and "globalProjects" in text and bool(_GLOBAL_PROJECTS.search(text)),
+    )
 
 
 def _hints(name: str, text: str) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 from planner.common import progress, trace
 from planner.common.errors import PlannerError
 from planner.discovery.applications import first_fleet
+from planner.discovery.contexts import context_of
 from planner.discovery.gaps import gaps_of, may_hide
 from planner.discovery.members import DiscoveredApplication, Fleet
 from planner.discovery.names import Names
@@ -31,6 +32,9 @@ class WorkTree:
     @cached_property
     def names(self) -> Names:
         return Names(self.fleet, self.context.clusters)
+
+    def context_of(self, member: DiscoveredApplication) -> RenderContext:
+        return context_of(member, self.fleet, self.context)
 
     def members(self, patterns: Sequence[str] = ()) -> list[DiscoveredApplication]:
         """All of them, if there are no patterns."""

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 
 from planner.argocd import application_set
@@ -14,7 +15,7 @@ from planner.argocd.templates import MissingKey
 from planner.common.errors import PlannerError
 from planner.common.text import decode
 from planner.kube import secrets
-from planner.load.options import kube_minor_of
+from planner.load.options import kube_version_of
 from planner.render.helm import go_templates
 from planner.sources.repositories import Repositories
 from planner.system import files
@@ -58,11 +59,23 @@ def read_clusters(path: Path) -> list[Body]:
                 entry = cluster_of(entry)
             if not string(entry, "name") or not string(entry, "server"):
                 raise PlannerError(f"{document.origin}: each cluster needs a `name` and a `server`")
+            _check_context(entry, document.origin)
             version = as_text(entry.get("kube-version") or get(entry, "labels", _VERSION_LABEL))
             if version:
-                kube_minor_of(version, f"{document.origin}: `kube-version`")
+                kube_version_of(version, f"{document.origin}: `kube-version`")
             found.append({**entry, "kube-version": version})
     return found
+
+
+def _check_context(entry: Body, origin: str) -> None:
+    """A slip here would leave the cluster unread, in silence."""
+    for key in get_close_matches("context", list(map(str, entry)), cutoff=0.8):
+        if key != "context":
+            raise PlannerError(f"{origin}: {key!r} is no key of a cluster. Did you mean `context`?")
+        if not string(entry, key):
+            raise PlannerError(
+                f"{origin}: `context` must be the name of a kubectl context, in quotes"
+            )
 
 
 def _in_file(path: Path) -> Iterator[Document]:

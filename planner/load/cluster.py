@@ -16,9 +16,10 @@ from planner.kube.inventory import Inventory
 from planner.kube.kinds import Kind
 from planner.kube.resource import ResourceId
 from planner.load.cluster_queries import Query, queries_for
+from planner.load.options import KubeVersion
 from planner.model.not_checked import NotChecked, Reason
 from planner.system import process
-from planner.system.workspace import side_by_side
+from planner.system.workspace import Workspace, side_by_side
 from planner.yamlio.fields import Body, mapping, mappings, string
 from planner.yamlio.reader import Document
 
@@ -42,14 +43,14 @@ class Snapshot:
 
 
 class LiveCluster:
-    def __init__(self, context: str) -> None:
+    def __init__(self, context: str, workspace: Workspace) -> None:
         progress.say(f"Reading the cluster {context}")
-        self._context = context
+        self._context, self._workspace = context, workspace
         version = self._kubectl("get", "--raw=/version")
-        found = re.search(r'"gitVersion":\s*"v1\.([0-9]+)', version)
+        found = re.search(r'"gitVersion":\s*"v1\.([0-9]+)\.([0-9]+)', version)
         if not found:
-            raise PlannerError(f"--context {context}: the server did not say its version")
-        self.kube_minor = int(found[1])
+            raise PlannerError(f"the kubectl context {context}: the server did not say its version")
+        self.version = KubeVersion(int(found[1]), int(found[2]))
         self._served: dict[Kind, _Served] = {}
         # An aggregated API that is down fails the command, which still lists the others.
         for line in self._kubectl("api-resources", "--no-headers", partial=True).splitlines():
@@ -78,18 +79,12 @@ class LiveCluster:
             return []  # An aggregated API that is down.
         return [f"{api}/{string(r, 'kind')}" for r in resources if "/" not in string(r, "name")]
 
-    def argocd_settings(self) -> list[Body]:
-        """Those of Argo CD in its usual namespace."""
-        answer = self._get(Query(kinds.CONFIG_MAP, DEFAULT_HOME, (SETTINGS, PARAMETERS)))
+    def argocd_settings(self, home: str = DEFAULT_HOME) -> list[Body]:
+        answer = self._get(Query(kinds.CONFIG_MAP, home, (SETTINGS, PARAMETERS)))
         return answer if isinstance(answer, list) else []
 
-    def read(
-        self, old: Inventory, new: Inventory, argocd_namespace: str, instances: list[Kind]
-    ) -> Snapshot:
-        queries = [
-            *queries_for(old, new, instances, self.scopes),
-            Query(kinds.CONFIG_MAP, argocd_namespace, ("argocd-cm",)),
-        ]
+    def read(self, old: Inventory, new: Inventory, instances: list[Kind]) -> Snapshot:
+        queries = queries_for(old, new, instances, self.scopes)
         snapshot, refused = Snapshot(), {}
         snapshot.complete = {q.kind for q in queries if q.kind not in self._served}
         queries = [query for query in dict.fromkeys(queries) if query.kind in self._served]
@@ -117,6 +112,10 @@ class LiveCluster:
         return [body for answer in answers if isinstance(answer, list) for body in answer]
 
     def _get(self, query: Query) -> list[Body] | PlannerError:
+        """Many Applications ask for the same."""
+        return self._workspace.once((self._context, query), lambda: self._read(query))
+
+    def _read(self, query: Query) -> list[Body] | PlannerError:
         plural, version, _ = self._served[query.kind]
         place = f"--namespace={query.namespace}" if query.namespace else "--all-namespaces"
         words = ["get", "--output=json", "--show-managed-fields", "--ignore-not-found"]
@@ -133,8 +132,16 @@ class LiveCluster:
         flags = [f"--context={self._context}", f"--request-timeout={limits.REQUEST_SECONDS}s"]
         done = process.run(["kubectl", *flags, *words])
         if done.returncode and not (partial and done.stdout):
-            raise PlannerError(f"--context {self._context}: {process.complaint(done)[-300:]}")
+            raise PlannerError(
+                f"the kubectl context {self._context}: {process.complaint(done)[-300:]}"
+            )
         return decode(done.stdout)
+
+
+def live_cluster(context: str | None, workspace: Workspace) -> LiveCluster | None:
+    if not context:
+        return None
+    return workspace.once(("cluster", context), lambda: LiveCluster(context, workspace))
 
 
 def _without_values(secret: Body) -> Body:

@@ -8,11 +8,12 @@ from planner.argocd import objects
 from planner.argocd.application import LOCAL_NAME, LOCAL_SERVER, Application
 from planner.argocd.destination import Destination
 from planner.argocd.installation import installation_of
+from planner.argocd.projects import Address
 from planner.common.errors import PlannerError
 from planner.kube import crds, kinds
 from planner.load.applications import read_clusters
-from planner.load.cluster import LiveCluster
-from planner.load.options import Environment, RepositoryConfig, kube_minor_of
+from planner.load.cluster import LiveCluster, live_cluster
+from planner.load.options import Environment, KubeVersion, RepositoryConfig, kube_version_of
 from planner.model.operators import Subscription
 from planner.model.release import DEFAULT_KUBE_MINOR
 from planner.render import renderers
@@ -22,7 +23,7 @@ from planner.sources.folders import home_of
 from planner.sources.repositories import Repositories
 from planner.system import files
 from planner.system.workspace import Workspace
-from planner.yamlio.fields import Body, mapping, string
+from planner.yamlio.fields import Body, string
 from planner.yamlio.reader import Document
 
 
@@ -34,25 +35,44 @@ class RenderContext:
     config: RepositoryConfig
     repositories: Repositories
     live: list[Document]
-    cluster: LiveCluster | None
+    #: The kubectl context of the destination, and that of the cluster that Argo CD runs in.
+    kube_context: str | None
+    argocd_context: str | None
     #: Those of the file of clusters, and the version that it lists for the destination.
     clusters: list[Body] | None
-    listed_kube_minor: int | None = None
+    listed_kube: KubeVersion | None = None
     application: Application | None = None
     subscription: Subscription | None = None
     #: Of those that its charts ask for, the ones that other Applications install.
     installed_apis: tuple[str, ...] = ()
+    #: The AppProjects of the repository.
+    projects: tuple[Body, ...] = ()
 
-    def of(self, application: Application) -> "RenderContext":
-        """For that Application, on its own cluster."""
-        destination = mapping(application.body, "spec", "destination")
-        wanted = {string(destination, "name"), string(destination, "server")}
-        wanted |= {LOCAL_NAME, LOCAL_SERVER} if wanted & {LOCAL_NAME, LOCAL_SERVER} else set()
-        own = (c["kube-version"] for c in self.clusters or () if wanted & {c["name"], c["server"]})
-        listed = next(
-            (kube_minor_of(version, "`kube-version`") for version in own if version), None
+    def of(self, application: Application, is_only_cluster: bool = True) -> "RenderContext":
+        """For that Application, on its own cluster. `--context` may be meant for another."""
+        listed = _listed(application.cluster, self.clusters)
+        version, flag = string(listed, "kube-version"), self.environment.context
+        is_meant = is_only_cluster or application.cluster == LOCAL_NAME
+        return replace(
+            self,
+            application=application,
+            listed_kube=kube_version_of(version, "`kube-version`") if version else None,
+            kube_context=(flag if is_meant else None) or string(listed, "context") or None,
         )
-        return replace(self, application=application, listed_kube_minor=listed)
+
+    @property
+    def cluster(self) -> LiveCluster | None:
+        return live_cluster(self.kube_context, self.workspace)
+
+    @property
+    def argocd_cluster(self) -> LiveCluster | None:
+        return live_cluster(self.argocd_context, self.workspace)
+
+    @property
+    def address(self) -> Address:
+        """Of the destination, as far as the file of clusters tells."""
+        listed = _listed(self.application.cluster if self.application else "", self.clusters)
+        return Address(string(listed, "name"), string(listed, "server"))
 
     @property
     def workspace(self) -> Workspace:
@@ -76,28 +96,40 @@ class RenderContext:
         )
 
     @property
-    def stated_kube_minor(self) -> int | None:
-        return self.environment.stated_kube_minor(self.listed_kube_minor)
+    def known_kube(self) -> KubeVersion | None:
+        """The flag wins, then the cluster itself, then the file of clusters, then planner.yaml."""
+        usual = self.environment.usual_kube_version
+        return (
+            self.environment.kube
+            or (self.cluster and self.cluster.version)
+            or self.listed_kube
+            or (kube_version_of(usual, "--kube-version") if usual else None)
+        )
 
     @property
     def kube_minor(self) -> int:
-        return self.stated_kube_minor or (
-            self.cluster.kube_minor if self.cluster else DEFAULT_KUBE_MINOR
-        )
+        return self.known_kube.minor if self.known_kube else DEFAULT_KUBE_MINOR
 
     def destination(self, located: Sequence[ResolvedSource]) -> Destination:
         """Without an Application, the release is named after the chart."""
         apis = [api for given in self.environment.api_versions for api in given.split(",")]
         if self.cluster:
-            apis += self.workspace.once("api versions", self.cluster.api_versions)
+            apis += self.workspace.once(("APIs", self.kube_context), self.cluster.api_versions)
         for crd in objects.live([d for d in self.live if d.value["kind"] == kinds.CRD[1]], "", {}):
             apis += crds.api_versions(crd)
         apis += self.installed_apis
         name = self.application.name if self.application else self._chart_name(located)
         project = self.application.project if self.application else "default"
         argocd = self.repositories.argocd
+        patch = self.known_kube.patch if self.known_kube else 0
         return Destination(
-            name or "release", self.namespace, self.kube_minor, (*apis,), project, argocd
+            name or "release",
+            self.namespace,
+            self.kube_minor,
+            (*apis,),
+            project,
+            argocd,
+            kube_patch=patch,
         )
 
     def _chart_name(self, located: Sequence[ResolvedSource]) -> str:
@@ -107,12 +139,23 @@ class RenderContext:
         return ""
 
 
+def _listed(cluster: str, clusters: list[Body] | None) -> Body:
+    """The entry of the file of clusters that has this name or address."""
+    wanted = {LOCAL_NAME, LOCAL_SERVER} if cluster == LOCAL_NAME else {cluster}
+    return next((one for one in clusters or () if wanted & {one["name"], one["server"]}), {})
+
+
 def context_for(
-    environment: Environment, config: RepositoryConfig, repositories: Repositories
+    environment: Environment,
+    config: RepositoryConfig,
+    repositories: Repositories,
+    clusters: list[Body] | None = None,
 ) -> RenderContext:
     """Without an Application yet, since Argo CD's settings bear on what an ApplicationSet makes."""
     live = plain_documents(environment.live, repositories) if environment.live else []
-    cluster = LiveCluster(environment.context) if environment.context else None
+    clusters = read_clusters(Path(environment.clusters)) if environment.clusters else clusters
+    own = string(_listed(LOCAL_NAME, clusters), "context") or environment.context
+    cluster = live_cluster(own, repositories.workspace)
     settings = [*(cluster.argocd_settings() if cluster else ()), *(d.value for d in live)]
     argocd = installation_of(
         environment.stated_argocd,
@@ -124,8 +167,9 @@ def context_for(
     if (checkout := repositories.checkout) and config.repo_urls:
         checkout = replace(checkout, aliases=(*checkout.aliases, *config.repo_urls))
     repositories = replace(repositories, argocd=argocd, checkout=checkout)
-    clusters = read_clusters(Path(environment.clusters)) if environment.clusters else None
-    return RenderContext(environment, config, repositories, live, cluster, clusters)
+    return RenderContext(
+        environment, config, repositories, live, environment.context or own, own, clusters
+    )
 
 
 def plain_documents(written: str, repositories: Repositories) -> list[Document]:

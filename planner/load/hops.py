@@ -71,6 +71,6 @@ def releases_on_the_way(loaded: LoadedUpgrade) -> list[Release]:
         found = release_of(
             Side(context, hop.version, sources), parts, scopes, loaded.target.request.source
         )
-        return in_cluster(found, loaded.upgrade.cluster.live, is_new=True)
+        return in_cluster(found, context, loaded.upgrade.cluster.live, is_new=True)
 
     return side_by_side(release, operator.route.hops[:-1])

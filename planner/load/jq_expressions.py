@@ -26,7 +26,7 @@ except (ImportError, ValueError):
     pass
 expression, bodies = json.load(sys.stdin)
 try:
-    program = jq.compile(f"[try path({expression})]")
+    program = jq.compile(f"try [path({expression})] catch []")
 except ValueError:
     sys.exit(3)
 print(json.dumps([program.input_value(body).first() for body in bodies]))

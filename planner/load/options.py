@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from planner.argocd.installation import DEFAULT_VERSION, Version
 from planner.argocd.plugins import Plugin
@@ -13,9 +14,14 @@ from planner.system import files
 LATEST = "latest"
 
 
-def kube_minor_of(version: str, what: str) -> int:
-    if found := re.fullmatch(r"v?1\.([0-9]{1,3})([.+-].*)?", version):
-        return int(found[1])
+class KubeVersion(NamedTuple):
+    minor: int
+    patch: int = 0
+
+
+def kube_version_of(version: str, what: str) -> KubeVersion:
+    if found := re.fullmatch(r"v?1\.([0-9]{1,3})(?:\.([0-9]{1,3}))?([.+-].*)?", version):
+        return KubeVersion(int(found[1]), int(found[2] or 0))
     raise PlannerError(f"{what} {version}: expected a version such as 1.34")
 
 
@@ -65,7 +71,7 @@ class Environment:
 
     namespace: str | None = None
     #: That of `--kube-version`, and the version in planner.yaml.
-    kube_minor: int | None = None
+    kube: KubeVersion | None = None
     usual_kube_version: str | None = None
     api_versions: tuple[str, ...] = ()
     live: str | None = None
@@ -83,14 +89,6 @@ class Environment:
     @property
     def argocd(self) -> Version:
         return self.stated_argocd or DEFAULT_VERSION
-
-    def stated_kube_minor(self, listed: int | None) -> int | None:
-        """The flag wins over what the file of clusters lists, and that over planner.yaml."""
-        found, usual = (
-            self.kube_minor or (None if self.context else listed),
-            self.usual_kube_version,
-        )
-        return found or (kube_minor_of(usual, "--kube-version") if usual else None)
 
 
 @dataclass(frozen=True)

@@ -118,9 +118,9 @@ def _loaded(
         raise PlannerError(f"{new.version}: holds no Kubernetes objects")
     with trace.timed("read the cluster"):
         cluster, unread = _cluster(context, old, new, scopes)
-    old, rendered = in_cluster(old, cluster.live, is_new=False), new.objects
+    old, rendered = in_cluster(old, target.old.context, cluster.live, is_new=False), new.objects
     new = replace(
-        in_cluster(new, cluster.live, is_new=True),
+        in_cluster(new, context, cluster.live, is_new=True),
         name=new.name if new.objects else old.name,
         second_render=_second_render(target, renders, scopes),
         own_words=_own_words(renders.new, context),
@@ -170,9 +170,13 @@ def _cluster(
     snapshot, served = Snapshot(), None
     if context.cluster:
         instances = [f.instance for f in new.facts if isinstance(f, RenameFact) and f.instance]
-        home = new.policy.home or DEFAULT_HOME
-        snapshot = context.cluster.read(old.objects, new.objects, home, instances)
+        snapshot = context.cluster.read(old.objects, new.objects, instances)
         served = frozenset(context.cluster.scopes)
+    if own := context.argocd_cluster:
+        settings = own.argocd_settings(new.policy.home or DEFAULT_HOME)
+        snapshot.documents += (
+            Document(b, f"context {context.argocd_context}", 1) for b in settings
+        )
     live = objects.live([*snapshot.documents, *context.live], context.namespace, scopes)
     if old.by_olm:
         live = bundles.without_its_own(live, old.objects)
@@ -185,7 +189,7 @@ def _assumptions(context: RenderContext, new: Release, cluster: Cluster) -> Iter
     assumed = [] if is_told else ["automated sync", "pruning on", "client-side apply"]
     if not context.environment.stated_argocd and not new.by_olm:
         assumed.append("Argo CD {}.{}".format(*context.environment.argocd))
-    if not context.stated_kube_minor and not context.cluster:
+    if not context.known_kube:
         assumed.append(f"Kubernetes 1.{cluster.kube_minor}")
     if not context.stated_namespace and not context.application:
         assumed.append(f"namespace {code(new.namespace)}")

@@ -182,6 +182,7 @@ class StartSync:
     prune: bool
     options: tuple[str, ...]
     retry: Body
+    even_if_synced: bool = False
 
 
 @dataclass(frozen=True)

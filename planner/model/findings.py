@@ -23,6 +23,10 @@ class Outcome(Enum):
     NO_PODS = "no-pods"
     DELETED = "deleted"
     DIVERGED = "diverged"
+    #: Only a real Argo CD shows these.
+    NO_SYNC = "no-sync"
+    STUCK = "stuck"
+    OUT_OF_SYNC = "out-of-sync"
 
 
 class FindingKey(NamedTuple):

@@ -9,6 +9,7 @@ from planner.model.plan import Plan
 
 FindingStatus = Literal["confirmed", "cured", "left to do", "not confirmed", "cannot show"]
 StepStatus = Literal["ran", "failed", "not run"]
+SyncPhase = Literal["succeeded", "failed", "hangs", "not started"]
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,32 @@ class Comparison(NamedTuple):
     status: FindingStatus
 
 
+class ArgoResource(NamedTuple):
+    """Argo CD's own words on one object. Each is empty where it has none."""
+
+    resource: ResourceId
+    #: Of the sync: Synced, SyncFailed, Failed, Pruned or PruneSkipped.
+    result: str
+    message: str
+    #: In the end: Synced, OutOfSync, Unknown, or Extra for what it has left to prune.
+    sync: str
+    health: str
+
+
+class ArgoResult(NamedTuple):
+    version: str
+    phase: SyncPhase
+    message: str
+    #: False if it was started by hand, or by a step.
+    automated: bool
+    retries: int
+    #: Of the Application in the end.
+    sync: str
+    health: str
+    conditions: tuple[str, ...]
+    resources: tuple[ArgoResource, ...]
+
+
 @dataclass(frozen=True)
 class Rehearsal:
     plan: Plan
@@ -58,6 +85,8 @@ class Rehearsal:
     #: The plan's commands, and its steps that have none. None without `--steps`.
     steps: tuple[StepResult, ...] | None
     volumes: tuple[Volume, ...]
+    #: None for a replay.
+    argocd: ArgoResult | None
 
     @property
     def failed(self) -> list[StepResult]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from planner.argocd.policy import SyncPolicy
+from planner.argocd.projects import MissingProject
 from planner.common.text import code, count, listing
 from planner.kube.images import Image
 from planner.kube.inventory import Inventory
@@ -19,6 +20,7 @@ from planner.model.values import ChartChange, Setting
 from planner.yamlio.fields import FieldPath
 
 DEFAULT_KUBE_MINOR = 34
+ANY_COMMIT = "0" * 40
 
 
 class ApplicationIdentity(NamedTuple):
@@ -60,6 +62,14 @@ class Release:
     facts: tuple[Fact, ...] = ()
     #: The destination, by its server where that is known. Empty without an Application.
     cluster: str = ""
+    #: What Argo CD calls the revision that it syncs. With several sources, it has none.
+    sync_revision: str = ANY_COMMIT
+    #: The Application's destination names no namespace.
+    lacks_namespace: bool = False
+    #: Its AppProject is not among those of the repository or the cluster.
+    missing_project: MissingProject | None = None
+    #: The cluster shows that Argo CD has tried to sync just this, and failed.
+    has_failed: bool = False
     #: The booleans among the values that the user writes, those of a chart of their own included.
     switches: Mapping[FieldPath, bool] = field(default_factory=dict)
     #: The words in the user's Helm values. None if no chart was rendered for it.

@@ -24,6 +24,8 @@ class Stage(Enum):
     #: Disturbs the running version, so it waits until review and CI are done.
     WHILE_PAUSED = auto()
     RESUME = auto()
+    #: Automated sync does not start at once.
+    START = auto()
     PRUNE = auto()
     WAVE = auto()
     OLM = auto()

@@ -1,9 +1,26 @@
 """What an upgrade changes, in the terms that a reviewer asks in."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from planner.kube.resource import ResourceId
 from planner.model.programs import ProgramChange
+
+
+class Start(Enum):
+    """What starts the sync after the merge."""
+
+    ON_MERGE = auto()
+    BY_HAND = auto()
+    IN_A_WINDOW = auto()
+    #: Automated sync starts none, for these reasons.
+    ONLY_HOOKS_CHANGE = auto()
+    ONLY_DROPS = auto()
+    NO_DIFFERENCE = auto()
+    HAS_FAILED = auto()
+    #: A finding says why Argo CD does not get as far as an apply.
+    REFUSED = auto()
+    MAY_BE_REFUSED = auto()
 
 
 @dataclass(frozen=True)
@@ -14,4 +31,4 @@ class Summary:
     rights: tuple[str, ...] = ()
     exposure: tuple[str, ...] = ()
     #: None without an Application.
-    syncs_by_itself: bool | None = None
+    start: Start | None = None

@@ -77,7 +77,7 @@ def sync_policy(base: SyncPolicy) -> SyncPolicy:
         ignores=(),
         global_ignores=(),
         tracking="annotation",
-        server_side_diff=False,
+        compare_options=("ServerSideDiff=false",),
     )
 
 

@@ -13,7 +13,7 @@ from planner.common.text import redacting
 from planner.model.findings import Baseline
 from planner.model.plan import Plan, Planned, PlanPolicy, Wave
 from planner.model.verdict import Gate
-from planner.planning import auto_sync, baseline, hops, route, steps, sync_steps, values
+from planner.planning import auto_sync, baseline, hops, route, steps, sync_start, sync_steps, values
 from planner.planning.causes import with_causes
 from planner.planning.findings import judged
 from planner.planning.inputs import PlanInput
@@ -69,6 +69,7 @@ def _plan(
         analysis.upgrade.operator,
     )
     has_waves = not operator and not given.is_unknown
+    runbook, start = _runbook(final, given), sync_start.start_of(patched.results)
     ordered = steps.in_order(
         [
             *(
@@ -79,11 +80,12 @@ def _plan(
             *sync_steps.of_findings(patched.results),
             *values.migrate_step(analysis.upgrade.charts, given.arguments),
             *sync_steps.commit(patched, given),
+            *(sync_start.steps(start, final, runbook) if has_waves and not final.by_olm else ()),
             *(sync_steps.waves(patched.results, listed) if has_waves else ()),
             *sync_steps.checks(patched.results, listed),
         ],
         partial(auto_sync.self_heal_undoes, running=old),
-        _runbook(final, given),
+        runbook,
     )
     findings = judged(results, standing, patched, given.lookups, ordered)
     passed = [*route.stops(analysis), str(new.version)]
@@ -123,7 +125,7 @@ def _plan(
         values=tuple(values.value_actions(analysis.upgrade.charts)),
         unharmed_values=sum(chart.unharmed for chart in analysis.upgrade.charts),
         values_diff=tuple(values.values_diff(analysis.upgrade.charts, given.secrets)),
-        summary=summary(analysis, listed, given.application is not None),
+        summary=summary(analysis, listed, start if given.application else None),
         rollback=rollback(patched.results, policy, bool(listed)),
     )
 

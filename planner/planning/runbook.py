@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from planner.analysis.states import States
-from planner.argocd import owners
+from planner.argocd import annotations, owners
 from planner.argocd.application import LOCAL_NAME, Application
 from planner.argocd.owners import Owner
 from planner.argocd.policy import SyncPolicy, policy_of
@@ -22,7 +22,7 @@ from planner.model.actions import Action
 from planner.model.release import SpecChange
 from planner.model.steps import Stage, Step
 from planner.planning.auto_sync import Holds, holds_for
-from planner.yamlio.fields import Body, get, mapping
+from planner.yamlio.fields import Body, mapping
 
 
 class Runbook:
@@ -49,6 +49,9 @@ class Runbook:
     def without_pause(self) -> list[Step]:
         """The merge and its sync, for a plan whose other steps come after that."""
         return []
+
+    def start_by_hand(self, title: str) -> Step:
+        return Step(Stage.START, title)
 
     def await_sync(self) -> list[Step]:
         return []
@@ -113,6 +116,10 @@ class ApplicationRunbook(Runbook):
     def without_pause(self) -> list[Step]:
         return [self._merge(Holds([]), "", False), *self._resume(Holds([]), "")]
 
+    def start_by_hand(self, title: str) -> Step:
+        sync = replace(_sync(self._id, self._body, self._policy), even_if_synced=True)
+        return self._step(Stage.START, title, [actions.Refresh(self._id), sync])
+
     def await_sync(self) -> list[Step]:
         wait = [actions.WaitForSync(self._id)]
         title = "Wait until the sync has succeeded"
@@ -124,7 +131,8 @@ class ApplicationRunbook(Runbook):
 
     def _start(self) -> list[Action]:
         """Automated sync refuses to prune everything, and so must the sync that a step starts."""
-        may_prune = bool(self._states.desired or get(self._policy.automation, "allowEmpty"))
+        is_empty = all(map(annotations.is_hook, self._states.desired))
+        may_prune = not (is_empty and self._policy.refuses_to_prune_all)
         policy = replace(self._policy, prune=self._policy.prune and may_prune)
         return [actions.Refresh(self._id), _sync(self._id, self._body, policy)]
 
@@ -233,7 +241,7 @@ def _paused_owners(holds: Holds, application: ResourceId) -> list[ResourceId]:
     return [hold.id for hold in reversed(holds.held) if hold.id != application]
 
 
-def _sync(key: ResourceId, body: Body, policy: SyncPolicy) -> Action:
+def _sync(key: ResourceId, body: Body, policy: SyncPolicy) -> actions.StartSync:
     """As automated sync would start it. An Application that is synced by hand is not pruned."""
     retry = mapping(body, "spec", "syncPolicy", "retry") or {"limit": 5 if policy.automated else 0}
     return actions.StartSync(key, policy.automated and policy.prune, policy.options, retry)

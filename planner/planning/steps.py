@@ -46,6 +46,7 @@ def in_order(
         *of(Stage.PREPARE, paused=False),
         *of(Stage.COMMIT),
         *around_merge,
+        *of(Stage.START),
         *(step for step in steps if step.stage in (Stage.PRUNE, Stage.WAVE, Stage.OLM)),
         *of(Stage.DURING_SYNC),
         *(runbook.await_sync() if around_merge else ()),

@@ -83,6 +83,12 @@ class Api:
         path = self.path(key) + subresource
         return self.call("PATCH", path, change, "application/merge-patch+json")
 
+    def apply(self, key: ResourceId, body: Body) -> None:
+        """For the rehearsal's own objects, whose refusal is an error."""
+        path = f"{self.path(key)}?fieldManager=rehearsal&force=true"
+        if not (answer := self.call("PATCH", path, body, "application/apply-patch+yaml")).ok:
+            raise PlannerError(f"the rehearsal cannot make {key.label}: {answer.reason}")
+
     def delete(self, key: ResourceId) -> None:
         if key.type in self.served:
             self.call("DELETE", self.path(key), {"propagationPolicy": "Background"})

@@ -22,10 +22,14 @@ SERVER_SIDE = ("apply", "--server-side", "--force-conflicts", "--field-manager=a
 CLIENT_SIDE = ("apply",)
 # What kubectl wraps around the server's message, the patch among it, which may hold a Secret.
 _WRAPPING = re.compile(
-    r'(?m)^Warning: .*\n|(?s:error when applying patch:.*?\nfor: "STDIN": '
-    r')|(?s:error when creating patch with:.*for: "STDIN": )'
-    r'|(error when )+\w+ "STDIN": |Error from server( \(\w+\))?: |^error: '
+    r'(?m)^Warning: .*\n|(?s:error when applying patch:.*?\nfor: "[^"]*": '
+    r')|(?s:error when creating patch with:.*for: "[^"]*": )'
+    r'|(error when )+\w+ "[^"]*": |Error from server( \(\w+\))?: |^error: | from "/dev/shm/[0-9]+"'
 )
+
+
+def without_wrapping(message: str) -> str:
+    return _WRAPPING.sub("", message)
 
 
 class Request(NamedTuple):
@@ -58,7 +62,8 @@ class Applier:
             if live is None:
                 return ("create",)
             return ("replace", "--force") if recreates else ("replace",)
-        force = ("--force",) if forced and (mode is Mode.CLIENT or policy.argocd >= (3, 2)) else ()
+        is_passed = mode is Mode.CLIENT or policy.refuses_force_on_the_server
+        force = ("--force",) if forced and is_passed else ()
         return (*(SERVER_SIDE if mode is Mode.SERVER else CLIENT_SIDE), *force)
 
     def reconcile_binding(self, resource: Resource, live: Body | None) -> None:
@@ -95,7 +100,7 @@ class Applier:
         if not done.returncode:
             return {}
         if len(requests) == 1:
-            said = " ".join(_WRAPPING.sub("", decode(done.stderr)).split())
+            said = " ".join(without_wrapping(decode(done.stderr)).split())
             return {requests[0].key: self._register.message(said)}
         names = [
             f"{key.kind.lower()}.{key.group}".rstrip(".") + f"/{get(body, 'metadata', 'name')}"

@@ -1,27 +1,20 @@
 """Boots etcd, kube-apiserver and kube-controller-manager on loopback, and removes them again."""
 
 import json
-import os
 import secrets
-import socket
-import subprocess
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import requests
-from tenacity import Retrying, retry_if_not_result, stop_after_delay, wait_fixed
 
 from planner.common import extras, limits, progress
-from planner.common.errors import PlannerError
-from planner.common.text import decode
-from planner.system import process, signals
+from planner.rehearsal.servers import LOOPBACK, Servers, free_ports, servers
+from planner.system import process
 
-_LOOPBACK = "127.0.0.1"
-_BOOT_SECONDS = 90
+PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kubectl")
 # Nothing could answer a webhook here, and a failed call would hide the server's own verdict.
 _WEBHOOK_PLUGINS = ("MutatingAdmissionWebhook", "ValidatingAdmissionWebhook")
 
@@ -31,22 +24,31 @@ class Client(requests.Session):
 
     def __init__(self, url: str, token: str, certificate: Path) -> None:
         super().__init__()
-        self._url, self.verify, self.trust_env = url, str(certificate), False
+        self.url, self.token, self.verify, self.trust_env = url, token, str(certificate), False
         self.headers["Authorization"] = f"Bearer {token}"
 
     def request(self, method: Any, url: Any, *given: Any, **named: Any) -> requests.Response:
         named["timeout"] = limits.REQUEST_SECONDS
-        return super().request(method, self._url + url, *given, **named)
+        return super().request(method, self.url + url, *given, **named)
+
+    def answers(self, path: str) -> bool:
+        try:
+            return self.get(path).ok
+        except requests.RequestException:
+            return False
 
 
 @dataclass(frozen=True)
 class ControlPlane:
-    home: Path
+    servers: Servers
     http: Client
+    kubeconfig: Path
+    #: A second API server, for Argo CD's own objects.
+    second: "ControlPlane | None" = None
 
     @property
-    def kubeconfig(self) -> Path:
-        return self.home / "kubeconfig"
+    def home(self) -> Path:
+        return self.servers.home
 
     @property
     def environment(self) -> dict[str, str]:
@@ -61,92 +63,41 @@ class ControlPlane:
         }
 
 
-def wait_for(done: Callable[[], object], seconds: float) -> bool:
-    retrying = Retrying(
-        retry=retry_if_not_result(bool),
-        stop=stop_after_delay(seconds),
-        wait=wait_fixed(0.1),
-        retry_error_callback=lambda _: False,
-    )
-    return bool(retrying(done))
-
-
 @contextmanager
 def control_plane(
-    *, controllers: bool = True, plugins_off: Sequence[str] = ()
+    *, controllers: bool = True, plugins_off: Sequence[str] = (), with_second: bool = False
 ) -> Iterator[ControlPlane]:
-    manager = ["kube-controller-manager"] if controllers else []
     extras.require("trustme", "rehearse", "`planner rehearse`")
-    process.require("etcd", "kube-apiserver", *manager, "kubectl")
+    process.require(*(name for name in PROGRAMS if controllers or "controller" not in name))
     progress.say("Starting a control plane")
-    with _cleaned_up() as stack:
-        home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="planner-")))
-        client, peer, port = _free_ports(3)
-        url, token = f"https://{_LOOPBACK}:{port}", secrets.token_hex(16)
-        _write_certificate(home)
-        _write_settings(home, url, token)
-        http = stack.enter_context(Client(url, token, home / "crt"))
-        children = [
-            _start(_etcd(client, peer), home, stack),
-            _start(_api_server(client, port, plugins_off), home, stack),
-        ]
-        _await(http, "/readyz", children, home)
+    with servers() as own:
+        etcd, peer, port, second_port = free_ports(4)
+        token = secrets.token_hex(16)
+        _write_certificate(own.home)
+        _write_settings(own.home, token)
+        own.start("etcd", _etcd(etcd, peer))
+
+        def api_server(name: str, port: int) -> ControlPlane:
+            own.start(name, [*_api_server(etcd, port, plugins_off), f"--etcd-prefix=/{name}"])
+            client = Client(f"https://{LOOPBACK}:{port}", token, own.home / "crt")
+            file = own.home / f"{name}.kubeconfig"
+            file.write_text(json.dumps(_kubeconfig(client)))
+            return ControlPlane(own, own.stack.enter_context(client), file)
+
+        plane = api_server("kube-apiserver", port)
+        second = api_server("second-kube-apiserver", second_port) if with_second else None
+        own.wait_until_ready("the control plane", lambda: plane.http.answers("/readyz"))
         if controllers:
-            children.append(_start(_controller_manager(), home, stack))
-            _await(http, "/api/v1/namespaces/default/serviceaccounts/default", children, home)
-        yield ControlPlane(home, http)
-
-
-@contextmanager
-def _cleaned_up() -> Iterator[ExitStack]:
-    """A stack whose unwinding no signal cuts short."""
-    stack = ExitStack()
-    try:
-        yield stack
-    finally:
-        with signals.uninterrupted():
-            stack.close()
-
-
-def _free_ports(number: int) -> list[int]:
-    with ExitStack() as held:
-        servers = [held.enter_context(socket.create_server((_LOOPBACK, 0))) for _ in range(number)]
-        return [server.getsockname()[1] for server in servers]
-
-
-def _start(command: list[str], home: Path, stack: ExitStack) -> subprocess.Popen[bytes]:
-    log = stack.enter_context((home / f"{command[0]}.log").open("wb"))
-    child = subprocess.Popen(
-        command,
-        cwd=home,
-        env={"PATH": os.environ["PATH"], "HOME": str(home), "TMPDIR": str(home)},
-        stdin=subprocess.DEVNULL,
-        stdout=log,
-        stderr=log,
-    )
-    stack.callback(child.wait, limits.REQUEST_SECONDS)
-    stack.callback(child.kill)
-    return child
-
-
-def _await(http: Client, path: str, children: list[subprocess.Popen[bytes]], home: Path) -> None:
-    def answers() -> bool:
-        for child in children:
-            if child.poll() is not None:
-                name = str(child.args[0] if isinstance(child.args, list) else child.args)
-                last = decode((home / f"{name}.log").read_bytes()).strip()[-400:]
-                raise PlannerError(f"{name} stopped while starting: {last}")
-        try:
-            return http.get(path).ok
-        except requests.RequestException:
-            return False
-
-    if not wait_for(answers, _BOOT_SECONDS):
-        raise PlannerError(f"the control plane was not ready within {_BOOT_SECONDS} s")
+            own.start("kube-controller-manager", _controller_manager(plane.kubeconfig))
+            account = "/api/v1/namespaces/default/serviceaccounts/default"
+            own.wait_until_ready("the control plane", lambda: plane.http.answers(account))
+        if second:
+            own.wait_until_ready("the control plane", lambda: second.http.answers("/readyz"))
+        yield replace(plane, second=second)
 
 
 def _etcd(client: int, peer: int) -> list[str]:
-    clients, peers = (f"http://{_LOOPBACK}:{port}" for port in (client, peer))
+    clients, peers = (f"http://{LOOPBACK}:{port}" for port in (client, peer))
     return [
         "etcd",
         "--data-dir=data",
@@ -157,15 +108,16 @@ def _etcd(client: int, peer: int) -> list[str]:
         f"--initial-cluster=default={peers}",
         "--heartbeat-interval=10",
         "--election-timeout=100",
+        "--unsafe-no-fsync",
     ]
 
 
 def _api_server(etcd: int, port: int, plugins_off: Sequence[str]) -> list[str]:
     return [
         "kube-apiserver",
-        f"--etcd-servers=http://{_LOOPBACK}:{etcd}",
-        f"--bind-address={_LOOPBACK}",
-        f"--advertise-address={_LOOPBACK}",
+        f"--etcd-servers=http://{LOOPBACK}:{etcd}",
+        f"--bind-address={LOOPBACK}",
+        f"--advertise-address={LOOPBACK}",
         f"--secure-port={port}",
         "--tls-cert-file=crt",
         "--tls-private-key-file=key",
@@ -174,7 +126,7 @@ def _api_server(etcd: int, port: int, plugins_off: Sequence[str]) -> list[str]:
         "--allow-privileged",
         "--service-account-key-file=crt",
         "--service-account-signing-key-file=key",
-        f"--service-account-issuer=https://{_LOOPBACK}:{port}",
+        f"--service-account-issuer=https://{LOOPBACK}:{port}",
         "--endpoint-reconciler-type=none",
         "--service-cluster-ip-range=10.96.0.0/12",
         "--enable-aggregator-routing",
@@ -183,10 +135,10 @@ def _api_server(etcd: int, port: int, plugins_off: Sequence[str]) -> list[str]:
     ]
 
 
-def _controller_manager() -> list[str]:
+def _controller_manager(kubeconfig: Path) -> list[str]:
     return [
         "kube-controller-manager",
-        "--kubeconfig=kubeconfig",
+        f"--kubeconfig={kubeconfig}",
         "--secure-port=0",
         "--leader-elect=false",
         "--root-ca-file=crt",
@@ -204,23 +156,26 @@ def _write_certificate(home: Path) -> None:
     import trustme
 
     authority = trustme.CA()
-    server = authority.issue_cert(_LOOPBACK)
+    server = authority.issue_cert(LOOPBACK)
     # One file serves as the server's chain and as what clients trust.
     (home / "crt").write_bytes(server.cert_chain_pems[0].bytes() + authority.cert_pem.bytes())
     (home / "key").write_bytes(server.private_key_pem.bytes())
 
 
-def _write_settings(home: Path, url: str, token: str) -> None:
-    (home / "tokens").write_text(f"{token},admin,admin,system:masters\n")
-    kubeconfig = {
+def _kubeconfig(client: Client) -> dict[str, object]:
+    cluster = {"server": client.url, "certificate-authority": "crt"}
+    return {
         "apiVersion": "v1",
         "kind": "Config",
         "current-context": "rehearsal",
-        "clusters": [{"name": "own", "cluster": {"server": url, "certificate-authority": "crt"}}],
-        "users": [{"name": "admin", "user": {"token": token}}],
+        "clusters": [{"name": "own", "cluster": cluster}],
+        "users": [{"name": "admin", "user": {"token": client.token}}],
         "contexts": [{"name": "rehearsal", "context": {"cluster": "own", "user": "admin"}}],
     }
-    (home / "kubeconfig").write_text(json.dumps(kubeconfig))
+
+
+def _write_settings(home: Path, token: str) -> None:
+    (home / "tokens").write_text(f"{token},admin,admin,system:masters\n")
     # All of the server's outgoing traffic but etcd's goes to a socket that does not exist.
     nowhere = {"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": f"{home}/none"}}}
     egress = {

@@ -17,8 +17,8 @@ class Kubelet:
     def __init__(self, api: Api, states: States) -> None:
         self._api, self._states = api, states
         self._makers = states.old.makers | states.new.makers
-        #: What has been there at some time. A Secret outlasts the Job that made it.
-        self.ran: set[ResourceId] = set()
+        #: The workloads that have had a pod. A Secret outlasts the Job that made it.
+        self._ran: set[ResourceId] = set()
         #: While it is set, no pod turns ready.
         self._failing = False
 
@@ -49,6 +49,13 @@ class Kubelet:
 
     def _start(self, pod: Resource) -> None:
         """Only a pod that is on a node keeps its claims from being deleted."""
+        states, labels = self._states, pod.labels.items()
+        self._ran |= {
+            workload.id
+            for workload in (*states.old.workloads, *states.new.workloads)
+            if pod.id.name.startswith(workload.id.name)
+            and pods.pod_labels(workload).items() <= labels
+        }
         binding = {"metadata": {"name": pod.id.name}, "target": {"name": "rehearsal"}}
         self._api.call("POST", self._api.path(pod.id) + "/binding", binding)
         done = {"status": {"phase": "Succeeded"}}
@@ -65,10 +72,22 @@ class Kubelet:
                 self._api.delete(id_of(kinds.VOLUME, body))
         for body in self._api.all(kinds.CLAIM):
             if get(body, "status", "phase") == "Pending" and not get(body, "spec", "volumeName"):
+                if self._waits_for_a_pod(body):
+                    continue
                 if id_of(kinds.CLAIM, body)[2:] not in reserved:
                     self._provision(body)
                 busy = True
         return busy
+
+    def _waits_for_a_pod(self, claim: Body) -> bool:
+        known = self._states.after.storage_class(string(claim, "spec", "storageClassName"))
+        is_late = known and known.body.get("volumeBindingMode") == "WaitForFirstConsumer"
+        return bool(is_late) and id_of(kinds.CLAIM, claim) not in self.mounted()
+
+    def mounted(self) -> set[ResourceId]:
+        """What the pods that exist refer to."""
+        running = (Resource(id_of(kinds.POD, p), p) for p in self._api.all(kinds.POD))
+        return {ref.target for pod in running for ref in references(pod)}
 
     def lacks(self, workload: Resource, known: dict[ResourceId, bool]) -> ResourceId | None:
         """The first missing Secret, ConfigMap or claim that it cannot start without."""
@@ -90,7 +109,7 @@ class Kubelet:
         if key in states.old or key in states.new:
             return False
         creators = [] if key in states.old.referrers else states.controllers.creators(key)
-        return not creators or any(creator.id in self.ran for creator in creators)
+        return not creators or any(creator.id in self._ran for creator in creators)
 
     def _provision(self, claim: Body) -> None:
         spec, uid = mapping(claim, "spec"), string(claim, "metadata", "uid")

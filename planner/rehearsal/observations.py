@@ -120,6 +120,9 @@ def _filled_keys(resource: Resource) -> list[str]:
 def _unlike(wanted: Resource, live: Resource, old: Resource | None) -> Iterator[FieldPath]:
     """A field that the manifest sets and the object lacks, or drops and the object keeps."""
     changes = deltas(old, wanted) if old else ()
+    for key in old.annotations.keys() - wanted.annotations.keys() if old else ():
+        if key in live.annotations and key in (annotations.SYNC_OPTIONS, *annotations.HOOK_KEYS):
+            yield "metadata", "annotations", key
     dropped = {delta.path: delta.old for delta in changes if delta.new is None}
     for path, stored, rendered in deltas(live, wanted):
         is_kept = rendered is None and stored is not None and dropped.get(path) == stored

@@ -1,14 +1,23 @@
 """Sets what a rehearsal observed beside the findings of the plan."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from planner.analysis.states import States
 from planner.kube import kinds
 from planner.kube.resource import ResourceId
 from planner.model.findings import Finding, Outcome
-from planner.model.rehearsal import FindingStatus, StepResult
+from planner.model.rehearsal import ArgoResult, FindingStatus, StepResult
 from planner.rehearsal.observations import Seen
+
+_ONLY_UNDER_ARGO_CD = (Outcome.NO_SYNC, Outcome.STUCK)
+#: A finding of the first kind is borne out by an observation of the second.
+_ALIKE = {
+    (Outcome.NO_PODS, Outcome.STUCK),
+    (Outcome.STUCK, Outcome.NO_PODS),
+    (Outcome.DIVERGED, Outcome.OUT_OF_SYNC),
+    (Outcome.OUT_OF_SYNC, Outcome.DIVERGED),
+}
 
 
 @dataclass(frozen=True)
@@ -20,6 +29,10 @@ class Comparer:
     patched: bool
     #: None if the steps were not followed.
     steps: Sequence[StepResult] | None
+    #: None in a replay.
+    argocd: ArgoResult | None
+    #: What a sync that stopped did not get to.
+    not_reached: Collection[ResourceId]
 
     def was_predicted(self, one: Seen, findings: Iterable[Finding]) -> bool:
         """An object of a kind whose CRD was refused is a knock-on of that refusal."""
@@ -37,7 +50,7 @@ class Comparer:
         remedied = self._is_remedied(finding)
         if remedied and finding.steps and finding.traits.steps_decide:
             return "cured"
-        if not self._would_show(finding):
+        if not self._would_show(finding) or finding.resource in self.not_reached:
             return "cannot show"
         # With the steps, what no longer shows is cured, whichever finding's step did that.
         return "cured" if remedied or self.steps is not None else "not confirmed"
@@ -52,6 +65,10 @@ class Comparer:
     def _would_show(self, finding: Finding) -> bool:
         """A warning of the server's rules depends on history that this cluster does not have."""
         outcome = finding.hazard.outcome
+        if outcome is Outcome.OUT_OF_SYNC:
+            return self.argocd is not None and self.argocd.phase == "succeeded"
+        if outcome in _ONLY_UNDER_ARGO_CD:
+            return self.argocd is not None and finding.hazard.severity == "blocker"
         if finding.traits.server_decides:
             return finding.severity == "blocker"
         if outcome is Outcome.DELETED:
@@ -63,8 +80,11 @@ class Comparer:
 
 def _shows(finding: Finding, seen: Seen) -> bool:
     hazard, namespace = finding.hazard, ResourceId(*kinds.NAMESPACE, "", seen.resource.namespace)
+    if hazard.outcome is Outcome.NO_SYNC and seen.outcome is Outcome.NO_SYNC:
+        return True
     about = seen.resource in (hazard.resource, *hazard.involves)
     along = seen.outcome is Outcome.DELETED and hazard.resource == namespace
     is_refusal = finding.traits.server_decides and seen.outcome is Outcome.REFUSED
-    fits = is_refusal or seen.outcome in (hazard.outcome, *finding.traits.may_show)
-    return (about or along) and fits
+    expected = (hazard.outcome, *finding.traits.may_show)
+    fits = any(one is seen.outcome or (one, seen.outcome) in _ALIKE for one in expected)
+    return (about or along) and (is_refusal or fits)

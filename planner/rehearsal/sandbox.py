@@ -7,23 +7,26 @@ from collections.abc import Iterable
 from planner.analysis.states import States
 from planner.argocd import annotations, ignore
 from planner.argocd.annotations import TRACKING_ID
+from planner.argocd.field_owners import MANAGER
 from planner.argocd.objects import as_manifest
 from planner.argocd.policy import SyncPolicy
 from planner.argocd.schedule import order_in_wave
 from planner.common import progress
 from planner.common.text import code, shorten
-from planner.kube import crds, kinds
+from planner.kube import crds, kinds, pods
 from planner.kube.inventory import Inventory
 from planner.kube.redaction import SecretRegister
+from planner.kube.references import references
 from planner.kube.resource import Resource, ResourceId
 from planner.model.operators import CSV
 from planner.rehearsal import stand_ins
 from planner.rehearsal.api import Api, id_of, version_of
 from planner.rehearsal.applier import SERVER_SIDE, Applier, Refusals, Request, sendable
-from planner.rehearsal.control_plane import wait_for
 from planner.rehearsal.kubelet import Kubelet
+from planner.rehearsal.servers import wait_for
 from planner.yamlio.fields import Body, FieldPath, get, has, mappings, put, string, without
 
+_ADMITTED_WITH = ("ServiceAccount", "PriorityClass", "RuntimeClass")
 _QUIET_SECONDS = 1.5
 _SETTLE_SECONDS = 30
 _DELETE_SECONDS = 40
@@ -43,43 +46,79 @@ class Sandbox:
         states = self._states
         wanted = states.desired.of_kind(kinds.NAMESPACE)
         own = {r.id.name for r in wanted if r.id not in states.before}
+        is_there = states.namespace in states.before.by_namespace or states.old
+        if "CreateNamespace=true" in states.policy.options and not is_there:
+            own.add(states.namespace)
         used = {states.namespace, *(r.id.namespace for side in sides for r in side)}
         for name in sorted(used - {""} - own):
             self.api.ensure_namespace(name)
 
-    def install(self, policy: SyncPolicy) -> None:
-        """The old version as Argo CD left it, then the live objects over it."""
-        progress.say("Installing the old version")
+    def prepare(self) -> None:
+        """What is there without the Application: namespaces, other CRDs, accounts and classes."""
         states = self._states
         sides = [states.old, states.new, states.live]
+        self._add_users_own(sides)
         self._make_namespaces(sides)
-        old = [_unowned(r) for r in states.old if annotations.outlives_sync(r)]
-        foreign = [r for r in states.live if r.id not in states.old and not _is_derived(r)]
         self._add_stand_ins(stand_ins.for_undefined(sides))
-        failed: Refusals = {}
+        first = [r for r in self._foreign() if r.type not in states.old.crds]
+        self._install([], first, states.policy)
+
+    def add_old(self, policy: SyncPolicy) -> None:
+        """As Argo CD left it."""
+        progress.say("Installing the old version")
+        old = (r for r in self._states.old if annotations.outlives_sync(r))
+        self._install([_unowned(r) for r in old if self.api.get(r.id) is None], [], policy)
+        if self._states.old:
+            self.label_namespace(policy)
+
+    def add_live(self) -> None:
+        """Over the old version."""
+        states = self._states
+        self._install([], [r for r in self._foreign() if r.type in states.old.crds], states.policy)
+        for live in states.live:
+            self._overlay(live)
+        self.settle()
+
+    def _foreign(self) -> list[Resource]:
+        states = self._states
+        return [_unowned(r) for r in states.live if r.id not in states.old and not _is_derived(r)]
+
+    def _install(
+        self, rendered: list[Resource], foreign: list[Resource], policy: SyncPolicy
+    ) -> None:
         for is_crd in (True, False):
-            own = [r for r in old if (r.type == kinds.CRD) == is_crd]
-            others = [r for r in foreign if (r.type == kinds.CRD) == is_crd]
+            own = [r for r in rendered if (r.type == kinds.CRD) == is_crd]
             refused = self.apply(sorted(own, key=lambda r: order_in_wave(r.id)), policy)
             # It runs today, so it got in somehow: too large, say, it was applied server-side.
-            again = [r for r in own if r.id in refused] + [_unowned(r) for r in others]
+            again = [r for r in own if r.id in refused]
+            again += (r for r in foreign if (r.type == kinds.CRD) == is_crd)
             refused = self._store(again)
             if is_crd:
                 self._add_stand_ins([stand_ins.for_refused(r) for r in again if r.id in refused])
-            else:
-                failed = refused
-        for live in states.live:
-            self._overlay(live)
-        self.label_namespace(policy)
-        for key, message in list(failed.items())[:10]:
-            self.notes.append(
-                f"{key.shown} could not be installed beforehand: {code(shorten(message, 200))}"
-            )
-        self.settle()
+        self.notes += (
+            f"{key.shown} could not be installed beforehand: {code(shorten(message, 200))}"
+            for key, message in list(refused.items())[:10]
+        )
+
+    def _add_users_own(self, sides: list[Inventory]) -> None:
+        """An account or class that pods name and no manifest has is the user's own."""
+        workloads = [workload for side in sides for workload in side.workloads]
+        named = {ref.target for workload in workloads for ref in references(workload)}
+        named |= {pods.account(workload) for workload in workloads}
+        named = {key for key in named if key.name != "default"}
+        for key in sorted(named):
+            is_own = key.kind in _ADMITTED_WITH and not any(key in side for side in sides)
+            if is_own and key.type in self.api.served:
+                namespace = ResourceId(*kinds.NAMESPACE, "", key.namespace)
+                if key.namespace and namespace not in self._states.desired:
+                    self.api.ensure_namespace(key.namespace)
+                self.api.create(key, {"metadata": {"name": key.name}, "handler": "own", "value": 0})
 
     def label_namespace(self, policy: SyncPolicy) -> None:
-        """As `managedNamespaceMetadata` does, unless the Application renders its Namespace."""
+        """As `CreateNamespace=true` does, unless the Application renders its Namespace."""
         key = ResourceId(*kinds.NAMESPACE, "", self._states.namespace)
+        if "CreateNamespace=true" in policy.options and key not in self._states.desired:
+            self.api.ensure_namespace(key.name)
         if policy.namespace_labels and key not in self._states.desired:
             self.api.patch(key, {"metadata": {"labels": policy.namespace_labels}})
 
@@ -123,6 +162,11 @@ class Sandbox:
             for name in assigned:
                 body = without(body, ("spec", name))
             self.api.patch(live.id, without(body, ("metadata", "namespace")))
+        if managers := get(live.body, "metadata", "managedFields"):
+            own = mappings(self.api.get(live.id), "metadata", "managedFields")
+            has_argocd = any(get(one, "manager") == MANAGER for one in managers)
+            argocds = [] if has_argocd else [one for one in own if one.get("manager") == MANAGER]
+            self.api.patch(live.id, {"metadata": {"managedFields": [*argocds, *managers]}})
         if versions := get(live.body, "status", "storedVersions"):
             self.api.patch(live.id, {"status": {"storedVersions": versions}}, "/status")
         owners = []
@@ -143,7 +187,6 @@ class Sandbox:
             accepted = [r for r in batch if r.id not in refused]
             self._store([r for r in accepted if stand_ins.calls_out(r)])
             self._await_kinds(accepted)
-            self.kubelet.ran |= {r.id for r in accepted}
         return refused
 
     def _request(self, resource: Resource, policy: SyncPolicy) -> Request:
@@ -188,8 +231,9 @@ class Sandbox:
         if keys:
             wait_for(are_gone, _DELETE_SECONDS)
 
-    def settle(self) -> None:
+    def settle(self, at_least: float = 0) -> None:
         """Runs until nothing more happens."""
+        time.sleep(at_least)
         start = last = time.monotonic()
         while True:
             busy, rolling = self.kubelet.tick(), self.kubelet.is_rolling_out()

@@ -10,6 +10,7 @@ from planner.kube.resource import Resource, ResourceId
 from planner.rehearsal.applier import sendable
 from planner.yamlio.fields import Body, put, string
 
+_CALLING = ("service", "caBundle", "insecureSkipTLSVerify")
 _ANYTHING = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
 
 
@@ -62,7 +63,15 @@ def calls_out(resource: Resource) -> bool:
     )
 
 
+def harmless(resource: Resource) -> Body:
+    """Without its conversion webhook, or the Service that an APIService stands for."""
+    if not calls_out(resource):
+        return resource.body
+    if resource.type == kinds.CRD:
+        return dict(put(resource.body, ("spec", "conversion"), {"strategy": "None"}))
+    kept = {key: value for key, value in resource.spec.items() if key not in _CALLING}
+    return {**resource.body, "spec": kept}
+
+
 def defused(resource: Resource) -> Body:
-    """Its body to send, without a conversion webhook."""
-    body = sendable(resource)
-    return put(body, ("spec", "conversion"), {"strategy": "None"}) if calls_out(resource) else body
+    return sendable(Resource(resource.id, harmless(resource)))

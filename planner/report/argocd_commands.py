@@ -3,14 +3,12 @@
 import json
 from typing import assert_never
 
-from planner.kube import kinds
+from planner.argocd.annotations import refresh_annotation
 from planner.kube.resource import ResourceId
 from planner.model import actions
 from planner.report import kubectl
 from planner.yamlio.fields import Body, dotted
 
-_REFRESH = "argocd.argoproj.io/refresh"
-_REFRESH_SET = "argocd.argoproj.io/application-set-refresh"
 _APPROVED = "argocd.argoproj.io/deletion-approved"
 _SYNC_STATUS, _PHASE = ".status.sync.status", ".status.operationState.phase"
 #: Only a sync that waits for its next retry is Running and has finished, so no hook is cut short.
@@ -42,6 +40,8 @@ def command(action: actions.ArgoAction, kube_minor: int) -> str:
             return kubectl.wait(target, _SYNC_STATUS, "OutOfSync", kube_minor)
         case actions.StartSync():
             is_needed = kubectl.has(target, _while_idle(_SYNC_STATUS), "OutOfSync")
+            if action.even_if_synced:
+                is_needed = kubectl.has(target, _while_idle(".kind"), target.kind)
             return f"if {is_needed}; then {kubectl.patch(target, _operation(action))}; fi"
         case actions.WaitForSync():
             return kubectl.poll(target, _while_idle(_PHASE), "Succeeded")
@@ -60,10 +60,7 @@ def _while_idle(field: str) -> str:
 
 
 def _refresh(target: ResourceId) -> str:
-    """The controller takes the annotation away when it is done."""
-    name, value = (
-        (_REFRESH, "normal") if target.type == kinds.APPLICATION else (_REFRESH_SET, "true")
-    )
+    name, value = refresh_annotation(target)
     field = ".metadata.annotations." + name.replace(".", r"\.")
     ask = kubectl.on(target, "annotate", "--overwrite", f"{name}={value}")
     return f"{ask} && {kubectl.poll(target, f'{field}}}{{.kind', target.kind)}"

@@ -9,7 +9,7 @@ from planner.common.groups import grouped
 from planner.common.text import code, count, listing
 from planner.kube.resource import ResourceId
 from planner.model.findings import Outcome
-from planner.model.rehearsal import Observation, Rehearsal, Volume
+from planner.model.rehearsal import ArgoResult, Comparison, Observation, Rehearsal, Volume
 from planner.report import terminal
 from planner.report.as_json import dumps, plan_data
 from planner.report.document import Document
@@ -24,6 +24,14 @@ _TITLES = {
 }
 
 
+_PHASES = {
+    "succeeded": "{} succeeded",
+    "failed": "{} failed",
+    "hangs": "{} hangs",
+    "not started": "No sync started",
+}
+
+
 def _title(rehearsal: Rehearsal) -> str:
     plan, found = rehearsal.plan, rehearsal.observed
     result = f"{count(len(found), 'fault')} observed" if found else "no fault observed"
@@ -32,10 +40,36 @@ def _title(rehearsal: Rehearsal) -> str:
     how = " with the patches" if rehearsal.patched else ""
     if rehearsal.steps is not None:
         how = " with its steps and patches"
-    return (
-        f"{code(plan.name)} {Document(plan).versions}, rehearsed{how} on Kubernetes "
-        f"{rehearsal.server_version}: {result}"
+    servers = f"Kubernetes {rehearsal.server_version}"
+    if argocd := rehearsal.argocd:
+        servers = f"Argo CD {argocd.version} and {servers}"
+        result += "; no sync started" if argocd.phase == "not started" else ""
+        result += f"; it ends {argocd.sync} and {argocd.health}"
+    return f"{code(plan.name)} {Document(plan).versions}, rehearsed{how} on {servers}: {result}"
+
+
+def _of_argocd(argocd: ArgoResult, findings: tuple[Comparison, ...]) -> Iterator[str]:
+    """Its word on each object beside our findings. Those with nothing to tell are counted."""
+    subject = "The automated sync" if argocd.automated else "The sync, started by hand,"
+    sentence = _PHASES[argocd.phase].format(subject)
+    sentence += " on a retry" if argocd.retries and argocd.phase == "succeeded" else ""
+    has_message = argocd.phase != "succeeded" and argocd.message
+    yield f"{sentence}: {code(argocd.message)}" if has_message else f"{sentence}."
+    yield from (
+        code(text) for text in argocd.conditions if not text.startswith("SyncError: Failed")
     )
+    ours, well = grouped(findings, lambda finding: finding.resource), 0
+    for one in argocd.resources:
+        words = dict.fromkeys(filter(None, (one.result, one.sync, one.health)))
+        if one.resource in ours or not words.keys() <= {"Synced", "Healthy"}:
+            rules = listing(code(finding.rule) for finding in ours.get(one.resource, ()))
+            said = ", ".join(words) + ("" if one.result else " (not synced)")
+            yield f"{one.resource.shown}: {said}." + (rules and f" The plan has {rules}.")
+        else:
+            well += 1
+    if well:
+        what = "object" if well == len(argocd.resources) else "other object"
+        yield f"{count(well, what)}: Synced, and Healthy where it has a health check."
 
 
 def _steps(rehearsal: Rehearsal) -> Iterator[tuple[str, list[str]]]:
@@ -73,6 +107,8 @@ def _headline(seen: Observation) -> str:
 
 
 def _lists(rehearsal: Rehearsal) -> Iterator[tuple[str, list[str]]]:
+    if rehearsal.argocd:
+        yield "Argo CD", list(_of_argocd(rehearsal.argocd, rehearsal.findings))
     yield from _steps(rehearsal)
     for status, title in _TITLES.items():
         by_rule = grouped((f for f in rehearsal.findings if f.status == status), lambda f: f.rule)
@@ -95,10 +131,10 @@ def _lists(rehearsal: Rehearsal) -> Iterator[tuple[str, list[str]]]:
 def as_text(rehearsal: Rehearsal) -> str:
     blocks = [[terminal.plain(_title(rehearsal))]]
     for seen in rehearsal.observed:
-        label = style(f"{seen.outcome.value:<10}", fg="red", bold=True)
+        label = style(f"{seen.outcome.value:<13}", fg="red", bold=True)
         blocks.append(
-            terminal.wrapped(_headline(seen), label, 10)
-            + terminal.wrapped(seen.message, " " * 10, 10)
+            terminal.wrapped(_headline(seen), label, 13)
+            + terminal.wrapped(seen.message, " " * 13, 13)
         )
     blocks += [
         terminal.section(title, terminal.bullets(items)) for title, items in _lists(rehearsal)
@@ -121,7 +157,10 @@ def as_json(rehearsal: Rehearsal) -> str:
     def row(value: NamedTuple) -> dict[str, Any]:
         return {key: _plain(item) for key, item in value._asdict().items()}
 
+    argocd = rehearsal.argocd
     return dumps(
+        engine="argocd" if argocd else "replay",
+        argocd=argocd and {**row(argocd), "resources": [row(one) for one in argocd.resources]},
         patched=rehearsal.patched,
         server_version=rehearsal.server_version,
         observed=[row(seen) for seen in rehearsal.observed],

@@ -9,7 +9,17 @@ from planner.kube.resource import named
 from planner.model.not_checked import Reason
 from planner.model.plan import Plan
 from planner.model.programs import ProgramChange
+from planner.model.summary import Start
 from planner.report import changes
+
+_STARTS = {
+    Start.ON_MERGE: "syncs on merge",
+    Start.BY_HAND: "synced by hand",
+    Start.IN_A_WINDOW: "syncs when its sync window allows",
+    Start.NO_DIFFERENCE: "no sync starts on merge",
+    Start.REFUSED: "Argo CD refuses to sync it",
+    Start.MAY_BE_REFUSED: "Argo CD may refuse to sync it",
+}
 
 
 def _image(change: ProgramChange) -> str:
@@ -56,10 +66,10 @@ def _tally(plan: Plan) -> str:
 
 
 def _on_merge(plan: Plan) -> str:
-    syncs = plan.summary.syncs_by_itself
-    if syncs is None or not plan.changes:
+    start = plan.summary.start
+    if start is None or not plan.changes:
         return ""
-    return "syncs on merge" if syncs else "synced by hand"
+    return _STARTS.get(start, "no sync starts on merge, so sync it by hand")
 
 
 def _on_revert(plan: Plan) -> str:

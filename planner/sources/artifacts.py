@@ -28,10 +28,16 @@ class Artifact:
     workspace: Workspace
 
     def versions(self) -> list[str]:
-        return self.workspace.once(("tags", self.url), Repository(self.url, self.workspace).tags)
+        tags = self.workspace.once(("tags", self.url), Repository(self.url, self.workspace).tags)
+        return [tag.replace("+", "_") for tag in tags]
 
     def fetch(self, version: str, work_tree: bool = False) -> Fetched:
         name = version or "latest"
+        if "+" in name and not versions.is_range(name):
+            raise PlannerError(
+                f"{self.url}: a tag cannot hold `+`, and with `oci://` Argo CD asks for "
+                f"`targetRevision` as it is. Write {name.replace('+', '_')}"
+            )
         if versions.is_range(name):
             name = versions.choose(name, self.versions(), self.url)
         entry = self.workspace.cached(("artifact", self.url, name), partial(self._pull, name))
@@ -66,6 +72,8 @@ class Artifact:
         try:
             if (entry / "chart.tgz").exists():
                 return chart_archives.unpack(entry / "chart.tgz", self.workspace)
-            return chart_archives.extracted(entry / "files.tar", self.workspace, "an archive")
+            return chart_archives.extracted(
+                entry / "files.tar", self.workspace, "an archive", with_links=True
+            )
         except PlannerError as error:
             raise PlannerError(f"{self.url}: {str(error).partition(': ')[2]}") from None

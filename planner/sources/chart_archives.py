@@ -1,5 +1,6 @@
 """A chart's folder, and its archive."""
 
+import posixpath
 import tarfile
 import zlib
 from pathlib import Path
@@ -30,12 +31,12 @@ def unpack(archive: Path, workspace: Workspace) -> Path:
     raise PlannerError(f"{files.shown(archive)}: not a chart archive: it has no Chart.yaml")
 
 
-def extracted(archive: Path, workspace: Workspace, what: str) -> Path:
-    """The plain files of a tar archive, compressed or not."""
+def extracted(archive: Path, workspace: Workspace, what: str, with_links: bool = False) -> Path:
+    """The files of a tar archive, compressed or not. No link may lead out of it."""
 
     def extract() -> Path:
         folder, name, total = workspace.folder(), files.shown(archive), 0
-        a_member = f"{archive.name}: the member"
+        a_member, links = f"{archive.name}: the member", []
         try:
             with tarfile.open(archive) as packed:
                 for member in packed:
@@ -45,9 +46,27 @@ def extracted(archive: Path, workspace: Workspace, what: str) -> Path:
                         path = files.inside(folder, folder, member.name, a_member)
                         path.parent.mkdir(parents=True, exist_ok=True)
                         path.write_bytes(content.read())
+                    elif member.issym() and with_links:
+                        links.append(member)
+            _link(links, folder, archive.name)
         except (OSError, EOFError, tarfile.TarError, zlib.error) as error:
             cause = str(error).splitlines()[0]
             raise PlannerError(f"{name}: not {what}: {cause}") from None
         return folder
 
     return workspace.once(("unpack", archive), extract)
+
+
+def _link(members: list[tarfile.TarInfo], folder: Path, archive: str) -> None:
+    """They are made after the files, so that nothing is written through one."""
+    made = []
+    for member in members:
+        above, name = posixpath.split(member.name)
+        home = files.inside(folder, folder, above, f"{archive}: the member")
+        home.mkdir(parents=True, exist_ok=True)
+        (home / name).symlink_to(member.linkname)
+        made.append(home / name)
+    for link in made:
+        files.inside(
+            folder, folder, str(link.relative_to(folder.resolve())), f"{archive}: the link"
+        )

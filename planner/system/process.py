@@ -30,6 +30,7 @@ _REPOSITORY_VARIABLES = """
 #: A render is over in a moment, and Go would spend a fifth of that on collecting garbage.
 _FEWER_COLLECTIONS = {"GOGC": "800", "GOMEMLIMIT": "256MiB"}
 _CONDA_PACKAGES = {
+    "argocd": "argocd-cli",
     "helm": "kubernetes-helm",
     "kubectl": "kubernetes-client",
     "kube-apiserver": "kubernetes-server",
@@ -93,7 +94,7 @@ def run(
             stdout, stderr = _outputs(child, Path(program).name, seconds, server)
             exit_code = child.returncode
         except BaseException:
-            _kill(child)
+            kill(child)
             raise
         finally:
             trace.ran(command, time.perf_counter() - started, exit_code)
@@ -140,7 +141,7 @@ def _work(child: subprocess.Popen[bytes]) -> float | None:
         return None
 
 
-def _kill(child: subprocess.Popen[bytes]) -> None:
+def kill(child: subprocess.Popen[bytes]) -> None:
     """With the programs that it started, such as Git's helpers, or Helm under Kustomize."""
     import psutil
 

@@ -12,12 +12,11 @@ from planner.common.errors import PlannerError
 from planner.common.text import code, listing
 from planner.discovery import work_tree
 from planner.discovery.children import with_children, with_unfound_children
-from planner.discovery.installed_apis import with_installed_apis
 from planner.discovery.members import DiscoveredApplication, arguments_for
 from planner.discovery.ownership import owners_of
 from planner.discovery.work_tree import WorkTree
 from planner.load.context import RenderContext
-from planner.load.options import kube_minor_of
+from planner.load.options import KubeVersion, kube_version_of
 from planner.load.target import Side, UpgradeTarget
 from planner.load.upgrade import LoadedUpgrade, load
 from planner.model.arguments import Arguments
@@ -41,8 +40,8 @@ from planner.yamlio.fields import strings
 
 def check(flags: Flags, from_kube: str | None, scope: Scope) -> Review:
     options = options_for(flags, Gate.CHECKOUT)
-    start = None if from_kube is None else kube_minor_of(from_kube, "--from-kube-version")
-    if start is not None and (options.environment.kube_minor or 0) <= start:
+    start = None if from_kube is None else kube_version_of(from_kube, "--from-kube-version")
+    if start is not None and (options.environment.kube or start).minor <= start.minor:
         raise PlannerError("--from-kube-version needs a later --kube-version")
     with Workspace() as workspace:
         tree = work_tree.read(options.environment, options.repository, scope.urls, workspace)
@@ -60,7 +59,11 @@ def check(flags: Flags, from_kube: str | None, scope: Scope) -> Review:
 
 class _Checker:
     def __init__(
-        self, tree: WorkTree, policy: PlanPolicy, flags: Arguments | None, from_kube: int | None
+        self,
+        tree: WorkTree,
+        policy: PlanPolicy,
+        flags: Arguments | None,
+        from_kube: KubeVersion | None,
     ) -> None:
         self._tree, self._policy, self._flags, self._from_kube = tree, policy, flags, from_kube
         self._parents = {member.parent.name for member in tree.fleet.members if member.parent}
@@ -87,8 +90,8 @@ class _Checker:
         entry = Entry(
             app.name, member.home, "present", environment=self._tree.names.environment(member)
         )
-        context = with_installed_apis(self._tree.context.of(app), member, self._tree.fleet)
         try:
+            context = self._tree.context_of(member)
             if self._from_kube is not None:
                 loaded = self._across_versions(context)
                 failure = self._tree.public(loaded.failure) or None
@@ -119,7 +122,7 @@ class _Checker:
 
     def _across_versions(self, new: RenderContext) -> LoadedUpgrade:
         """A cluster starts from its own version, if it has one, and is never taken down."""
-        today_on = replace(new.environment, kube_minor=new.listed_kube_minor or self._from_kube)
+        today_on = replace(new.environment, kube=new.listed_kube or self._from_kube)
         old = replace(new, environment=today_on)
         loaded = _load(old, new if new.kube_minor > old.kube_minor else old, None)
         today = baseline.at_next_sync(loaded.upgrade, old.kube_minor, self._policy)

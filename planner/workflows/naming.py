@@ -6,7 +6,6 @@ from dataclasses import replace
 from planner.argocd.application import renders, revision_of
 from planner.common.errors import PlannerError
 from planner.discovery import naming, work_tree
-from planner.discovery.installed_apis import with_installed_apis
 from planner.load import from_request
 from planner.load.context import RenderContext
 from planner.load.options import HelmOverrides, UpgradeRequest
@@ -38,9 +37,11 @@ def target_for(
         )
     if file:
         request = replace(request, application=file, app=app.name)
-    apis = with_installed_apis(tree.context.of(app), member, tree.fleet).installed_apis
+    known = tree.context_of(member)
     side = replace(context.repositories, argocd=tree.context.repositories.argocd)
-    context = replace(context, installed_apis=apis, repositories=side)
+    context = replace(
+        context, installed_apis=known.installed_apis, projects=known.projects, repositories=side
+    )
     return from_request.target_for(request, helm, context, naming.named(member, tree))
 
 

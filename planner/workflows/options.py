@@ -16,7 +16,7 @@ from planner.load.options import (
     HelmOverrides,
     RepositoryConfig,
     UpgradeRequest,
-    kube_minor_of,
+    kube_version_of,
 )
 from planner.model.arguments import Arguments
 from planner.model.plan import PlanPolicy
@@ -65,12 +65,14 @@ def options_for(flags: Flags, gate: Gate = Gate.PLAN, file: Config | None = None
     for flag, name in (("--from", "from_"), ("--to", "to")):
         if flags.get(name) == "":
             raise PlannerError(f"{flag} is empty; give a version or a path")
+    if flags.get("context") == "":
+        raise PlannerError("--context is empty; give the name of a kubectl context")
     file = file or config.find(Path.cwd())
     merged = {**_merged(flags, file), **vars(file)}
     if [merged.get(name) for name in ("from_", "to", "live", "to_again")].count("-") > 1:
         raise PlannerError("standard input can be read only once")
     if (version := flags.get("kube_version")) is not None:
-        merged["kube_minor"] = kube_minor_of(version, "--kube-version")
+        merged["kube"] = kube_version_of(version, "--kube-version")
     if flags.get("online") and flags.get("offline"):
         raise PlannerError("give --online or --offline, not both")
     merged["offline"] = flags.get("offline") or os.environ.get("PLANNER_OFFLINE", "0") not in (

@@ -56,7 +56,7 @@ def _rows(tree: WorkTree, policy: PlanPolicy | None, member: DiscoveredApplicati
     app, rows = member.application, []
     progress.say(f"Looking at {app.name}")
     try:
-        context = tree.context.of(app)
+        context = tree.context.of(app, is_only_cluster=tree.fleet.has_one_cluster)
         context = with_installed_apis(context, member, tree.fleet) if policy else context
         for name, current, source in _versioned(context):
             rows.append(_completed(Row(app.name, name, current), source, policy))

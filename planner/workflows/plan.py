@@ -1,5 +1,6 @@
 """`planner plan`: from flags to the plan of one upgrade."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,11 +8,12 @@ from planner.argocd.owners import Owner
 from planner.common import trace
 from planner.common.errors import PlannerError
 from planner.load import from_request
-from planner.load.context import context_for
+from planner.load.context import RenderContext, context_for
 from planner.load.target import UpgradeTarget
 from planner.load.upgrade import LoadedUpgrade, load
 from planner.model.plan import Plan, Planned, PlanPolicy
 from planner.sources.repositories import Checkout, Repositories
+from planner.system import files
 from planner.system.workspace import Workspace
 from planner.workflows.options import Flags, as_arguments, options_for
 from planner.workflows.planning import plan_loaded
@@ -36,10 +38,22 @@ def target_for(flags: Flags, workspace: Workspace) -> tuple[UpgradeTarget, PlanP
 
             target = naming.target_for(request, helm, context)
         elif request.to:
+            context = _with_projects(context, request.application)
             target = from_request.target_for(request, helm, context)
         else:
             raise PlannerError("give the new version or path as --to")
     return replace(target, apply_arguments=as_arguments(flags)), policy
+
+
+def _with_projects(context: RenderContext, file: str | None) -> RenderContext:
+    """Those of the checkout, which is searched only if the Application names one of its own."""
+    if not file or not context.repositories.checkout:
+        return context
+    if not re.search(r"""project["']?: *["']?(?!default\b)[\w{]""", files.read_text(Path(file))):
+        return context
+    from planner.discovery.projects import projects_in_checkout
+
+    return replace(context, projects=projects_in_checkout(context))
 
 
 def load_to_act_on(target: UpgradeTarget) -> LoadedUpgrade:

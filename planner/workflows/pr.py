@@ -27,7 +27,7 @@ def review(flags: Flags, base: str, head: str | None, scope: Scope) -> Review:
         settings = read_settings(sides, flags.get("clusters"))
         options = options_for(flags, Gate.PULL_REQUEST, settings.config)
         environment = replace(options.environment, clusters=None)  # Each side has its own.
-        context = context_for(environment, options.repository, sides.head)
+        context = context_for(environment, options.repository, sides.head, settings.clusters[0])
 
         # Find the Applications of both sides, and plan those that differ.
         pull = PullRequest(sides, settings, context, scope.applications)

@@ -125,14 +125,14 @@ class _Planner:
             plan = self._plan(
                 pair, replace(loaded, upgrade=loaded.upgrade.without(covered)), beside
             )
-            if pair.status != "changed" or not _only_applications(plan):
+            if pair.status != "changed" or not _has_nothing_to_say(plan, pair):
                 yield replace(entry, plan=plan, error=loaded.failure)
         except PlannerError as error:
             yield replace(entry, error=str(error))
         yield from planned.values()
 
     def _plan(self, pair: Pair, loaded: LoadedUpgrade, beside: list[Upgrade]) -> Plan:
-        pull, context = self.pull, self.pull.context.of(pair.member.application)
+        pull, context = self.pull, self.pull.context_of(pair.member)
         running = (pair.old or pair.member).application
         owners = partial(owners_of, running, pull.base.members, loaded.context)
         loaded = with_dependents(loaded, pair.member, pull.head, context, not pull.gaps)
@@ -148,6 +148,11 @@ class _Planner:
             error=self.pull.public(entry.error) if entry.error else None,
             newly_accepted=tuple(f for f in found if f.accepted and not accepted_for(f, merged)),
         )
+
+
+def _has_nothing_to_say(plan: Plan, pair: Pair) -> bool:
+    is_spared = pair.only_by_project and not any(finding.new for finding in plan.findings)
+    return is_spared or _only_applications(plan)
 
 
 def _only_applications(plan: Plan) -> bool:

@@ -1,14 +1,19 @@
 """`--context`, on a real API server."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
+import yaml
 
 from planner.rehearsal.api import Api
 from planner.rehearsal.control_plane import control_plane
+from planner.rehearsal.stand_ins import stand_in
 from tests.support import objects as o
 from tests.support import olm
-from tests.support.cli import shell, write
+from tests.support.cli import ROOT, shell, write
+from tests.support.gitops import findings
 from tests.support.servers import chart
 
 pytestmark = [
@@ -129,7 +134,7 @@ def test_what_may_not_be_read_is_named(cli, install, plane, monkeypatch):
         note for note in cli.plan([KEEP], [KEEP], CONTEXT)["not_checked"] if "may not read" in note
     )
     assert "`deployments`" in note and "`services`" not in note
-    assert "--context other" in cli.error("plan", "--to=to.yaml", "--context=other")
+    assert "the kubectl context other" in cli.error("plan", "--to=to.yaml", "--context=other")
 
 
 @pytest.mark.needs("helm")
@@ -156,3 +161,65 @@ def test_a_subscription_is_found_in_the_cluster(cli, install):
         ("warning", "olm-route", "Subscription/shop"),
         ("warning", "major-upgrade", "Deployment/shop"),
     }
+
+
+def fleet_with_a_live_user(repo, install):
+    """Two Applications, on two clusters, drop an account that a live workload runs as."""
+    install(o.account("robot"), o.deployment("theirs", serviceAccountName="robot"))
+    for name, cluster in (("near", "in-cluster"), ("far", "edge")):
+        destination = {"name": cluster, "namespace": "demo"}
+        repo.app(name, [o.account("robot"), KEEP], destination=destination)
+    write("clusters.yaml", "- {name: edge, server: 'https://edge.example.com'}\n")
+    repo.branch()
+    for name in ("near", "far"):
+        write(f"{name}/all.yaml", [KEEP])
+
+
+def blocked(report):
+    return {name for name, severity, *_ in findings(report) if severity == "blocker"}
+
+
+def test_in_a_pull_request_the_flag_is_argo_cds_own_cluster(repo, install):
+    fleet_with_a_live_user(repo, install)
+    assert blocked(repo.report()) == set()
+    assert blocked(repo.report(CONTEXT)) == {"near"}
+
+
+def test_the_file_of_clusters_gives_a_context_once_it_is_merged(repo, install):
+    fleet_with_a_live_user(repo, install)
+    listed = "- {name: edge, server: 'https://edge.example.com', context: rehearsal}\n"
+    write("clusters.yaml", listed)
+    assert blocked(repo.report("--clusters=clusters.yaml")) == set()
+    outside = write(Path.cwd().parent / f"{Path.cwd().name}.yaml", listed)
+    assert blocked(repo.report(f"--clusters={outside}")) == {"far"}
+
+
+def test_check_reads_the_project_from_the_cluster(repo, install, plane):
+    kind = ("argoproj.io", "AppProject")
+    install(stand_in(kind, "appprojects", True, ["v1alpha1"]).body)
+    project = o.thing("argoproj.io/v1alpha1", "AppProject", "closed", spec={"sourceRepos": []})
+    shell("kubectl", "apply", "--namespace=argocd", "--filename=-", input=json.dumps(project))
+    repo.app("shop", [KEEP], project="closed")
+    repo.branch()
+    assert findings(repo.check()) == set()
+    assert "project-denies" in {rule for _, _, rule, _ in findings(repo.check(CONTEXT))}
+    assert "no-such" in repo.cli.error("check", "--context=no-such")
+
+
+def test_the_rights_in_the_manual_are_enough_for_all_but_secrets(cli, install):
+    manual = (ROOT / "docs/sources.md").read_text()
+    role = yaml.safe_load(next(b for b in manual.split("```")[1::2] if "ClusterRole" in b)[4:])
+    install(role, o.account("reader"), o.binding("reader", "planner-reader", "reader"))
+    token = shell("kubectl", "--namespace=demo", "create", "token", "reader").strip()
+    shell("kubectl", "config", "set-credentials", "reader", f"--token={token}")
+    shell("kubectl", "config", "set-context", "reader", "--cluster=own", "--user=reader")
+    old = [
+        o.deployment(container=o.reads("creds")),
+        o.storage_class(),
+        o.stateful_set(),
+        o.service(),
+    ]
+    plan = cli.plan(old, [o.crd(), *old[:1], o.stateful_set("more")], "--context=reader")
+    refused = [note for note in plan["not_checked"] if "may not read" in note]
+    # The other tests have left the CRD of an operator.
+    assert set(re.findall("`([a-z]+)`", str(refused))) - {"subscriptions"} == {"secrets"}

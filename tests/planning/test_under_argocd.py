@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from planner.rehearsal.control_plane import wait_for
+from planner.rehearsal.argocd.instance import PROGRAMS
+from planner.rehearsal.servers import wait_for
 from tests.rules.remedies.cases import healing, relabelled
 from tests.support import objects as o
-from tests.support.argocd import PROGRAMS, argocd
+from tests.support.argocd import argocd
 from tests.support.cli import shell, write
 from tests.support.objects import changed
 from tests.support.servers import commit, init

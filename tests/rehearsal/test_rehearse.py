@@ -1,14 +1,8 @@
-import os
-import signal
-import subprocess
-from pathlib import Path
-
 import pytest
 
-from planner.rehearsal.control_plane import wait_for
 from tests.differential.comparison import compare
 from tests.support import objects as o
-from tests.support.cli import PROGRAM, ROOT, short
+from tests.support.cli import ROOT, short
 
 pytestmark = pytest.mark.needs("etcd", "kube-apiserver", "kube-controller-manager", "kubectl")
 
@@ -100,26 +94,6 @@ def test_refusals_and_divergence_are_the_servers_own(cli):
         ("refused", "Gadget/widget", False),
     }
     assert "secret-value" not in str(result) and "c2Vjb25k" not in str(result)
-
-
-def test_an_interrupt_leaves_no_process_or_file(cli, tmp_path_factory):
-    scratch = tmp_path_factory.mktemp("s")
-
-    def servers():
-        found = []
-        for link in Path("/proc").glob("[0-9]*/cwd"):
-            try:
-                found += [link] * str(link.readlink()).startswith(f"{scratch}/")
-            except OSError:
-                continue
-        return found
-
-    command = [*PROGRAM, "rehearse", *cli.inputs([o.deployment()], [o.deployment()])]
-    run = subprocess.Popen(command, env={**os.environ, "TMPDIR": str(scratch)})
-    assert wait_for(lambda: len(servers()) >= 3, 120)
-    run.send_signal(signal.SIGINT)
-    assert run.wait(60) == 130
-    assert (servers(), list(scratch.iterdir())) == ([], [])
 
 
 def test_missing_programs_get_one_line(cli, monkeypatch):

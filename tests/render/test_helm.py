@@ -1,4 +1,5 @@
 import base64
+import json
 import os
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ import pytest
 
 from tests.support import objects as o
 from tests.support.cli import PROGRAM, shell, write
+from tests.support.gitops import findings
 from tests.support.servers import MAILROOM, chart, commit, helm_repository, init, packaged, registry
 
 pytestmark = pytest.mark.needs("helm")
@@ -264,3 +266,30 @@ def test_a_plugin_is_named_and_not_run(cli):
     write("app.yaml", o.application(source=o.folder_source("folder", plugin={"name": "vault"})))
     commit()
     assert "plugin (vault)" in cli.error("plan", "--application=app.yaml", "--to=HEAD")
+
+
+@pytest.mark.parametrize(("argocd", "seen"), [("3.3.3", "v1.33.5"), ("3.3.2", "v1.33.0")])
+def test_charts_see_the_patch_number_of_kubernetes_as_argo_cd_passes_it(cli, argocd, seen):
+    name = "on-{{ .Capabilities.KubeVersion.Version }}"
+    chart("shop", "1.0.0", f"apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n")
+    plan = cli.json("--to=shop", "--kube-version=1.33.5", f"--argocd-version={argocd}")
+    assert plan["changes"][0]["resource"].endswith(f"on-{seen}")
+
+
+@pytest.mark.parametrize(
+    ("version", "fails"), [("1.1.0", False), ("^1", False), ("1.0.0", True), (None, True)]
+)
+def test_a_dependency_that_helm_would_not_build(repo, version, fails):
+    chart("common", "1.1.0", json.dumps(o.account()))
+    needed = {
+        "name": "shop",
+        "repository": "file://../common",
+        **({"version": version} if version else {}),
+    }
+    write(
+        "all/Chart.yaml",
+        {"apiVersion": "v2", "name": "all", "version": "1.0.0", "dependencies": [needed]},
+    )
+    repo.app("all")
+    found = {rule for _, _, rule, _ in findings(repo.check())}
+    assert found == ({"render-fails"} if fails else set())

@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from planner.common import limits
-from planner.rehearsal.control_plane import wait_for
+from planner.rehearsal.servers import wait_for
 from planner.yamlio.size import has_more_values
 from tests.support import objects as o
 from tests.support.cli import PROGRAM, write

@@ -8,7 +8,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from planner.rehearsal.control_plane import wait_for
+from planner.rehearsal.servers import wait_for
 from tests.support.cli import ROOT, shell, write
 from tests.support.objects import REPOSITORY
 

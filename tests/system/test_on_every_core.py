@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from planner.common.errors import PlannerError
-from planner.rehearsal.control_plane import wait_for
+from planner.rehearsal.servers import wait_for
 from planner.system import workers
 from tests.support import objects as o
 from tests.support.cli import PROGRAM, write

@@ -91,6 +91,7 @@ def by_cluster():
     set_of(
         {"clusters": {"selector": {"matchLabels": cluster("a")["metadata"]["labels"]}}},
         name="{{name}}",
+        namespace="shop",
     )
 
 

@@ -12,11 +12,11 @@ from planner.kube.rbac import role_of
 from planner.kube.resource import Resource
 from planner.model.plan import Change
 from planner.model.programs import ProgramChange
-from planner.model.summary import Summary
+from planner.model.summary import Start, Summary
 from planner.yamlio.fields import get, mappings, select, string, strings
 
 
-def summary(analysis: Analysis, changes: list[Change], has_application: bool) -> Summary:
+def summary(analysis: Analysis, changes: list[Change], start: Start | None) -> Summary:
     pairs = [
         (analysis.old.get(change.previous or change.resource), new)
         for change in changes
@@ -31,7 +31,7 @@ def summary(analysis: Analysis, changes: list[Change], has_application: bool) ->
             *(message for old, new in pairs for message in _exposure(old, new)),
             *(f"{key.shown} goes" for key in dropped if key not in analysis.renames),
         ),
-        analysis.policy.automated if has_application else None,
+        start,
     )
 
 

@@ -25,6 +25,12 @@ class Pair(NamedTuple):
     old: DiscoveredApplication | None
     #: None for one that is removed.
     new: DiscoveredApplication | None
+    #: Nothing changes for it but its AppProject.
+    only_by_project: bool = False
+
+    @property
+    def sides(self) -> tuple[DiscoveredApplication | None, DiscoveredApplication | None]:
+        return self.old, self.new
 
     @property
     def member(self) -> DiscoveredApplication:
@@ -76,17 +82,19 @@ def refuse_new_mistakes(base: Fleet, head: Fleet, branch: Branch) -> None:
             head.members = [member for member in head.members if member.home != home]
 
 
-def affected(base: Fleet, head: Fleet, branch: Branch) -> list[Pair]:
+def affected(
+    base: Fleet, head: Fleet, branch: Branch, is_narrowed: Callable[[Pair], bool]
+) -> list[Pair]:
     """What fails to be read at the head is not taken as removed."""
     pairs, old, new = _matched(base, head)
     unknown = _below(set(head.failures), base)
     pairs += [Pair(member, None) for member in old if member.home not in unknown]
     changed = Changed(branch.changed, branch.head)
-    pairs = [
-        p
+    marked = (
+        p._replace(only_by_project=p.status == "changed" and not _differs(p, changed, branch))
         for p in _without_dropped(pairs, unknown)
-        if p.status != "changed" or _differs(p, changed, branch)
-    ]
+    )
+    pairs = [pair for pair in marked if not pair.only_by_project or is_narrowed(pair)]
     pairs += [Pair(None, member) for member in new]
     return sorted(pairs, key=lambda pair: (pair.member.application.name, pair.member.home))
 
@@ -104,7 +112,7 @@ def _matched(
             if k in after
             for two in zip(before[k], after[k], strict=False)
         ]
-        taken = {id(member) for pair in found for member in pair}
+        taken = {id(member) for pair in found for member in pair.sides}
         old, new = ([m for m in side if id(m) not in taken] for side in (old, new))
         pairs += found
     return pairs, old, new
@@ -145,14 +153,14 @@ def _without_dropped(pairs: list[Pair], unknown: set[str]) -> list[Pair]:
                 return False
             return old.parent.name not in gone or gone[old.parent.name].cascades
 
-        following = [Pair(pair.old, None) if is_dropped(*pair) else pair for pair in pairs]
+        following = [Pair(pair.old, None) if is_dropped(*pair.sides) else pair for pair in pairs]
         if all(one is other for one, other in zip(following, pairs, strict=True)):
             return pairs
         pairs = following
 
 
 def _differs(pair: Pair, changed: Changed, branch: Branch) -> bool:
-    was, now = (member.application for member in pair if member)
+    was, now = (member.application for member in pair.sides if member)
     if spec_differs(pair):
         return True
     try:
@@ -182,6 +190,6 @@ def reaches(pair: Pair, branch: Branch) -> bool:
 
 
 def spec_differs(pair: Pair) -> bool:
-    was, now = (member.application.body for member in pair if member)
+    was, now = (member.application.body for member in pair.sides if member)
     fields = (("spec",), ("metadata", "annotations", "argocd.argoproj.io/compare-options"))
     return any(get(was, *at) != get(now, *at) for at in fields)

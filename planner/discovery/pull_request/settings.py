@@ -50,6 +50,8 @@ def read_settings(branch: Branch, clusters_flag: str | None) -> Settings:
         if path and path.is_relative_to(tree.root):
             exempt += (str(file.relative_to(tree.root)) for file in files_of_clusters(path))
         clusters.append(read_clusters(path) if path else None)
+    if clusters[1]:
+        clusters[1] = _with_contexts_of(clusters[0] or [], clusters[1])
     if clusters[0] is None:
         clusters[0] = clusters[1]
     merged = {entry._replace(reason="") for entry in base.accept}
@@ -63,6 +65,12 @@ def read_settings(branch: Branch, clusters_flag: str | None) -> Settings:
         if name and name not in still
     )
     return Settings(replace(base, accept=accept), clusters, notes, error, tuple(exempt))
+
+
+def _with_contexts_of(base: list[Body], head: list[Body]) -> list[Body]:
+    """A branch may not choose which of the runner's clusters is read."""
+    contexts = {(one["name"], one["server"]): one.get("context") for one in base}
+    return [{**one, "context": contexts.get((one["name"], one["server"]))} for one in head]
 
 
 def _file_of_clusters(tree: Tree, own: Config, here: Path, flag: str | None) -> Path | None:

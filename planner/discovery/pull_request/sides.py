@@ -4,11 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from planner.argocd.projects import Project, project_named
 from planner.common import trace
 from planner.discovery.applications import find_fleet, first_fleet
 from planner.discovery.changed import Changed
 from planner.discovery.gaps import gaps_of, may_hide
+from planner.discovery.members import DiscoveredApplication
 from planner.discovery.names import Names
+from planner.discovery.projects import is_defined, projects_for
 from planner.discovery.pull_request import affected
 from planner.discovery.pull_request.affected import Pair
 from planner.discovery.pull_request.branch import Branch
@@ -50,7 +53,31 @@ class PullRequest:
             Names(base, settings.clusters[0]),
         )
         self.names.require(only, self._old_names)
-        self.affected = affected.affected(base, head, branch)
+        self._before = before
+        self.affected = affected.affected(base, head, branch, self._project_is_narrowed)
+
+    def context_of(self, member: DiscoveredApplication) -> RenderContext:
+        return self.context.of(member.application, is_only_cluster=self.head.has_one_cluster)
+
+    def _projects(self, pair: Pair) -> list[Project | None]:
+        """At the base and at the head."""
+        name, sides = (
+            pair.member.application.project,
+            ((self.base, self._before), (self.head, self.context)),
+        )
+        return [project_named(name, projects_for(pair.member.origin, *side), []) for side in sides]
+
+    def loses_its_project(self, pair: Pair) -> bool:
+        """Argo CD makes the project `default` again by itself."""
+        was, name = self._projects(pair)[0], pair.member.application.project
+        is_gone = (
+            was is not None and name != "default" and not is_defined(name, self.head, self.context)
+        )
+        return is_gone and not self.head.failures
+
+    def _project_is_narrowed(self, pair: Pair) -> bool:
+        was, now = self._projects(pair)
+        return now.may_allow_less_than(was) if now else self.loses_its_project(pair)
 
     def is_wanted(self, pair: Pair) -> bool:
         return not self._only or self._names_of(pair).matches(pair.member, self._only)

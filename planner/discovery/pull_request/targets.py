@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from planner.argocd.application import renders, revision_of
+from planner.argocd.projects import deleted
 from planner.common import versions
 from planner.common.errors import PlannerError
 from planner.common.text import code
-from planner.discovery.installed_apis import with_installed_apis
+from planner.discovery.contexts import context_of
 from planner.discovery.members import DiscoveredApplication, Fleet, arguments_for
 from planner.discovery.pull_request.affected import Pair, identity
 from planner.discovery.pull_request.sides import PullRequest
@@ -44,9 +45,9 @@ def without_the_base(
         target_for(Pair(None, pair.new), pull, flags) if pair.new else None,
         pair.old.application,
     )
-    context = replace(pull.context.of(was), repositories=pull.branch.base)
+    context = replace(pull.context_of(pair.old), repositories=pull.branch.base)
     old = Side(context, None, [], application=identity(pair.old))
-    target = target or UpgradeTarget(old, Side(pull.context.of(was), "removed", []))
+    target = target or UpgradeTarget(old, Side(pull.context_of(pair.old), "removed", []))
     cause = code(pull.public(error))
     message = f"What runs today is not known, since it does not render at the base: {cause}"
     # With another version, the old one may only be out of our reach, and be running well.
@@ -69,14 +70,20 @@ def _side(
     fleet: Fleet,
 ) -> Side:
     """A side that lacks the Application renders nothing, with the other side's settings."""
-    context = pull.context.of(pair.member.application)
-    context = replace(context, repositories=files, application=(member or pair.member).application)
+    shared = replace(pull.context, repositories=files)
     if member is None:
-        return Side(context, None, [])
-    sources = locate_all(member.application, files)
-    return Side(
-        with_installed_apis(context, member, fleet), None, sources, application=identity(member)
+        context = pull.context_of(pair.member)
+        return Side(replace(context, repositories=files), None, [])
+    # Both are judged for the cluster that it goes to.
+    to = pull.context_of(pair.member)
+    context = replace(
+        context_of(member, fleet, shared), kube_context=to.kube_context, listed_kube=to.listed_kube
     )
+    if member is pair.new and pull.loses_its_project(pair):
+        context = replace(
+            context, projects=(*context.projects, deleted(member.application.project))
+        )
+    return Side(context, None, locate_all(member.application, files), application=identity(member))
 
 
 def _labels(old: list[ResolvedSource], new: list[ResolvedSource]) -> tuple[str | None, str]:
@@ -98,7 +105,7 @@ def _labels(old: list[ResolvedSource], new: list[ResolvedSource]) -> tuple[str |
 
 def _bumped_source(pair: Pair) -> int | None:
     """The first source whose `targetRevision` changes."""
-    old, new = (member.application.sources if member else [] for member in pair)
+    old, new = (member.application.sources if member else [] for member in pair.sides)
     both = enumerate(zip(old, new, strict=False))
     return next((n for n, (a, b) in both if renders(b) and revision_of(a) != revision_of(b)), None)
 
@@ -106,7 +113,7 @@ def _bumped_source(pair: Pair) -> int | None:
 def _versioned(pair: Pair, index: int | None, context: RenderContext) -> VersionedSource | None:
     if index is None:
         return None
-    was, now = (member.application.sources[index] for member in pair if member)
+    was, now = (member.application.sources[index] for member in pair.sides if member)
     if not (versions.is_exact(revision_of(was)) and versions.is_exact(revision_of(now))):
         return None
     return VersionedSource(open_source(now, context.repositories), now, index, context)

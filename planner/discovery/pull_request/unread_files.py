@@ -13,8 +13,11 @@ from planner.discovery.changed import Changed
 from planner.discovery.gaps import is_exempt
 from planner.discovery.inputs import as_if_here, exact_inputs
 from planner.discovery.members import Fleet
+from planner.discovery.plain_files import maps_in
+from planner.discovery.projects import is_project
 from planner.discovery.pull_request.branch import Branch
 from planner.discovery.roots import is_test_data
+from planner.discovery.scan import scan
 from planner.kube import manifests
 from planner.model.not_checked import NotChecked, Reason
 from planner.render.kustomize import kustomization
@@ -46,6 +49,7 @@ def unread_files(base: Fleet, head: Fleet, branch: Branch, ignore: Iterable[str]
         read = _Read(readers, fleet.sets, side)
         names = [name for name in names if not read.has(name)]
     homes = {m.home for fleet in (base, head) for m in (*fleet.members, *fleet.unexpanded)}
+    homes |= _project_files(branch.base) | _project_files(branch.head)
     return [
         name
         for name in names
@@ -69,17 +73,28 @@ def deployable(branch: Branch, ignore: Iterable[str]) -> list[str]:
     return [name for name in names if any(_may_be_deployed(name, side) for side in sides)]
 
 
+def _project_files(side: Repositories) -> set[str]:
+    """But for templates. A project is judged with its Applications."""
+    found = scan(side.own_tree, side.workspace).projects
+    return {name for name, text in found.items() if maps_in(text)}
+
+
 def _other_objects(fleet: Fleet, label: str) -> list[Body]:
-    return fleet.roots[label].other_objects if label in fleet.roots else []
+    found = fleet.roots[label].other_objects if label in fleet.roots else []
+    return [body for body in found if not is_project(body)]
 
 
 def _beside(name: str, side: Repositories) -> list[Body]:
-    path = root_of(side) / name
+    side.own_tree.take(path := root_of(side) / name)
     try:
         found = list(manifests.in_file(files.read_text(path), name)) if path.is_file() else []
     except PlannerError:
         return []
-    return [document.value for document in found if not is_argo(document.value)]
+    return [
+        document.value
+        for document in found
+        if not is_argo(document.value) and not is_project(document.value)
+    ]
 
 
 def _may_be_deployed(name: str, side: Repositories) -> bool:

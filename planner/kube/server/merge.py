@@ -1,8 +1,10 @@
 """What each way of applying leaves of the live object."""
 
 from enum import Enum
+from typing import NamedTuple
 
 from planner.kube.builtin import FieldType
+from planner.kube.server import managed_fields
 from planner.yamlio.fields import Body, Json, get, mapping, sequence
 
 
@@ -10,6 +12,22 @@ class Mode(Enum):
     CLIENT = "client-side apply"
     SERVER = "server-side apply"
     REPLACE = "Replace=true"
+
+
+class Ownership(NamedTuple):
+    """What an apply may remove from the live object, if the new manifest lacks it."""
+
+    #: The fields that it knows as its own, as a manifest.
+    own: Body | None
+    #: By manager, the fields that stay all the same, as `fieldsV1`.
+    others: tuple[tuple[str, Body], ...] = ()
+
+
+def applied(live: Body, new: Body, field_type: FieldType, mode: Mode, owners: Ownership) -> Body:
+    result = merged(live, owners.own, new, field_type, mode)
+    for _, fields in owners.others:
+        result = managed_fields.with_owned(result, live, fields)
+    return mapping(result)
 
 
 # When client-side apply changes one of these, it clears every key that the manifest lacks.

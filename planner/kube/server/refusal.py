@@ -11,3 +11,5 @@ class Refusal(NamedTuple):
     immutable: bool = False
     #: Empty when the refusal is certain; otherwise what it depends on.
     unless: str = ""
+    #: Argo CD meets it when it compares the object, so no sync starts.
+    in_comparison: bool = False

@@ -13,7 +13,7 @@ from planner.kube.server import field_rules, immutable, object_rules, pod_rules,
 from planner.kube.server.defaults import defaulted, stored
 from planner.kube.server.field_rules import DNS_LABEL, DNS_NAME, Form
 from planner.kube.server.immutable import Update
-from planner.kube.server.merge import Mode, item_key, merged
+from planner.kube.server.merge import Mode, Ownership, applied, item_key
 from planner.kube.server.refusal import Refusal
 from planner.kube.server.structure import repeated_keys, structure
 from planner.yamlio.fields import Body, FieldPath, Json, dotted, merge_patch, put, sequence, string
@@ -36,9 +36,17 @@ _SWALLOWED = "client-side apply loses the change among the repeated items"
 
 
 def refusals(
-    new: Resource, old: Resource | None, live: Resource | None, mode: Mode, minor: int
+    new: Resource,
+    old: Resource | None,
+    live: Resource | None,
+    mode: Mode,
+    minor: int,
+    owners: Ownership | None = None,
 ) -> list[Refusal]:
-    """`old` is the manifest last applied, and `live` the cluster's object where it is known."""
+    """`old` is the manifest last applied, and `live` the cluster's object where it is known.
+
+    With no `owners`, `old` was applied in the same way, and nobody else owns a field.
+    """
     form = structure(new)
     if form.mistyped:
         return [Refusal(dotted(at, new.body), f"must be {wanted}") for at, wanted in form.mistyped]
@@ -49,7 +57,8 @@ def refusals(
     if before is None or (old and mode is not Mode.REPLACE and old.body == new.body):
         found += _invalid_alone(new)
         return found + ratcheted.refusals(new.type, before, stored(new), minor)
-    result = merged(before, old.body if old else None, new.body, new.field_type, mode)
+    owners = owners or Ownership(old.body if old else None)
+    result = applied(before, new.body, new.field_type, mode, owners)
     result = immutable.as_updated(new.type, before, defaulted(result, new.field_type))
     found += _invalid(result, new.field_type) + ratcheted.refusals(new.type, before, result, minor)
     update = Update(before, result, minor)
@@ -87,20 +96,25 @@ def _live_state(old: Resource | None, live: Resource | None, new: Resource) -> B
     return immutable.as_created(new.type, defaulted(body, new.field_type))
 
 
+def of_the_form(new: Resource, minor: int) -> Iterator[Refusal]:
+    """What keeps a manifest from being read by its schema, as server-side apply does."""
+    form = structure(new)
+    newer = f"Kubernetes 1.{minor} has added it" if minor > builtin.MINOR else ""
+    for at in form.unknown:
+        yield Refusal(dotted(at, new.body), "is not a field of this kind", unless=newer)
+    for at, list_type in form.clashing:
+        for key in repeated_keys(sequence(new.body, *at), list_type, Mode.SERVER):
+            yield Refusal(dotted(at, new.body), f"has {code('/'.join(key))} more than once")
+
+
 def _of_the_request(
     new: Resource, old: Resource | None, mode: Mode, minor: int
 ) -> Iterator[Refusal]:
-    form = structure(new)
     if mode is Mode.SERVER:
-        newer = f"Kubernetes 1.{minor} has added it" if minor > builtin.MINOR else ""
-        for at in form.unknown:
-            yield Refusal(dotted(at, new.body), "is not a field of this kind", unless=newer)
-    for at, list_type in form.clashing:
+        yield from of_the_form(new, minor)
+    for at, list_type in structure(new).clashing:
         items, field = sequence(new.body, *at), dotted(at, new.body)
-        if mode is Mode.SERVER:
-            for key in repeated_keys(items, list_type, mode):
-                yield Refusal(field, f"has {code('/'.join(key))} more than once")
-        elif mode is Mode.CLIENT and old and _misordered(sequence(old.body, *at), items, list_type):
+        if mode is Mode.CLIENT and old and _misordered(sequence(old.body, *at), items, list_type):
             yield Refusal(field, "repeats a key in items apart, which cannot be patched in")
     if old and new.type == kinds.STORAGE_CLASS and new.body.get("parameters") == {}:
         yield Refusal("parameters", "is a literal `{}`, which counts as a change", immutable=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from planner.common import versions
 from planner.common.errors import PlannerError
+from planner.common.text import code
 from planner.render.helm import lock_files
 from planner.render.helm.values import ValuesFile
 from planner.sources.chart_archives import is_chart, metadata, unpack
@@ -16,6 +17,7 @@ from planner.sources.source import Source, Tree
 from planner.system import files
 from planner.system.workspace import Workspace, side_by_side
 from planner.yamlio.fields import Body, FieldPath, mapping, mappings, overlay, string
+from planner.yamlio.writer import as_text
 
 _DEEPEST = 10
 
@@ -76,11 +78,24 @@ def local_family(root: Path, folder: Path) -> list[Path]:
     return found
 
 
-def has_stale_lock(folder: Path, workspace: Workspace) -> bool:
-    """It matters only if a dependency is missing from charts/, and must be fetched."""
+def build_faults(folder: Path, workspace: Workspace) -> Iterator[tuple[str, str]]:
+    """Why `helm dependency build` fails, by file. It runs only if charts/ lacks a dependency."""
     wanted = dependencies(folder)
     present = {metadata(chart).get("name") for chart in subcharts(folder, workspace) if wanted}
-    return any(d.get("name") not in present for d in wanted) and lock_files.is_stale(folder, wanted)
+    if all(d.get("name") in present for d in wanted):
+        return
+    if lock_files.is_stale(folder, wanted):
+        yield "Chart.lock", "does not match the chart's dependencies"
+    for dependency in mappings(lock_files.lock_of(folder), "dependencies") or wanted:
+        url, name = string(dependency, "repository"), code(string(dependency, "name"))
+        asked = as_text(dependency.get("version"))
+        if url and not asked:
+            yield "Chart.yaml", f"gives no version for the dependency {name}"
+        elif url.startswith("file://"):
+            has = as_text(metadata(folder / url.removeprefix("file://")).get("version"))
+            if has and not versions.satisfies(has, asked):
+                file = "Chart.lock" if lock_files.lock_of(folder) else "Chart.yaml"
+                yield file, f"asks for {name} {code(asked)}, and that folder has {code(has)}"
 
 
 def _vendored(folder: Path, workspace: Workspace) -> dict[Path, Path]:

@@ -52,7 +52,7 @@ def render(
         raise
     except PlannerError as error:
         raise Refused(str(error), RenderedSource("helm", [], at, run)) from None
-    return RenderedSource("helm", found, at, run, notes, faults=tuple(_lock_faults(at, workspace)))
+    return RenderedSource("helm", found, at, run, notes, faults=tuple(_build_faults(at, workspace)))
 
 
 def _unchecked_values(chart: Path, run: HelmRun, workspace: Workspace) -> Iterator[NotChecked]:
@@ -65,7 +65,7 @@ def _unchecked_values(chart: Path, run: HelmRun, workspace: Workspace) -> Iterat
             yield lenient.note(template.all_values(run, workspace))
 
 
-def _lock_faults(at: ResolvedSource, workspace: Workspace) -> Iterator[tuple[str, str]]:
-    if not at.stands_in and charts.has_stale_lock(at.path, workspace):
-        name = f"{at.label}/Chart.lock"
-        yield name, f"The lock file {code(name)} does not match the chart's dependencies."
+def _build_faults(at: ResolvedSource, workspace: Workspace) -> Iterator[tuple[str, str]]:
+    for file, why in charts.build_faults(at.path, workspace) if not at.stands_in else ():
+        name = f"{at.label}/{file}"
+        yield name, f"{code(name)} {why}, so `helm dependency build` fails."

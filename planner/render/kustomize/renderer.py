@@ -27,7 +27,7 @@ def render(
     at: ResolvedSource, to: Destination, repositories: Repositories, attempt: int
 ) -> RenderedSource:
     progress.say(f"Rendering {at.label}")
-    options = repr((at.source.get("kustomize"), at.pins, to.kube_minor, to.extra_apis, to.argocd))
+    options = repr((at.source.get("kustomize"), at.pins, to.kube_version, to.extra_apis, to.argocd))
     key = (at.path, options, to if "$" in options else None, attempt)
     try:
         text, notes = repositories.workspace.once(key, lambda: build.build(at, to, repositories))

@@ -14,10 +14,11 @@ from planner.kube.server import custom, size, verdict
 from planner.kube.server.merge import Mode
 from planner.kube.server.refusal import Refusal
 from planner.model import actions
-from planner.model.findings import Hazard
+from planner.model.findings import Hazard, Outcome
 from planner.model.steps import before, paused
 from planner.rules.hazards import failure
 from planner.rules.registry import rule
+from planner.rules.remedies.kept_fields import why_kept
 from planner.rules.remedies.recreate import recreation
 from planner.yamlio.fields import dotted, get, within
 
@@ -35,7 +36,10 @@ def _evidence(refusals: list[Refusal]) -> str:
 
 def _refused(key: ResourceId, refusals: list[Refusal], what: str, fix: str) -> Hazard:
     certain, fields = not all(r.unless for r in refusals), tuple(r.field for r in refusals)
-    return failure(certain, key, what, _evidence(refusals), fix, subjects=fields)
+    evidence, outcome = _evidence(refusals), None
+    if refusals[0].in_comparison:
+        what, outcome = "fail Argo CD's comparison, which comes before any sync", Outcome.NO_SYNC
+    return failure(certain, key, what, evidence, fix, subjects=fields, outcome=outcome)
 
 
 def _first_change(old: Resource, new: Resource, field: str) -> str:
@@ -57,7 +61,9 @@ def immutable_field(analysis: Analysis) -> Iterator[Hazard]:
     Both sides are compared as the server stores them, so a default that is spelled out, or `1Gi`
     written as `1024Mi`, is no change. The answer depends on `--kube-version` and on the way of
     applying: a binding's `roleRef` passes under client-side apply only, and `Replace=true` passes
-    nothing. In a custom resource the rule reads `self == oldSelf`.
+    nothing. In a custom resource the rule reads `self == oldSelf`. With `ServerSideDiff=true` the
+    change fails the comparison, so no sync starts. A hook with the policy `HookFailed` is deleted
+    by its own refusal, and is only a warning if the sync is tried again.
 
     Fix: the object must be made again. The plan gives the least harmful way, such as an orphaning
     delete, and never adds `Force=true`.
@@ -71,6 +77,11 @@ def immutable_field(analysis: Analysis) -> Iterator[Hazard]:
                 fix, steps = "Once the new bundle hangs, delete this; OLM makes it anew.", ()
             hazard = _refused(resource.id, found, "be refused: the change needs a new object", fix)
             change = _first_change(old, resource, found[0].field)
+            if found[0].in_comparison:
+                change += " `ServerSideDiff=true` tries the change before Force or Replace can act."
+            elif analysis.admission.passes_on_a_retry(resource):
+                consequence = "will fail the first try of the sync, and pass on the retry"
+                hazard = replace(hazard, severity="warning", consequence=consequence)
             yield replace(hazard, evidence=hazard.evidence + change, steps=steps)
 
 
@@ -80,8 +91,10 @@ def invalid_resource(analysis: Analysis) -> Iterator[Hazard]:
 
     Built-in kinds are checked as they would be after the merge with the live object, so a default
     left over from the old version counts: a Deployment that turns to `Recreate` under server-side
-    apply keeps its `rollingUpdate` block. Custom resources, rendered and live, are validated
-    against the new CRD. CEL rules and admission webhooks are not evaluated.
+    apply keeps its `rollingUpdate` block. So does a field that another manager owns, or that was
+    applied in another way. A hook's `generateName` must leave room for what Argo CD adds. Custom
+    resources, rendered and live, are validated against the new CRD. CEL rules and admission
+    webhooks are not evaluated.
 
     Fix: correct the value or the chart. For a left-over default, patch the live object first.
     """
@@ -95,10 +108,11 @@ def invalid_resource(analysis: Analysis) -> Iterator[Hazard]:
         merging = (
             key in analysis.before and resource.field_type.fields and found[0].field != "Force=true"
         )
+        mode = Mode.SERVER if found[0].in_comparison else mode
         if not merging or verdict.refusals(resource, None, None, mode, minor):
             yield hazard
         elif not analysis.admission.is_forced_through(resource):
-            yield _left_over(resource, found[0], hazard)
+            yield _left_over(resource, found[0], hazard, why_kept(resource, analysis))
     for kind, crd in analysis.desired.crds.items():
         for live in analysis.live.of_kind(kind):
             stays = live.id in analysis.after and live.id not in analysis.desired
@@ -113,7 +127,7 @@ def invalid_resource(analysis: Analysis) -> Iterator[Hazard]:
                 )
 
 
-def _left_over(resource: Resource, refusal: Refusal, hazard: Hazard) -> Hazard:
+def _left_over(resource: Resource, refusal: Refusal, hazard: Hazard, why: str) -> Hazard:
     """The manifest is valid by itself, and clashes only with what the live object keeps."""
     key = resource.id
     if refusal.field.endswith(".rollingUpdate"):
@@ -122,9 +136,10 @@ def _left_over(resource: Resource, refusal: Refusal, hazard: Hazard) -> Hazard:
         fix, patch = "Patch the live object first.", actions.MergePatch(key, change)
         step = before("Switch the update strategy on the live object", key, patch)
     else:
-        fix = "Sync this object once with Replace, which writes it whole."
-        step = paused(f"sync {key.shown} alone, with the Replace option", key)
+        fix = "Write this object whole once, with `kubectl replace` or a sync with Replace."
+        step = paused(f"replace {key.shown} with its new manifest", key)
     kept = "The live object keeps a value that the new manifest does not remove."
+    kept = f"{kept} {why}".strip()
     return replace(hazard, evidence=f"{hazard.evidence} {kept}", fix=fix, steps=(step,))
 
 

@@ -55,19 +55,24 @@ def data_loss(analysis: Analysis) -> Iterator[Hazard]:
 
     That is a pruned Namespace, claim, volume or tracked CRD; a claim that its workload stops
     mounting; a StatefulSet whose claims get other names; a pruned custom resource that declares
-    storage; or `Force=true` on any of them. A new version that renders nothing is one too.
-    `helm.sh/resource-policy: keep` does not stop a prune.
+    storage; or `Force=true` on any of them. A new version that renders nothing but hooks is one
+    too. `helm.sh/resource-policy: keep` does not stop a prune.
 
     Fix: put `Prune=false` on the live object, since the new version cannot reach it, or hand the
     volume to the new claim. The plan has the commands. No patch claims to cure this.
     """
-    if analysis.old and not analysis.desired and not analysis.departure:
+    had, has = (
+        not all(map(annotations.is_hook, side)) for side in (analysis.old, analysis.desired)
+    )
+    if analysis.old and (not analysis.desired or (had and not has)) and not analysis.departure:
         yield Hazard(
             "blocker",
             analysis.application,
-            "will have nothing left: the new version renders no object",
+            "will have nothing left: the new version renders "
+            + ("only hooks" if analysis.desired else "no object"),
             f"The old version has {count(len(analysis.old), 'object')}.",
             "Check the path, the version and the values.",
+            outcome=Outcome.NO_SYNC if analysis.policy.refuses_to_prune_all else None,
         )
     for old in analysis.old:
         new = analysis.desired.get(old.id)

@@ -4,19 +4,25 @@ from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
 from planner.argocd import annotations, ignore
+from planner.argocd.diff import deltas
+from planner.argocd.objects import as_manifest
 from planner.argocd.policy import RESPECT
 from planner.common.text import code, listing, verbatim
 from planner.kube import kinds, pods
 from planner.kube.resource import Resource
 from planner.kube.server import custom
-from planner.kube.server.merge import Mode, item_key
+from planner.kube.server.merge import Mode, Ownership, applied, item_key
 from planner.kube.server.structure import repeated_keys, structure
 from planner.model import actions
 from planner.model.findings import Hazard, Outcome
 from planner.model.steps import after, before
 from planner.rules.registry import rule
+from planner.rules.remedies.kept_fields import why_kept
 from planner.rules.sync.ignore_differences import BEFORE_THE_FIX, field_names
-from planner.yamlio.fields import dotted, get, mapping, sequence, within
+from planner.rules.sync.never_synced import never_synced
+from planner.yamlio.fields import dotted, get, mapping, merge_patch, sequence, within
+
+_STEERING = (annotations.SYNC_OPTIONS, annotations.HOOK, annotations.HELM_HOOK)
 
 
 @rule("apply-diverges", rank=280, argocd_only=True, may_show=(Outcome.DIVERGED, Outcome.NO_PODS))
@@ -26,6 +32,12 @@ def apply_diverges(analysis: Analysis) -> Iterator[Hazard]:
     A dropped `serviceAccountName` keeps the old name. A headless Service stays headless. A key
     dropped from `stringData` stays in the Secret. Client-side apply merges list items that share a
     key, such as a TCP and a UDP port of one number, and drops fields that the kind does not have.
+    A dropped field stays if another manager owns it, or if the way of applying changes.
+
+    Some manifests never match what the server stores, so the Application stays OutOfSync, and
+    self-heal syncs again and again: a null label, a CRD's `preserveUnknownFields: false`, and a
+    Job that deletes itself. So, under server-side apply, do a CRD's `labels: {}` and a claim
+    template without `apiVersion` and `kind`.
 
     With `RespectIgnoreDifferences=true`, an ignored field keeps its old value. So does the whole
     list that it is in, unless Kubernetes merges that list by a key, as it does containers. Before
@@ -35,10 +47,12 @@ def apply_diverges(analysis: Analysis) -> Iterator[Hazard]:
     """
     for new in analysis.desired:
         old = analysis.old.get(new.id)
+        yield from never_synced(new, analysis)
         if old and old.body == new.body:
             continue
         mode = analysis.policy.mode(new, old)
-        if mode is not Mode.SERVER:
+        is_compared = not any(one.in_comparison for one in analysis.admission.refusals(new))
+        if mode is not Mode.SERVER and is_compared:
             yield from _dropped_fields(old, new, analysis)
         if old is None or annotations.is_hook(new) or new.id not in analysis.before:
             continue
@@ -48,6 +62,7 @@ def apply_diverges(analysis: Analysis) -> Iterator[Hazard]:
         if mode is not Mode.REPLACE:
             yield from _kept_account(old, new, analysis)
             yield from _kept_keys(old, new)
+            yield from _kept_fields(old, new, analysis)
         if mode is Mode.CLIENT and not analysis.admission.refusals(new):
             yield from _merged_items(old, new)
 
@@ -106,6 +121,35 @@ def _kept_keys(old: Resource, new: Resource) -> Iterator[Hazard]:
         )
 
 
+def _kept_fields(old: Resource, new: Resource, analysis: Analysis) -> Iterator[Hazard]:
+    """Those that the manifest drops, and that this way of applying does not take for its own."""
+    owners, mode = analysis.admission.ownerships(new)[-1], analysis.policy.mode(new, old)
+    if (owners.own and not owners.others) or analysis.admission.refusals(new):
+        return
+    seen = analysis.live.get(new.id)
+    live = merge_patch(old.body, seen.body) if seen and new.type != kinds.SECRET else old.body
+    meant, left = (
+        Resource(new.id, as_manifest(applied(live, new.body, new.field_type, mode, one)))
+        for one in (Ownership(old.body), owners)
+    )
+    dropped = [d.path for d in deltas(left, meant) if d.path[:2] != ("metadata", "annotations")]
+    # Another annotation does no harm, unless the diff knows that Argo CD once applied it.
+    is_compared = analysis.policy.server_side_diff or analysis.policy.compares_by_schema(new)
+    is_compared = is_compared and analysis.upgrade.old.policy.mode(old) is Mode.SERVER
+    stale = sorted(left.annotations.keys() - meant.annotations.keys())
+    dropped += (("metadata", "annotations", k) for k in stale if is_compared or k in _STEERING)
+    if fields := [dotted(path, left.body) for path in dropped]:
+        yield Hazard(
+            "warning",
+            new.id,
+            "will keep fields that the manifest drops",
+            f"That is {listing(map(verbatim, fields))}. {why_kept(new, analysis)}",
+            "Remove them from the live object, or sync it once with Replace.",
+            subjects=tuple(fields),
+            outcome=Outcome.DIVERGED,
+        )
+
+
 def _merged_items(old: Resource, new: Resource) -> Iterator[Hazard]:
     for at, listed in dict(structure(old).clashing + structure(new).clashing).items():
         had, has = sequence(old.body, *at), sequence(new.body, *at)
@@ -149,7 +193,7 @@ def _dropped_fields(old: Resource | None, new: Resource, analysis: Analysis) -> 
     if fields:
         custom_kind = new.type in analysis.after.crds
         yield Hazard(
-            "warning" if old or custom_kind else "note",
+            "warning" if analysis.old or custom_kind else "note",
             new.id,
             "will be stored without fields that the manifest sets",
             f"{'The CRD' if custom_kind else 'The kind'} has no {listing(map(code, fields))}.",

@@ -16,6 +16,7 @@ from planner.model.findings import Hazard, Outcome
 from planner.model.steps import earlier_sync
 from planner.rules.hazards import failure
 from planner.rules.registry import rule
+from planner.rules.sync.endless_waits import endless_waits
 from planner.yamlio.fields import dotted
 
 _CONSEQUENCES = {
@@ -37,20 +38,15 @@ def sync_order(analysis: Analysis) -> Iterator[Hazard]:
     the cluster counts as ready. A race within one wave is a warning when retries are on. So is
     a new Job that migrates a database in the same wave as the servers that use it.
 
+    Some waits cannot end well in any order: for a paused Deployment or a suspended Job, a Job that
+    has failed and is not made anew, one that deletes itself at once, or a claim that is bound only
+    when a pod uses it and that none does.
+
     Fix: apply the plan's `sync-wave` patches. A kind that an operator installs as it runs also
     gets `SkipDryRunOnMissingResource=true`.
     """
     yield from _out_of_order(analysis, hooks=False)
-    for workload in analysis.desired.workloads:
-        field = {"Deployment": "paused", "Job": "suspend"}.get(workload.id.kind, "")
-        if workload.spec.get(field) is True and analysis.schedule.awaits(workload.id):
-            yield Hazard(
-                "warning",
-                workload.id,
-                "will hang the sync until someone resumes it",
-                f"It has `{field}: true`, and Argo CD waits for a Suspended object.",
-                "Resume it, or move it to a last wave with no hook after it.",
-            )
+    yield from endless_waits(analysis)
 
 
 @rule("hook-ordering", rank=160, standing=True, argocd_only=True, may_show=(Outcome.NO_PODS,))
@@ -144,7 +140,7 @@ def needs_two_syncs(analysis: Analysis) -> Iterator[Hazard]:
             continue
         new_versions = set(crds.served(crd)) - set(crds.served(current))
         for resource in analysis.desired.of_kind(kind):
-            typed = policy.server_side(resource) or policy.server_side_diff
+            typed = policy.compares_by_schema(resource) or policy.server_side_diff
             if not typed or resource.id not in analysis.before or annotations.is_hook(resource):
                 continue
             if resource.version in new_versions:
@@ -162,4 +158,5 @@ def needs_two_syncs(analysis: Analysis) -> Iterator[Hazard]:
                     f"It uses {novelty}, which the cluster's {crd.id.shown} does not have yet.",
                     "Update the CRD in an earlier sync. Waves do not help.",
                     (earlier_sync(title, crd.id, actions.SyncFirst((crd,))),),
+                    outcome=Outcome.NO_SYNC,
                 )

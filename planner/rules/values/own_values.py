@@ -5,14 +5,19 @@ from dataclasses import replace
 
 from planner.analysis.analysis import Analysis
 from planner.common.text import code, listing, shorten, verbatim
+from planner.kube import kinds
 from planner.kube.resource import ResourceId
-from planner.model.findings import Hazard
+from planner.model.findings import Hazard, Outcome
 from planner.model.values import BrokenValue, ChartChange, Refusal, ValueProblem, key_name
 from planner.rules.registry import rule
 from planner.rules.values.harm import harm
 from planner.rules.values.messages import value_hazard
 
 _MOST_MESSAGES = 4
+_FILE_FIXES = {
+    "Chart.lock": "Run `helm dependency update`, and commit the lock file.",
+    "Chart.yaml": "Give the dependency a `version` that fits it.",
+}
 
 
 @rule("render-fails", rank=5, about_values=True, forward_only=True)
@@ -23,8 +28,9 @@ def render_fails(analysis: Analysis) -> Iterator[Hazard]:
     values has each key that it refuses or requires. If a template of the chart is broken, the
     finding says so, and no value is blamed. The rest of the plan is made with the values migrated,
     if that is a render which you can get, and the exit code is 2. Argo CD also fails on a
-    `Chart.lock` that is out of date, and on a file in a directory source that it takes for a
-    manifest and that is none.
+    `Chart.lock` that is out of date, on a dependency whose version is missing or does not fit, on
+    an annotation that is null, and on a file in a directory source that it takes for a manifest
+    and that is none.
 
     Fix: run `planner migrate`, and mend by hand what it lists. Mend or exclude a file.
     """
@@ -34,15 +40,36 @@ def render_fails(analysis: Analysis) -> Iterator[Hazard]:
             analysis.application,
             "cannot be synced: Argo CD fails on a file",
             message,
-            "Run `helm dependency update`, and commit the lock file."
-            if file.endswith(".lock")
-            else "Mend or move the file, or name it in `directory.exclude`.",
+            _FILE_FIXES.get(
+                file.rpartition("/")[2], "Mend or move the file, or name it in `directory.exclude`."
+            ),
             subjects=(file,),
             new=file not in analysis.upgrade.old.render_faults,
         )
+    yield from _null_annotations(analysis)
     for chart in analysis.upgrade.charts:
         if chart.refusal:
             yield _refused(chart, chart.refusal, analysis.application)
+
+
+def _null_annotations(analysis: Analysis) -> Iterator[Hazard]:
+    """Argo CD reads the annotations to add its own mark, which a CRD does not get."""
+    if analysis.policy.tracks_by_label or analysis.by_olm:
+        return
+    for resource in analysis.new:
+        names = [name for name, value in resource.annotations.items() if value is None]
+        if names and resource.type != kinds.CRD:
+            old = analysis.old.get(resource.id)
+            yield Hazard(
+                "blocker",
+                resource.id,
+                "cannot be rendered by Argo CD, so no sync starts",
+                f"The annotation {listing(map(code, names))} is null.",
+                'Give it a text, if only `""`, or leave it out.',
+                subjects=tuple(names),
+                new=old is None or None not in old.annotations.values(),
+                outcome=Outcome.NO_SYNC,
+            )
 
 
 def _refused(chart: ChartChange, refusal: Refusal, application: ResourceId) -> Hazard:

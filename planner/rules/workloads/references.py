@@ -126,9 +126,20 @@ def _removed(
         return None
     if ref.verb == "grants rights to" and not _loses_rights(referrer, target, analysis):
         return None
+    if is_pruned and _runs_before_the_prune(referrer, target, analysis):
+        message = (
+            f"{ref.verb} {target.shown}, which this sync prunes later. The next sync lacks it."
+        )
+        return Fault(False, message, ref)
     when = "this upgrade removes" if is_pruned else "the next prune removes"
     message = f"{ref.verb} {target.shown}, which {when}.{_successor(target, analysis)}"
     return Fault(ref.certain and is_pruned, message, ref)
+
+
+def _runs_before_the_prune(referrer: Resource, target: ResourceId, analysis: Analysis) -> bool:
+    schedule = analysis.schedule
+    is_hook = annotations.is_hook(referrer) and referrer.id in schedule.applies
+    return is_hook and schedule.applies[referrer.id][-1] < schedule.prunes[target]
 
 
 def _missing_key(ref: Reference, asked: list[Reference], analysis: Analysis) -> Fault | None:
@@ -189,6 +200,7 @@ def _hazard(referrer: Resource, found: list[Fault], analysis: Analysis) -> Hazar
         "need something that does not exist" if is_needed else "point at something that is gone"
     )
     fix, steps = _remedy(referrer, found, analysis)
+    may_be_later = annotations.is_hook(referrer) and not certain
     return failure(
         certain,
         referrer.id,
@@ -197,5 +209,5 @@ def _hazard(referrer: Resource, found: list[Fault], analysis: Analysis) -> Hazar
         fix,
         steps=steps,
         subjects=tuple(dotted(fault.ref.path, referrer.body) for fault in found if fault.ref),
-        outcome=Outcome.NO_PODS if stops and not is_needed else None,
+        outcome=Outcome.NO_PODS if stops and not is_needed and not may_be_later else None,
     )

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
 from planner.analysis.diff.lost_selections import losses
+from planner.argocd.policy import SyncPolicy
 from planner.common.text import code, listing
-from planner.kube import selections
+from planner.kube import kinds, selections
+from planner.kube.inventory import Inventory
 from planner.kube.resource import Resource
 from planner.kube.selections import SELECTIONS, Selection
 from planner.kube.selectors import described, implies, keys_of, selects
@@ -24,8 +26,12 @@ def selector_lost(analysis: Analysis) -> Iterator[Hazard]:
     protection just stop. What another object of the same kind takes over is not lost. A narrower
     selector of a Prometheus is a warning until `--context` shows that it loses nothing.
 
+    If Argo CD tracks by label, it writes the Application's name into that label of each object.
+    A selector that wants the chart's value there then matches nothing.
+
     Fix: give the objects the labels that the selector wants, or keep the old selector.
     """
+    yield from _overwritten_labels(analysis)
     if not analysis.old:
         return
     for kind, listed in SELECTIONS.items():
@@ -36,6 +42,41 @@ def selector_lost(analysis: Analysis) -> Iterator[Hazard]:
                     yield _loses(new, by, lost[new.id].targets, analysis)
                 elif by.kind[0] == selections.MONITORING:
                     yield from _narrowed(new, by, analysis)
+
+
+def _missed_by_tracking(objects: Inventory, policy: SyncPolicy) -> dict[Resource, list[Resource]]:
+    """By the owner of a selector. Argo CD does not write into a pod template."""
+    if not policy.application or not policy.writes_label:
+        return {}
+    mark = {policy.instance_label: policy.application}
+    found = {
+        owner: [
+            target
+            for by in listed
+            if by.kind != kinds.POD
+            for target in selections.selected(owner, objects, by)
+            if not selects(by.selector(owner), target.labels | mark)
+        ]
+        for kind, listed in SELECTIONS.items()
+        for owner in objects.of_kind(kind)
+    }
+    return {owner: targets for owner, targets in found.items() if targets}
+
+
+def _overwritten_labels(analysis: Analysis) -> Iterator[Hazard]:
+    policy = analysis.policy
+    had = {old.id for old in _missed_by_tracking(analysis.old, analysis.upgrade.old.policy)}
+    for owner, targets in _missed_by_tracking(analysis.desired, policy).items():
+        yield Hazard(
+            "warning",
+            owner.id,
+            "will select nothing by a label that Argo CD overwrites",
+            f"Argo CD sets {code(f'{policy.instance_label}: {policy.application}')} on "
+            f"{listing((one.id.shown for one in targets), 3)}, and the selector wants another.",
+            "Name the Helm release after the Application, or track by annotation.",
+            subjects=(policy.instance_label,),
+            new=owner.id not in had,
+        )
 
 
 def _loses(new: Resource, by: Selection, lost: list[Resource], analysis: Analysis) -> Hazard:

@@ -231,10 +231,8 @@ def test_only_force_passes_an_immutable_field(cli, options, blocked):
 def test_a_hook_is_made_anew_unless_its_policy_keeps_it(cli):
     old, new = o.hook(JOB), o.hook(o.job(container={"image": "app:2"}))
     assert not cli.plan([old], [new]).alarms
-    kept = {"argocd.argoproj.io/hook-delete-policy": "HookFailed"}
-    assert rules(cli.plan([o.noted(old, kept)], [o.noted(new, kept)])) == {
-        ("blocker", "immutable-field")
-    }
+    kept = {"argocd.argoproj.io/hook-delete-policy": "HookSucceeded"}
+    assert rules(cli.plan([old], [o.noted(new, kept)])) == {("blocker", "immutable-field")}
 
 
 def test_a_claim_grows_only_if_its_class_allows(cli):

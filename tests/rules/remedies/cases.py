@@ -207,6 +207,11 @@ def a_release_in_between(cli):
     return Case(["--source=releases", "--from=1.0.0", "--to=2.0.0", f"--application={app}"])
 
 
+def only_a_hook_changes(cli):
+    old, new = ([o.account(), o.hook(o.job(container={"image": f"app:1.{n}"}))] for n in (0, 1))
+    return Case(cli.inputs(old, new, app=healing()))
+
+
 def an_operator(cli):
     for version, replaces in (("1.0.0", ""), ("1.1.0", "shop.v1.0.0")):
         install = {"deployments": [{"name": "shop", "spec": o.deployment("shop")["spec"]}]}
@@ -249,6 +254,7 @@ WITHOUT_PODS = [
     a_subscription,
     a_cluster_extension,
     backups,
+    only_a_hook_changes,
     under_a_rolling_sync,
     a_release_in_between,
     an_operator,

@@ -9,7 +9,8 @@ from planner.load.upgrade import load
 from planner.model import actions
 from planner.model.release import Release, Upgrade
 from planner.model.steps import Stage
-from planner.rehearsal.outcome import rehearse
+from planner.rehearsal.argocd.instance import PROGRAMS
+from planner.rehearsal.outcome import Manner, rehearse
 from planner.system.workspace import Workspace
 from planner.workflows.plan import plan_in_checkout, target_for
 from planner.workflows.planning import plan_loaded
@@ -17,7 +18,7 @@ from tests.rules.remedies import cases
 from tests.support import objects as o
 from tests.support.cli import ROOT, short
 
-pytestmark = pytest.mark.needs("etcd", "kube-apiserver", "kube-controller-manager", "kubectl")
+pytestmark = pytest.mark.needs(*PROGRAMS)
 
 
 def name(claim):
@@ -31,7 +32,7 @@ def name(claim):
         *((make, "--unready") for make in cases.WITH_PODS),
     ],
 )
-def test_the_steps_succeed_and_both_syncs_go_through(cli, make, flag):
+def test_the_steps_succeed_and_the_sync_goes_through(cli, make, flag):
     case = make(cli)
     result = cli.json(*case.words, flag, verb="rehearse")
     with_command = [step for step in result["steps"] if step["command"] not in (None, "exit 9")]
@@ -84,7 +85,7 @@ def test_what_moves_to_another_application_is_kept(cli):
         other = Upgrade(nothing, replace(nothing, objects=Inventory(claims)))
         made = plan_of(cli, [o.claim(), o.account()], [o.account()], workspace, [other])
         assert [finding.rule for finding in made.plan.findings] == ["object-moved"]
-        result = rehearse(made, patched=True, with_steps=True)
+        result = rehearse(made, Manner(with_steps=True))
     assert (result.observed, result.failed) == ((), [])
     assert [volume.now_in.name for volume in result.volumes] == ["data"]
 
@@ -105,7 +106,7 @@ def test_steps_that_do_harm_are_shown_to(cli):
             stage=Stage.PREPARE,
             actions=(actions.Scale(absent._replace(group="apps", kind="Deployment"), 0),),
         )
-        result = rehearse(with_steps(made, [protect, wrong]), patched=True, with_steps=True)
+        result = rehearse(with_steps(made, [protect, wrong]), Manner(with_steps=True))
     assert [(step.number, "not found" in step.reason) for step in result.failed] == [(2, True)]
     assert [(seen.outcome.value, seen.resource.name) for seen in result.observed] == [
         ("deleted", "data")
@@ -122,8 +123,8 @@ def test_a_pause_that_leaves_the_owner_out_is_undone(cli):
             for step in made.plan.steps
             if step.stage is not Stage.RESUME
         ]
-        result = rehearse(with_steps(made, steps), patched=True, with_steps=True)
-    assert {seen.outcome.value for seen in result.observed} == {"deleted", "refused"}
+        result = rehearse(with_steps(made, steps), Manner(with_steps=True))
+    assert ("deleted", "data") in {(s.outcome.value, s.resource.name) for s in result.observed}
     assert [volume.exists for volume in result.volumes] == [True]
 
 

@@ -296,3 +296,16 @@ def test_fields_that_the_control_plane_fills(cli):
     assert set(ignored(cli.plan(declared, declared))) == {"all", "web"}
     left_out = [role, changed(o.service(), spec__selector=None), ends]
     assert not cli.plan(left_out, left_out).alarms
+
+
+@pytest.mark.parametrize(("step", "is_ignored"), [(".env[]?", True), (".env[]", False)])
+def test_a_jq_expression_that_fails_halfway_ignores_nothing(cli, step, is_ignored):
+    def render(seed):
+        first = {"name": "a", "image": "a:1", "env": [{"name": "SEED", "value": seed}]}
+        return [o.deployment(containers=[first, {"name": "b", "image": "b:1"}])]
+
+    expression = f'.spec.template.spec.containers[]{step} | select(.name == "SEED") | .value'
+    entry = {"group": "apps", "kind": "Deployment", "jqPathExpressions": [expression]}
+    app = o.application(options=[RESPECT], ignores=[entry])
+    plan = cli.plan([], render("one"), again=render("two"), app=app)
+    assert ("render-nondeterministic" not in {f["rule"] for f in plan["findings"]}) == is_ignored

@@ -7,7 +7,8 @@ import pytest
 
 from planner.kube import pod_security, quotas
 from planner.kube.resource import Resource, ResourceId
-from planner.rehearsal.control_plane import control_plane, wait_for
+from planner.rehearsal.control_plane import control_plane
+from planner.rehearsal.servers import wait_for
 from planner.yamlio.fields import merge_patch
 from tests.rules.workloads.building import (
     CLAIMED,

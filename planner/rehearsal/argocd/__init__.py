@@ -1,0 +1,1 @@
+"""A rehearsal in which a real Argo CD does the sync."""

@@ -1,0 +1,1 @@
+"""Sets the planner's plans beside what a real Argo CD does."""
