@@ -2,7 +2,7 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo quick test lint tools docs benchmark differential
+.PHONY: demo quick test lint tools docs benchmark differential conformance
 
 demo: .venv/.installed
 	@$(BIN)/planner plan --from 0.0.15 --to 0.4.0
@@ -32,6 +32,15 @@ benchmark: .venv/.dev tools
 
 differential: .venv/.dev tools
 	$(BIN)/python -m tests.differential 5000
+
+# Plans beside a real Argo CD, on the oldest release and the newest that conda-forge has.
+SEED ?= $(shell date +%Y%m%d)
+conformance: .venv/.dev
+	@.ci/tools conformance
+	for argocd in .tools/argocd-oldest/bin .tools/argocd-newest/bin; do \
+	  $(BIN)/pytest -n auto --dist loadgroup --conformance=$$argocd tests/rehearsal tests/rules/remedies && \
+	  PATH="$(CURDIR)/$$argocd:$$PATH" $(BIN)/python -m tests.conformance $(SEED) 200 || exit 1; \
+	done
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
