@@ -147,7 +147,9 @@ COMPARISON = {
     "empty-labels-of-another-kind": adding(changed(o.account(), metadata__labels={}), app=app(SSA)),
     "preserve-unknown-fields": adding(KEEPING, alarms=(NEVER_SYNCED(CRD),)),
     "replaced-claim-templates": adding(
-        with_options(o.stateful_set(), "Replace=true"), app=app(SSA)
+        with_options(o.stateful_set(), "Replace=true"),
+        alarms=(NEVER_SYNCED("StatefulSet/db"),),
+        app=app(SSA),
     ),
     "untyped-claim-templates": adding(
         o.stateful_set(), alarms=(NEVER_SYNCED("StatefulSet/db"),), app=app(SSA)

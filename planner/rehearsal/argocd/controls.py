@@ -19,6 +19,8 @@ _ANSWER_SECONDS = 120
 _QUIET_SECONDS, _QUIET_PASSES = 8, 3
 #: Argo CD reads all schemas again after each change of a CRD, so its view of those lags.
 _CRD_SECONDS = 40
+#: Under Argo CD 3.1, `RollingSync` syncs an Application for as long as that is OutOfSync.
+_ENDLESS_SYNCS = 4
 
 
 def operation_of(application: Body) -> Body:
@@ -77,12 +79,16 @@ class Controls:
         self.wait_until(lambda live: "operation" not in live)
 
     def wait_until_idle(self) -> bool:
-        """False if a sync hangs. Self-heal may go on for ever, so it counts as idle."""
+        """False if a sync hangs. Self-heal or a set may go on for ever, and that counts as idle."""
+        starts = set[str]()
         seen, since, passes, asked, is_fresh = Body(), 0.0, 0, 0.0, False
         while True:
             self._argocd.servers.raise_if_one_stopped()
             is_busy, live, now = self._tick(), self.live, time.monotonic()
             state = operation_of(live)
+            starts.add(string(state, "startedAt"))
+            if len(starts) > _ENDLESS_SYNCS:
+                return True
             if "operation" not in live or get(live, "operation", "sync", "resources"):
                 if is_fresh:
                     return True
@@ -114,9 +120,13 @@ class Controls:
         """Empty if none has started. Self-heal counts only if no other has, and may hide that."""
         if (now := operation_of(self.live)) == operation_of(before):
             return {}
-        if not is_self_heal(now):
+        if not is_self_heal(now) and now.get("phase") != "Running":
             return now
         history = self._history(before)
+        if not is_self_heal(now):
+            is_endless = len({string(s, "startedAt") for s in history}) >= _ENDLESS_SYNCS
+            ended = (s for s in reversed(history) if is_endless and s.get("phase") != "Running")
+            return next(ended, now)
         whole = (state for state in reversed(history) if not is_self_heal(state))
         return next(chain(whole, (s for s in history if s.get("phase") != "Running")), now)
 

@@ -51,8 +51,7 @@ def _mismatches(resource: Resource, policy: SyncPolicy, kube_minor: int) -> Iter
     yield from _null_labels(resource, policy)
     if resource.type == kinds.CRD and not policy.server_side_diff:
         yield from _of_crd(resource, policy)
-    is_merged = policy.mode(resource) is not Mode.REPLACE
-    if resource.type == kinds.STATEFUL_SET and policy.compares_by_schema(resource) and is_merged:
+    if resource.type == kinds.STATEFUL_SET and policy.compares_by_schema(resource):
         yield from _of_claim_templates(resource, policy.argocd < (3, 2) and kube_minor >= 34)
     seconds = integer(resource.spec, "ttlSecondsAfterFinished")
     if resource.type == kinds.JOB and seconds is not None and policy.application:
