@@ -58,7 +58,7 @@ def deltas(old: Resource, new: Resource) -> list[Delta]:
     if old.body is new.body or old.body == new.body:
         return []
     before = comparable(old)
-    if (old.api_version, old.id.kind) in kinds.REMOVED and old.api_version != new.api_version:
+    if old.api_version != new.api_version and kinds.served(old.api_version, old.id.kind)[1:]:
         # The defaults of a removed version are not known, so those of its successor stand in.
         modern = Resource(old.id, {**old.body, "apiVersion": new.api_version})
         before = {**comparable(modern), "apiVersion": old.api_version}

@@ -1,6 +1,9 @@
 """Kinds: their scope, their plural, and when their API versions are served."""
 
+from functools import cache
+
 from planner.kube import builtin
+from planner.kube.history import History
 
 Kind = tuple[str, str]
 
@@ -13,6 +16,7 @@ AUTOSCALER: Kind = ("autoscaling", "HorizontalPodAutoscaler")
 BUDGET: Kind = ("policy", "PodDisruptionBudget")
 CLAIM: Kind = ("", "PersistentVolumeClaim")
 CONFIG_MAP: Kind = ("", "ConfigMap")
+CRON_JOB: Kind = ("batch", "CronJob")
 CSI_DRIVER: Kind = ("storage.k8s.io", "CSIDriver")
 DEPLOYMENT: Kind = ("apps", "Deployment")
 INGRESS: Kind = ("networking.k8s.io", "Ingress")
@@ -53,12 +57,12 @@ _CLUSTER_SCOPED = set(
 _NAMESPACED = {"Cluster", "ClusterClass", "ClusterResourceSet", "ClusterServiceVersion"}
 
 _WORKLOADS = "Deployment ReplicaSet DaemonSet StatefulSet"
-_FLOW = "FlowSchema PriorityLevelConfiguration"
 _ROLES = "Role RoleBinding ClusterRole ClusterRoleBinding"
 _WEBHOOKS = "MutatingWebhookConfiguration ValidatingWebhookConfiguration"
 _REVIEWS = (
     "SubjectAccessReview LocalSubjectAccessReview SelfSubjectAccessReview SelfSubjectRulesReview"
 )
+# What went before the oldest release in builtin.json.
 # Minor version that removed it, apiVersion, kinds, successor, minor version that has the successor.
 _REMOVALS = (
     (16, "extensions/v1beta1", "Deployment ReplicaSet DaemonSet", "apps/v1", 9),
@@ -88,29 +92,15 @@ _REMOVALS = (
     (25, "policy/v1beta1", "PodDisruptionBudget", "policy/v1", 21),
     (25, "policy/v1beta1", "PodSecurityPolicy", "", 0),
     (25, "node.k8s.io/v1beta1", "RuntimeClass", "node.k8s.io/v1", 20),
-    (26, "autoscaling/v2beta2", "HorizontalPodAutoscaler", "autoscaling/v2", 23),
-    (26, "flowcontrol.apiserver.k8s.io/v1beta1", _FLOW, "flowcontrol.apiserver.k8s.io/v1", 29),
-    (27, "storage.k8s.io/v1beta1", "CSIStorageCapacity", "storage.k8s.io/v1", 24),
-    (29, "flowcontrol.apiserver.k8s.io/v1beta2", _FLOW, "flowcontrol.apiserver.k8s.io/v1", 29),
-    (32, "flowcontrol.apiserver.k8s.io/v1beta3", _FLOW, "flowcontrol.apiserver.k8s.io/v1", 29),
 )
-#: (apiVersion, kind) to the minor version that removed it, and its successor.
-REMOVED = {
+_REMOVED = {
     (version, kind): (minor, successor)
     for minor, version, names, successor, _ in _REMOVALS
     for kind in names.split()
 }
-#: (apiVersion, kind) to the first minor version that serves it.
-INTRODUCED = {
+_INTRODUCED = {
     (new, kind): since for _, _, names, new, since in _REMOVALS for kind in names.split() if new
-} | {
-    (f"{ADMISSION}/v1", "ValidatingAdmissionPolicy"): 30,
-    (f"{ADMISSION}/v1", "ValidatingAdmissionPolicyBinding"): 30,
-    ("storage.k8s.io/v1", "VolumeAttributesClass"): 34,
-    ("resource.k8s.io/v1", "DeviceClass"): 34,
-    ("resource.k8s.io/v1", "ResourceClaim"): 34,
-    ("resource.k8s.io/v1", "ResourceClaimTemplate"): 34,
-}
+} | {("storage.k8s.io/v1", "CSIStorageCapacity"): 24}
 BUILTIN_GROUPS = {name.partition("/")[0] for name in builtin.KINDS} | {"extensions"}
 
 
@@ -132,14 +122,33 @@ def plural(kind: Kind) -> str:
     return name + ("es" if name.endswith(("s", "x", "ch", "sh")) else "s")
 
 
+def served(api_version: str, kind: str) -> History:
+    """When a cluster with default settings has the kind in this version."""
+    if removed := _REMOVED.get((api_version, kind)):
+        return History((0, removed[0]))
+    found = builtin.served(*api_version.rpartition("/")[::2], kind)
+    first = _INTRODUCED.get((api_version, kind))
+    return History((first, *found[1:])) if first else found
+
+
+def successor(api_version: str, kind: str, minor: int) -> str:
+    """The most mature version in which that release serves the kind. Empty if there is none."""
+    group = (_REMOVED.get((api_version, kind), (0, ""))[1] or api_version).rpartition("/")[0]
+    versions = builtin.KINDS.get(f"{group}/{kind}", {}).get("versions", ())
+    serving = (f"{group}/{version}".lstrip("/") for version in versions)
+    found = [name for name in serving if served(name, kind).holds(minor)]
+    return max(found, key=lambda name: ("beta" not in name, name), default="")
+
+
+@cache
 def served_api_versions(minor: int) -> list[str]:
     """Each `group/version` and `group/version/Kind` that a plain cluster of this version has."""
-    pairs = {pair for pair, (removed, _) in REMOVED.items() if minor < removed}
+    pairs = set(_REMOVED)
     for name, entry in builtin.KINDS.items():
         group, _, kind = name.partition("/")
         pairs |= {(f"{group}/{version}".lstrip("/"), kind) for version in entry["versions"]}
-    served = {pair for pair in pairs if INTRODUCED.get(pair, 0) <= minor}
-    return sorted({version for version, _ in served} | {"/".join(pair) for pair in served})
+    pairs = {pair for pair in pairs if served(*pair).holds(minor)}
+    return sorted({version for version, _ in pairs} | {"/".join(pair) for pair in pairs})
 
 
 _POLICIES = """

@@ -1,6 +1,5 @@
 """What NetworkPolicies let through, to and from the pods of each workload."""
 
-import ipaddress
 from collections import defaultdict
 from collections.abc import Hashable
 from functools import cached_property
@@ -8,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from planner.common.groups import grouped
 from planner.common.text import code
-from planner.kube import kinds, pods
+from planner.kube import addresses, kinds, pods
 from planner.kube.containers import Port, ports_of
 from planner.kube.inventory import Inventory
 from planner.kube.label_index import SelectorIndex
@@ -18,7 +17,6 @@ from planner.kube.selectors import described, implies, keys_of, selects
 from planner.yamlio.fields import Body, Json, get, integer, mappings, string, strings
 
 Direction = Literal["ingress", "egress"]
-_EVERY_ADDRESS = ("0.0.0.0/0", "::/0")
 
 
 class Peer(NamedTuple):
@@ -30,7 +28,9 @@ class Peer(NamedTuple):
 
     @property
     def is_anyone(self) -> bool:
-        return not self.entry or string(self.entry, "ipBlock", "cidr") in _EVERY_ADDRESS
+        """Clusters are taken to have IPv4, so all of IPv6 is not everyone."""
+        is_whole = string(self.entry, "ipBlock", "cidr") == "0.0.0.0/0"
+        return not self.entry or (is_whole and not strings(self.entry, "ipBlock", "except"))
 
     @property
     def is_every_pod(self) -> bool:
@@ -97,13 +97,19 @@ class Peer(NamedTuple):
 
 
 def _has_addresses(outer: Body, inner: Body) -> bool:
-    try:
-        wide = ipaddress.ip_network(string(outer, "ipBlock", "cidr"), strict=False)
-        narrow = ipaddress.ip_network(string(inner, "ipBlock", "cidr"), strict=False)
-    except ValueError:
+    wide, narrow = (addresses.block(string(entry, "ipBlock", "cidr")) for entry in (outer, inner))
+    if not wide or not narrow:
         return outer == inner
-    gaps, known = (set(strings(entry, "ipBlock", "except")) for entry in (outer, inner))
-    return narrow[0] in wide and narrow[-1] in wide and gaps <= known
+    gaps, known = (
+        [*filter(None, map(addresses.block, strings(entry, "ipBlock", "except")))]
+        for entry in (outer, inner)
+    )
+    cutting = (gap for gap in gaps if _holds(narrow, gap) or _holds(gap, narrow))
+    return _holds(wide, narrow) and all(any(_holds(k, gap) for k in known) for gap in cutting)
+
+
+def _holds(wide: addresses.Network, narrow: addresses.Network) -> bool:
+    return narrow[0] in wide and narrow[-1] in wide
 
 
 class Rule(NamedTuple):

@@ -102,7 +102,11 @@ def bounds_of(quota: Resource, part: str = "spec.hard") -> Amounts:
     for name, written in mapping(quota.body, *part.split(".")).items():
         name = {"count/pods": "pods"}.get(name, name)
         name = f"requests.{name}" if is_standard(name) else name
-        is_of_pods = name.startswith((*_SIDES, "pods")) and name != "requests.storage"
+        # Of an extended resource, only requests count.
+        is_limit = name.startswith("limits.") and is_standard(name.removeprefix("limits."))
+        is_of_pods = is_limit or (
+            name.startswith(("requests", "pods")) and name != "requests.storage"
+        )
         if is_of_pods and (amount := quantity(written)) is not None:
             found[name] = amount
     return found

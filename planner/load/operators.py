@@ -34,20 +34,21 @@ class Subscribed:
     catalog: Catalog
     package: Package
     subscription: Subscription | None
-    #: For OLM v0: the Subscription's, the one that was asked for, or the default.
+    #: For OLM v0: the Subscription's, or the one that was asked for. Empty for all.
     channel: str
 
     @classmethod
     def to(cls, catalog: Catalog, subscription: Subscription) -> "Subscribed":
         package = catalog.package(subscription.package)
-        channel = next(iter(subscription.channels), package.default_channel)
-        return cls(catalog, package, subscription, channel)
+        return cls(catalog, package, subscription, next(iter(subscription.channels), ""))
 
     @property
     def head(self) -> Entry:
-        entries = self.package.channel(self.channel)
+        channel = self.channel or self.package.default_channel
+        entries = self.package.channel(channel)
         if not self.subscription or not self.subscription.is_v1:
-            return resolver.in_order(entries, self.channel)[0]
+            chain = resolver.in_order(entries, channel)
+            return next((entry for entry in chain if not entry.is_withdrawn), chain[0])
         if found := resolver.candidates_v1(self.package.channels, self.subscription):
             return found[0]
         raise versions.no_such(
@@ -69,6 +70,9 @@ class Subscribed:
             return Route((Hop(target.name, target.version),))
         if self.subscription and self.subscription.is_v1:
             return resolver.route_v1(self.package.channels, self.subscription, start, target)
+        if not self.channel:
+            default = self.package.default_channel
+            return resolver.route_in_any(self.package.channels, default, start, target)
         self.package.channel(self.channel)
         return resolver.route(self.package.channels, self.channel, start, target)
 

@@ -23,6 +23,8 @@ class Entry(NamedTuple):
     skips: tuple[str, ...] = ()
     skip_range: str = ""
     is_deprecated: bool = False
+    #: It has the property `olm.deprecated`, so OLM v0 never installs it.
+    is_withdrawn: bool = False
 
 
 class Bundle(NamedTuple):

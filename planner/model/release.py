@@ -148,6 +148,12 @@ class Cluster:
     searched: frozenset[ResourceId] = frozenset()
     #: Known only in a pull request that takes something away from them.
     rest: OtherApplications | None = None
+    #: The release of Kubernetes that it comes from, if the upgrade is of Kubernetes itself.
+    earlier_minor: int | None = None
+
+    @property
+    def minor_before(self) -> int:
+        return self.earlier_minor or self.kube_minor
 
     def shows_all(self, kind: Kind, namespace: str) -> bool:
         return kind in self.complete or ResourceId(*kind, namespace, "") in self.searched

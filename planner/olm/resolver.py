@@ -43,7 +43,8 @@ def _walk(start: Entry, choose: Callable[[Entry], Entry | None]) -> list[Entry]:
 
 def along(chain: Sequence[Entry], start: Entry) -> list[Entry]:
     """Of the bundles that follow the installed one, OLM takes the nearest to the head."""
-    return _walk(start, lambda current: next((e for e in chain if follows(e, current)), None))
+    allowed = [entry for entry in chain if not entry.is_withdrawn]
+    return _walk(start, lambda current: next((e for e in allowed if follows(e, current)), None))
 
 
 def _cut_at(target: Entry, walked: list[Entry], new_channel: str = "") -> Route | None:
@@ -62,6 +63,11 @@ def _without_route(start: Entry, target: Entry, walked: list[Entry], where: str)
     if versions.is_newer(start.version, target.version):
         message = f"{code(target.version)} is older than {code(start.version)}"
         return Route((), Obstacle.DOWNGRADE, f"{message}; OLM never downgrades.")
+    if target.is_withdrawn:
+        message = (
+            f"{code(target.name)} has the property `olm.deprecated`, so OLM never installs it."
+        )
+        return Route((), Obstacle.NO_ROUTE, message)
     message = f"No bundle{where} replaces or skips {code(start.name)}."
     if walked:
         way = " → ".join(code(entry.version) for entry in (start, *walked))
@@ -85,6 +91,15 @@ def route(channels: Channels, channel: str, start: Entry, target: Entry) -> Rout
     if found is None and not versions.is_newer(start.version, target.version):
         found = next(_through_other_channels(channels, channel, start, target), None)
     return found or _without_route(start, target, walked, f" in channel {code(channel)}")
+
+
+def route_in_any(channels: Channels, default: str, start: Entry, target: Entry) -> Route:
+    """A Subscription that names no channel follows them all, the default one first."""
+    names = sorted(channels, key=lambda name: (name != default, name))
+    walked = along([entry for name in names for entry in in_order(channels[name], name)], start)
+    if start.name == target.name:
+        return Route(beyond=walked[-1].version if walked else "")
+    return _cut_at(target, walked) or _without_route(start, target, walked, "")
 
 
 def _through_other_channels(

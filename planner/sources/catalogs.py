@@ -106,6 +106,7 @@ class Package:
                     tuple(strings(entry, "skips")),
                     string(entry, "skipRange"),
                     name in deprecated,
+                    self._is_withdrawn(name),
                 )
                 for entry in mappings(channel, "entries")
                 if self.has(name := string(entry, "name"))
@@ -125,11 +126,16 @@ class Package:
     def find(self, written: str) -> Entry:
         """By its name, its version, or a range."""
         if self.has(written):
-            return Entry(written, self.version_of(written))
+            return Entry(
+                written, self.version_of(written), is_withdrawn=self._is_withdrawn(written)
+            )
         named = {self.version_of(name): name for name in self._bundles}
         wanted = version_in(written) if written.startswith(self.name) else written
         version = versions.choose(wanted, list(named), self._where)
-        return Entry(named[version], version)
+        return self.find(named[version])
+
+    def _is_withdrawn(self, name: str) -> bool:
+        return self.has(name) and bool(self.properties(name, "olm.deprecated"))
 
     def fetch(self, version: str, work_tree: bool = False) -> Fetched:
         entry = self.find(version)

@@ -130,9 +130,9 @@ class _Checker:
         kept = (api_removed.id, render_fails.id if loaded.failure else "")
         today = [finding for finding in today if finding.rule not in kept]
         notes = (*loaded.not_checked, *_blocked_already(today, old))
-        return replace(
-            loaded, upgrade=loaded.upgrade.without(Baseline.of(today)), not_checked=notes
-        )
+        cluster = replace(loaded.upgrade.cluster, earlier_minor=old.kube_minor)
+        upgrade = replace(loaded.upgrade, cluster=cluster).without(Baseline.of(today))
+        return replace(loaded, upgrade=upgrade, not_checked=notes)
 
     def _plan(self, loaded: LoadedUpgrade, more: Iterable[Finding] = ()) -> Plan:
         context = loaded.context

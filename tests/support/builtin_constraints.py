@@ -26,7 +26,7 @@ def enforced(plane, kinds, types):
                 wrong = {field: [UNKNOWN] if "items" in about else UNKNOWN}
                 if any(UNKNOWN in cause["message"] for cause in faults(plane, kind, path, wrong)):
                     enums.setdefault(name, {})[field] = words
-    return {"required": required, "enums": enums}
+    return required, enums
 
 
 def published(plane):

@@ -74,9 +74,8 @@ _OTHER_ENUMS = {
         "whenScaled": "Retain Delete",
     },
     "StorageClass": {"reclaimPolicy": "Delete Retain"},
+    "ServiceSpec": {"trafficDistribution": "PreferClose PreferSameZone PreferSameNode"},
     "Subject": {"kind": "ServiceAccount User Group"},
-    # Servers newer than the table can have the last two.
-    "Toleration": {"operator": "Equal Exists Gt Lt"},
     "ValidatingWebhook": _WEBHOOK,
 }
 
@@ -173,15 +172,19 @@ def _words(text: str) -> tuple[str, ...]:
 
 
 @cache
-def _constraints(of: FieldType) -> tuple[list[str], list[tuple[str, _Allowed]]]:
+def _constraints(of: FieldType, minor: int) -> tuple[list[str], list[tuple[str, _Allowed]]]:
     required = sorted({*of.required, *_words(_ALSO_REQUIRED.get(of.name, ""))})
-    enums = of.enums | {key: words.split() for key, words in _OTHER_ENUMS.get(of.name, {}).items()}
+    enums = {
+        key: [word for word, history in words.items() if history.holds(minor)]
+        for key, words in of.enums.items()
+    }
+    enums |= {key: words.split() for key, words in _OTHER_ENUMS.get(of.name, {}).items()}
     return required, [*enums.items(), *_BOUNDS.get(of.name, {}).items()]
 
 
-def problems(of: FieldType, value: Body) -> Iterator[Problem]:
+def problems(of: FieldType, value: Body, minor: int) -> Iterator[Problem]:
     """(field, reason) for a struct whose fields have the right types."""
-    struct, (required, bounded) = of.name, _constraints(of)
+    struct, (required, bounded) = of.name, _constraints(of, minor)
     for key in required:
         if key not in value:
             yield key, "is required"
@@ -195,7 +198,8 @@ def problems(of: FieldType, value: Body) -> Iterator[Problem]:
     if len(chosen) > 1:
         yield chosen[1], f"may not be set beside `{chosen[0]}`"
     elif not chosen and struct in _EXACTLY_ONE:
-        yield "", f"needs one of {', '.join(choices)}"
+        there = (key for key in choices if key in of.fields and key not in of.histories)
+        yield "", f"needs one of {', '.join(there)}"
     if field := _LABEL_MAPS.get(struct):
         for key, text in value.get(field, {}).items():
             if not LABEL_KEY.fits(key):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from planner.kube import kinds
+from planner.kube.builtin import has_feature
 from planner.kube.kinds import Kind
 from planner.kube.quantity import quantity
 from planner.kube.server.refusal import Refusal
@@ -62,28 +63,17 @@ _MUTABLE_IN_VOLUME = set(
 )
 
 
-def _without_gated(spec: Body, minor: int) -> Body:
-    """Kubernetes 1.34 has these fields of a pod spec, but drops them, as their features are off."""
-    if minor != 34:
-        return spec
-    for field in ("containers", "initContainers"):
-        for index, container in enumerate(mappings(spec, field)):
-            spec = without(spec, (field, index, "restartPolicyRules"))
-            if field == "containers" or container.get("restartPolicy") != "Always":
-                spec = without(spec, (field, index, "restartPolicy"))
-    return mapping(without(spec, ("hostnameOverride",)))
-
-
 def _job(update: Update) -> Iterator[Refusal]:
     before, after = mapping(update.live, "spec"), mapping(update.new, "spec")
-    elastic = after.get("completionMode") == "Indexed" and update.minor >= 27
+    is_indexed = after.get("completionMode") == "Indexed"
+    elastic = is_indexed and has_feature("ElasticIndexedJob", update.minor)
     is_scaled = elastic and after.get("completions") == after.get("parallelism")
     if update.changed("spec.completions") and not is_scaled:
         yield _frozen("spec.completions")
 
     def fixed_part(template: Json) -> Json:
         """A suspended Job that never started may still be steered to other nodes."""
-        spec = _without_gated(mapping(template, "spec"), update.minor)
+        spec = mapping(template, "spec")
         if not before.get("suspend"):
             return {**mapping(template), "spec": spec}
         affinity = without(mapping(spec, "affinity"), ("nodeAffinity",))
@@ -97,7 +87,7 @@ def _job(update: Update) -> Iterator[Refusal]:
 
 def _pod(update: Update) -> Iterator[Refusal]:
     def fixed_part(pod: Body) -> Body:
-        spec = _without_gated(mapping(pod, "spec"), update.minor)
+        spec = mapping(pod, "spec")
         for field in ("containers", "initContainers"):
             spec = put(spec, (field,), [without(c, ("image",)) for c in mappings(spec, field)])
         loose = ("activeDeadlineSeconds", "tolerations", "schedulingGates")
@@ -150,7 +140,8 @@ def _claim(update: Update) -> Iterator[Refusal]:
         if "storageClassName" in before:
             yield _frozen("spec.storageClassName")
         else:
-            first = "the claim has no class yet, or " if update.minor >= 26 else ""
+            is_settable = has_feature("RetroactiveDefaultStorageClass", update.minor)
+            first = "the claim has no class yet, or " if is_settable else ""
             yield _frozen("spec.storageClassName", f"{first}that is the default class that it got")
     had, has = (quantity(get(spec, "resources", "requests", "storage")) for spec in (before, after))
     if had and has and has < had:

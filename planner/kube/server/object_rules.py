@@ -1,14 +1,17 @@
 """Rules that relate several fields of the kinds that run no pods, by the name of their struct."""
 
+import re
 from collections.abc import Callable, Iterator
 
 from planner.common.text import code
+from planner.kube import addresses
 from planner.kube.quantity import quantity
 from planner.kube.server.field_rules import DATA_KEY, DNS_NAME, LABEL_KEY, Problem
 from planner.kube.server.pod_rules import budget, repeats
-from planner.yamlio.fields import Body, get, mapping, mappings, string
+from planner.yamlio.fields import Body, get, mapping, mappings, string, strings
 
 _DATA_BYTES = 2**20
+_POD_SECURITY = re.compile(r"pod-security\.kubernetes\.io/(?:(enforce|audit|warn)(-version)?|.*)")
 _TYPED_SECRETS = {
     "kubernetes.io/tls": ("tls.crt", "tls.key"),
     "kubernetes.io/dockerconfigjson": (".dockerconfigjson",),
@@ -175,6 +178,28 @@ def _peer(peer: Body) -> Iterator[Problem]:
         yield "ipBlock", "may not be set beside a selector"
 
 
+def _ip_block(ip_block: Body) -> Iterator[Problem]:
+    whole = addresses.block(string(ip_block, "cidr"))
+    if not whole and "cidr" in ip_block:
+        yield "cidr", "must be an address with a length, such as 10.0.0.0/8"
+    for part in map(addresses.block, strings(ip_block, "except") if whole else ()):
+        if not (whole and part and part[0] in whole and part.prefixlen > whole.prefixlen):
+            yield "except", "must be blocks inside `cidr`"
+
+
+def _namespace(namespace: Body) -> Iterator[Problem]:
+    """Pod Security admission checks its own labels."""
+    for key, value in mapping(namespace, "metadata", "labels").items():
+        if (found := _POD_SECURITY.fullmatch(key)) is None:
+            continue
+        if not found[1]:
+            yield f"metadata.labels.{key}", "is not a label that Pod Security knows"
+        elif found[2] and not re.fullmatch(r"latest|v1\.(0|[1-9][0-9]*)", value):
+            yield f"metadata.labels.{key}", "must be `latest`, or a version such as `v1.29`"
+        elif not found[2] and value not in ("privileged", "baseline", "restricted"):
+            yield f"metadata.labels.{key}", "must be one of privileged, baseline, restricted"
+
+
 def _priority(priority: Body) -> Iterator[Problem]:
     system = string(priority, "metadata", "name").startswith("system-")
     if priority.get("value", 0) > 10**9 and not system:
@@ -188,7 +213,9 @@ CHECKS: dict[str, Callable[[Body], Iterator[Problem]]] = {
     "CustomResourceDefinition": _crd,
     "HTTPIngressPath": _ingress_path,
     "HorizontalPodAutoscalerSpec": _autoscaler,
+    "IPBlock": _ip_block,
     "IngressSpec": _ingress,
+    "Namespace": _namespace,
     "MutatingWebhook": _webhook,
     "MutatingWebhookConfiguration": _webhooks,
     "NetworkPolicyPeer": _peer,

@@ -162,8 +162,6 @@ def _toleration(toleration: Body) -> Iterator[Problem]:
         yield "value", "must be empty when the operator is Exists"
     if "key" not in toleration and toleration.get("operator") != "Exists":
         yield "operator", "must be Exists when the key is empty"
-    if toleration.get("operator") not in (None, "Equal", "Exists", "Lt", "Gt"):
-        yield "operator", "must be Equal or Exists"
     if "tolerationSeconds" in toleration and toleration.get("effect") != "NoExecute":
         yield "effect", "must be NoExecute when `tolerationSeconds` is set"
 

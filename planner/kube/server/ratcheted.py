@@ -1,17 +1,25 @@
 """Checks that an update escapes as long as it leaves the field as it is."""
 
 import re
+from collections.abc import Iterator
 
-from planner.kube import kinds
+from planner.kube import addresses, kinds
+from planner.kube.builtin import has_feature
 from planner.kube.kinds import Kind
 from planner.kube.server.refusal import Refusal
-from planner.yamlio.fields import Body, mapping, string
+from planner.yamlio.fields import Body, dotted, mapping, select, string
 
 _APPROVAL = "api-approved.kubernetes.io"
 _PROTECTED_GROUP = re.compile(r"(.*\.)?(k8s|kubernetes)\.io")
 _AUTOSCALER = ("autoscaling", "HorizontalPodAutoscaler")
 #: The first minor version that checks the `apiVersion` of an autoscaler's target.
 _CHECKS_TARGET = 34
+_CHECKS_SCHEDULE = 29
+_BLOCKS = ("spec.ingress[].from[].ipBlock", "spec.egress[].to[].ipBlock")
+_ADDRESSES = {
+    kinds.NETWORK_POLICY: tuple(f"{at}.{key}" for at in _BLOCKS for key in ("cidr", "except[]")),
+    kinds.SERVICE: ("spec.externalIPs[]", "spec.loadBalancerSourceRanges[]"),
+}
 
 
 def refusals(kind: Kind, before: Body | None, new: Body, minor: int) -> list[Refusal]:
@@ -28,7 +36,25 @@ def refusals(kind: Kind, before: Body | None, new: Body, minor: int) -> list[Ref
         is_valid = len(group) <= 1 and (any(group) or target == "ReplicationController")
         if not is_valid and not (before and _target(before) == _target(new)):
             return [Refusal("spec.scaleTargetRef.apiVersion", "must name an API group")]
+    if kind == kinds.CRON_JOB:
+        return _time_zone_in_schedule(before, new, minor)
+    return list(_loose_addresses(kind, before, new, minor))
+
+
+def _time_zone_in_schedule(before: Body | None, new: Body, minor: int) -> list[Refusal]:
+    had, has = ("TZ" in string(side, "spec", "schedule") for side in (before, new))
+    if has and ((minor >= _CHECKS_SCHEDULE and not had) or string(new, "spec", "timeZone")):
+        return [Refusal("spec.schedule", "may not have `TZ` or `CRON_TZ`; use `timeZone`")]
     return []
+
+
+def _loose_addresses(kind: Kind, before: Body | None, new: Body, minor: int) -> Iterator[Refusal]:
+    """Such as `010.0.0.1`, or `10.0.0.1/8` where a network is meant."""
+    for at in _ADDRESSES.get(kind, ()) if has_feature("StrictIPCIDRValidation", minor) else ():
+        had = [text for _, text in select(before, at)]
+        for path, text in select(new, at):
+            if text not in had and addresses.is_loose(str(text).strip()):
+                yield Refusal(dotted(path), "may have no leading zero, and no bit beyond its mask")
 
 
 def _approval(crd: Body) -> str:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from planner.kube.builtin import ANY, FieldType, type_named
+from planner.kube.builtin import ANY, FieldHistory, FieldType, type_named
 from planner.kube.quantity import quantity
 from planner.kube.resource import Resource, per_resource
 from planner.kube.server.merge import Mode, item_key
@@ -32,11 +32,13 @@ class Structure(NamedTuple):
     unknown: list[FieldPath]
     #: Lists that client-side apply matches by a key which several items share.
     clashing: list[tuple[FieldPath, FieldType]]
+    #: The fields that some release of Kubernetes lacks.
+    dated: list[tuple[FieldPath, FieldHistory]]
 
 
 @per_resource
 def structure(resource: Resource) -> Structure:
-    found = Structure([], [], [])
+    found = Structure([], [], [], [])
     if resource.field_type is ANY:
         _walk(resource.body["metadata"], type_named("meta.v1.ObjectMeta"), ("metadata",), found)
     else:
@@ -66,6 +68,8 @@ def _walk(value: Json, field_type: FieldType, at: FieldPath, found: Structure) -
             if form == "struct" and key not in field_type.fields:
                 found.unknown.append((*at, key))
             else:
+                if key in field_type.histories:
+                    found.dated.append(((*at, key), field_type.histories[key]))
                 _walk(item, field_type.child(key), (*at, key), found)
 
 

@@ -8,15 +8,33 @@ from planner.common.groups import grouped
 from planner.common.text import code
 from planner.kube import builtin, kinds
 from planner.kube.builtin import FieldType
-from planner.kube.resource import Resource, per_resource
-from planner.kube.server import field_rules, immutable, object_rules, pod_rules, ratcheted
+from planner.kube.resource import Resource
+from planner.kube.server import (
+    field_rules,
+    gated_rules,
+    immutable,
+    object_rules,
+    pod_rules,
+    ratcheted,
+)
 from planner.kube.server.defaults import defaulted, stored
 from planner.kube.server.field_rules import DNS_LABEL, DNS_NAME, Form
 from planner.kube.server.immutable import Update
+from planner.kube.server.lacking import as_read, lacking
 from planner.kube.server.merge import Mode, Ownership, applied, item_key
 from planner.kube.server.refusal import Refusal
 from planner.kube.server.structure import repeated_keys, structure
-from planner.yamlio.fields import Body, FieldPath, Json, dotted, merge_patch, put, sequence, string
+from planner.yamlio.fields import (
+    Body,
+    FieldPath,
+    Json,
+    dotted,
+    merge_patch,
+    put,
+    sequence,
+    string,
+    within,
+)
 
 _CHECKS = {**pod_rules.CHECKS, **object_rules.CHECKS}
 _NAMES: dict[str, Form] = {
@@ -47,27 +65,54 @@ def refusals(
 
     With no `owners`, `old` was applied in the same way, and nobody else owns a field.
     """
-    form = structure(new)
-    if form.mistyped:
-        return [Refusal(dotted(at, new.body), f"must be {wanted}") for at, wanted in form.mistyped]
+    unread = [field.at for field in lacking(new, minor) if not field.is_known]
+    if mistyped := [
+        Refusal(dotted(at, new.body), f"must be {wanted}")
+        for at, wanted in structure(new).mistyped
+        if not any(within(at, outer) for outer in unread)
+    ]:
+        return mistyped
     if new.field_type is builtin.ANY:
         return []
     found = list(_of_the_request(new, old, mode, minor))
+    old, live = (side and as_read(side, minor) for side in (old, live))
+    judged = _of_the_content(as_read(new, minor), old, live, mode, minor, owners)
+    return list(dict.fromkeys(found + [_with_cause(one, new, minor) for one in judged]))
+
+
+def _with_cause(refusal: Refusal, new: Resource, minor: int) -> Refusal:
+    """What is left may be invalid only because the server has dropped a field beside it."""
+    for field in lacking(new, minor) if not refusal.immutable else ():
+        holder = dotted(field.at[:-1], new.body)
+        if field.when and holder and refusal.field in (holder, holder.rpartition("[")[0]):
+            cause = f"{code(field.at[-1])} {field.when}"
+            return refusal._replace(reason=f"{refusal.reason}, and {cause}")
+    return refusal
+
+
+def _of_the_content(
+    new: Resource,
+    old: Resource | None,
+    live: Resource | None,
+    mode: Mode,
+    minor: int,
+    owners: Ownership | None,
+) -> list[Refusal]:
     before = _live_state(old, live, new)
     if before is None or (old and mode is not Mode.REPLACE and old.body == new.body):
-        found += _invalid_alone(new)
-        return found + ratcheted.refusals(new.type, before, stored(new), minor)
+        return _invalid_alone(new, minor) + ratcheted.refusals(new.type, before, stored(new), minor)
     owners = owners or Ownership(old.body if old else None)
     result = applied(before, new.body, new.field_type, mode, owners)
     result = immutable.as_updated(new.type, before, defaulted(result, new.field_type))
-    found += _invalid(result, new.field_type) + ratcheted.refusals(new.type, before, result, minor)
+    found = _invalid(result, new.field_type, minor)
+    found += ratcheted.refusals(new.type, before, result, minor)
     update = Update(before, result, minor)
     certain = set(immutable.refusals(new.type, _without_repeats(update, old, mode)))
     found += [
         refusal if refusal in certain else refusal._replace(unless=_SWALLOWED)
         for refusal in immutable.refusals(new.type, update)
     ]
-    return list(dict.fromkeys(found))
+    return found
 
 
 def _without_repeats(update: Update, old: Resource | None, mode: Mode) -> Update:
@@ -98,11 +143,11 @@ def _live_state(old: Resource | None, live: Resource | None, new: Resource) -> B
 
 def of_the_form(new: Resource, minor: int) -> Iterator[Refusal]:
     """What keeps a manifest from being read by its schema, as server-side apply does."""
-    form = structure(new)
-    newer = f"Kubernetes 1.{minor} has added it" if minor > builtin.MINOR else ""
-    for at in form.unknown:
-        yield Refusal(dotted(at, new.body), "is not a field of this kind", unless=newer)
-    for at, list_type in form.clashing:
+    for field in lacking(new, minor):
+        # A release after the table's may have added what the table does not know.
+        if not field.is_known and (field.when or minor <= builtin.MINOR):
+            yield Refusal(dotted(field.at, new.body), field.when or "is not a field of this kind")
+    for at, list_type in structure(new).clashing:
         for key in repeated_keys(sequence(new.body, *at), list_type, Mode.SERVER):
             yield Refusal(dotted(at, new.body), f"has {code('/'.join(key))} more than once")
 
@@ -137,12 +182,14 @@ def _misordered(before: list[Json], after: list[Json], list_type: FieldType) -> 
     return bool(before) and not all(key in order for key in patch)
 
 
-@per_resource
-def _invalid_alone(resource: Resource) -> list[Refusal]:
-    return _invalid(stored(resource), resource.field_type)
+def _invalid_alone(resource: Resource, minor: int) -> list[Refusal]:
+    if (_invalid_alone, minor) not in resource.memo:
+        found = _invalid(stored(resource), resource.field_type, minor)
+        resource.memo[_invalid_alone, minor] = found
+    return list(resource.memo[_invalid_alone, minor])
 
 
-def _invalid(body: Body, field_type: FieldType) -> list[Refusal]:
+def _invalid(body: Body, field_type: FieldType, minor: int) -> list[Refusal]:
     found: list[Refusal] = []
 
     def walk(value: Json, value_type: FieldType, at: FieldPath) -> None:
@@ -150,7 +197,8 @@ def _invalid(body: Body, field_type: FieldType) -> list[Refusal]:
             for index, item in enumerate(value):
                 walk(item, value_type.child(), (*at, index))
         elif value_type.form == "struct":
-            problems = list(field_rules.problems(value_type, value))
+            problems = list(field_rules.problems(value_type, value, minor))
+            problems += gated_rules.problems(value_type.name, value, minor)
             if check := _CHECKS.get(value_type.name):
                 problems += check(value)
             for field, reason in problems:

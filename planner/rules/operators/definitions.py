@@ -20,7 +20,7 @@ def olm_crd_check(analysis: Analysis) -> Iterator[Hazard]:
     It validates every existing object against the new schema, also those that the API server would
     leave alone, and fails the InstallPlan at the first that does not pass. With a conversion
     webhook it only warns. The objects are known from `--live` or `--context`. OLM v1 looks at no
-    object: it refuses a schema that is stricter or loses a field, and a version that is removed.
+    object: it refuses a schema that is stricter or loses a field, and dropping a stored version.
 
     Fix: correct the objects first. In OLM v1, check them, and then turn `crdUpgradeSafety` off.
     """
@@ -31,7 +31,7 @@ def olm_crd_check(analysis: Analysis) -> Iterator[Hazard]:
         if not operator.is_v1:
             yield from _against_objects(old, new, analysis)
         elif own and own.checks_crds:
-            yield from _by_schema(old, new)
+            yield from _by_schema(old, new, analysis.live.get(old.id))
 
 
 def _against_objects(old: Resource, new: Resource, analysis: Analysis) -> Iterator[Hazard]:
@@ -62,10 +62,11 @@ def _as(live: Resource, api_version: str) -> Resource:
     return Resource(live.id, {**live.body, "apiVersion": api_version})
 
 
-def _by_schema(old: Resource, new: Resource) -> Iterator[Hazard]:
+def _by_schema(old: Resource, new: Resource, live: Resource | None) -> Iterator[Hazard]:
     sentences = [f"{code(one.at or 'The object')} {one.what}." for one in tightened(old, new)[:3]]
-    if removed := [version for version in crds.versions(old) if version not in crds.versions(new)]:
-        sentences.append(f"It drops {listing(map(code, removed))}.")
+    stored, _ = crds.stored_versions(old, live)
+    if removed := [version for version in stored if version and version not in crds.versions(new)]:
+        sentences.append(f"It drops the stored {listing(map(code, removed))}.")
     if sentences:
         yield Hazard(
             "blocker",

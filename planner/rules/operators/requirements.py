@@ -43,7 +43,7 @@ def olm_requirement(analysis: Analysis) -> Iterator[Hazard]:
     old, new = analysis.upgrade.old.bundle, analysis.upgrade.new.bundle
     if operator is None or new is None or (old and old.entry.name == new.entry.name):
         return
-    found = [*_modes(new, old, operator, analysis.namespace), *_webhooks(new.csv)]
+    found = [*_modes(new, old, operator, analysis.namespace), *_webhooks(new.csv, operator.is_v1)]
     if operator.is_v1:
         found += _unsupported(new, operator)
     else:
@@ -96,11 +96,11 @@ def _modes(new: Bundle, old: Bundle | None, operator: Operator, namespace: str) 
         yield _Unmet("blocker", "installModes", evidence, fix)
 
 
-def _webhooks(csv: Body) -> Iterator[_Unmet]:
+def _webhooks(csv: Body, is_v1: bool) -> Iterator[_Unmet]:
     fix = "The bundle is at fault: choose another version."
     for hook in mappings(csv, "spec", "webhookdefinitions"):
         name = string(hook, "generateName")
-        if any(map(_is_forbidden, mappings(hook, "rules"))):
+        if any(_is_forbidden(entry, is_v1) for entry in mappings(hook, "rules")):
             evidence = (
                 f"Webhook {code(name)} covers all groups, OLM's or webhooks, which it forbids."
             )
@@ -110,11 +110,11 @@ def _webhooks(csv: Body) -> Iterator[_Unmet]:
             yield _Unmet("blocker", name, evidence, fix)
 
 
-def _is_forbidden(entry: Body) -> bool:
+def _is_forbidden(entry: Body, is_v1: bool) -> bool:
     groups, resources = (set(strings(entry, key)) for key in ("apiGroups", "resources"))
     of_webhooks = {"*", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"}
     return bool(
-        groups & {"*", "operators.coreos.com"}
+        groups & {"*", "olm.operatorframework.io" if is_v1 else "operators.coreos.com"}
         or ("admissionregistration.k8s.io" in groups and resources & of_webhooks)
     )
 

@@ -39,10 +39,11 @@ def _on_revert(analysis: Analysis, _: list[Hazard]) -> Iterator[Hazard]:
 def olm_route(analysis: Analysis) -> Iterator[Hazard]:
     """OLM will not take the operator to the new version.
 
-    It follows `replaces`, `skips` and `skipRange` within one channel, takes the bundle nearest to
-    the head each time, and never downgrades. OLM v1 takes the highest version that follows and is
-    in its range. A warning means that there is a route once the Subscription is edited, or that
-    the installed bundle is no longer in the catalog.
+    It follows `replaces`, `skips` and `skipRange` within one channel, or in all of them if the
+    Subscription names none. It takes the bundle nearest to the head each time, never one with the
+    property `olm.deprecated`, and never downgrades. OLM v1 takes the highest version that follows
+    and is in its range. A warning means that there is a route once the Subscription is edited, or
+    that the installed bundle is no longer in the catalog.
 
     Fix: change the channel or the range as the steps say, or choose a version on the route.
     """

@@ -10,7 +10,6 @@ from planner.argocd.policy import RESPECT
 from planner.common.text import code, listing, verbatim
 from planner.kube import kinds, pods
 from planner.kube.resource import Resource
-from planner.kube.server import custom
 from planner.kube.server.merge import Mode, Ownership, applied, item_key
 from planner.kube.server.structure import repeated_keys, structure
 from planner.model import actions
@@ -18,9 +17,10 @@ from planner.model.findings import Hazard, Outcome
 from planner.model.steps import after, before
 from planner.rules.registry import rule
 from planner.rules.remedies.kept_fields import why_kept
+from planner.rules.sync.dropped_fields import dropped_fields
 from planner.rules.sync.ignore_differences import BEFORE_THE_FIX, field_names
 from planner.rules.sync.never_synced import never_synced
-from planner.yamlio.fields import dotted, get, mapping, merge_patch, sequence, within
+from planner.yamlio.fields import dotted, mapping, merge_patch, sequence, within
 
 _STEERING = (annotations.SYNC_OPTIONS, annotations.HOOK, annotations.HELM_HOOK)
 
@@ -32,6 +32,7 @@ def apply_diverges(analysis: Analysis) -> Iterator[Hazard]:
     A dropped `serviceAccountName` keeps the old name. A headless Service stays headless. A key
     dropped from `stringData` stays in the Secret. Client-side apply merges list items that share a
     key, such as a TCP and a UDP port of one number, and drops fields that the kind does not have.
+    A field whose feature is off in the cluster's release is dropped however it is applied.
     A dropped field stays if another manager owns it, or if the way of applying changes.
 
     Some manifests never match what the server stores, so the Application stays OutOfSync, and
@@ -48,12 +49,10 @@ def apply_diverges(analysis: Analysis) -> Iterator[Hazard]:
     for new in analysis.desired:
         old = analysis.old.get(new.id)
         yield from never_synced(new, analysis)
+        yield from dropped_fields(old, new, analysis)
         if old and old.body == new.body:
             continue
         mode = analysis.policy.mode(new, old)
-        is_compared = not any(one.in_comparison for one in analysis.admission.refusals(new))
-        if mode is not Mode.SERVER and is_compared:
-            yield from _dropped_fields(old, new, analysis)
         if old is None or annotations.is_hook(new) or new.id not in analysis.before:
             continue
         yield from _frozen_changes(new, analysis)
@@ -176,31 +175,6 @@ def _merged_items(old: Resource, new: Resource) -> Iterator[Hazard]:
                     outcome=Outcome.DIVERGED,
                 )
                 return
-
-
-def _dropped_fields(old: Resource | None, new: Resource, analysis: Analysis) -> Iterator[Hazard]:
-    """Only what this upgrade brings: a chart's old typos have already done what they will do."""
-
-    def unknown(resource: Resource, crd: Resource | None) -> list[str]:
-        paths = custom.unknown_fields(resource, crd) if crd else structure(resource).unknown
-        filled = [path for path in paths if get(resource.body, *path) not in (None, "", {}, [])]
-        return [dotted(path, resource.body) for path in filled]
-
-    fields = unknown(new, analysis.after.crds.get(new.type))
-    if fields and old:
-        known = unknown(old, analysis.before.crds.get(new.type))
-        fields = [field for field in fields if field not in known]
-    if fields:
-        custom_kind = new.type in analysis.after.crds
-        yield Hazard(
-            "warning" if analysis.old or custom_kind else "note",
-            new.id,
-            "will be stored without fields that the manifest sets",
-            f"{'The CRD' if custom_kind else 'The kind'} has no {listing(map(code, fields))}.",
-            "Correct the field's name or its indentation, or remove it.",
-            subjects=tuple(fields),
-            outcome=Outcome.DIVERGED,
-        )
 
 
 def _frozen_changes(new: Resource, analysis: Analysis) -> Iterator[Hazard]:

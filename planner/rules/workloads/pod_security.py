@@ -34,7 +34,7 @@ def pod_security_rejected(analysis: Analysis) -> Iterator[Hazard]:
         level = level_of(labels_after(namespace, analysis) or {}, minor)
         if level.name == "privileged":
             continue
-        earlier = level_of(labels_before(namespace, analysis) or {}, minor)
+        earlier = level_of(labels_before(namespace, analysis) or {}, analysis.cluster.minor_before)
         for new in (w for w in workloads if not pods.is_made_by_workload(w)):
             is_idle = new not in fresh and (level == earlier or pods.runs_once(new))
             if is_idle or not (found := violations(pods.template(new), level)):
