@@ -1,5 +1,6 @@
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
+SEED ?= $(shell date +%Y%m%d)
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
 
 .PHONY: demo quick test lint tools docs benchmark differential conformance
@@ -30,11 +31,15 @@ docs: .venv/.dev
 benchmark: .venv/.dev tools
 	$(BIN)/python -m tests.benchmarks
 
-differential: .venv/.dev tools
-	$(BIN)/python -m tests.differential 5000
+# Plans beside the API servers of three releases.
+PAIRS ?= 5000
+differential: .venv/.dev
+	@.ci/tools differential
+	for server in .tools/kubernetes-1.25/bin .tools/kubernetes-1.29/bin .tools/bin; do \
+	  PATH="$(CURDIR)/$$server:$$PATH" $(BIN)/python -m tests.differential $(PAIRS) $(SEED) || exit 1; \
+	done
 
 # Plans beside a real Argo CD, on the oldest release and the newest that conda-forge has.
-SEED ?= $(shell date +%Y%m%d)
 conformance: .venv/.dev
 	@.ci/tools conformance
 	for argocd in .tools/argocd-oldest/bin .tools/argocd-newest/bin; do \

@@ -30,6 +30,12 @@ class Admission:
         self._refusals: dict[ResourceId, list[Refusal]] = {}
 
     def refusals(self, resource: Resource) -> list[Refusal]:
+        return [refusal for refusal in self._all(resource) if not refusal.in_pods]
+
+    def refusals_of_pods(self, workload: Resource) -> list[Refusal]:
+        return [refusal for refusal in self._all(workload) if refusal.in_pods]
+
+    def _all(self, resource: Resource) -> list[Refusal]:
         if resource.id not in self._refusals:
             self._refusals[resource.id] = _refusals(resource, self._states)
         return self._refusals[resource.id]
@@ -138,7 +144,8 @@ def _of_the_comparison(resource: Resource, present: Resource, states: States) ->
         return []
     if policy.server_side_diff:
         owners = _ownerships(resource, Mode.SERVER, states)[:1]
-        return _of_the_server(resource, present, Mode.SERVER, owners, states)
+        found = _of_the_server(resource, present, Mode.SERVER, owners, states)
+        return [refusal for refusal in found if not refusal.in_pods]
     if not policy.compares_by_schema(resource):
         return []
     new, crd = _as_compared(resource, states), states.after.crds.get(resource.type)

@@ -8,6 +8,7 @@ from planner.analysis.diff.drift import Written, written_fields
 from planner.analysis.diff.renames import renames
 from planner.analysis.diff.workload_updates import WorkloadUpdate, workload_updates
 from planner.analysis.graph.replay import Replay
+from planner.analysis.policy_checks import PolicyChecks
 from planner.analysis.programs.updates import ProgramUpdate, program_updates
 from planner.analysis.states import States
 from planner.argocd import annotations, ignore
@@ -26,6 +27,7 @@ class Analysis(States):
         super().__init__(upgrade)
         self.renames = renames(self) if known is None else known
         self.replay, self.admission = Replay(self), Admission(self)
+        self.policy_checks = PolicyChecks(self)
         self._random: dict[ResourceId, list[FieldPath]] = {}
         self._written: dict[ResourceId, list[Written]] = {}
 

@@ -56,13 +56,15 @@ def rendered(documents: list[Document], namespace: str, known: Scopes) -> Invent
 
 
 def live(documents: list[Document], namespace: str, known: Scopes) -> Inventory:
-    """With their status and managers, but without the copy of the last manifest."""
+    """With their status and managers, and with the copy of the last manifest set aside."""
     _check_count(documents)
     found = []
     for document in documents:
         key = identify(document, namespace, known)
         body = _without_metadata(document.value, set(), {LAST_APPLIED})
-        found.append(Resource(key, body, document.origin))
+        sent = string(document.value, "metadata", "annotations", LAST_APPLIED)
+        is_custom = key.group not in kinds.BUILTIN_GROUPS
+        found.append(Resource(key, body, document.origin, sent if is_custom else ""))
     return Inventory(found)
 
 

@@ -27,3 +27,5 @@ FRESH_SECONDS = 600
 NOTES_BYTES, NOTES_FILES, PASSAGES = 4 * 2**20, 200, 5000
 #: The source files of one program that are searched for an option, and the size of each.
 SOURCE_FILES, SOURCE_BYTES = 30_000, 2**20
+#: Of a variable in an admission policy. No request to the API server is larger.
+CEL_VALUE_BYTES = 3 * 2**20

@@ -1,11 +1,20 @@
 """Renders the other Applications that could rely on what an upgrade takes away."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from planner.analysis.diff.removals import narrowed_crds, removed_keys, removed_objects
+from planner.analysis.diff.removals import (
+    is_often_shared,
+    narrowed_crds,
+    removed_keys,
+    removed_labels,
+    removed_objects,
+    removed_ports,
+)
+from planner.analysis.policy_checks import fresh_policies
 from planner.analysis.states import States
 from planner.argocd import objects
 from planner.argocd.application import Application, renders
@@ -13,7 +22,7 @@ from planner.argocd.objects import Scopes
 from planner.common.errors import PlannerError
 from planner.discovery.inputs import inputs, is_plain, local_folders, texts_of
 from planner.discovery.members import DiscoveredApplication, Fleet
-from planner.kube import crds
+from planner.kube import crds, kinds
 from planner.kube.inventory import Inventory
 from planner.load.context import RenderContext
 from planner.load.releases import objects_of
@@ -33,6 +42,8 @@ class _Concern(NamedTuple):
     word: str
     #: Empty if any namespace can rely on it.
     namespace: str
+    #: If there are any, only files that have all of these too can rely on it.
+    also: tuple[str, ...] = ()
 
 
 class Outline(NamedTuple):
@@ -54,14 +65,7 @@ def with_dependents(
 ) -> LoadedUpgrade:
     """`fleet` and `context` are of the side after the merge. `is_whole` if no set is missing."""
     upgrade, side = loaded.upgrade, context.repositories
-    states = States(upgrade)
-    concerns = [_Concern(crds.defined_kind(n.old.body)[1], "") for n in narrowed_crds(states)]
-    going = (*removed_objects(states), *removed_keys(states))
-    concerns += [_Concern(key.name, key.namespace) for key in going]
-    if "FailOnSharedResource=true" in states.policy.options:
-        fresh = (r.id for r in states.desired if r.id not in states.old)
-        concerns += [_Concern(key.name, key.namespace) for key in fresh]
-    if not concerns:
+    if not (concerns := list(dict.fromkeys(_concerns(States(upgrade))))):
         return loaded
     others = [
         other.application
@@ -79,7 +83,30 @@ def with_dependents(
         len(others),
         is_whole,
     )
-    return replace(loaded, upgrade=replace(upgrade, cluster=replace(upgrade.cluster, rest=rest)))
+    filters = [
+        policy
+        for own in rest.rendered.values()
+        for policy in own.of_kind(kinds.NETWORK_POLICY)
+        if policy.id not in upgrade.old.objects and policy.id not in upgrade.new.objects
+    ]
+    live = Inventory([*filters, *upgrade.cluster.live]) if filters else upgrade.cluster.live
+    cluster = replace(upgrade.cluster, rest=rest, live=live)
+    return replace(loaded, upgrade=replace(upgrade, cluster=cluster))
+
+
+def _concerns(states: States) -> Iterator[_Concern]:
+    yield from (_Concern(crds.defined_kind(n.old.body)[1], "") for n in narrowed_crds(states))
+    if fresh_policies(states):
+        yield _Concern("", "")
+    for key in (*removed_objects(states), *removed_keys(states), *removed_ports(states)):
+        is_unnamed = is_often_shared(key) or key.type == kinds.NAMESPACE
+        home = key.name if key.type == kinds.NAMESPACE else key.namespace
+        yield _Concern(key.name, home, () if is_unnamed else (key.name,))
+    for key, label, value in removed_labels(states):
+        yield _Concern(value, key.namespace, (label.lower(), "selector"))
+    if "FailOnSharedResource=true" in states.policy.options:
+        fresh = (r.id for r in states.desired if r.id not in states.old)
+        yield from (_Concern(key.name, key.namespace) for key in fresh)
 
 
 def objects_in(
@@ -113,12 +140,20 @@ def _may_rely(application: Application, concerns: list[_Concern], side: Reposito
         outline = outline_of(application, side)
     except PlannerError:
         return True
-    return any(
-        concern.word in outline.text
-        or (not concern.namespace and outline.is_partial)
-        or (concern.namespace == application.namespace != "" and not outline.is_literal)
-        for concern in concerns
-    )
+    text, lower = outline.text, outline.text.lower()
+
+    def may_rely(concern: _Concern) -> bool:
+        is_there = concern.namespace == application.namespace != ""
+        if concern.also:
+            is_near = is_there or concern.namespace in text or "namespaceselector" in lower
+            return is_near and concern.word in text and all(w in lower for w in concern.also)
+        return (
+            concern.word in text
+            or (not concern.namespace and outline.is_partial)
+            or (is_there and (not outline.is_literal or concern.word == concern.namespace))
+        )
+
+    return any(map(may_rely, concerns))
 
 
 def outline_of(application: Application, side: Repositories) -> Outline:

@@ -23,6 +23,14 @@ USUAL_HOMES = ("argocd", "argo-cd", "openshift-gitops")
 _MENTION = re.compile(r"""kind["']?:\s*["']?Application(Set)?\b""")
 _PROJECT = re.compile(r"""kind["']?:\s*["']?AppProject\b""")
 _GLOBAL_PROJECTS = re.compile(r"""(?m)^[^#\n]*globalProjects["']?:""")
+_POLICY_SIGNS = ("AdmissionPolicy", "kyverno.io/v", "gatekeeper.sh/v")
+_POLICY = re.compile(
+    r"""kind["']?: *["']?\w+AdmissionPolicy"""
+    r"""|apiVersion["']?: *["']?[\w.]*(kyverno\.io|gatekeeper\.sh)/"""
+)
+_GROUP = re.compile(r"""group["']?: *["']?([\w-]+\.[\w.-]+)""")
+_NAMESPACE = re.compile(r"""kind["']?: *["']?Namespace\b""")
+_NAME = re.compile(r"""\bname["']?: *["']?([\w-]+)""")
 _SOURCE_KEY = re.compile(r"repo_?url", re.IGNORECASE)
 _IN_A_HOME = re.compile(rf"""namespace["']?:\s*["']?({"|".join(USUAL_HOMES)})(?![\w-])""")
 _SUFFIXES = (*files.MANIFEST_SUFFIXES, *files.JSONNET_SUFFIXES, ".tpl", ".tgz", "Kustomization")
@@ -41,6 +49,11 @@ class Signs:
     #: The files that mention an AppProject, with their texts.
     projects: dict[str, str] = field(default_factory=dict)
     has_global_projects: bool = False
+    #: The files that have an admission policy, and by API group those that have a CRD.
+    policies: set[str] = field(default_factory=set)
+    crds: dict[str, set[str]] = field(default_factory=dict)
+    #: By name, the files that may have that Namespace.
+    namespaces: dict[str, set[str]] = field(default_factory=dict)
 
 
 class _Sign(NamedTuple):
@@ -50,6 +63,9 @@ class _Sign(NamedTuple):
     #: Its text, if it mentions an AppProject.
     project: str = ""
     has_global_projects: bool = False
+    has_policy: bool = False
+    crd_groups: tuple[str, ...] = ()
+    namespaces: tuple[str, ...] = ()
 
 
 def scan(tree: Tree, workspace: Workspace) -> Signs:
@@ -69,6 +85,11 @@ def _scan(tree: Tree, workspace: Workspace) -> Signs:
         if sign.project:
             signs.projects[name] = sign.project
         signs.has_global_projects |= sign.has_global_projects
+        signs.policies.update([name] * sign.has_policy)
+        for group in sign.crd_groups:
+            signs.crds.setdefault(group, set()).add(name)
+        for namespace in sign.namespaces:
+            signs.namespaces.setdefault(namespace, set()).add(name)
     buildable = (name for name in names if posixpath.basename(name) in _BUILD_FILES)
     signs.buildable = list(dict.fromkeys(posixpath.dirname(name) or "." for name in buildable))
     tree.take(*(tree.root / name for name in signs.mentioning))
@@ -111,6 +132,9 @@ def _sign(name: str, content: bytes) -> _Sign:
         mentions or _hints(posixpath.basename(name), text),
         text if is_manifest and "AppProject" in text and _PROJECT.search(text) else "",
         is_manifest and "globalProjects" in text and bool(_GLOBAL_PROJECTS.search(text)),
+        any(sign in text for sign in _POLICY_SIGNS) and bool(_POLICY.search(text)),
+        tuple(_GROUP.findall(text)) if "CustomResourceDefinition" in text else (),
+        tuple(_NAME.findall(text)) if "Namespace" in text and _NAMESPACE.search(text) else (),
     )
 
 

@@ -39,6 +39,8 @@ DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 RBAC = "rbac.authorization.k8s.io"
 BINDINGS = ((RBAC, "RoleBinding"), (RBAC, "ClusterRoleBinding"))
 ADMISSION = "admissionregistration.k8s.io"
+ADMISSION_POLICY: Kind = (ADMISSION, "ValidatingAdmissionPolicy")
+POLICY_BINDING: Kind = (ADMISSION, "ValidatingAdmissionPolicyBinding")
 WEBHOOK_CONFIGURATIONS = (
     (ADMISSION, "MutatingWebhookConfiguration"),
     (ADMISSION, "ValidatingWebhookConfiguration"),
@@ -51,7 +53,8 @@ DATA = (SECRET, CONFIG_MAP)
 # Cluster-scoped kinds that are neither in the built-in table nor named Cluster….
 _CLUSTER_SCOPED = set(
     "AuditSink GatewayClass MutatingAdmissionPolicy MutatingAdmissionPolicyBinding "
-    "PodSecurityPolicy SecurityContextConstraints VolumeSnapshotClass VolumeSnapshotContent".split()
+    "MutatingPolicy PodSecurityPolicy SecurityContextConstraints ValidatingPolicy "
+    "VolumeSnapshotClass VolumeSnapshotContent".split()
 )
 # Namespaced kinds whose name suggests otherwise.
 _NAMESPACED = {"Cluster", "ClusterClass", "ClusterResourceSet", "ClusterServiceVersion"}

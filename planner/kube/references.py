@@ -52,7 +52,6 @@ _DEGRADES, _NOTHING = Effect.DEGRADES, Effect.NOTHING
 _CERT_MANAGER, _LEGACY = "cert-manager.io", "certmanager.k8s.io"
 _EXTERNAL, _GATEWAY = "external-secrets.io", "gateway.networking.k8s.io"
 _PROVIDER_CLASS: Kind = ("secrets-store.csi.x-k8s.io", "SecretProviderClass")
-_ADMISSION_POLICY: Kind = (kinds.ADMISSION, "ValidatingAdmissionPolicy")
 _KEDA_AUTH: Kind = ("keda.sh", "TriggerAuthentication")
 _VOLUME_PLUGINS = ("cephfs", "cinder", "flexVolume", "iscsi", "rbd", "scaleIO", "storageos")
 
@@ -161,9 +160,7 @@ SHAPES: dict[Kind, tuple[Shape, ...]] = {
     ("extensions", "Ingress"): _INGRESS,
     **dict.fromkeys(kinds.BINDINGS, _BINDING),
     **dict.fromkeys(kinds.WEBHOOK_CONFIGURATIONS, _WEBHOOKS),
-    (kinds.ADMISSION, "ValidatingAdmissionPolicyBinding"): (
-        Shape("spec.policyName", _ADMISSION_POLICY, "enforces", _NOTHING),
-    ),
+    kinds.POLICY_BINDING: (Shape("spec.policyName", kinds.ADMISSION_POLICY, "enforces", _NOTHING),),
     kinds.API_SERVICE: (Shape("spec.service", SERVICE, "is served by"),),
     kinds.CRD: (
         Shape("spec.conversion.webhook.clientConfig.service", SERVICE, "converts with", _NOTHING),
@@ -214,6 +211,11 @@ CA_SOURCES: dict[str, Kind] = {
     f"{_CERT_MANAGER}/inject-ca-from": (_CERT_MANAGER, "Certificate"),
     f"{_CERT_MANAGER}/inject-ca-from-secret": SECRET,
     f"{_LEGACY}/inject-ca-from": (_LEGACY, "Certificate"),
+}
+
+TARGET_KINDS = {
+    *CA_SOURCES.values(),
+    *(one.kind for listed in (*SHAPES.values(), *_POD_LISTS.values(), _POD) for one in listed),
 }
 
 

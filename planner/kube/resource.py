@@ -62,6 +62,8 @@ class Resource:
     body: Body
     #: `file:line`, or what rendered it.
     origin: str = ""
+    #: Of a live custom object, the JSON that client-side apply last sent. It has no defaults.
+    last_applied: str = field(default="", repr=False)
     memo: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property

@@ -51,7 +51,8 @@ class Webhook:
 
     def sees(self, request: Request, objects: Inventory) -> bool | None:
         """None where it depends on CEL conditions, or on labels of a Namespace not at hand."""
-        if not any(self._covers(rule, request) for rule in mappings(self.entry, "rules")):
+        is_exact = self.entry.get("matchPolicy") == "Exact"
+        if not any(covers(rule, request, is_exact) for rule in mappings(self.entry, "rules")):
             return False
         if not selects(self.entry.get("objectSelector"), request.labels):
             return False
@@ -64,19 +65,23 @@ class Webhook:
             sure = sure and (known is not None or keys_of(selector) <= {NAME_LABEL})
         return sure or None
 
-    def _covers(self, rule: Body, request: Request) -> bool:
-        def lists(key: str, value: str) -> bool:
-            listed = sequence(rule, key)
-            return value in listed or "*" in listed or "*/*" in listed
 
-        scope = "Namespaced" if request.namespace else "Cluster"
-        return (
-            lists("resources", request.plural)
-            and lists("apiGroups", request.group)
-            and lists("operations", request.operation)
-            and (self.entry.get("matchPolicy") != "Exact" or lists("apiVersions", request.version))
-            and rule.get("scope") in (None, "*", scope)
-        )
+def covers(rule: Body, request: Request, is_exact: bool) -> bool:
+    """Unless `is_exact`, a rule on one version of a kind covers its other versions too."""
+
+    def lists(key: str, value: str) -> bool:
+        listed = sequence(rule, key)
+        return value in listed or "*" in listed or "*/*" in listed
+
+    scope = "Namespaced" if request.namespace else "Cluster"
+    return (
+        lists("resources", request.plural)
+        and lists("apiGroups", request.group)
+        and lists("operations", request.operation)
+        and (not is_exact or lists("apiVersions", request.version))
+        and rule.get("scope") in (None, "*", scope)
+        and request.name in (strings(rule, "resourceNames") or [request.name])
+    )
 
 
 class WebhookIndex:

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from planner.argocd import objects
 from planner.argocd.installation import PARAMETERS, SETTINGS
 from planner.argocd.owners import DEFAULT_HOME
 from planner.common import limits, progress
@@ -15,7 +16,7 @@ from planner.kube import kinds, secrets
 from planner.kube.inventory import Inventory
 from planner.kube.kinds import Kind
 from planner.kube.resource import ResourceId
-from planner.load.cluster_queries import Query, queries_for
+from planner.load.cluster_queries import Query, queries_for, queries_of_policies
 from planner.load.options import KubeVersion
 from planner.model.not_checked import NotChecked, Reason
 from planner.system import process
@@ -84,10 +85,26 @@ class LiveCluster:
         return answer if isinstance(answer, list) else []
 
     def read(self, old: Inventory, new: Inventory, instances: list[Kind]) -> Snapshot:
-        queries = queries_for(old, new, instances, self.scopes)
-        snapshot, refused = Snapshot(), {}
-        snapshot.complete = {q.kind for q in queries if q.kind not in self._served}
-        queries = [query for query in dict.fromkeys(queries) if query.kind in self._served]
+        snapshot, refused = Snapshot(), dict[str, bool]()
+        self._ask(queries_for(old, new, instances, self.scopes), snapshot, refused)
+        found = (one for one in snapshot.documents if "Policy" in string(one.value, "kind"))
+        policies = objects.live(list(found), "", self.scopes)
+        names = {kind: served.plural for kind, served in self._served.items()}
+        self._ask(list(queries_of_policies(old, new, policies, names)), snapshot, refused)
+        for forbidden, plurals in grouped(sorted(refused), refused.__getitem__).items():
+            message = (
+                f"The context {'may' if forbidden else 'could'} not read "
+                f"{listing(map(code, plurals), 40)}; "
+                "what depends on them stays unchecked."
+            )
+            snapshot.notes.append(NotChecked(Reason.NOT_ALLOWED_TO_READ, message))
+        return snapshot
+
+    def _ask(self, queries: list[Query], snapshot: Snapshot, refused: dict[str, bool]) -> None:
+        """`refused` has each plural that could not be read, and whether it was forbidden."""
+        snapshot.complete |= {q.kind for q in queries if q.kind not in self._served}
+        open_kinds = self._served.keys() - snapshot.complete
+        queries = [query for query in dict.fromkeys(queries) if query.kind in open_kinds]
         for query, answer in zip(queries, side_by_side(self._get, queries), strict=True):
             if isinstance(answer, PlannerError):
                 refused[self._served[query.kind].plural] = "forbidden" in str(answer).lower()
@@ -97,14 +114,6 @@ class LiveCluster:
                 snapshot.complete.add(query.kind)
             names = query.names or ("",)
             snapshot.searched |= {ResourceId(*query.kind, query.namespace, n) for n in names}
-        for forbidden, plurals in grouped(sorted(refused), refused.__getitem__).items():
-            message = (
-                f"The context {'may' if forbidden else 'could'} not read "
-                f"{listing(map(code, plurals), 40)}; "
-                "what depends on them stays unchecked."
-            )
-            snapshot.notes.append(NotChecked(Reason.NOT_ALLOWED_TO_READ, message))
-        return snapshot
 
     def objects_in(self, namespace: str, *wanted: Kind) -> list[Body]:
         """As many of them as the context may read."""

@@ -6,14 +6,16 @@ from typing import NamedTuple
 from planner.common.groups import grouped
 from planner.kube import crds, kinds, pods, selections, volumes
 from planner.kube.inventory import Inventory
-from planner.kube.kinds import Kind
+from planner.kube.kinds import Kind, is_namespaced
+from planner.kube.policies import enforcing
 from planner.kube.references import MAKERS, SHAPES
 from planner.kube.resource import Resource, ResourceId
 from planner.kube.selections import SELECTIONS
-from planner.yamlio.fields import get
+from planner.yamlio.fields import get, select, string
 
 _ALWAYS = (kinds.STORAGE_CLASS, kinds.NAMESPACE)
 _OWNED_MOSTLY = (("apps", "ReplicaSet"), kinds.POD)
+_PODS = {"Pod", "pods"}
 _AROUND_PODS = (kinds.BUDGET, kinds.LIMIT_RANGE, kinds.NETWORK_POLICY, kinds.QUOTA)
 
 
@@ -27,7 +29,7 @@ class Query(NamedTuple):
 def queries_for(
     old: Inventory, new: Inventory, instances: list[Kind], scopes: dict[Kind, bool]
 ) -> list[Query]:
-    everywhere = {*_ALWAYS, *instances, *_watchers(old, new)}
+    everywhere = {*_ALWAYS, *instances, *_watchers(old, new), *_judges(scopes)}
     if any(map(_needs_a_certain_node, new.workloads)):
         everywhere |= {kinds.NODE, kinds.CSI_DRIVER}
     queries = [*map(Query, sorted(everywhere)), *_referrers(old, new, scopes, everywhere)]
@@ -78,3 +80,33 @@ def _watchers(old: Inventory, new: Inventory) -> Iterator[Kind]:
                 yield owner
             if owner in rendered and by.kind[0] == selections.MONITORING:
                 yield by.kind
+
+
+def _judges(scopes: dict[Kind, bool]) -> Iterator[Kind]:
+    yield from filter(enforcing.is_policy, scopes)
+    yield from kinds.WEBHOOK_CONFIGURATIONS
+
+
+def queries_of_policies(
+    old: Inventory, new: Inventory, live: Inventory, plurals: dict[Kind, str]
+) -> Iterator[Query]:
+    """The parameters of each policy, and the kinds that a new or changed one is about."""
+    for policy in enforcing.policies(Inventory([*live, *new])):
+        if (kind := policy.param_kind) and kind != kinds.SECRET:
+            homes = {string(policy.param_ref, "namespace")} - {""} or new.namespaces
+            names = tuple(filter(None, [string(policy.param_ref, "name")]))
+            yield from (Query(kind, h, names) for h in (homes if is_namespaced(kind) else [""]))
+        if any(p.id in new and (p.id not in old or old[p.id].spec != p.spec) for p in policy.parts):
+            named = {name for part in policy.parts for name in _kinds_named(part)}
+            yield from (
+                Query(kind)
+                for kind, plural in plurals.items()
+                if kind not in (kinds.SECRET, *_OWNED_MOSTLY)
+                and (named & {kind[1], plural} or (kind in pods.WORKLOAD_KINDS and named & _PODS))
+            )
+
+
+def _kinds_named(policy: Resource) -> Iterator[str]:
+    """By their plurals or, in a rule of Kyverno's, by their names."""
+    places = ("matchConstraints.resourceRules[].resources[]", "rules[].match.*[].resources.kinds[]")
+    return (str(name).rpartition("/")[2] for at in places for _, name in select(policy.spec, at))

@@ -14,6 +14,7 @@ class Reason(Enum):
     NOT_LOOKED_UP = auto()
     INSIDE_IMAGES = auto()
     AROUND_PODS = auto()
+    OTHER_POLICIES = auto()
     FIELD_NOT_USED = auto()
     EXCLUDED = auto()
     HELD_BACK = auto()

@@ -23,6 +23,9 @@ def not_checked(analysis: Analysis) -> Iterator[NotChecked]:
         yield NotChecked(Reason.NOT_LOOKED_UP, message)
     yield from (NotChecked(Reason.INSIDE_IMAGES, text) for text in _inside_images(analysis))
     yield from (NotChecked(Reason.AROUND_PODS, text) for text in _around_pods(analysis))
+    if names := analysis.policy_checks.not_evaluated():
+        message = f"What changes is also judged by {listing(names, 6)}, which was not evaluated."
+        yield NotChecked(Reason.OTHER_POLICIES, message)
 
 
 def _without_crd(analysis: Analysis) -> Iterator[NotChecked]:

@@ -14,6 +14,7 @@ from planner.discovery import work_tree
 from planner.discovery.children import with_children, with_unfound_children
 from planner.discovery.members import DiscoveredApplication, arguments_for
 from planner.discovery.ownership import owners_of
+from planner.discovery.validators import with_validators
 from planner.discovery.work_tree import WorkTree
 from planner.load.context import RenderContext
 from planner.load.options import KubeVersion, kube_version_of
@@ -97,6 +98,7 @@ class _Checker:
                 failure = self._tree.public(loaded.failure) or None
                 return replace(entry, plan=self._plan(loaded), error=failure)
             loaded = with_children(_load(context, context, self._arguments(member)))
+            loaded = with_validators(loaded, member, self._tree.fleet, context)
             at_install = baseline.only_at_install(loaded.upgrade, self._policy)
             return replace(entry, plan=self._plan(loaded, at_install))
         except PlannerError as error:

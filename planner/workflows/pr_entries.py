@@ -14,6 +14,7 @@ from planner.discovery.ownership import owners_of
 from planner.discovery.pull_request.affected import Pair, reaches, spec_differs
 from planner.discovery.pull_request.sides import PullRequest
 from planner.discovery.pull_request.targets import target_for, without_the_base
+from planner.discovery.validators import with_validators
 from planner.kube import kinds
 from planner.load.target import UpgradeTarget
 from planner.load.upgrade import LoadedUpgrade, load
@@ -135,6 +136,7 @@ class _Planner:
         pull, context = self.pull, self.pull.context_of(pair.member)
         running = (pair.old or pair.member).application
         owners = partial(owners_of, running, pull.base.members, loaded.context)
+        loaded = with_validators(loaded, pair.member, pull.head, context, beside)
         loaded = with_dependents(loaded, pair.member, pull.head, context, not pull.gaps)
         return plan_loaded(
             with_unfound_children(loaded, pull.head), self.policy, owners, beside

@@ -13,11 +13,13 @@ for title, cases in (("missed", tally.missed), ("false blocker", tally.false_blo
         changes = [f"{dotted(p)}: {old.get(p, '-')!r} to {new.get(p, '-')!r}" for p in paths[:3]]
         print(title, case["new"]["kind"], "SSA" if case["server_side"] else "CSA", changes)
         print("   ", case["said"][-260:])
+for name in sorted(tally.wrong_fields):
+    print("stored or dropped against the table:", name)
 counts = tally.counts
 print(
-    f"{counts['pairs']} pairs, {counts['refused']} refused; "
+    f"Kubernetes 1.{tally.minor}: {counts['pairs']} pairs, {counts['refused']} refused; "
     f"{tally.share_predicted:.2%} of those predicted "
     f"({counts['as_blocker']} as blockers); "
     f"{len(tally.false_blockers)} blockers that the server accepts"
 )
-sys.exit(bool(tally.false_blockers) or tally.share_predicted < 0.99)
+sys.exit(bool(tally.false_blockers or tally.wrong_fields) or tally.share_predicted < 0.99)

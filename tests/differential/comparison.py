@@ -8,12 +8,15 @@ from planner.analysis.analysis import Analysis
 from planner.argocd import objects
 from planner.argocd.policy import SyncPolicy
 from planner.kube.redaction import SecretRegister
+from planner.kube.server.lacking import lacking
+from planner.kube.server.structure import structure
+from planner.model.findings import Outcome
 from planner.model.release import Cluster, Release, Upgrade
 from planner.planning.run_rules import run_rules
 from planner.rehearsal.api import Api
 from planner.rehearsal.applier import CLIENT_SIDE, SERVER_SIDE, Applier, Request, sendable
 from planner.rehearsal.control_plane import control_plane
-from planner.yamlio.fields import put
+from planner.yamlio.fields import dotted, get, put, within
 from planner.yamlio.reader import Document
 from tests.differential.mutations import mutated
 from tests.differential.seeds import SEEDS
@@ -32,9 +35,12 @@ BATCH = 100
 
 @dataclass
 class Tally:
+    minor: int = 0
     counts: Counter = field(default_factory=Counter)
     missed: list = field(default_factory=list)
     false_blockers: list = field(default_factory=list)
+    #: Fields of some releases only that the server stored, or dropped, against the table.
+    wrong_fields: set = field(default_factory=set)
 
     @property
     def share_predicted(self):
@@ -60,6 +66,7 @@ def compare(wanted, seed=1):
     tally, source = Tally(), pairs(seed)
     with control_plane(controllers=False, plugins_off=PLUGINS_OFF) as plane:
         api = Api(plane)
+        tally.minor = api.minor
         while (left := wanted - tally.counts["pairs"]) > 0:
             _batch([next(source) for _ in range(min(BATCH, left))], api, tally)
     return tally
@@ -93,11 +100,36 @@ def _batch(batch, api, tally):
             Analysis(Upgrade(*sides, Cluster(api.minor))), only=RULES
         ).warnings_and_blockers
         blocked = any(judged.severity == "blocker" for judged in alarms)
+        if now.id not in refused and any(a.hazard.outcome is Outcome.NO_PODS for a in alarms):
+            blocked = _takes_its_pods(now, api)
         case = {"server_side": ssa, "old": was.body, "new": now.body}
         tally.counts.update(
             pairs=1, refused=now.id in refused, as_blocker=blocked and now.id in refused
         )
+        if now.id not in refused and not alarms:
+            tally.wrong_fields.update(_wrong_fields(was, now, api))
         if now.id in refused and not alarms:
             tally.missed.append({**case, "said": refused[now.id]})
         elif blocked and now.id not in refused:
             tally.false_blockers.append({**case, "said": alarms[0].hazard.evidence})
+
+
+def _wrong_fields(old, new, api):
+    dated = [at for at, _ in structure(new).dated if get(new.body, *at) and not get(old.body, *at)]
+    stored, dropped = api.get(new.id) if dated else None, lacking(new, api.minor)
+    for at in dated:
+        if (get(stored, *at) is None) != any(within(at, one.at) for one in dropped):
+            yield f"{new.id.kind} {dotted(at)}"
+
+
+def _takes_its_pods(stateful_set, api):
+    spec = api.get(stateful_set.id)["spec"]
+    pod = spec["template"]["spec"]
+    claims = [
+        {"name": claim["metadata"].get("name")} for claim in spec.get("volumeClaimTemplates", ())
+    ]
+    body = {
+        "metadata": {"name": "one"},
+        "spec": {**pod, "volumes": pod.get("volumes", []) + claims},
+    }
+    return api.plane.http.post("/api/v1/namespaces/default/pods?dryRun=All", json=body).ok

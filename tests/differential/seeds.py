@@ -101,6 +101,54 @@ SEEDS = [
     o.webhook(name="x", failurePolicy="Ignore"),
 ]
 
+SIDECAR = {"name": "proxy", "image": "proxy:1", "restartPolicy": "Always"}
+SPREAD = {"maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": "DoNotSchedule"}
+TERM = {"topologyKey": "zone", "labelSelector": {"matchLabels": {"app": "web"}}}
+EXIT = {"action": "FailJob", "onExitCodes": {"operator": "In", "values": [42]}}
+#: What only some releases of Kubernetes take.
+DATED = {
+    "accessModes": [["ReadWriteOncePod"]],
+    "affinity": [
+        {
+            "podAntiAffinity": {
+                "requiredDuringSchedulingIgnoredDuringExecution": [
+                    {**TERM, "matchLabelKeys": ["pod-template-hash"]}
+                ]
+            }
+        }
+    ],
+    "appArmorProfile": [{"type": "RuntimeDefault"}],
+    "backoffLimitPerIndex": [1],
+    "dnsConfig": [{"searches": ["_tcp.example.com"]}, {"searches": ["example.com"]}],
+    "env": [[{"name": "Logging:Level", "value": "a"}], [{"name": "1st", "value": "a"}]],
+    "hostUsers": [False],
+    "hostnameOverride": ["web"],
+    "initContainers": [[SIDECAR], [{**SIDECAR, "startupProbe": {"tcpSocket": {"port": 80}}}]],
+    "lifecycle": [{"preStop": {"sleep": {"seconds": seconds}}} for seconds in (0, 5)],
+    "managedBy": ["example.com/queue"],
+    "matchConditions": [[{"name": "all", "expression": "true"}]],
+    "minReplicas": [0],
+    "operator": ["Gt"],
+    "ordinals": [{"start": 1}],
+    "podFailurePolicy": [{"rules": [EXIT]}],
+    "podReplacementPolicy": ["Failed"],
+    "recursiveReadOnly": ["Disabled"],
+    "resizePolicy": [[{"resourceName": "cpu", "restartPolicy": "NotRequired"}]],
+    "schedule": ["CRON_TZ=UTC 0 1 * * *"],
+    "schedulingGates": [[{"name": "example.com/wait"}]],
+    "seLinuxChangePolicy": ["Recursive"],
+    "seLinuxMount": [True],
+    "supplementalGroupsPolicy": ["Strict"],
+    "timeZone": ["Etc/UTC"],
+    "topologySpreadConstraints": [
+        [{**SPREAD, "minDomains": 2}],
+        [{**SPREAD, "nodeTaintsPolicy": "Honor"}],
+    ],
+    "trafficDistribution": ["PreferClose", "PreferSameNode"],
+    "unhealthyPodEvictionPolicy": ["AlwaysAllow"],
+    "volumeAttributesClassName": ["gold"],
+}
+
 #: Values that real charts give a field of this name: defaults spelled out, and alternatives.
 CHOICES = {
     "accessModes": [["ReadWriteMany"], ["ReadWriteOnce", "ReadOnlyMany"]],
@@ -172,3 +220,4 @@ CHOICES = {
     "volumeLifecycleModes": [["Persistent"], ["Ephemeral"]],
     "volumeMode": ["Filesystem", "Block"],
 }
+CHOICES |= {name: CHOICES.get(name, []) + values for name, values in DATED.items()}

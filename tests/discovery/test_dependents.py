@@ -106,3 +106,104 @@ def test_an_object_of_an_unchanged_application_fails_a_sync_that_forbids_sharing
     repo.branch()
     write("shop/all.yaml", [KEEP, o.account()])
     assert findings(repo.report()) == {("shop", "blocker", "shared-resource", "ServiceAccount/web")}
+
+
+def labelled(body, **labels):
+    return o.changed(body, metadata__labels=labels)
+
+
+def with_port(number):
+    return o.deployment(container={"ports": [{"name": f"p{number}", "containerPort": number}]})
+
+
+ROLE = o.thing("rbac.authorization.k8s.io/v1", "ClusterRole", "reader", rules=[])
+MOUNTS_DATA = o.deployment(volumes=[{"name": "a", "persistentVolumeClaim": {"claimName": "data"}}])
+MONITOR = o.thing(
+    "monitoring.coreos.com/v1",
+    "ServiceMonitor",
+    "db",
+    spec={"selector": {"matchLabels": {"team": "data"}}, "endpoints": [{}]},
+)
+DATABASE = o.service("db")
+#: What one Application has, and then has; what of another that breaks; and something that stays.
+TAKEN_AWAY = {
+    "a-role": ([ROLE], [], o.binding(role="reader"), o.binding()),
+    "a-claim": ([o.claim()], [], MOUNTS_DATA, o.deployment()),
+    "a-scale-target": ([o.deployment()], [], o.autoscaler(), o.autoscaler("api")),
+    "a-key": (
+        [o.secret(password="a", user="b")],
+        [o.secret(user="b")],
+        o.deployment(container=o.reads("creds")),
+        o.deployment(container=o.reads("creds", "user")),
+    ),
+    "a-port": (
+        [DATABASE],
+        [o.service("db", ports=[{"port": 81}])],
+        o.ingress(to="db"),
+        o.ingress(to="api"),
+    ),
+    "a-port-of-the-pods": (
+        [with_port(80)],
+        [with_port(81)],
+        o.service(ports=[{"port": 80, "targetPort": "p80"}]),
+        o.service(app="api"),
+    ),
+    "the-pods-of-a-service": ([o.deployment()], [], o.service(), o.service(app="api")),
+    "a-label": (
+        [labelled(DATABASE, team="data")],
+        [labelled(DATABASE, team="core")],
+        MONITOR,
+        o.changed(MONITOR, spec__selector={}),
+    ),
+    "a-namespace": (
+        [o.namespace("demo")],
+        [],
+        o.account(),
+        o.changed(o.account(), metadata__namespace="other"),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", TAKEN_AWAY)
+@pytest.mark.parametrize("relies", [True, False])
+def test_every_kind_of_reference(repo, name, relies):
+    old, new, user, other = TAKEN_AWAY[name]
+    report = broken(repo, old, new, [user if relies else other])
+    named = {f[3] for f in findings(report) if f[2] == RULE and f[1] != "note"}
+    assert named == ({f"{user['kind']}/{user['metadata']['name']}"} if relies else set())
+
+
+@pytest.mark.parametrize("name", TAKEN_AWAY)
+def test_what_both_change_gets_an_order(repo, name):
+    old, new, user, other = TAKEN_AWAY[name]
+    repo.app("platform", [KEEP, *old])
+    repo.app("shop", [user])
+    repo.branch()
+    write("platform/all.yaml", [KEEP, *new])
+    write("shop/all.yaml", [other])
+    report = repo.report()
+    alarms = {f[:3] for f in findings(report) if f[1] != "note"}
+    assert ("platform", "warning", "application-order") in alarms
+    assert RULE not in {rule for *_, rule in alarms}
+    assert "Sync Application `shop` first" in str(report)
+
+
+def test_no_order_is_given_where_each_needs_the_other(repo):
+    repo.app("platform", [KEEP, DATABASE])
+    repo.app("shop", [o.ingress(to="db")])
+    repo.branch()
+    write("platform/all.yaml", [KEEP, o.service("store")])
+    write("shop/all.yaml", [o.ingress(to="store")])
+    report = str(repo.report())
+    assert "Keep both the old and the new" in report
+    assert "Sync Application `shop` first" not in report
+
+
+@pytest.mark.parametrize(("allowed", "is_cut"), [([80], True), ([80, 81], False)])
+def test_a_port_that_moves_from_under_another_applications_policy(repo, allowed, is_cut):
+    def serving(port):
+        return [with_port(port), o.service(ports=[{"port": 80, "targetPort": port}]), o.ingress()]
+
+    spec = {"podSelector": {}, "ingress": [{"ports": [{"port": port} for port in allowed]}]}
+    policy = o.thing("networking.k8s.io/v1", "NetworkPolicy", "only-web", spec=spec)
+    assert ("only-web" in str(broken(repo, serving(80), serving(81), [policy]))) is is_cut

@@ -10,6 +10,7 @@ import yaml
 from planner.rehearsal.api import Api
 from planner.rehearsal.control_plane import control_plane
 from planner.rehearsal.stand_ins import stand_in
+from tests.rules.api import test_policies as p
 from tests.support import objects as o
 from tests.support import olm
 from tests.support.cli import ROOT, shell, write
@@ -223,3 +224,19 @@ def test_the_rights_in_the_manual_are_enough_for_all_but_secrets(cli, install):
     refused = [note for note in plan["not_checked"] if "may not read" in note]
     # The other tests have left the CRD of an operator.
     assert set(re.findall("`([a-z]+)`", str(refused))) - {"subscriptions"} == {"secrets"}
+
+
+def test_policies_their_parameters_and_what_a_new_one_denies_are_read(cli, install):
+    def scoped(objects):
+        only = {"objectSelector": {"matchLabels": {"judged": "yes"}}}
+        return [o.changed(objects[0], spec__matchConstraints=p.about(**only)), *objects[1:]]
+
+    def judged(body, name):
+        return o.changed(body, metadata__name=name, metadata__labels={"judged": "yes"})
+
+    install(judged(p.LATEST, "loose"))
+    plan = cli.plan([KEEP], [KEEP, *scoped(p.policy())], CONTEXT)
+    assert ("warning", p.RULE, "Deployment/loose") in plan.alarms
+    install(*scoped(p.with_params(":latest")))
+    plan = cli.plan([judged(p.WEB, "pinned")], [judged(p.LATEST, "pinned")], CONTEXT)
+    assert ("blocker", p.RULE, "Deployment/pinned") in plan.alarms

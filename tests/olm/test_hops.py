@@ -157,3 +157,45 @@ def test_a_left_over_service_of_a_bundle_is_a_warning(cli):
 
     found = through(cli, olm.bundle("1.1.0", both("1.1.0")), both=both)
     assert {severity for severity, _, _ in found} == {"warning"}
+
+
+def planned_rules(cli, catalog, subscription, *more):
+    given = (f"--source={catalog}", f"--subscription={write('own.yaml', subscription)}")
+    plan = cli.json(*given, "--to=1.1.0", *more)
+    return {rule for _, rule, _ in plan.alarms if rule.startswith("olm-")}
+
+
+@pytest.mark.parametrize(("channel", "rules"), [(None, set()), ("stable", {"olm-route"})])
+def test_a_subscription_with_no_channel_follows_them_all(cli, channel, rules):
+    catalog = olm.catalog(olm.channel("stable", "1.0.0"), olm.channel("fast", "1.0.0", "1.1.0"))
+    assert planned_rules(cli, catalog, olm.subscription("1.0.0", channel=channel)) == rules
+
+
+@pytest.mark.parametrize(
+    ("own", "rules"), [(olm.subscription, {"olm-route"}), (olm.extension, set())]
+)
+def test_only_olm_v0_never_installs_a_bundle_with_the_property_deprecated(cli, own, rules):
+    withdrawn = olm.bundle("1.1.0", properties=[("olm.deprecated", {})])
+    catalog = olm.catalog(olm.channel("stable", "1.0.0", "1.1.0"), withdrawn)
+    assert planned_rules(cli, catalog, own("1.0.0")) == rules
+
+
+@pytest.mark.parametrize(("stored", "rules"), [(["v1"], set()), (["v1", "v2"], {"olm-crd-check"})])
+def test_olm_v1_keeps_only_a_stored_version(cli, stored, rules):
+    old, new = o.crd(versions=("v1", "v2")), o.crd()
+    bundles = (olm.bundle(v, [olm.csv(v), crd]) for v, crd in (("1.0.0", old), ("1.1.0", new)))
+    catalog = olm.catalog(olm.channel("stable", "1.0.0", "1.1.0"), *bundles)
+    live = write("live.yaml", {**old, "status": {"storedVersions": stored}})
+    assert planned_rules(cli, catalog, olm.extension("1.0.0"), f"--live={live}") == rules
+
+
+@pytest.mark.parametrize("group", ["operators.coreos.com", "olm.operatorframework.io"])
+@pytest.mark.parametrize("is_v1", [False, True])
+def test_each_olm_forbids_webhooks_on_its_own_group(cli, group, is_v1):
+    hook = {"type": "ValidatingAdmissionWebhook", "generateName": "v.shop.example.com"}
+    hook |= {"deploymentName": "shop", "rules": o.webhook(group=group)["webhooks"][0]["rules"]}
+    bundle = olm.bundle("1.1.0", [olm.csv("1.1.0", webhookdefinitions=[hook])])
+    catalog = olm.catalog(olm.channel("stable", "1.0.0", "1.1.0"), bundle)
+    own = (olm.extension if is_v1 else olm.subscription)("1.0.0")
+    is_forbidden = group.startswith("olm") == is_v1
+    assert ("olm-requirement" in planned_rules(cli, catalog, own)) == is_forbidden

@@ -105,4 +105,4 @@ def test_missing_programs_get_one_line(cli, monkeypatch):
 def test_the_planner_agrees_with_the_server():
     tally = compare(300)
     assert tally.counts["refused"] > 100
-    assert (tally.false_blockers, tally.missed) == ([], [])
+    assert (tally.false_blockers, tally.missed, tally.wrong_fields) == ([], [], set())

@@ -28,7 +28,8 @@ _STEP = re.compile(r"func \(in \*(\w+)\) APILifecycle(\w+)\(.*\n\treturn (.*)")
 
 def gates(checkout):
     """For each feature gate, its stages: the first minor version, or None, and its default."""
-    text = "".join(file.read_text() for file in checkout.glob("pkg/features/*kube_features.go"))
+    lists = ("staging/src/k8s.io/*/pkg/features/*_features.go", "pkg/features/*kube_features.go")
+    text = "".join(file.read_text() for at in lists for file in sorted(checkout.glob(at)))
     found = {}
     for name, stages in _GATE.findall(text):
         for minor, default in _STAGE.findall(stages):

@@ -97,10 +97,13 @@ def test_a_schema_with_a_remote_part(repo, tmp_path_factory, file, values, verdi
     ("kept", "is_broken"), [({"other": "a"}, True), ({"password": "a"}, False)]
 )
 def test_a_key_that_another_application_reads(repo, kept, is_broken):
-    repo.app("platform", [o.secret(password="a", other="a")])
+    def secret(keys):
+        return o.thing("v1", "Secret", "creds", data=dict.fromkeys(keys, "YQ=="))
+
+    repo.app("platform", [secret(["password", "other"])])
     repo.app("shop", [o.deployment(container=o.reads("creds"))])
     repo.branch()
-    write("platform/all.yaml", [o.secret(**kept)])
+    write("platform/all.yaml", [secret(kept)])
     assert (("blocker", "breaks-other-application") in repo.rules()["platform"]) == is_broken
 
 

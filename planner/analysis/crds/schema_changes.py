@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from planner.analysis.crds.pattern_samples import samples
 from planner.common.text import code, listing, shorten
-from planner.kube.server.custom import CEL_RULES, KEEPS_UNKNOWN, item_schema, matches_pattern
+from planner.kube.server.custom import matches_pattern
+from planner.kube.server.schemas import CEL_RULES, KEEPS_UNKNOWN, item_schema
 from planner.yamlio.fields import Body, Json, mapping, mappings, sequence, string, strings
 
 _LOWER = ("minimum", "minLength", "minItems", "minProperties")
@@ -29,7 +30,7 @@ def tightenings(old: Body, new: Body, at: str = "") -> Iterator[Tightening]:
     """Status is the controller's to write, so it is left out."""
     if old == new:
         return
-    yield from (Tightening(at, what) for what in _own(old, new))
+    yield from (Tightening(at, what) for what in (*_own(old, new), *_rules(old, new)))
     yield from (Tightening(at, what, True) for what in _unverifiable(old, new))
     had, has = mapping(old, "properties"), mapping(new, "properties")
     for key, schema in had.items():
@@ -128,6 +129,9 @@ def _unverifiable(old: Body, new: Body) -> Iterator[str]:
         yield f"must now have the format {code(form)}"
     if new.get(_LIST_TYPE) in ("set", "map") and old.get(_LIST_TYPE) not in ("set", "map"):
         yield "may no longer repeat an item"
+
+
+def _rules(old: Body, new: Body) -> Iterator[str]:
     had = [_CEL_TOKEN.findall(string(rule, "rule")) for rule in mappings(old, CEL_RULES)]
     added = mapping(new, "properties").keys() - mapping(old, "properties").keys()
     for rule in mappings(new, CEL_RULES):

@@ -7,13 +7,22 @@ from typing import NamedTuple
 from planner.analysis.crds.schema_changes import Tightening, tightenings
 from planner.analysis.states import States
 from planner.argocd.prune import Removal
-from planner.kube import crds, kinds, secrets
-from planner.kube.references import takes_its_secret_along
+from planner.kube import crds, kinds, pods, secrets
+from planner.kube.containers import ports_of
+from planner.kube.references import TARGET_KINDS, takes_its_secret_along
 from planner.kube.resource import Resource, ResourceId
+from planner.kube.selections import SELECTIONS
 from planner.kube.server import custom
-from planner.yamlio.fields import leaves
+from planner.kube.server.refusal import Refusal
+from planner.kube.server.schemas import CEL_RULES
+from planner.kube.services import entry_for
+from planner.yamlio.fields import Body, dotted, mapping, mappings, select, string
 
 _SHARED = ("Issuer", "Class", "SecretStore", "Gateway")
+#: Every kind that a reference can name, and the Namespace that an object is in.
+_NAMED = {*TARGET_KINDS, *pods.WORKLOAD_KINDS, (kinds.RBAC, "ClusterRole"), kinds.NAMESPACE}
+_SELECTED = sorted({by.kind for listed in SELECTIONS.values() for by in listed} - {kinds.POD})
+_OF_A_RELEASE = re.compile(r"(?i)(.*/)?(chart|version|revision)|.*(checksum|hash).*")
 #: Kustomize gives such a Secret a new name whenever its content changes.
 _GENERATED = re.compile(r".*-[245-9bcdfghkmt]{10}")
 
@@ -45,16 +54,28 @@ def narrowed_crds(states: States) -> Iterator[Narrowed]:
             yield Narrowed(old, None, list(crds.served(old)), [])
         elif new and new.body != old.body:
             unserved = [version for version in crds.served(old) if version not in crds.served(new)]
-            # Whether one pattern is narrower than another shows for sure only on real objects.
-            if (found := tightened(old, new)) or unserved or _has_other_pattern(old, new):
+            if (found := tightened(old, new)) or unserved or has_other_checks(old, new):
                 yield Narrowed(old, new, unserved, found)
 
 
-def _has_other_pattern(old: Resource, new: Resource) -> bool:
-    was, now = (
-        {at: v for at, v in leaves(crd.spec) if at[-1:] == ("pattern",)} for crd in (old, new)
+def has_other_checks(old: Resource, new: Resource) -> bool:
+    """What another pattern, rule or default does shows for sure only on real objects."""
+    had, has = (crds.versions(crd) for crd in (old, new))
+    both = [(had[name].schema, has[name].schema) for name in had.keys() & has.keys()]
+    return any(_differ_in_checks(was, now) for was, now in both)
+
+
+def _differ_in_checks(old: Body, new: Body) -> bool:
+    if old == new or not old or not new:
+        return False
+    rules = ({string(rule, "rule") for rule in mappings(side, CEL_RULES)} for side in (new, old))
+    if set.difference(*rules) or new.get("pattern") not in (None, old.get("pattern")):
+        return True
+    fields = [("properties", key) for key in mapping(old, "properties") if key != "status"]
+    return old.get("default") not in (None, new.get("default")) or any(
+        _differ_in_checks(mapping(old, *at), mapping(new, *at))
+        for at in (*fields, ("items",), ("additionalProperties",))
     )
-    return any(was.get(at, pattern) != pattern for at, pattern in now.items())
 
 
 def removed_objects(states: States) -> dict[ResourceId, bool]:
@@ -62,8 +83,7 @@ def removed_objects(states: States) -> dict[ResourceId, bool]:
     found = {
         key: removal is Removal.PRUNED
         for key, removal in states.pruned.items()
-        if key.type in (*kinds.DATA, kinds.SERVICE, kinds.SERVICE_ACCOUNT)
-        or key.kind.endswith(_SHARED)
+        if is_often_shared(key) or key.type in _NAMED
     }
     for secret, maker in states.old.makers.items():
         if removal := states.pruned.get(maker.id):
@@ -78,19 +98,62 @@ def removed_objects(states: States) -> dict[ResourceId, bool]:
     }
 
 
-def removed_keys(states: States) -> dict[ResourceId, set[str]]:
-    """Of the Secrets and ConfigMaps that stay."""
-    both = ((old, states.desired.get(old.id)) for old in states.old.of_kind(*kinds.DATA))
-    lost = {
-        old.id: set(secrets.entries(old)) - set(secrets.entries(new)) for old, new in both if new
-    }
-    return {key: names for key, names in lost.items() if names}
+def is_often_shared(key: ResourceId) -> bool:
+    """A chart from elsewhere may use it without a word in the user's files."""
+    return key.type in (*kinds.DATA, kinds.SERVICE, kinds.SERVICE_ACCOUNT) or key.kind.endswith(
+        _SHARED
+    )
 
 
-def is_hurt(instance: Resource, old: Resource, new: Resource, minor: int) -> bool:
-    """Whether the new CRD refuses or trims an object that the old one left alone."""
+def removed_keys(states: States) -> Iterator[ResourceId]:
+    """The Secrets and ConfigMaps that stay, and lose a key."""
+    for old in states.old.of_kind(*kinds.DATA):
+        new = states.desired.get(old.id)
+        if new and secrets.entries(old).keys() - secrets.entries(new).keys():
+            yield old.id
+
+
+def removed_ports(states: States) -> Iterator[ResourceId]:
+    """The Services that stay, and lose a port's number or name."""
+    for old in states.old.of_kind(kinds.SERVICE):
+        had = (value for at in ("port", "name") for _, value in select(old.spec, f"ports[].{at}"))
+        if (new := states.desired.get(old.id)) and not all(entry_for(new, port) for port in had):
+            yield old.id
+
+
+def removed_labels(states: States) -> Iterator[tuple[ResourceId, str, str]]:
+    """Those by which something could select an object or its pods, and that go or change.
+
+    A port of its pods, which a Service or a monitor names beside the selector, counts as one.
+    """
+    for old in states.old.of_kind(*pods.WORKLOAD_KINDS, *_SELECTED):
+        had, has = (
+            (pods.pod_labels(side) if pods.is_workload(side) else side.labels) if side else {}
+            for side in (old, states.desired.get(old.id))
+        )
+        for key, value in had.items() if not pods.runs_once(old) else ():
+            if has.get(key) != value and not _OF_A_RELEASE.fullmatch(key):
+                yield old.id, key, str(value)
+        if pods.keeps_running(old) and (new := states.desired.get(old.id)):
+            was, now = (
+                {*map(str, (*(p.number for p in own), *own.values()))}
+                for own in map(ports_of, (old, new))
+            )
+            yield from ((old.id, "port", port) for port in sorted(was - now - {""}))
+
+
+def harms(instance: Resource, old: Resource, new: Resource, minor: int) -> list[Refusal]:
+    """What the new CRD refuses or trims in an object that the old one left alone, surest first."""
     was, now = (
-        {*custom.unknown_fields(instance, crd), *custom.violations(instance, crd, None, minor)}
+        [
+            *custom.violations(instance, crd, None, minor),
+            *(
+                Refusal(dotted(at, instance.body), "is no longer in the schema, and is dropped")
+                for at in custom.unknown_fields(instance, crd)
+            ),
+        ]
         for crd in (old, new)
     )
-    return bool(now - was)
+    known = {one.field for one in was if not one.unless}
+    fresh = (one for one in now if one not in was and one.field not in known)
+    return sorted(fresh, key=lambda one: bool(one.unless))

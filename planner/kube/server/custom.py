@@ -1,19 +1,35 @@
-"""Custom resources against their CRD's schema. Of CEL, only `self == oldSelf` is evaluated."""
+"""Custom resources against their CRD's schema."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from planner.common.text import code, shorten
-from planner.kube import crds
+from planner.common.text import code, listing, shorten
+from planner.kube import addresses, crds
+from planner.kube.builtin import has_feature
+from planner.kube.cel import crd_rules
 from planner.kube.resource import Resource
 from planner.kube.server.refusal import Refusal
-from planner.yamlio.fields import Body, FieldPath, Json, dotted, get, mapping, mappings, string
+from planner.kube.server.schemas import (
+    ENVELOPE,
+    KEEPS_UNKNOWN,
+    child_schema,
+    children,
+    counterpart,
+    item_schema,
+)
+from planner.yamlio.fields import (
+    Body,
+    FieldPath,
+    Json,
+    dotted,
+    get,
+    mapping,
+    mappings,
+    sequence,
+    string,
+    strings,
+)
 
-KEEPS_UNKNOWN = "x-kubernetes-preserve-unknown-fields"
-CEL_RULES = "x-kubernetes-validations"
-_ENVELOPE = ("apiVersion", "kind", "metadata")
-_UNCHANGED = re.compile(r"self\s*==\s*oldSelf|oldSelf\s*==\s*self")
 _KEYWORDS = frozenset(
     """
     type enum required minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength
@@ -21,26 +37,16 @@ _KEYWORDS = frozenset(
     """.split()
 )
 
+_FORMATS: dict[str, Callable[[str], bool]] = {
+    "ipv4": lambda text: "." in text and bool(addresses.block(f"{text}/0")),
+    "ipv6": lambda text: ":" in text and bool(addresses.block(f"{text}/0")),
+    "cidr": lambda text: bool(addresses.block(text)),
+}
+
 
 def schema_of(resource: Resource, crd: Resource) -> Body:
     version = crds.versions(crd).get(resource.version)
     return version.schema if version else {}
-
-
-def item_schema(schema: Body) -> Body:
-    """A list that keeps unknown fields keeps those of its items."""
-    items = mapping(schema, "items")
-    return {**items, KEEPS_UNKNOWN: True} if items and schema.get(KEEPS_UNKNOWN) else items
-
-
-def child_schema(schema: Body, key: str | int) -> Body | None:
-    """None for a field that the schema does not declare."""
-    if isinstance(key, int):
-        return item_schema(schema)
-    found = get(schema, "properties", key)
-    if found is None:
-        found = schema.get("additionalProperties")
-    return None if found in (None, False) else mapping(found)
 
 
 def unknown_fields(resource: Resource, crd: Resource) -> list[FieldPath]:
@@ -50,8 +56,8 @@ def unknown_fields(resource: Resource, crd: Resource) -> list[FieldPath]:
         if not schema:
             return
         whole = not at or schema.get("x-kubernetes-embedded-resource")
-        for key, item in _children(value):
-            if item is None or (whole and key in _ENVELOPE) or (*at, key) == ("status",):
+        for key, item in children(value):
+            if item is None or (whole and key in ENVELOPE) or (*at, key) == ("status",):
                 continue
             if (child := child_schema(schema, key)) is not None:
                 yield from walk(item, child, (*at, key))
@@ -67,27 +73,31 @@ def violations(
     resource: Resource, crd: Resource, live: Resource | None, minor: int
 ) -> list[Refusal]:
     """From 1.30 validation ratchets: a value that an update leaves alone may stay invalid."""
-    schema = schema_of(resource, crd)
+    schema, ratchets = schema_of(resource, crd), has_feature("CRDValidationRatcheting", minor)
     if not schema:
         return []
-    new = _prepared(resource.body, schema)
-    old = _prepared(live.body, schema) if live and live.version == resource.version else None
+    new = prepared(resource.body, schema)
+    old = prepared(live.body, schema) if live and live.version == resource.version else None
+    if old == new and (ratchets or (live and live.labels == resource.labels)):
+        return []
     found = [
         Refusal(dotted(path, new) or "the object", reason)
         for path, reason in _errors(new, schema)
-        if old is None or (get(old, *path) != get(new, *path) if minor >= 30 else old != new)
+        if old is None or not ratchets or not _is_unchanged(path, schema, old, new)
     ]
-    return found + ([] if old is None else list(_transitions(old, new, schema, ())))
+    return found or list(dict.fromkeys(crd_rules.refusals(schema, new, old, ratchets)))
 
 
-def _children(value: Json) -> Iterator[tuple[Any, Json]]:
-    if isinstance(value, dict):
-        yield from value.items()
-    elif isinstance(value, list):
-        yield from enumerate(value)
+def _is_unchanged(path: FieldPath, schema: Body, old: Json, new: Json) -> bool:
+    for key in path:
+        if old == new or old is None:
+            break
+        old, new = counterpart(schema, old, key, get(new, key)), get(new, key)
+        schema = child_schema(schema, key) or {}
+    return bool(old == new)
 
 
-def _prepared(body: Body, schema: Body) -> Body:
+def prepared(body: Body, schema: Body) -> Body:
     """Defaulted, and without nulls, unknown fields and status, as the server validates it."""
 
     def walk(value: Json, node: Body) -> Json:
@@ -103,13 +113,14 @@ def _prepared(body: Body, schema: Body) -> Body:
             if item is None and not get(child, "nullable"):
                 if key in defaults:
                     kept[key] = defaults[key]
-            elif child is not None or node.get(KEEPS_UNKNOWN) or key in _ENVELOPE:
+            elif child is not None or node.get(KEEPS_UNKNOWN) or key in ENVELOPE:
                 kept[key] = walk(item, child or {})
         return kept
 
     prepared: Body = walk({key: v for key, v in body.items() if key != "status"}, schema)
     prepared.pop("status", None)
-    return {**prepared, "metadata": {"name": string(body, "metadata", "name")}}
+    names = {key: get(body, "metadata", key) for key in ("name", "generateName")}
+    return {**prepared, "metadata": {key: name for key, name in names.items() if name}}
 
 
 def _keywords(schema: Body) -> Body:
@@ -120,6 +131,8 @@ def _keywords(schema: Body) -> Body:
         result["type"] = ["integer", "string", "null"]
     if schema.get("x-kubernetes-list-type") == "set":
         result["uniqueItems"] = True
+    if string(schema, "format") in _FORMATS:
+        result["format"] = schema["format"]
     if "pattern" in schema and _compiles({"pattern": schema["pattern"]}):
         result["pattern"] = schema["pattern"]
     return result
@@ -150,7 +163,8 @@ def _compiles(schema: Body) -> Any:
     import jsonschema_rs
 
     try:
-        return jsonschema_rs.Draft4Validator(schema, pattern_options=jsonschema_rs.RegexOptions())
+        linear = jsonschema_rs.RegexOptions()
+        return jsonschema_rs.Draft4Validator(schema, _FORMATS, True, pattern_options=linear)
     except ValueError:
         return None
 
@@ -164,6 +178,7 @@ def _errors(body: Body, schema: Body) -> Iterator[tuple[FieldPath, str]]:
     validator = _compiles(_json_schema(schema, [body]))
     if validator is None:
         return
+    yield from _repeats(body, schema, ())
     for error in validator.iter_errors(body):
         path: FieldPath = ()
         for step in error.instance_path:
@@ -177,17 +192,11 @@ def _errors(body: Body, schema: Body) -> Iterator[tuple[FieldPath, str]]:
             yield path, f"does not meet the schema's {code(rule)}"
 
 
-def _transitions(old: Json, new: Json, schema: Body, at: FieldPath) -> Iterator[Refusal]:
-    if old == new:
-        return
-    if any(_UNCHANGED.fullmatch(string(r, "rule").strip()) for r in mappings(schema, CEL_RULES)):
-        yield Refusal(dotted(at), "cannot be changed (`self == oldSelf`)", immutable=True)
-        return
-    keys = schema.get("x-kubernetes-list-map-keys")
-    for key, item in _children(new):
-        before = get(old, key) if isinstance(key, str) else None
-        if isinstance(key, int) and isinstance(keys, list):
-            same = (o for _, o in _children(old) if all(get(o, k) == get(item, k) for k in keys))
-            before = next(same, None)
-        if before is not None:
-            yield from _transitions(before, item, child_schema(schema, key) or {}, (*at, key))
+def _repeats(value: Json, schema: Body, at: FieldPath) -> Iterator[tuple[FieldPath, str]]:
+    if keys := strings(schema, "x-kubernetes-list-map-keys"):
+        names = [repr([get(item, key) for key in keys]) for item in sequence(value)]
+        if len(set(names)) < len(names):
+            yield at, f"has two items with the same {listing(map(code, keys))}"
+    for key, item in children(value):
+        if isinstance(item, dict | list) and (child := child_schema(schema, key)):
+            yield from _repeats(item, child, (*at, key))

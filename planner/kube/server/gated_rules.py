@@ -76,6 +76,9 @@ def problems(struct: str, value: Body, minor: int) -> Iterator[Problem]:
             first = history.starts_after(minor)
             needs = f"Kubernetes 1.{first}" if first else f"the feature gate `{use.gate}`"
             yield use.at.removesuffix("[]"), f"{use.what}, which needs {needs}"
+    is_classed = struct == "PersistentVolumeSpec" and "volumeAttributesClassName" in value
+    if is_classed and "csi" not in value and builtin.has_feature("VolumeAttributesClass", minor):
+        yield "csi", "is required with a `volumeAttributesClassName`"
     if struct == "PodSpec":
         yield from _restart_policies(value, minor)
 

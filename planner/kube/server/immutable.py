@@ -54,8 +54,9 @@ _FROZEN: dict[Kind, str] = {
 }
 #: Fields that became mutable, and the first minor version that accepts the change.
 _THAWED: dict[Kind, dict[str, int]] = {
+    kinds.VOLUME: {"spec.volumeAttributesClassName": 31},
     kinds.STATEFUL_SET: {"spec.revisionHistoryLimit": 33},
-    ("storage.k8s.io", "CSIDriver"): {"spec.fsGroupPolicy": 29, "spec.podInfoOnMount": 29},
+    ("storage.k8s.io", "CSIDriver"): {"spec.fsGroupPolicy": 30, "spec.podInfoOnMount": 30},
 }
 _MUTABLE_IN_VOLUME = set(
     "accessModes capacity claimRef mountOptions nodeAffinity persistentVolumeReclaimPolicy "

@@ -3,8 +3,9 @@
 from functools import reduce
 from typing import NamedTuple
 
-from planner.kube import builtin
+from planner.kube import builtin, kinds
 from planner.kube.builtin import FieldHistory
+from planner.kube.history import ALWAYS
 from planner.kube.resource import Resource
 from planner.kube.server.structure import structure
 from planner.yamlio.fields import FieldPath, get, within, without
@@ -24,7 +25,7 @@ def lacking(resource: Resource, minor: int) -> list[Lacking]:
     """Without those that are inside another."""
     form, found = structure(resource), list[Lacking]()
     for at, history in form.dated:
-        history = _of_container(resource, at, history, minor)
+        history = _in_place(resource, at, history, minor)
         is_there = history.known.holds(minor) and history.kept.holds(minor)
         if not is_there and not any(within(at, outer.at) for outer in found):
             found.append(Lacking(at, history.known.holds(minor), _when(history, minor)))
@@ -43,10 +44,12 @@ def as_read(resource: Resource, minor: int) -> Resource:
     return resource.memo[as_read, minor] or resource
 
 
-def _of_container(
-    resource: Resource, at: FieldPath, history: FieldHistory, minor: int
-) -> FieldHistory:
-    """Once a `restartPolicy` for any container is a feature, only a sidecar's does without it."""
+def _in_place(resource: Resource, at: FieldPath, history: FieldHistory, minor: int) -> FieldHistory:
+    """Where the server treats a field otherwise than its gate says."""
+    is_early_volume = resource.type == kinds.VOLUME and minor < 31
+    if "volumeClaimTemplates" in at or (is_early_volume and at[-1] == "volumeAttributesClassName"):
+        return history._replace(kept=ALWAYS)
+    # Once a `restartPolicy` for any container is a feature, only a sidecar's does without it.
     if at[-1] != "restartPolicy" or minor < 34:
         return history
     is_sidecar = at[-3] == "initContainers" and get(resource.body, *at) == "Always"

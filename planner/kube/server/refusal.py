@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from planner.common.text import verbatim
+
 
 class Refusal(NamedTuple):
     field: str
@@ -13,3 +15,10 @@ class Refusal(NamedTuple):
     unless: str = ""
     #: Argo CD meets it when it compares the object, so no sync starts.
     in_comparison: bool = False
+    #: The workload is accepted, and each of its pods is refused.
+    in_pods: bool = False
+
+    @property
+    def sentence(self) -> str:
+        unless = f", unless {self.unless}" if self.unless else ""
+        return f"{verbatim(self.field)} {self.reason}{unless}."

@@ -1,5 +1,6 @@
 """Predicts the API server's answer to one apply of a built-in kind."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain, repeat
@@ -8,6 +9,7 @@ from planner.common.groups import grouped
 from planner.common.text import code
 from planner.kube import builtin, kinds
 from planner.kube.builtin import FieldType
+from planner.kube.cel import newer_functions
 from planner.kube.resource import Resource
 from planner.kube.server import (
     field_rules,
@@ -50,6 +52,9 @@ _NAMES: dict[str, Form] = {
     **dict.fromkeys(("APIService", "FlowSchema", "IPAddress"), Form(".+", 2**31, "set")),
 }
 
+#: The first minor version that checks all of a StatefulSet's pod template.
+_CHECKS_STATEFUL_PODS = 34
+_OF_PODS = re.compile(r"spec\.template\.spec(?!\.(restartPolicy|activeDeadlineSeconds))")
 _SWALLOWED = "client-side apply loses the change among the repeated items"
 
 
@@ -77,6 +82,8 @@ def refusals(
     found = list(_of_the_request(new, old, mode, minor))
     old, live = (side and as_read(side, minor) for side in (old, live))
     judged = _of_the_content(as_read(new, minor), old, live, mode, minor, owners)
+    if new.type == kinds.STATEFUL_SET and minor < _CHECKS_STATEFUL_PODS:
+        judged = [one._replace(in_pods=bool(_OF_PODS.match(one.field))) for one in judged]
     return list(dict.fromkeys(found + [_with_cause(one, new, minor) for one in judged]))
 
 
@@ -99,12 +106,14 @@ def _of_the_content(
     owners: Ownership | None,
 ) -> list[Refusal]:
     before = _live_state(old, live, new)
+    found = list(newer_functions.refusals(new.type, before, stored(new), minor))
     if before is None or (old and mode is not Mode.REPLACE and old.body == new.body):
-        return _invalid_alone(new, minor) + ratcheted.refusals(new.type, before, stored(new), minor)
+        found += _invalid_alone(new, minor)
+        return found + ratcheted.refusals(new.type, before, stored(new), minor)
     owners = owners or Ownership(old.body if old else None)
     result = applied(before, new.body, new.field_type, mode, owners)
     result = immutable.as_updated(new.type, before, defaulted(result, new.field_type))
-    found = _invalid(result, new.field_type, minor)
+    found += _invalid(result, new.field_type, minor)
     found += ratcheted.refusals(new.type, before, result, minor)
     update = Update(before, result, minor)
     certain = set(immutable.refusals(new.type, _without_repeats(update, old, mode)))

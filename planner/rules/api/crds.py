@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
 from planner.analysis.crds.schema_changes import Tightening
-from planner.analysis.diff.removals import is_hurt, tightened
+from planner.analysis.diff.removals import harms, has_other_checks, tightened
 from planner.common.groups import grouped
 from planner.common.text import code, count, listing
 from planner.kube import crds, kinds
@@ -79,7 +79,7 @@ def crd_schema_breaking(analysis: Analysis) -> Iterator[Hazard]:
     """A CRD's schema is tightened, or loses fields.
 
     Removed fields vanish from existing objects at once. New required fields, narrower types, enums,
-    bounds, patterns and validation rules refuse new objects and changed values. Loosening,
+    bounds, patterns and CEL rules refuse new objects and changed values. Loosening,
     descriptions and `status` are not findings. With `--context`, the finding is a blocker if an
     object is affected, and goes away if none can be. In a pull request it is a note if no object of
     the other Applications is affected.
@@ -88,25 +88,34 @@ def crd_schema_breaking(analysis: Analysis) -> Iterator[Hazard]:
     """
     for old, new in analysis.updated_crds():
         kind, found = crds.defined_kind(new.body), tightened(old, new)
-        if not found:
+        if not found and not has_other_checks(old, new):
             continue
-        kept = (live for live in analysis.live.of_kind(kind) if live.id in analysis.after)
-        objects = [live for live in kept if live.id not in analysis.new]
-        hurt = [live.id for live in objects if is_hurt(live, old, new, analysis.cluster.kube_minor)]
-        exposed = any(select(live.body, t.at) for t in found if t.unverifiable for live in objects)
-        if kind in analysis.cluster.complete and not hurt and not exposed:
+        objects = [one for one in analysis.after.of_kind(kind) if not _is_written(one, analysis)]
+        minor, rest = analysis.cluster.kube_minor, analysis.cluster.rest
+        hurt = {one.id: own[0] for one in objects if (own := harms(one, old, new, minor))}
+        exposed = any(select(one.body, t.at) for t in found if t.unverifiable for one in objects)
+        if not hurt and (not found or (kind in analysis.cluster.complete and not exposed)):
             continue
-        evidence, rest = _summary(found), analysis.cluster.rest
+        evidence = _summary(found) or "Its rules or defaults change."
         if hurt:
             evidence += f" This affects {listing(key.shown for key in hurt)}."
+            evidence += "" if found else f" {next(iter(hurt.values())).sentence}"
         elif rest:
             evidence += f" {rest.checked(kind)}"
-            if not exposed and _spares(rest, old, new, found, analysis.cluster.kube_minor):
+            if not exposed and _spares(rest, old, new, found, minor):
                 consequence = "will be stricter, but no object of this repository is affected"
                 fix = "Check any that are made elsewhere."
                 yield Hazard("note", new.id, consequence, evidence, fix)
                 continue
-        yield _stricter(new, bool(hurt), evidence)
+        is_certain = any(not why.unless and key not in analysis.new for key, why in hurt.items())
+        yield _stricter(new, is_certain, evidence)
+
+
+def _is_written(resource: Resource, analysis: Analysis) -> bool:
+    """This sync sends it with new content, so the other rules judge it."""
+    old = analysis.old.get(resource.id)
+    is_same = old and {**old.body, "metadata": None} == {**resource.body, "metadata": None}
+    return resource.id in analysis.new and not is_same
 
 
 def _stricter(crd: Resource, is_certain: bool, evidence: str) -> Hazard:
@@ -125,7 +134,7 @@ def _spares(
         return False
     unverifiable = [tightening.at for tightening in found if tightening.unverifiable]
     return not any(
-        is_hurt(instance, old, new, minor) or any(select(instance.body, at) for at in unverifiable)
+        harms(instance, old, new, minor) or any(select(instance.body, at) for at in unverifiable)
         for instance in rest.of_kind(crds.defined_kind(new.body))
     )
 

@@ -22,14 +22,12 @@ from planner.rules.remedies.kept_fields import why_kept
 from planner.rules.remedies.recreate import recreation
 from planner.yamlio.fields import dotted, get, within
 
+_CORRECT = "Correct the value or the chart."
 _NAMING = ("spec.selector", "spec.serviceName", "spec.storageClassName", "roleRef", "provisioner")
 
 
 def _evidence(refusals: list[Refusal]) -> str:
-    sentences = [
-        f"{verbatim(r.field)} {r.reason}{f', unless {r.unless}' if r.unless else ''}."
-        for r in refusals[:4]
-    ]
+    sentences = [refusal.sentence for refusal in refusals[:4]]
     more = f" There are {len(refusals) - 4} more." if len(refusals) > 4 else ""
     return " ".join(sentences) + more
 
@@ -61,9 +59,9 @@ def immutable_field(analysis: Analysis) -> Iterator[Hazard]:
     Both sides are compared as the server stores them, so a default that is spelled out, or `1Gi`
     written as `1024Mi`, is no change. The answer depends on `--kube-version` and on the way of
     applying: a binding's `roleRef` passes under client-side apply only, and `Replace=true` passes
-    nothing. In a custom resource the rule reads `self == oldSelf`. With `ServerSideDiff=true` the
-    change fails the comparison, so no sync starts. A hook with the policy `HookFailed` is deleted
-    by its own refusal, and is only a warning if the sync is tried again.
+    nothing. In a custom resource it is a CEL rule that reads `oldSelf`. With `ServerSideDiff=true`
+    the change fails the comparison, so no sync starts. A hook with the policy `HookFailed` is
+    deleted by its own refusal, and is only a warning if the sync is tried again.
 
     Fix: the object must be made again. The plan gives the least harmful way, such as an orphaning
     delete, and never adds `Force=true`.
@@ -93,8 +91,9 @@ def invalid_resource(analysis: Analysis) -> Iterator[Hazard]:
     left over from the old version counts: a Deployment that turns to `Recreate` under server-side
     apply keeps its `rollingUpdate` block. So does a field that another manager owns, or that was
     applied in another way. A hook's `generateName` must leave room for what Argo CD adds. Custom
-    resources, rendered and live, are validated against the new CRD. CEL rules and admission
-    webhooks are not evaluated.
+    resources, rendered and live, are validated against the new CRD. That includes its CEL rules;
+    one that cannot be evaluated is a warning. Fields and values are judged by the cluster's release
+    of Kubernetes, with its default feature gates.
 
     Fix: correct the value or the chart. For a left-over default, patch the live object first.
     """
@@ -102,9 +101,10 @@ def invalid_resource(analysis: Analysis) -> Iterator[Hazard]:
     for resource in analysis.desired:
         found = [one for one in analysis.admission.refusals(resource) if not one.immutable]
         if not found:
+            yield from _of_pods(resource, analysis)
             continue
         key, mode = resource.id, analysis.policy.mode(resource)
-        hazard = _refused(key, found, "be refused as invalid", "Correct the value or the chart.")
+        hazard = _refused(key, found, "be refused as invalid", _CORRECT)
         merging = (
             key in analysis.before and resource.field_type.fields and found[0].field != "Force=true"
         )
@@ -116,7 +116,8 @@ def invalid_resource(analysis: Analysis) -> Iterator[Hazard]:
     for kind, crd in analysis.desired.crds.items():
         for live in analysis.live.of_kind(kind):
             stays = live.id in analysis.after and live.id not in analysis.desired
-            if stays and (found := custom.violations(live, crd, None, minor)):
+            is_same = (old := analysis.before.get(crd.id)) and old.spec == crd.spec
+            if stays and not is_same and (found := custom.violations(live, crd, None, minor)):
                 yield Hazard(
                     "warning",
                     live.id,
@@ -125,6 +126,12 @@ def invalid_resource(analysis: Analysis) -> Iterator[Hazard]:
                     "Correct it where it is defined, before this upgrade.",
                     subjects=tuple(refusal.field for refusal in found),
                 )
+
+
+def _of_pods(workload: Resource, analysis: Analysis) -> Iterator[Hazard]:
+    if found := analysis.admission.refusals_of_pods(workload):
+        hazard = _refused(workload.id, found, "have its pods refused as invalid", _CORRECT)
+        yield replace(hazard, outcome=Outcome.NO_PODS)
 
 
 def _left_over(resource: Resource, refusal: Refusal, hazard: Hazard, why: str) -> Hazard:

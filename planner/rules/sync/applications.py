@@ -3,16 +3,13 @@
 from collections.abc import Iterator
 
 from planner.analysis.analysis import Analysis
-from planner.analysis.diff.removals import removed_objects
 from planner.argocd.prune import Removal, is_deleted_with_application
 from planner.common.groups import grouped
 from planner.common.text import code, count, listing
-from planner.kube import crds, kinds, pods, webhooks
-from planner.kube.references import references
-from planner.kube.resource import Resource, ResourceId, named
+from planner.kube import kinds, pods
+from planner.kube.resource import named
 from planner.model.findings import Hazard
-from planner.model.release import Neighbour
-from planner.model.steps import before, earlier_sync
+from planner.model.steps import earlier_sync
 from planner.rules.hazards import failure
 from planner.rules.registry import rule
 from planner.rules.remedies.volumes import protect
@@ -159,76 +156,3 @@ def object_moved(analysis: Analysis) -> Iterator[Hazard]:
                 "Protect the live object before you merge.",
                 (protect(analysis.old[key], analysis, title),),
             )
-
-
-@rule("application-order", rank=190)
-def application_order(analysis: Analysis) -> Iterator[Hazard]:
-    """One Application needs a CRD, an Issuer, a webhook or the like that another one brings.
-
-    Waves never cross from one Application to another, and an app of apps does not wait for its
-    children by default. The one that needs it fails or hangs until the other has synced, and
-    automated sync gives up after five retries. The same holds if this one removes something that
-    the other stops using.
-
-    Fix: merge the other Application first, or sync it first by hand.
-    """
-    going = removed_objects(analysis) if analysis.cluster.neighbours else {}
-    for other in analysis.cluster.neighbours:
-        title = f"Sync Application {code(other.name)} first, and wait until it is healthy"
-        brought = [
-            webhook
-            for webhook in webhooks.webhooks(other.new)
-            if webhook.fails_closed and _brings(other, webhook.configuration.id, analysis)
-        ]
-        index = webhooks.WebhookIndex(brought, other.new)
-        for resource in analysis.desired:
-            if reason := next(_needs(resource, other, index, analysis), None):
-                yield Hazard(
-                    "warning",
-                    resource.id,
-                    f"may fail until Application {code(other.name)} has synced",
-                    f"It {reason}, which that Application brings in this pull request.",
-                    f"Sync {code(other.name)} first.",
-                    (before(title, None),),
-                    subjects=(other.name,),
-                )
-        for key in (key for key in going if _lets_go_of(other, key)):
-            consequence = f"may be pruned while Application {code(other.name)} still uses it"
-            evidence = "That Application stops using it in this pull request, and may sync later."
-            fix, steps = f"Sync {code(other.name)} first.", (before(title, None),)
-            yield Hazard("warning", key, consequence, evidence, fix, steps, (other.name,))
-
-
-def _lets_go_of(other: Neighbour, key: ResourceId) -> bool:
-    was, now = (
-        any(not ref.optional for _, ref in side.referrers.get(key, ())) for side in other[1:]
-    )
-    return was and not now
-
-
-def _brings(other: Neighbour, key: ResourceId, analysis: Analysis) -> bool:
-    if key not in other.new and key not in other.new.makers:
-        return False
-    earlier = (other.old, other.old.makers, analysis.after, analysis.before)
-    return not any(key in objects for objects in earlier)
-
-
-def _needs(
-    resource: Resource, other: Neighbour, brought: webhooks.WebhookIndex, analysis: Analysis
-) -> Iterator[str]:
-    crd, earlier = other.new.crds.get(resource.type), other.old.crds.get(resource.type)
-    if crd and _brings(other, crd.id, analysis):
-        yield f"is defined by {crd.id.shown}"
-    elif crd and earlier and resource.version in set(crds.served(crd)) - set(crds.served(earlier)):
-        yield f"uses version {code(resource.version)} of {crd.id.shown}"
-    namespace = ResourceId(*kinds.NAMESPACE, "", resource.id.namespace)
-    if _brings(other, namespace, analysis):
-        yield f"goes into {namespace.shown}"
-    for ref in references(resource):
-        if not ref.optional and ref.certain and _brings(other, ref.target, analysis):
-            yield f"{ref.verb} {ref.target.shown}"
-    if resource.id not in analysis.before:
-        request = webhooks.request_for(resource, "CREATE", other.new)
-        for webhook in brought.watching(request):
-            if webhook.sees(request, other.new):
-                yield f"must be admitted by webhook {code(webhook.name)}"

@@ -3,14 +3,16 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from planner.analysis.analysis import Analysis
 from planner.analysis.crds.schema_changes import OtherDefault, other_defaults
 from planner.common.text import code, listing, shorten, verbatim
 from planner.kube import crds
 from planner.kube.resource import Resource
+from planner.kube.server import managed_fields
 from planner.model.findings import Hazard
-from planner.yamlio.fields import Json, leaves, mapping, select
+from planner.yamlio.fields import Json, leaves, mapping, select, within
 
 #: These follow the operator's own release.
 _VERSION = re.compile(r"(?i).*(image|tag|version)")
@@ -21,8 +23,9 @@ def crd_defaults(analysis: Analysis) -> Iterator[Hazard]:
         if not (found := _changed(old, new)):
             continue
         kind = crds.defined_kind(new.body)
-        objects = analysis.after.of_kind(kind)
-        relying = [r.id for r in objects if any(_leaves_out(r, one.at) for one in found)]
+        rest = analysis.cluster.rest
+        objects = [*analysis.after.of_kind(kind), *(rest.of_kind(kind) if rest else ())]
+        relying = sorted({r.id for r in objects if any(_leaves_out(r, one.at) for one in found)})
         is_unused = kind in analysis.cluster.complete and not objects
         sentences = [
             f"The default of {verbatim(one.at)} goes from {_shown(one.old)} to {_shown(one.new)}."
@@ -33,10 +36,11 @@ def crd_defaults(analysis: Analysis) -> Iterator[Hazard]:
         if relying:
             sentences.append(f"It is left out in {listing(key.shown for key in relying)}.")
         has_value = any(one.new is not None for one in found)
+        which = "another" if has_value else "no"
         yield Hazard(
-            "warning" if has_value and not is_unused else "note",
+            "warning" if relying or (has_value and not is_unused) else "note",
             new.id,
-            "will give another default to objects that leave a field out",
+            f"will give {which} default to objects that leave a field out",
             " ".join(sentences),
             "Set the field in your objects. Those that exist keep their stored value until they "
             "are replaced or made again.",
@@ -60,8 +64,17 @@ def _matters(default: OtherDefault) -> bool:
 
 
 def _leaves_out(resource: Resource, at: str) -> bool:
+    """A live object shows the default, so it is what was applied, or is owned, that tells."""
     parent, _, field = at.rpartition(".")
-    return any(field not in mapping(block) for _, block in select(resource.body, parent))
+    body = resource.body
+    with suppress(ValueError):
+        body = json.loads(resource.last_applied)
+    if any(field not in mapping(block) for _, block in select(body, parent)):
+        return True
+    applied = [e for e in managed_fields.entries(resource.body) if e.get("operation") == "Apply"]
+    owned = [path for e in applied for path in managed_fields.paths(e.get("fieldsV1"), body)]
+    present = (path for path, _ in select(body, at) if applied)
+    return any(not any(within(o, path) or within(path, o) for o in owned) for path in present)
 
 
 def _shown(value: Json) -> str:

@@ -42,7 +42,7 @@ IMMUTABLE = [
     (DB, {f"{CLAIMS}__spec__selector": {}}, {f"{CLAIMS}__status": {"phase": "Pending"}}),
     (JOB, {f"{MAIN}__image": "app:2"}, {f"{MAIN}__imagePullPolicy": "IfNotPresent"}),
     (JOB, {"spec__template__metadata__labels": {"a": "b"}}, {"metadata__labels": {"a": "b"}}),
-    (JOB, {f"{MAIN}__tty": True}, {f"{MAIN}__restartPolicy": "Never"}),
+    (JOB, {f"{MAIN}__tty": True}, {f"{MAIN}__tty": False}),
     (JOB, {"spec__completions": 2}, {"spec__completions": 1, "spec__backoffLimit": 1}),
     (INDEXED, {"spec__completions": 3}, {"spec__completions": 3, "spec__parallelism": 3}),
     (

@@ -1,0 +1,1 @@
+"""CEL, as the API server evaluates it in CRDs and admission policies."""

@@ -1,0 +1,1 @@
+"""Admission policies: which writes they see, and what they make of them."""
