@@ -96,6 +96,8 @@ def with_dependents(
 
 def _concerns(states: States) -> Iterator[_Concern]:
     yield from (_Concern(crds.defined_kind(n.old.body)[1], "") for n in narrowed_crds(states))
+    dropped = (states.old[key] for key in states.removed if key.type == kinds.CRD)
+    yield from (_Concern(crds.defined_kind(crd.body)[1], "") for crd in dropped)
     if fresh_policies(states):
         yield _Concern("", "")
     for key in (*removed_objects(states), *removed_keys(states), *removed_ports(states)):

@@ -207,3 +207,8 @@ def test_a_port_that_moves_from_under_another_applications_policy(repo, allowed,
     spec = {"podSelector": {}, "ingress": [{"ports": [{"port": port} for port in allowed]}]}
     policy = o.thing("networking.k8s.io/v1", "NetworkPolicy", "only-web", spec=spec)
     assert ("only-web" in str(broken(repo, serving(80), serving(81), [policy]))) is is_cut
+
+
+def test_a_dropped_crd_names_the_other_applications_objects(repo):
+    report = str(broken(repo, [o.crd()], [], [o.widget()]))
+    assert "That leaves `Widget demo/widget` of Application `shop`" in report

@@ -165,7 +165,10 @@ def crd_dropped(analysis: Analysis) -> Iterator[Hazard]:
         if key.type != kinds.CRD or key in analysis.pruned or analysis.new_owner(key):
             continue
         kind = crds.defined_kind(analysis.old[key].body)
-        objects = [resource.id for resource in analysis.after.of_kind(kind)]
+        rest = analysis.cluster.rest
+        objects = [resource.id.shown for resource in analysis.after.of_kind(kind)]
+        for name, own in rest.rendered.items() if rest else ():
+            objects += (f"{r.id.shown} of Application {code(name)}" for r in own.of_kind(kind))
         is_complete = kind in analysis.cluster.complete
         if is_complete and not objects:
             continue
@@ -178,7 +181,7 @@ def crd_dropped(analysis: Analysis) -> Iterator[Hazard]:
             "will be left behind, and "
             f"{'nothing will' if unread else 'perhaps nothing will'} act on the objects",
             "The new version does not render it."
-            + (f" The cluster has {listing(found.shown for found in objects)}." if objects else ""),
+            + (f" That leaves {listing(objects, 8)}." if objects else ""),
             "Move the objects to whatever replaces the kind, or install the CRD from elsewhere.",
             (before("Find the objects of each dropped CRD, and move them", key, show),),
         )
