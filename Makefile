@@ -21,7 +21,7 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Helm, Kustomize, a control plane, Argo CD and a registry, where this machine can get them.
+# Helm, Kustomize, a control plane, Argo CD, a registry, Gitea and Renovate, where this machine can get them.
 tools:
 	@.ci/tools
 

@@ -24,7 +24,7 @@ settings.register_profile(
 settings.register_profile("quick", settings.get_profile("seeded"), max_examples=USUAL // 10)
 settings.load_profile("seeded")
 
-FROM_CI = ("GITHUB_", "GITLAB_", "CI_", "GH_", "PLANNER_", "HELM_", "KUBE", "GIT_", "NO_COLOR")
+FROM_CI = tuple("GITHUB_ GITLAB_ GITEA_ FORGEJO_ CI_ GH_ PLANNER_ HELM_ KUBE GIT_ NO_COLOR".split())
 
 
 def pytest_addoption(parser):
@@ -64,7 +64,8 @@ def isolated(tmp_path_factory, monkeypatch):
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "test")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.com")
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    # Not the null device: a program that saves a setting would replace that with a file.
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(home / "gitconfig"))
     monkeypatch.setenv("KUBECONFIG", str(home / "kubeconfig"))
     monkeypatch.setenv("KUBECACHEDIR", str(home / "kubectl"))
     monkeypatch.setenv("PLANNER_DEBUG", "1")

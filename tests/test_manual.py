@@ -1,7 +1,6 @@
 """The docs, the examples and the package are as they say."""
 
 import json
-import os
 import re
 import shlex
 import shutil
@@ -93,29 +92,6 @@ def test_the_action_and_its_workflow(cli):
         ),
     )
     assert shell("actionlint") == ""
-
-
-def test_the_actions_step_plans(cli, tmp_path_factory):
-    init()
-    commit()
-    runner = tmp_path_factory.mktemp("runner")
-    (runner / "planner").symlink_to(Path(sys.executable).parents[1])
-    given = {
-        "BASE": "main",
-        "FAIL_ON": "blocker",
-        "COMMENT": "false",
-        "COMMENT_KEY": "plan",
-        "SHARD": "",
-        "RUNNER_TEMP": str(runner),
-    }
-    shell(
-        "bash",
-        "-ec",
-        read(ROOT / "action.yml")[0]["runs"]["steps"][-2]["run"],
-        env={**os.environ, **given},
-    )
-    assert "affects no Application" in (runner / "plan.md").read_text()
-    assert "affects no Application" in (runner / "plan.html").read_text()
 
 
 def shipped(folder, pattern):

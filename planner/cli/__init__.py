@@ -30,6 +30,8 @@ _COMMANDS = (
     "plan",
     "pr",
     "rehearse",
+    "tools",
+    "upgrade",
 )
 
 

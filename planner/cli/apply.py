@@ -16,11 +16,7 @@ if TYPE_CHECKING:
 @options.children
 @options.also
 @click.option("--dry-run", is_flag=True, help="Print the diff, and write nothing.")
-@click.option(
-    "--wrap",
-    metavar="DIR",
-    help="Wrap a chart in a kustomization there, if it has no value for a patch.",
-)
+@options.wrap
 @options.report_on_edits
 def command(
     also: tuple[str, ...],

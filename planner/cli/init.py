@@ -9,7 +9,7 @@ from planner.cli.output import emit, showing_progress
 @click.command("init")
 @click.option(
     "--forge",
-    type=click.Choice(["github", "gitlab"]),
+    type=click.Choice(["github", "gitlab", "gitea", "forgejo"]),
     help="Whose CI job to write.  [default: that of the remote]",
 )
 @options.repo_url

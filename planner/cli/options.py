@@ -25,10 +25,15 @@ def _stacked(*decorators: Callable[[Command], Command]) -> Callable[[Command], C
     return apply
 
 
-def _names(context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
+def names(context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
     from planner.workflows.naming import labels
 
     return [label for label in labels(context.params.get("clusters")) if label.startswith(start)]
+
+
+argocd_version = click.option(
+    "--argocd-version", metavar="N.N", help="Argo CD's version.  [default: 3.5]"
+)
 
 
 def settings(function: Command) -> Command:
@@ -47,7 +52,7 @@ def settings(function: Command) -> Command:
         click.option(
             "--kube-version", metavar="1.N[.N]", help="The cluster's version.  [default: 1.34]"
         ),
-        click.option("--argocd-version", metavar="N.N", help="Argo CD's version.  [default: 3.5]"),
+        argocd_version,
         click.option(
             "--kustomize-build-options",
             metavar="FLAGS",
@@ -106,7 +111,7 @@ def upgrade(function: Command) -> Command:
         click.option(
             "--app",
             metavar="NAME[@CLUSTER]",
-            shell_complete=_names,
+            shell_complete=names,
             help="An Application of this checkout, or one of several in --application.",
         ),
         click.option(
@@ -185,7 +190,7 @@ only = click.option(
     "only",
     multiple=True,
     metavar="GLOB",
-    shell_complete=_names,
+    shell_complete=names,
     help="Only these Applications, as NAME or NAME@CLUSTER.",
 )
 also = click.option(
@@ -194,26 +199,31 @@ also = click.option(
     multiple=True,
     help="Another Application that shares a file, and is to change too. It may be a glob.",
 )
+wrap = click.option(
+    "--wrap",
+    metavar="DIR",
+    help="Wrap a chart in a kustomization there, if it has no value for a patch.",
+)
 children = click.option(
     "--children", is_flag=True, help="For an app of apps: render its children, and order them."
 )
 
 
-def report(names: Iterable[str]) -> Callable[[Command], Command]:
+def report(forms: Iterable[str]) -> Callable[[Command], Command]:
     return _stacked(
-        output(names),
+        output(forms),
         click.option(
             "--fail-on", type=click.Choice(["blocker", "warning"]), help="Exit 1 on such a finding."
         ),
     )
 
 
-def output(names: Iterable[str]) -> Callable[[Command], Command]:
+def output(forms: Iterable[str]) -> Callable[[Command], Command]:
     """The first format is the default."""
-    names = list(dict.fromkeys(names))
+    forms = list(dict.fromkeys(forms))
     return _stacked(
         click.option(
-            "--format", "form", type=click.Choice(names), default=names[0], show_default=True
+            "--format", "form", type=click.Choice(forms), default=forms[0], show_default=True
         ),
         click.option("--output", type=_FILE, metavar="FILE", help="Write the report here."),
         _diagnostic("--debug", "Show the programs that ran, and the traceback of an error."),

@@ -29,9 +29,9 @@ def command(
     output: str | None,
     **flags: Any,
 ) -> None:
-    """List each Application's charts and tags, with their newest versions.
+    """List each Application's charts, tags and images, with their newest versions.
 
-    Exits 2 if the versions of one could not be listed, or its newest could not be planned.
+    Exits 2 if a chart's or a tag's versions could not be listed, or its newest was not planned.
     """
     from planner.workflows.options import Scope
     from planner.workflows.outdated import outdated
@@ -39,5 +39,5 @@ def command(
     with showing_progress():
         result = outdated(flags, Scope(only, repo_url), plans)
     emit(formats.written(result, formats.OUTDATED, form), output)
-    if failed := dict.fromkeys(row.label for row in result.rows if row.error):
+    if failed := dict.fromkeys(row.label for row in result.rows if row.error and not row.is_image):
         raise PlannerError(f"not listed, or not planned: {', '.join(failed)}")

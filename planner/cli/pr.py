@@ -15,10 +15,14 @@ if TYPE_CHECKING:
 
 @click.command("pr")
 @click.option(
-    "--base", required=True, metavar="REF", help="The branch that the pull request goes into."
+    "--base",
+    metavar="REF",
+    help="The branch that the pull request goes into.  [default: the one that CI names]",
 )
 @click.option("--head", metavar="REF", help="[default: HEAD, with your uncommitted edits]")
-@click.option("--comment", is_flag=True, help="Keep one comment up to date on GitHub or GitLab.")
+@click.option("--comment", is_flag=True, help="Keep one comment up to date on the pull request.")
+@click.option("--fix", is_flag=True, help="Commit the proven edits to the branch.")
+@click.option("--push", is_flag=True, help="With --fix: push that commit, without force.")
 @click.option(
     "--comment-key",
     default="plan",
@@ -26,14 +30,18 @@ if TYPE_CHECKING:
     help="Tells apart the comments of several jobs.",
 )
 @click.option("--html", "page", metavar="FILE", help="Also write the HTML report here.")
+@click.option("--verdict", metavar="FILE", help="Add the line `verdict=…` to this file.")
 @options.shard
 @options.only
 @options.repo_url
 @options.settings
 @options.report(["markdown", *formats.REVIEW])
 def command(
-    base: str,
+    base: str | None,
     head: str | None,
+    fix: bool,
+    push: bool,
+    verdict: str | None,
     comment: bool,
     comment_key: str,
     page: str | None,
@@ -52,13 +60,18 @@ def command(
     from planner.workflows import pr
     from planner.workflows.options import Scope
 
+    if push and not fix:
+        raise click.UsageError("--push needs --fix")
+    if fix and shard:
+        raise click.UsageError("--fix makes one commit, so it cannot be shared among shards")
     with showing_progress():
-        result = pr.review(flags, base, head, Scope(only, repo_url, shard))
+        base, head = pr.sides_for(base, head, fix)
+        result = pr.review(flags, base, head, Scope(only, repo_url, shard), fix, push)
     fitting = {"limit": pr.comment_limit(comment_key), "page": page}
     emit(formats.written(result, formats.REVIEW, form, markdown=fitting), output)
     if page:
         emit(formats.written(result, formats.REVIEW, "html"), page)
-    pr.add_to_job_summary(result)
+    emit(pr.tell_the_job(result, verdict), err=True)
     if comment:
         emit(f"{pr.comment(result, comment_key, page)}\n", err=True)
     ending.on_review(result, fail_on)

@@ -85,6 +85,7 @@ class _Finder:
             self._fleet.members, self._near, self._signs.mentioning, self._side
         )
         self._drop_test_data()
+        self._fleet.members = roots.without_bootstraps(self._fleet, self._side)
         return self._fleet
 
     def _read(self, name: str, text: str) -> None:

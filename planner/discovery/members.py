@@ -8,6 +8,7 @@ from planner.argocd.application import Application, renders, revision_of
 from planner.common.groups import grouped
 from planner.model.arguments import Arguments
 from planner.yamlio.fields import Body, string
+from planner.yamlio.places import Location
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,14 @@ class Fleet:
 
     def file_of(self, member: DiscoveredApplication) -> str | None:
         return member.home if member.in_file else self.files.get(member.application.name)
+
+    def location_of(self, member: DiscoveredApplication) -> Location | None:
+        """Of its document, or of that of its nearest maker that is written in a file."""
+        makers = filter(None, map(self.member_of, self.makers_of(member)))
+        for one in (member, *makers):
+            if name := self.file_of(one):
+                return Location(name, one.application.document.line if one.in_file else 1)
+        return None
 
     def share_a_cluster(self, one: DiscoveredApplication, other: DiscoveredApplication) -> bool:
         """Two origins that give one name to different Applications are for two Argo CDs.

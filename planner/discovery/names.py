@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from planner.common import globs
 from planner.common.errors import PlannerError
 from planner.common.groups import grouped
-from planner.common.text import listing
+from planner.common.text import listing, shorten
 from planner.discovery.members import DiscoveredApplication, Fleet
 from planner.yamlio.fields import Body
 
@@ -16,7 +16,7 @@ _NOT_OF_THE_NAME = re.compile(r"^values[-._]|([-._]values)?\.(ya?ml|json)$")
 
 class Names:
     def __init__(self, fleet: Fleet, clusters: list[Body] | None) -> None:
-        self._members = fleet.members
+        self._members, self._failures = fleet.members, fleet.failures
         self._servers = {cluster["server"]: str(cluster["name"]) for cluster in clusters or ()}
         self._environments: dict[int, str] = {}
         for alike in grouped(fleet.members, lambda member: member.application.name).values():
@@ -62,6 +62,9 @@ class Names:
         if name in names:
             nearest = sorted(self.label(m) for m in self._members if m.application.name == name)
         hint = f"Nearest: {listing(nearest, 30)}" if nearest else "`planner check` lists them"
+        if self._failures and name not in names:
+            home, cause = next(iter(self._failures.items()))
+            hint += f". It may come from {home}, which cannot be read: {shorten(cause, 300)}"
         return PlannerError(f"--app {written}: this repository has no such Application. {hint}")
 
     def cluster(self, member: DiscoveredApplication) -> str:

@@ -9,7 +9,8 @@ from planner.argocd.application import Application
 from planner.common.errors import PlannerError
 from planner.common.groups import grouped
 from planner.discovery.changed import Changed
-from planner.discovery.inputs import inputs, local_folders, required_values
+from planner.discovery.inputs import followed_sources, inputs, local_folders, required_values
+from planner.discovery.members import DiscoveredApplication, Fleet
 from planner.load.config import DeclaredRoot
 from planner.render.kustomize import kustomization
 from planner.sources import chart_archives
@@ -79,6 +80,25 @@ def further_environments(
         usual, known = list(for_each_environment(folder, side)), [r for r in listed if r.values]
         if known and set(known) <= set(usual):
             yield from (root for root in usual if root not in known)
+
+
+def without_bootstraps(fleet: Fleet, side: Repositories) -> list[DiscoveredApplication]:
+    """A root may make an Application of its own folder, which then makes the same ones again."""
+
+    def manages(member: DiscoveredApplication) -> bool:
+        root, parent = fleet.roots.get(member.origin), member.parent
+        sources = followed_sources(parent, side) if root and parent else []
+        paths = (os.path.normpath(string(source, "path") or "/") for source in sources)
+        return bool(root and root.application.sources[0]["path"] in paths)
+
+    again = grouped(filter(manages, fleet.members), lambda m: (m.home, repr(m.application.body)))
+    remade = {(m.origin, m.application.name) for alike in again.values() for m in alike}
+    repeated = {id(member) for alike in again.values() for member in alike[1:]}
+    return [
+        member
+        for member in fleet.members
+        if id(member) not in repeated and (member.home, member.application.name) not in remade
+    ]
 
 
 def absent_part(root: DeclaredRoot, side: Repositories) -> str:

@@ -10,8 +10,11 @@ from planner.common.text import code
 from planner.edit.application_file import ApplicationFile
 from planner.edit.changeset import Changeset
 from planner.edit.made_application import MadeApplication
-from planner.render.helm import lock_files
+from planner.render.helm import charts, lock_files
 from planner.render.kustomize import kustomization
+from planner.render.kustomize.pins import image_key, image_of, repinned, with_chart_versions
+from planner.render.source import ResolvedSource
+from planner.sources.chart_archives import metadata
 from planner.system import files
 from planner.yamlio.edit import value_of
 from planner.yamlio.fields import Body, FieldPath, Json, leaves, mappings, put
@@ -57,32 +60,58 @@ def _with(place: FieldPath, version: str, body: Body) -> Json:
     return put(body, place, version)
 
 
-def pinned(pins: Mapping[str, str], key: str, body: Body) -> Body:
-    """With those versions for the charts that it lists under `key`."""
-    entries = mappings(body, key)
-    now = [{**e, "version": pins[e["name"]]} if e.get("name") in pins else e for e in entries]
-    return {**body, key: now} if now != entries else body
+def set_pins(at: ResolvedSource, changes: Changeset) -> None:
+    """In a kustomization and its bases, or in an umbrella chart, its lock and its archives."""
+    if not kustomization.file_in(at.path):
+        _in_umbrella(at.path, at.pins, changes)
+        return
+    own, *bases = filter(None, map(kustomization.file_in, at.kustomize_inputs().folders))
+    changes.edit_yaml(own, partial(repinned, at.pins))
+    for base in bases:
+        pins = dict(at.pins)
+        for entry in mappings(kustomization.read(base.parent), "images"):
+            # An overlay can have a tag of its own, and leave the base to the others.
+            if changes.readers(base) and image_key(image := image_of(entry)) in pins:
+                tag = pins.pop(image_key(image))
+                changes.edit_yaml(own, partial(_with_image, image.repository, tag))
+        changes.edit_yaml(base, partial(repinned, pins))
 
 
-def set_pins(folder: Path, pins: Mapping[str, str], changes: Changeset) -> list[str]:
-    """In a kustomization's `helmCharts`, or in an umbrella chart and its lock."""
-    if path := kustomization.file_in(folder):
-        changes.edit_yaml(path, partial(pinned, pins, "helmCharts"))
-        return []
+def _with_image(name: str, tag: str, body: Body) -> Body:
+    entries = mappings(body, "images")
+    is_set = any(image_of(entry).repository == name and "newTag" in entry for entry in entries)
+    return body if is_set else {**body, "images": [*entries, {"name": name, "newTag": tag}]}
+
+
+def _in_umbrella(folder: Path, pins: Mapping[str, str], changes: Changeset) -> None:
     stem = "requirements" if (folder / "requirements.yaml").is_file() else "Chart"
     chart, lock = folder / f"{stem}.yaml", folder / f"{stem}.lock"
-    changes.edit_yaml(chart, partial(pinned, pins, "dependencies"))
+    changes.edit_yaml(chart, partial(with_chart_versions, pins, "dependencies"))
+    wanted = mappings(value_of(changes.text(chart), files.shown(chart)), "dependencies")
+
+    def locked(body: Body) -> Body:
+        if not isinstance(body.get("dependencies"), list):
+            raise PlannerError("the chart's lock file has no `dependencies`")
+        body = with_chart_versions(pins, "dependencies", body)
+        return {**body, "digest": lock_files.digest(wanted, mappings(body, "dependencies"))}
+
     if lock.is_file():
-        wanted = value_of(changes.text(chart), files.shown(chart))
-
-        def locked(body: Body) -> Body:
-            if not isinstance(body.get("dependencies"), list):
-                raise PlannerError("the chart's lock file has no `dependencies`")
-            body = pinned(pins, "dependencies", body)
-            lists = (mappings(side, "dependencies") for side in (wanted, body))
-            return {**body, "digest": lock_files.digest(*lists)}
-
         changes.edit_yaml(lock, locked)
-    if any(folder.glob("charts/*.tgz")):
-        return [f"Run {code(f'helm dependency build {files.shown(folder)}')} to renew `charts/`."]
-    return []
+    for dependency in (one for one in wanted if one.get("name") in pins):
+        _renew_archive(folder, dependency, changes)
+
+
+def _renew_archive(folder: Path, dependency: Body, changes: Changeset) -> None:
+    """Helm renders what is in charts/, whichever version Chart.yaml names."""
+    name, workspace = dependency["name"], changes.workspace
+    for entry, chart in charts.vendored(folder, workspace).items():
+        if metadata(chart).get("name") != name:
+            continue
+        if entry.is_dir():
+            raise PlannerError(
+                f"nothing was written, since Helm would go on rendering {files.shown(entry)}. "
+                "Delete that copy of the chart, or replace it by hand"
+            )
+        archive = charts.dependency_repository(dependency, workspace).archive(dependency["version"])
+        changes.put(entry, None)
+        changes.put(entry.with_name(archive.name), archive.read_bytes())

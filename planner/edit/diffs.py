@@ -10,6 +10,8 @@ def unified_diff(
     name: str, before: bytes | None, after: bytes | None, register: SecretRegister
 ) -> str:
     """Without context where the neighbouring lines could hold a Secret's value."""
+    if name.endswith(".tgz"):
+        return f"Binary file {name} is {'deleted' if after is None else 'written'}\n"
     old, new = (
         reader.checked_text(data or b"", name).splitlines(keepends=True) for data in (before, after)
     )

@@ -101,7 +101,7 @@ class Migrator:
         if wanted == target.current or (follows(wanted) and follows(str(target.current))):
             return
         if at.pins:
-            result.notes += chart_version.set_pins(at.path, at.pins, changes)
+            chart_version.set_pins(at, changes)
         elif request.source:
             note = "The version was not set, since `--source` is not the Application's."
             result.notes.append(note)

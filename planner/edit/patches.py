@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from planner.argocd import objects
-from planner.argocd.application import is_same_source
+from planner.argocd.application import is_same_source, revision_of
 from planner.argocd.comparison import differences, unintended
 from planner.argocd.policy import ApplicationEdits, policy_of
 from planner.common.errors import PlannerError
@@ -192,8 +192,17 @@ class Patcher:
                 home.edit(partial(_without, path))
         if values:
             home.edit(lambda present: mapping(overlay(present, values)))
-            if at is self._located[0]:
+            if at is self._located[0] and (home.file or not self._has_version_beside()):
                 self._values = values
+
+    def _has_version_beside(self) -> bool:
+        """Then inline values reach the cluster with the new version, and never before it."""
+        target, application = self._loaded.target, self._context.application
+        if not application or application.is_generated or target.old.context.application is None:
+            return False
+        index = target.source_index or 0
+        was = mapping(target.old.context.application.sources, index)
+        return revision_of(was) != revision_of(application.sources[index])
 
     def _edit_wrapper(
         self,

@@ -12,12 +12,12 @@ from planner.analysis.graph.replay import SKIP_DRY_RUN
 from planner.argocd.annotations import SYNC_OPTIONS, with_options
 from planner.common.errors import PlannerError
 from planner.edit.changeset import Changeset
-from planner.edit.chart_version import pinned
 from planner.kube import kinds
 from planner.kube.inventory import Inventory
 from planner.kube.resource import Resource, ResourceId
 from planner.model.plan import Patch
 from planner.render.kustomize import kustomization
+from planner.render.kustomize.pins import repinned
 from planner.system import files
 from planner.yamlio import reader
 from planner.yamlio.fields import (
@@ -73,7 +73,7 @@ def write(
         changes.put(path, text.encode() if entries else None)
 
     def refer(body: Body) -> Body:
-        return pinned(pins, "helmCharts", _listing_own_file(body, bool(entries)))
+        return repinned(pins, _listing_own_file(body, bool(entries)))
 
     file = kustomization.file_in(folder) or folder / kustomization.FILE_NAMES[0]
     changes.edit_yaml(file, refer)

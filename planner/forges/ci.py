@@ -6,53 +6,47 @@ from itertools import chain
 from pathlib import Path
 
 from planner.common.errors import PlannerError
-from planner.forges import github, gitlab
+from planner.forges import gitea, github, gitlab
 from planner.forges.forge import Forge, Job
 
 #: The first that is running is taken. Outside CI, a comment must fit the last.
-_FORGES = (gitlab.job, github.job)
-#: Each has its job in a YAML file of its name here.
-JOB_FILES = {"github": github.JOB_FILE, "gitlab": gitlab.JOB_FILE}
+_FORGES = (gitlab.job, gitea.job, github.job)
+#: Each with the YAML file here that has its job.
+JOB_FILES = {
+    "github": (github.JOB_FILE, "github.yaml"),
+    "gitlab": (gitlab.JOB_FILE, "gitlab.yaml"),
+    "gitea": (gitea.JOB_FILE, "gitea.yaml"),
+    "forgejo": (gitea.FORGEJO_JOB_FILE, "gitea.yaml"),
+}
 
 
-def _jobs() -> list[Job]:
-    return [job(os.environ) for job in _FORGES]
-
-
-def _running() -> Job:
-    return next((job for job in _jobs() if job.is_running), _jobs()[-1])
-
-
-def urls() -> list[str]:
-    return [job.repository_url for job in _jobs() if job.repository_url]
-
-
-def target_branch() -> str:
-    return next((job.target_branch for job in _jobs() if job.target_branch), "")
-
-
-def comment_bytes() -> int:
-    return _running().comment_bytes
+def job() -> Job:
+    """Outside CI, it is not running, and has only what the user's variables say."""
+    jobs = [read(os.environ) for read in _FORGES]
+    told = (one for one in reversed(jobs) if one.repository_url or one.change.target_branch)
+    return next(chain((one for one in jobs if one.is_running), told), jobs[-1])
 
 
 def summary_file() -> Path | None:
-    return next((Path(job.summary_file) for job in _jobs() if job.summary_file), None)
+    return Path(name) if (name := os.environ.get("GITHUB_STEP_SUMMARY")) else None
 
 
 def forge() -> Forge:
-    if not _running().is_running:
+    if not (running := job()).is_running:
         raise PlannerError(
-            "--comment needs the variables of GitHub Actions or of a GitLab merge request pipeline"
+            "--comment needs the variables of GitHub Actions, of Gitea's or Forgejo's, "
+            "or of a GitLab merge request pipeline"
         )
-    return _running().forge(os.environ)
+    return running.forge(os.environ)
 
 
 def likely_forge(root: Path, remotes: Sequence[str]) -> str:
     """By the remote's name, or else by the pipelines that the repository has."""
-    named = (name for url in remotes for name in JOB_FILES if name in url.rpartition("/")[0])
-    in_use = (name for name, own in JOB_FILES.items() if any(root.glob(own.pipelines)))
-    return next(chain(named, in_use, JOB_FILES))
+    hosts = [url.rpartition("/")[0].replace("codeberg.org", "forgejo") for url in remotes]
+    named = (name for host in hosts for name in JOB_FILES if name in host)
+    own = ((name, file._replace(paths=file.paths[:1])) for name, (file, _) in JOB_FILES.items())
+    return next(chain(named, (name for name, file in own if file.pipelines(root)), JOB_FILES))
 
 
 def job_text(name: str) -> str:
-    return Path(__file__).with_name(f"{name}.yaml").read_text()
+    return Path(__file__).with_name(JOB_FILES[name][1]).read_text()

@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
+
+from planner.sources.commits import Login
 
 
 @dataclass(frozen=True)
@@ -25,13 +28,31 @@ class Forge:
 class JobFile(NamedTuple):
     """How a repository gets the job."""
 
-    #: From the top of the repository, and a glob for all files that may have the job already.
-    path: str
-    pipelines: str
+    #: From the top of the repository. The first whose folder exists is taken, or else the first.
+    paths: tuple[str, ...]
     #: The file with the job in it, from the text that it has so far, and the job's own.
     with_job: Callable[[str, str], str]
-    #: What the user must still do.
+    #: What the user must still do, with `{}` for the file.
     to_do: str
+
+    def pipelines(self, top: Path) -> list[Path]:
+        """All files that may have the job already."""
+        patterns = (f"{Path(path).parent}/*" if "/" in path else path for path in self.paths)
+        return [found for pattern in patterns for found in top.glob(pattern) if found.is_file()]
+
+
+class Change(NamedTuple):
+    """The pull request, or the entry of a merge queue, that the job runs for."""
+
+    target_branch: str = ""
+    #: What to plan from.
+    base: str = ""
+    #: Its last commit, and the ref by which the repository offers that.
+    head: str = ""
+    head_ref: str = ""
+    branch: str = ""
+    is_fork: bool = False
+    is_queued: bool = False
 
 
 class Job(NamedTuple):
@@ -40,7 +61,12 @@ class Job(NamedTuple):
     is_running: bool
     #: A fork's pipeline has the fork as its remote, while the Applications name the original.
     repository_url: str
-    target_branch: str
+    change: Change
+    login: Login
     comment_bytes: int
     forge: Callable[[Mapping[str, str]], Forge]
-    summary_file: str = ""
+    takes_annotations: bool = False
+
+
+def token_in(env: Mapping[str, str], *names: str) -> str:
+    return next(filter(None, map(env.get, ("PLANNER_TOKEN", *names))), "").strip()

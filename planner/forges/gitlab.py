@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from urllib.parse import quote
 
 from planner.common.errors import PlannerError
-from planner.forges.forge import Forge, Job, JobFile
+from planner.forges.forge import Change, Forge, Job, JobFile, token_in
+from planner.sources.commits import Login
 from planner.yamlio import reader
 from planner.yamlio.fields import strings
 
@@ -24,20 +25,30 @@ def _with_job(text: str, job: str) -> str:
 
 
 JOB_FILE = JobFile(
-    _FILE,
-    _FILE,
+    (_FILE,),
     _with_job,
-    "Set the CI variables `PLANNER_REPOSITORY` and `GITLAB_TOKEN`, as .gitlab-ci.yml says. "
+    "Set the CI variables `PLANNER_REPOSITORY` and `GITLAB_TOKEN`, as {} says. "
     'See that any `workflow` rules allow merge request pipelines, and turn on "Pipelines must '
     'succeed".',
 )
 
 
 def job(env: Mapping[str, str]) -> Job:
-    url, branch = (
-        env.get(f"CI_MERGE_REQUEST_{key}", "") for key in ("PROJECT_URL", "TARGET_BRANCH_NAME")
+    def of_request(key: str) -> str:
+        return env.get(f"CI_MERGE_REQUEST_{key}", "")
+
+    change = Change(
+        of_request("TARGET_BRANCH_NAME"),
+        of_request("DIFF_BASE_SHA"),
+        of_request("SOURCE_BRANCH_SHA"),
+        f"refs/merge-requests/{of_request('IID')}/head",
+        of_request("SOURCE_BRANCH_NAME"),
+        of_request("SOURCE_PROJECT_ID") not in ("", of_request("PROJECT_ID")),
     )
-    return Job(bool(env.get("GITLAB_CI")), url, branch, 1_000_000, _forge)
+    login = Login(env.get("CI_SERVER_URL", ""), "oauth2", token_in(env, "GITLAB_TOKEN"))
+    return Job(
+        bool(env.get("GITLAB_CI")), of_request("PROJECT_URL"), change, login, 1_000_000, _forge
+    )
 
 
 def _forge(env: Mapping[str, str]) -> Forge:
@@ -56,6 +67,6 @@ def _forge(env: Mapping[str, str]) -> Forge:
         ("author", "username"),
         env.get("PLANNER_AUTHOR", ""),
         "GITLAB_TOKEN",
-        (env.get("PLANNER_TOKEN") or env.get("GITLAB_TOKEN") or "").strip(),
+        token_in(env, "GITLAB_TOKEN"),
         ca_file=env.get("CI_SERVER_TLS_CA_FILE"),
     )

@@ -31,7 +31,8 @@ from planner.sources.repositories import GitFolder, Repositories
 from planner.sources.source import Fetched, Source
 from planner.system import files
 from planner.system.workspace import side_by_side
-from planner.yamlio.fields import Body, string
+from planner.yamlio.fields import Body, get, string
+from planner.yamlio.writer import as_text
 
 
 def target_for(
@@ -138,7 +139,13 @@ class _Sides:
         if request.base and request.from_ and self._helm.values and not self._context.application:
             return _with_values_of_base(self._side(request.from_, is_new=False), request.base)
         if request.base:
-            return _at_base(request, self._context, named)
+            side = _at_base(request, self._context, named)
+            inner = self._versioned.source if self._versioned else None
+            if isinstance(inner, InnerChart) and side.sources:
+                charts = (pinnable_charts(at).get(inner.dependency["name"]) for at in side.sources)
+                was = as_text(get(next(filter(None, charts), None), "version"))
+                return replace(side, version=was or side.version)
+            return side
         written = self._request.from_ or self._current
         if self._current and not self._context.application and not request.source:
             written = self._current  # `--from` is the folder that has the chart.
@@ -173,7 +180,7 @@ class _Sides:
 
     def _side(self, written: str, is_new: bool) -> Side:
         context = self._context
-        if written == "-":
+        if written == "-" and self._request.is_path(written):
             return Side(context, files.STDIN, [], files.read_stdin())
         if self._versioned and written == LATEST and not self._request.is_path(written):
             written = _latest(self._versioned.source)
@@ -271,7 +278,7 @@ def _at_base(request: UpgradeRequest, context: RenderContext, named: Named | Non
             "--base needs --app or an --application in a Git checkout, and no --from"
         )
     tree = now.at_commit(git.branch_points(now.checkout.root, str(request.base), "HEAD")[0])
-    then = replace(now, side=replace(tree, trusted=True))
+    then = replace(now, side=replace(tree, trusted=now.trusted))
     earlier = (
         named.at_commit(then)
         if named

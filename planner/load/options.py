@@ -42,9 +42,13 @@ class UpgradeRequest:
     subscription: str | None = None
     package: str | None = None
     channel: str | None = None
+    #: No flag: `to` was read from an Application, so it is no path on this machine.
+    is_revision: bool = False
 
     def is_path(self, side: str) -> bool:
         """Whether A or B is a path or URL, and not a version of the source."""
+        if self.is_revision and side == self.to:
+            return False
         if side == "-" or side.startswith(("http://", "https://", "./", "../", "/")):
             return True
         if self.source and "/" not in side and not side.endswith(files.MANIFEST_SUFFIXES):

@@ -9,7 +9,7 @@ from planner.model.gaps import Gap
 @dataclass(frozen=True)
 class Row:
     application: str
-    #: The chart, or the Git repository.
+    #: The chart, the Git repository or the image.
     name: str
     #: As it is written, so perhaps a range.
     current: str
@@ -21,6 +21,8 @@ class Row:
     error: str | None = None
     #: As in `Entry`.
     environment: str = ""
+    #: Many are in a registry that only the cluster can read, so such an error fails nothing.
+    is_image: bool = False
 
     @property
     def label(self) -> str:

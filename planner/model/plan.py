@@ -135,6 +135,10 @@ class Plan:
         """Before the patches."""
         return Gate.PLAN.verdict(self.findings)
 
+    @property
+    def has_patches(self) -> bool:
+        return bool(self.patches or self.application_edits)
+
 
 class PlanPolicy(NamedTuple):
     accept: tuple[Acceptance, ...] = ()

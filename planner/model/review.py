@@ -1,14 +1,16 @@
 """The result for a whole pull request, or for a whole checkout."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeVar
 
 from planner.model.findings import Finding, Severity
 from planner.model.gaps import Gap
+from planner.model.mended import Mended
 from planner.model.not_checked import NotChecked
 from planner.model.plan import Plan
 from planner.model.verdict import Gate
+from planner.yamlio.places import Location
 
 Status = Literal["changed", "added", "removed", "renamed", "present"]
 #: The worst first.
@@ -47,6 +49,8 @@ class Entry:
     newly_accepted: tuple[Finding, ...] = ()
     #: What tells it from the other Applications of its name. Empty if there are none.
     environment: str = ""
+    #: The line that the pull request changes for it, or else the one that defines it.
+    location: Location | None = None
 
     @property
     def gate(self) -> Gate:
@@ -98,6 +102,9 @@ class Review:
     rollouts: tuple[Rollout, ...] = ()
     #: The files whose edits were planned though they are not committed.
     uncommitted: tuple[str, ...] = ()
+    #: By file, the lines that the pull request changes where a finding points.
+    changed_lines: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    mended: Mended | None = None
 
     @property
     def is_blind(self) -> bool:

@@ -37,3 +37,5 @@ class Setup:
     written: list[str]
     #: What only the user can do.
     to_do: list[str]
+    #: Of the commits that `pr --fix` makes.
+    commit_email: str

@@ -19,6 +19,7 @@ REVIEW = {
     "markdown": "review.comment:as_markdown",
     "json": "review.views:as_json",
     "html": "review.views:as_page",
+    "sarif": "review.on_lines:as_sarif",
 }
 OUTDATED = {name: f"outdated:as_{name}" for name in ("text", "markdown", "json")}
 REHEARSAL = {name: f"rehearsal:as_{name}" for name in ("text", "markdown", "json")}

@@ -10,7 +10,11 @@ from planner.report.review import gaps
 
 _HEAD = ("Application", "Name", "Current", "Newest", "Verdict", "Safe to")
 _UNMAPPED = "For the versions of an operator, map its catalog under `catalogs` in planner.yaml."
-_NOTHING = "No Application has a chart, a tag or a dependency with a version."
+
+
+def _nothing(found: Outdated) -> str:
+    which = "that could be read " if found.gaps else ""
+    return f"No Application {which}has a chart, a tag or a dependency with a version."
 
 
 def _cells(alike: list[Row]) -> list[str]:
@@ -43,13 +47,17 @@ def _notes(found: Outdated) -> list[str]:
 
 
 def as_text(found: Outdated) -> str:
-    table = terminal.table(*_table(found)) if found.rows else [_NOTHING]
+    table = terminal.table(*_table(found)) if found.rows else [_nothing(found)]
     return terminal.joined([table, list(map(terminal.plain, _notes(found)))])
 
 
 def as_markdown(found: Outdated) -> str:
     head, rows = _table(found)
-    table = markup.table(head, ([code(cell) for cell in row] for row in rows)) if rows else _NOTHING
+    table = (
+        markup.table(head, ([code(cell) for cell in row] for row in rows))
+        if rows
+        else _nothing(found)
+    )
     return terminal.joined([[table], [f"- {markup.inline(note)}" for note in _notes(found)]])
 
 

@@ -1,5 +1,6 @@
 """What `planner init` says."""
 
+import json
 from collections.abc import Iterator
 
 from planner.common.text import code, count, listing
@@ -23,8 +24,14 @@ def as_text(setup: Setup, dry_run: bool) -> str:
             *gaps.closing_lines(setup.gaps),
         ]
     read, to_do = terminal.bullets(_found(setup)), terminal.bullets(setup.to_do)
+    renovate = [
+        "If the job has `fix`, add this to Renovate's configuration, so that it still updates",
+        "a branch that has the planner's commit:",
+        "",
+        f'  "gitIgnoredAuthors": {json.dumps([setup.commit_email])}',
+    ]
     return terminal.joined(
-        [terminal.section("Read", read), [written], terminal.section("To do", to_do), end]
+        [terminal.section("Read", read), [written], terminal.section("To do", to_do), renovate, end]
     )
 
 

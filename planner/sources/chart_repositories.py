@@ -14,7 +14,7 @@ from planner.sources import chart_indexes
 from planner.sources.chart_archives import metadata, unpack
 from planner.sources.git import not_an_option, public
 from planner.sources.helm_settings import is_on_loopback, known_repositories
-from planner.sources.source import Fetched, Source, Tree
+from planner.sources.source import Fetched, Tree
 from planner.system import files, process
 from planner.system.signals import TimedOut
 from planner.system.workspace import Workspace
@@ -24,7 +24,7 @@ _ALIAS = "source"
 _INDEX = f"{_ALIAS}-index.yaml"
 
 
-def chart_source(url: str, chart: str, workspace: Workspace) -> Source:
+def chart_source(url: str, chart: str, workspace: Workspace) -> "ChartSource":
     """An HTTP repository or, without a scheme or with `oci://`, a registry."""
     not_an_option(url, "the repository")
     if chart and not re.fullmatch(r"\w[\w./-]*", chart):
@@ -36,7 +36,7 @@ def chart_source(url: str, chart: str, workspace: Workspace) -> Source:
     return _Registry("oci://" + url.removeprefix("oci://").rstrip("/"), chart, workspace)
 
 
-class _ChartSource(ABC):
+class ChartSource(ABC):
     def __init__(self, url: str, chart: str, workspace: Workspace) -> None:
         self._url, self._chart, self._workspace = url, chart, workspace
         self._full = f"{url}/{chart}".rstrip("/")
@@ -54,13 +54,14 @@ class _ChartSource(ABC):
         return self._workspace.once(("versions", self._full), self._list)
 
     def fetch(self, version: str, work_tree: bool = False) -> Fetched:
-        folder = self._resolved(not_an_option(version, "the version"))
+        folder = unpack(self.archive(version), self._workspace)
         about = metadata(folder)
         found = str(about.get("version"))
         return Fetched(Tree(folder), folder, f"{about.get('name')} {found}", found)
 
-    def _resolved(self, wanted: str) -> Path:
+    def archive(self, wanted: str) -> Path:
         """A pinned version that is in the cache needs no network."""
+        not_an_option(wanted, "the version")
         if versions.is_exact(wanted) or wanted.startswith("sha256:"):
             try:
                 return self._pull(wanted)
@@ -88,7 +89,7 @@ class _ChartSource(ABC):
                 raise PlannerError(f"{public(self._full)} {version}: {cause}") from None
 
         folder = self._workspace.cached(("chart", self._full, version), fill)
-        return unpack(next(folder.iterdir()), self._workspace)
+        return next(folder.iterdir())
 
     def _helm(self, *words: str) -> str:
         own = {"TMPDIR": str(self._workspace.folder())}
@@ -102,7 +103,7 @@ class _ChartSource(ABC):
         return said
 
 
-class _HelmRepository(_ChartSource):
+class _HelmRepository(ChartSource):
     def _pull_arguments(self, version: str) -> list[str]:
         return [f"{_ALIAS}/{self._chart}", f"--version={version}", *self._index_flags()]
 
@@ -161,7 +162,7 @@ def _folder_name(chart: str) -> str:
     return hashlib.sha256(chart.encode(errors="replace")).hexdigest()
 
 
-class _Registry(_ChartSource):
+class _Registry(ChartSource):
     def _pull_arguments(self, version: str) -> list[str]:
         flags = ["--plain-http"] if is_on_loopback(self._url) else []
         if version.startswith("sha256:"):

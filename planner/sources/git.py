@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from planner.system import process
 from planner.system.workspace import Workspace
 
 ENVIRONMENT = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"}
+NO_HOOKS = ("core.hooksPath", os.devnull)
 _COMMIT = re.compile("[0-9a-f]{7,64}")
 
 
@@ -25,6 +27,15 @@ def same_repository(url: str) -> str:
     """One spelling for the HTTPS, SSH and scp forms of a URL."""
     bare = re.sub(r"^(\w+://)?([^/@]+@)?", "", url.strip().lower())
     return re.sub(r"^([^/:]+):(\d+/)?", r"\1/", bare).rstrip("/").removesuffix(".git")
+
+
+def settings(*pairs: tuple[str, str]) -> dict[str, str]:
+    """As variables, after the user's own. No other user of the machine can read them there."""
+    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    found = {"GIT_CONFIG_COUNT": str(first + len(pairs))}
+    for number, (key, value) in enumerate(pairs, first):
+        found |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return found
 
 
 def _git(
@@ -41,8 +52,14 @@ def _checked(done: subprocess.CompletedProcess[bytes]) -> bytes:
     return done.stdout
 
 
-def output(folder: Path, *words: str, stdin: bytes = b"") -> bytes:
-    return _checked(_git(folder, *words, stdin=stdin))
+def output(
+    folder: Path,
+    *words: str,
+    stdin: bytes = b"",
+    server: str = "",
+    env: Mapping[str, str] | None = None,
+) -> bytes:
+    return _checked(_git(folder, *words, stdin=stdin, server=server, **env or {}))
 
 
 def ask(folder: Path, *words: str) -> str:
@@ -89,32 +106,40 @@ class Snapshot(NamedTuple):
     tree: str
 
 
+def uncommitted(root: Path) -> list[str]:
+    """The files that differ from the last commit, new ones too."""
+    words = "--no-optional-locks status --porcelain -z --no-renames --untracked-files=all"
+    said = output(root, *words.split(), "--ignore-submodules=dirty")
+    return [entry[3:] for entry in os.fsdecode(said).split("\0")[:-1]]
+
+
+def own_file(root: Path, name: str) -> Path:
+    """One of those that Git keeps for a checkout, such as `config`."""
+    return root / ask(root, "rev-parse", "--git-path", name)
+
+
+def init_borrowing(folder: Path, root: Path, *options: str) -> None:
+    """A new repository that reads the checkout's objects, and writes none there."""
+    form = ask(root, "rev-parse", "--show-object-format")
+    output(folder, "init", "--quiet", "--template=", f"--object-format={form}", *options)
+    lent = os.fsencode(f"{own_file(root, 'objects')}\n")
+    own_file(folder, "objects/info/alternates").write_bytes(lent)
+
+
 def snapshot(root: Path, workspace: Workspace) -> Snapshot | None:
     """None if all is committed. Nothing is written into the user's repository."""
-    words = (
-        "--no-optional-locks",
-        "status",
-        "--porcelain",
-        "-z",
-        "--no-renames",
-        "--untracked-files=all",
-        "--ignore-submodules=dirty",
-    )
-    edited = [entry[3:] for entry in os.fsdecode(output(root, *words)).split("\0")[:-1]]
+    edited = uncommitted(root)
     large = {
         n for n in edited if (root / n).is_file() and (root / n).stat().st_size > limits.INPUT_BYTES
     }
     if not (names := [name for name in edited if not name.endswith("/") and name not in large]):
         return None
-    scratch, form = workspace.folder(), ask(root, "rev-parse", "--show-object-format")
-    output(scratch, "init", "--quiet", "--bare", f"--object-format={form}")
-    objects = root / ask(root, "rev-parse", "--git-path", "objects")
-    (scratch / "objects/info/alternates").write_bytes(os.fsencode(f"{objects}\n"))
+    init_borrowing(scratch := workspace.folder(), root, "--bare")
     own = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_OBJECT_DIRECTORY": f"{scratch}/objects"}
 
     def run(*words: str, stdin: bytes = b"") -> bytes:
-        settings = ("-c", "core.splitIndex=false", "-c", f"core.hooksPath={os.devnull}")
-        return _checked(_git(root, *settings, *words, stdin=stdin, server="", **own))
+        plain = settings(("core.splitIndex", "false"), NO_HOOKS)
+        return output(root, *words, stdin=stdin, env=own | plain)
 
     run("read-tree", "HEAD")
     run(
@@ -127,6 +152,12 @@ def snapshot(root: Path, workspace: Workspace) -> Snapshot | None:
         stdin=os.fsencode("\0".join([*names, ""])),
     )
     return Snapshot(scratch, os.fsdecode(run("write-tree")).strip())
+
+
+def contains(root: Path, commit: str, ancestor: str) -> bool:
+    """False too if the repository lacks that one."""
+    known = commit_of(root, ancestor)
+    return bool(known) and ask(root, "merge-base", known, commit) == known
 
 
 def day_of_last_change(root: Path, commit: str, text: str, paths: list[str]) -> str:

@@ -19,6 +19,8 @@ class Checkout:
     root: Path
     #: Other URLs of the same repository.
     aliases: tuple[str, ...] = ()
+    #: False if its files are a pull request's.
+    is_trusted: bool = True
 
     @classmethod
     def around(cls, path: Path) -> "Checkout | None":
@@ -50,7 +52,7 @@ class Checkout:
         why = "it is not checked out. Run `git submodule update --init --recursive`"
         folders = (self.root / path for path in submodules.declared(self.root, ""))
         absent = tuple((folder, why) for folder in folders if not any(folder.glob("*")))
-        return Tree(self.root, editable=True, trusted=True, absent=absent)
+        return Tree(self.root, editable=True, trusted=self.is_trusted, absent=absent)
 
     @cached_property
     def spellings(self) -> set[str]:
@@ -76,7 +78,7 @@ class Repositories:
 
     @property
     def trusted(self) -> bool:
-        return self.side is None or self.side.trusted
+        return self.side.trusted if self.side else not self.checkout or self.checkout.is_trusted
 
     @cached_property
     def _followed_branches(self) -> frozenset[str]:

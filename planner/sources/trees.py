@@ -56,7 +56,7 @@ def overlaid(own: Tree, edits: Mapping[Path, bytes | None], workspace: Workspace
     laid.take(laid.root / name for name in names if f"/{name}".endswith(_WRITTEN_AT_ONCE))
     commit = git.commit_of(own.root, "HEAD") if (own.root / ".git").exists() else ""
     absent = tuple((laid.mirrored(path), why) for path, why in own.absent)
-    return Tree(laid.root, False, True, None, links, commit, absent, overlaid=laid)
+    return Tree(laid.root, False, own.trusted, None, links, commit, absent, overlaid=laid)
 
 
 def _folders_of_manifests(names: list[str]) -> set[str]:

@@ -19,7 +19,9 @@ from planner.system.signals import TimedOut
 if TYPE_CHECKING:
     import psutil
 
-TOKEN_VARIABLES = ("PLANNER_TOKEN", "GITHUB_TOKEN", "GH_TOKEN", "GITLAB_TOKEN")
+TOKEN_VARIABLES = tuple(
+    f"{name}_TOKEN" for name in "PLANNER GITHUB GH GITLAB GITEA FORGEJO".split()
+)
 #: Git sets these for its hooks. With them, any Git that we start would work on that repository.
 _REPOSITORY_VARIABLES = """
     GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_COMMON_DIR GIT_CONFIG GIT_DIR GIT_GRAFT_FILE

@@ -30,7 +30,7 @@ def apply(flags: Flags, also: Sequence[str], wrap: str | None, dry_run: bool) ->
         loaded = list(map(load_to_act_on, targets))
         made = [plan_in_checkout(one, policy) for one in loaded]
         patchers = [
-            Patcher(one, own, _Rules(own, policy), wrap)
+            Patcher(one, own, Rules(own, policy), wrap)
             for one, own in zip(loaded, made, strict=True)
         ]
         blank = partial(Changeset.around, targets, wrap)
@@ -48,7 +48,7 @@ def apply(flags: Flags, also: Sequence[str], wrap: str | None, dry_run: bool) ->
     return writing.Edits(changes, diff, plans, text, stream)
 
 
-class _Rules(NamedTuple):
+class Rules(NamedTuple):
     planned: Planned
     policy: PlanPolicy
 

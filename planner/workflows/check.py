@@ -91,6 +91,7 @@ class _Checker:
         entry = Entry(
             app.name, member.home, "present", environment=self._tree.names.environment(member)
         )
+        entry = replace(entry, location=self._tree.fleet.location_of(member))
         try:
             context = self._tree.context_of(member)
             if self._from_kube is not None:

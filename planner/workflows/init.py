@@ -21,6 +21,7 @@ from planner.load import config
 from planner.load.config import DeclaredRoot
 from planner.model.gaps import Gap, GapReason
 from planner.model.setup import OwnArgoCD, Setup
+from planner.sources import commits
 from planner.sources.repositories import root_of
 from planner.system import files
 from planner.system.workspace import Workspace
@@ -68,6 +69,7 @@ def init(forge: str | None, repo_urls: tuple[str, ...], dry_run: bool) -> tuple[
             [*tree.gaps(), *_unmapped_plugins(tree, found.get("plugins", {}))],
             changes.names,
             to_do,
+            commits.bot().email,
         )
         diff = changes.diff(SecretRegister())
         if not dry_run:
@@ -117,11 +119,11 @@ def _file_of_clusters(argocd: OwnArgoCD, top: Path, folder: Path, changes: Chang
 
 
 def _add_job(forge: str, top: Path, changes: Changeset) -> Iterator[str]:
-    own = ci.JOB_FILES[forge]
-    pipelines = filter(Path.is_file, top.glob(own.pipelines))
-    if not any(_RUNS_THE_PLANNER.search(decode(files.read_bytes(path))) for path in pipelines):
-        changes.edit(top / own.path, lambda text: own.with_job(text, ci.job_text(forge)))
-        yield own.to_do
+    own = ci.JOB_FILES[forge][0]
+    if not any(_RUNS_THE_PLANNER.search(decode(files.read_bytes(p))) for p in own.pipelines(top)):
+        name = next((name for name in own.paths if (top / name).parent.is_dir()), own.paths[0])
+        changes.edit(top / name, lambda text: own.with_job(text, ci.job_text(forge)))
+        yield own.to_do.format(name)
 
 
 def _stale(argocd: OwnArgoCD, stated: Body, listed: list[Body] | None) -> Iterator[str]:

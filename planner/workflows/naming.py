@@ -14,11 +14,15 @@ from planner.system.workspace import Workspace
 from planner.workflows.options import options_for
 
 
+def tree_of(context: RenderContext) -> work_tree.WorkTree:
+    return context.workspace.once("the work tree's Applications", lambda: work_tree.of(context))
+
+
 def target_for(
     request: UpgradeRequest, helm: HelmOverrides, context: RenderContext
 ) -> UpgradeTarget:
     """With no `--to`, the new side is the Application as the work tree has it."""
-    tree = context.workspace.once("the work tree's Applications", lambda: work_tree.of(context))
+    tree = tree_of(context)
     member = tree.names.find(str(request.app))
     app, file = member.application, naming.file_of(member, tree)
     if not request.to:
@@ -32,6 +36,7 @@ def target_for(
         request = replace(
             request,
             to=revision_of(first) or "HEAD",
+            is_revision=True,
             chart=request.chart or first.get("chart"),
             path=request.path or first.get("path"),
         )

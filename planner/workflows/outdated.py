@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 
-from planner.argocd.application import renders, revision_of
 from planner.common import progress, versions
 from planner.common.errors import PlannerError
 from planner.discovery import work_tree
@@ -19,19 +18,15 @@ from planner.load.releases import objects_of
 from planner.load.sides import documents_of
 from planner.load.target import Side, UpgradeTarget, VersionedSource
 from planner.load.upgrade import load
+from planner.load.versioned import Versioned, versioned_in
 from planner.model.operators import EXTENSION, SUBSCRIPTION
 from planner.model.outdated import Outdated, Row
 from planner.model.plan import Plan, PlanPolicy
 from planner.model.verdict import Gate
-from planner.render.kustomize.pinned import pinned_remotes
-from planner.render.source import InnerChart, all_pinnable_charts, locate
-from planner.sources.choose import open_source
-from planner.sources.git import same_repository
 from planner.system.workspace import Workspace, side_by_side
 from planner.workflows import operators
 from planner.workflows.options import Flags, Scope, options_for
 from planner.workflows.planning import plan_loaded
-from planner.yamlio.fields import string
 
 NOT_PLANNED = "not planned"
 
@@ -58,8 +53,9 @@ def _rows(tree: WorkTree, policy: PlanPolicy | None, member: DiscoveredApplicati
     try:
         context = tree.context.of(app, is_only_cluster=tree.fleet.has_one_cluster)
         context = with_installed_apis(context, member, tree.fleet) if policy else context
-        for name, current, source in _versioned(context):
-            rows.append(_completed(Row(app.name, name, current), source, policy))
+        for own in versioned_in(context):
+            if not (own.is_image and context.environment.offline):
+                rows.append(row_of(app.name, own, policy))
         rows += _of_operators(context, policy)
     except PlannerError as error:
         rows.append(Row(app.name, "", "", error=str(error)))
@@ -70,36 +66,14 @@ def _rows(tree: WorkTree, policy: PlanPolicy | None, member: DiscoveredApplicati
     ]
 
 
-def _versioned(context: RenderContext) -> Iterator[tuple[str, str, VersionedSource]]:
-    app, side = context.application, context.repositories
-    assert app is not None
-    for index, entry in enumerate(app.sources):
-        url, revision = string(entry, "repoURL"), revision_of(entry)
-        if not renders(entry):
-            continue
-        if side.follows_checkout(url, revision):
-            folder = locate(app, index, side)
-            for name, dependency in all_pinnable_charts(folder).items():
-                inner = InnerChart(folder, dependency, context.workspace)
-                yield name, inner.current, VersionedSource(inner, entry, index, context, False)
-            for remote in pinned_remotes(folder, side):
-                yield (
-                    remote.name,
-                    remote.current,
-                    VersionedSource(remote, entry, index, context, False),
-                )
-        elif entry.get("chart") or versions.parse(revision) or versions.is_range(revision):
-            name = string(entry, "chart") or same_repository(url).rpartition("/")[2]
-            yield name, revision, VersionedSource(open_source(entry, side), entry, index, context)
-
-
-def _completed(row: Row, source: VersionedSource, policy: PlanPolicy | None) -> Row:
+def row_of(application: str, own: Versioned, policy: PlanPolicy | None) -> Row:
+    """Without a policy, nothing is planned."""
+    row, source = Row(application, own.name, own.current, is_image=own.is_image), own.source
     try:
         listed = source.source.versions()
     except PlannerError as error:
         return replace(row, error=str(error))
-    is_exact = versions.is_exact(row.current)
-    running = row.current if is_exact else versions.highest(row.current, listed)
+    running = own.running(listed)
     if running is None or (latest := versions.latest(listed)) is None:
         return replace(row, error=str(versions.no_such(row.current or "*", listed, row.name)))
     if not versions.is_newer(latest, running):

@@ -12,6 +12,7 @@ from planner.discovery.children import with_unfound_children
 from planner.discovery.dependents import with_dependents
 from planner.discovery.ownership import owners_of
 from planner.discovery.pull_request.affected import Pair, reaches, spec_differs
+from planner.discovery.pull_request.lines import changed_line
 from planner.discovery.pull_request.sides import PullRequest
 from planner.discovery.pull_request.targets import target_for, without_the_base
 from planner.discovery.validators import with_validators
@@ -61,7 +62,8 @@ def plan_affected(
         shares = partial(pull.head.share_a_cluster, pairs[n].member)
         others = (m for m in together.get(clusters[n], ()) if m != n and shares(pairs[m].member))
         for entry in map(
-            planner.completed, planner.entries(pairs[n], found[n], [upgrades[m] for m in others])
+            partial(planner.completed, pairs[n]),
+            planner.entries(pairs[n], found[n], [upgrades[m] for m in others]),
         ):
             if gap := _broken_already(entry, pairs[n], pull):
                 broken.append(gap)
@@ -142,12 +144,15 @@ class _Planner:
             with_unfound_children(loaded, pull.head), self.policy, owners, beside
         ).plan
 
-    def completed(self, entry: Entry) -> Entry:
+    def completed(self, pair: Pair, entry: Entry) -> Entry:
+        pull, version = self.pull, entry.plan.to if entry.plan else ""
+        fleet = pull.head if pair.new else pull.base
         merged = [own for own in self.policy.accept if own.is_merged]
         found = entry.plan.findings if entry.plan else ()
         return replace(
             entry,
-            error=self.pull.public(entry.error) if entry.error else None,
+            error=pull.public(entry.error) if entry.error else None,
+            location=changed_line(pair.member, fleet, pull.branch, version),
             newly_accepted=tuple(f for f in found if f.accepted and not accepted_for(f, merged)),
         )
 

@@ -47,6 +47,8 @@ class Edits(NamedTuple):
 
 
 def others_of(checkout: Checkout, context: RenderContext) -> OtherApplications:
+    own = context.repositories.checkout
+    checkout = own if own and own.root == checkout.root else checkout
     key, environment = ("other Applications", checkout.root), context.environment
     context = replace(context, environment=replace(environment, namespace=None), application=None)
     return context.workspace.once(key, lambda: OtherApplications(checkout, context))
@@ -65,8 +67,12 @@ def checked(
     editors: Sequence[Editor],
     blank: Callable[[], Changeset],
     unchecked: Collection[str] = (),
+    option: str = "--also",
 ) -> tuple[Changeset, list[str]]:
-    """With notes on the other Applications. `unchecked` are the names of those that may change."""
+    """With notes on the other Applications. `unchecked` are the names of those that may change.
+
+    `option` is what the command takes before the name of a further Application.
+    """
     context, shared = targets[0].new.context, dict[Path, list[str]]()
     chosen = [chosen_of(target) for target in targets if target.new.context.application]
     while True:
@@ -81,7 +87,11 @@ def checked(
         harms = [harm for harm in found if _counts(harm, unchecked)]
         # With no Application named, the only one that reads the files is the one that is meant.
         is_meant = not chosen and len(harms) == 1 and not shared
-        if is_meant or not (fresh := _newly_shared(harms, shared, has_chosen=bool(chosen))):
+        fresh = {} if is_meant else _newly_shared(harms, shared)
+        # What reaches another branch does so in a pull request of its own.
+        if not (is_meant or fresh) and (at_once := [harm for harm in harms if not harm.branch]):
+            raise PlannerError(_refusal(at_once, bool(chosen), option))
+        if not fresh:
             break
         shared |= fresh
     progress.say("Checking the result")
@@ -95,14 +105,9 @@ def _counts(harm: Harm, unchecked: Collection[str]) -> bool:
     return {harm.name, harm.label}.isdisjoint(unchecked) and not (harm.branch and harm.is_upgraded)
 
 
-def _newly_shared(
-    harms: list[Harm], shared: Collection[Path], has_chosen: bool
-) -> dict[Path, list[str]]:
-    """The files to leave alone next, with their readers. Raises if that cannot help any more."""
+def _newly_shared(harms: list[Harm], shared: Collection[Path]) -> dict[Path, list[str]]:
+    """The files to leave alone next, with their readers."""
     fresh = {file for harm in harms for file in harm.files if file not in shared}
-    # What reaches another branch does so in a pull request of its own.
-    if not fresh and (at_once := [harm for harm in harms if not harm.branch]):
-        raise PlannerError(_refusal(at_once, has_chosen))
     return {file: [harm.label for harm in harms if file in harm.files] for file in fresh}
 
 
@@ -130,7 +135,7 @@ def _note(harm: Harm) -> str:
     )
 
 
-def _refusal(harms: list[Harm], has_chosen: bool) -> str:
+def _refusal(harms: list[Harm], has_chosen: bool, option: str) -> str:
     names = listing(files.shown(file) for file in sorted({f for h in harms for f in h.files}))
     verb = "might" if all(harm.doubt for harm in harms) else "would"
     message = f"nothing was written, since the edit of {names} {verb} also change "
@@ -142,6 +147,6 @@ def _refusal(harms: list[Harm], has_chosen: bool) -> str:
     more = shlex.join(
         word
         for name in dict.fromkeys(h.label if "@" in h.label else h.name for h in harms)
-        for word in ("--also", name)
+        for word in (*option.split(), name)
     )
     return f"{message}If that is meant, add {more}. If not, give each a file of its own"

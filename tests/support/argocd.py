@@ -17,6 +17,8 @@ _MERGE = {"Content-Type": "application/merge-patch+json"}
 class Cluster:
     def __init__(self, plane):
         self.plane = plane
+        #: How the names of the pods start that end well, and do not keep running.
+        self.finishing = ()
         self.env = {**os.environ, **plane.environment, "KUBECONFIG": str(plane.kubeconfig)}
 
     def sh(self, command, stdin=None):
@@ -41,7 +43,9 @@ class Cluster:
         for pod in self.get("/api/v1/pods").get("items", ()):
             if pod["status"]["phase"] == "Pending":
                 path = "/api/v1/namespaces/{namespace}/pods/{name}/status".format(**pod["metadata"])
-                self.plane.http.patch(path, json={"status": ready}, headers=_MERGE)
+                is_hook = pod["metadata"]["name"].startswith(self.finishing)
+                status = {"phase": "Succeeded"} if is_hook else ready
+                self.plane.http.patch(path, json={"status": status}, headers=_MERGE)
 
 
 @contextmanager

@@ -184,8 +184,6 @@ def test_apply_writes_several_values_into_the_environments_file(repo, cli, mailr
     commit()
     said = cli.run("migrate", "--app=mailroom@dev", "--to=2.0.0").stdout
     following = shlex.split(said.partition("Next: planner ")[2])
-    # It also needs a sync option, which would go into the template that both share.
-    assert "--also mailroom@prod" in cli.error(*following)
-    cli.run(*following, "--also=mailroom@prod")
+    cli.run(*following)
     values = read("root/values-dev.yaml")[0]["applications"][0]["values"]
     assert len(values["migration"]["annotations"]) == 2

@@ -23,6 +23,8 @@ class Branch:
     changed: frozenset[str]
     #: Where the command was run, relative to that root.
     here: Path
+    #: The merge base, and the head's last commit.
+    commits: tuple[str, str]
     #: Of the changed files, those with edits that are not committed.
     uncommitted: frozenset[str] = frozenset()
 
@@ -60,7 +62,8 @@ def read(
     suffixes = (*files.MANIFEST_SUFFIXES, *files.JSONNET_SUFFIXES)
     for tree in (side.own_tree for side in sides):
         tree.take(*(tree.root / name for name in changed if name.endswith(suffixes)))
-    branch = Branch(base, sides[0], sides[1], changed, Path.cwd().resolve().relative_to(root))
+    here = Path.cwd().resolve().relative_to(root)
+    branch = Branch(base, sides[0], sides[1], changed, here, (start, last))
     if edits is None:
         return branch
     return replace(

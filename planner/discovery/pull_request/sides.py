@@ -29,6 +29,7 @@ from planner.model.gaps import Gap, GapReason
 from planner.model.not_checked import NotChecked
 from planner.model.review import Entry
 from planner.sources.repositories import root_of
+from planner.yamlio.places import Location
 
 
 class PullRequest:
@@ -142,4 +143,5 @@ class PullRequest:
         for name, cause in causes.items():
             if not any(entry.error and entry.error in self.public(cause) for entry in planned):
                 home = homes.get(name, name)
-                yield Entry(home, home, "changed", error=self.public(cause))
+                place = Location(home, 1) if home in self.branch.changed else None
+                yield Entry(home, home, "changed", error=self.public(cause), location=place)

@@ -11,9 +11,9 @@ from planner.common.text import code
 from planner.render.helm import lock_files
 from planner.render.helm.values import ValuesFile
 from planner.sources.chart_archives import is_chart, metadata, unpack
-from planner.sources.chart_repositories import chart_source
+from planner.sources.chart_repositories import ChartSource, chart_source
 from planner.sources.helm_settings import known_repositories
-from planner.sources.source import Source, Tree
+from planner.sources.source import Tree
 from planner.system import files
 from planner.system.workspace import Workspace, side_by_side
 from planner.yamlio.fields import Body, FieldPath, mapping, mappings, overlay, string
@@ -42,8 +42,8 @@ def with_dependencies(
         {**d, "version": pins.get(string(d, "name"), d.get("version"))}
         for d in dependencies(folder)
     ]
-    vendored = _vendored(folder, workspace) if wanted else {}
-    present = {string(metadata(chart), "name") for chart in vendored.values()}
+    present_in = vendored(folder, workspace) if wanted else {}
+    present = {string(metadata(chart), "name") for chart in present_in.values()}
     usable = present - pins.keys()
     missing = [d for d in wanted if d.get("repository") and d.get("name") not in usable]
     if not missing:
@@ -52,7 +52,7 @@ def with_dependencies(
     def complete() -> Path:
         copy = files.copy_folder(folder, workspace.folder() / "chart")
         (copy / "charts").mkdir(exist_ok=True)
-        for entry, chart in vendored.items():
+        for entry, chart in present_in.items():
             if string(metadata(chart), "name") in pins:
                 stale = copy / "charts" / entry.name
                 shutil.rmtree(stale) if stale.is_dir() else stale.unlink()
@@ -98,7 +98,7 @@ def build_faults(folder: Path, workspace: Workspace) -> Iterator[tuple[str, str]
                 yield file, f"asks for {name} {code(asked)}, and that folder has {code(has)}"
 
 
-def _vendored(folder: Path, workspace: Workspace) -> dict[Path, Path]:
+def vendored(folder: Path, workspace: Workspace) -> dict[Path, Path]:
     """Each entry of charts/, and its folder."""
     entries = sorted((folder / "charts").glob("*"))
     found = {path: unpack(path, workspace) if path.suffix == ".tgz" else path for path in entries}
@@ -106,7 +106,7 @@ def _vendored(folder: Path, workspace: Workspace) -> dict[Path, Path]:
 
 
 def subcharts(folder: Path, workspace: Workspace) -> list[Path]:
-    return list(_vendored(folder, workspace).values())
+    return list(vendored(folder, workspace).values())
 
 
 def defaults(folder: Path, workspace: Workspace) -> Body:
@@ -125,7 +125,7 @@ def own_defaults(folder: Path) -> Body:
     return ValuesFile(f"{folder.name}/values.yaml", text).values
 
 
-def dependency_repository(dependency: Body, workspace: Workspace) -> Source:
+def dependency_repository(dependency: Body, workspace: Workspace) -> ChartSource:
     url = string(dependency, "repository")
     if alias := re.fullmatch("(?:@|alias:)(.*)", url):
         named = (entry for entry in known_repositories(workspace) if entry.get("name") == alias[1])

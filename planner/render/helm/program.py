@@ -17,7 +17,7 @@ _BUILT_FROM = b"path\thelm.sh/helm/v"
 
 
 def version_note(argocd: Version, workspace: Workspace) -> list[NotChecked]:
-    found, wanted = workspace.once("helm version", _major), "4" if argocd >= (3, 5) else "3"
+    found, wanted = workspace.once("helm version", major), major_in(argocd)
     if not found or found == wanted:
         return []
     message = (
@@ -27,7 +27,11 @@ def version_note(argocd: Version, workspace: Workspace) -> list[NotChecked]:
     return [NotChecked(Reason.OTHER_HELM_VERSION, message)]
 
 
-def _major() -> str:
+def major_in(argocd: Version) -> str:
+    return "4" if argocd >= (3, 5) else "3"
+
+
+def major() -> str:
     """Starting Helm costs nearly as much as a render, so only a wrapper of it is asked."""
     with (
         suppress(OSError, ValueError),

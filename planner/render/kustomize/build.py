@@ -3,7 +3,7 @@
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
@@ -14,10 +14,10 @@ from planner.common.text import decode
 from planner.model.not_checked import NotChecked
 from planner.render.helm import values_schema
 from planner.render.helm.errors import without_values
-from planner.render.helm.values import put_all
 from planner.render.kustomize import generators
 from planner.render.kustomize.build_options import build_flags
 from planner.render.kustomize.kustomization import BASES, Inputs, chart_home, file_in, read
+from planner.render.kustomize.pins import repinned
 from planner.render.source import ResolvedSource
 from planner.sources import git
 from planner.sources.chart_repositories import chart_source
@@ -64,9 +64,10 @@ def build(
         root = stage(used, tree.root, workspace)
         _leave_out(left_out, tree.root, root)
         notes += (generator.note for generator in left_out)
-        _repin(root, {url: new for url, new in at.pins.items() if url in used.remotes})
+        for copy in (root / f.relative_to(tree.root) for f in used.folders if at.pins):
+            _write(copy, repinned(at.pins, read(copy)))
         for inflating in used.inflating:
-            _fetch_charts(root / inflating.relative_to(tree.root), at.pins, trusted, workspace)
+            _fetch_charts(root / inflating.relative_to(tree.root), trusted, workspace)
         if (
             used.inflating
             and not trusted
@@ -142,17 +143,6 @@ def _leave_out(plugins: list[generators.Generator], root: Path, copy: Path) -> N
         _write(folder, body | {"generators": kept})
 
 
-def _repin(copy: Path, urls: Mapping[str, str]) -> None:
-    for path in (p for name in files.KUSTOMIZATIONS for p in copy.rglob(name)) if urls else ():
-        body = read(path.parent)
-        others = [
-            (at, urls[value])
-            for at, value in leaves(body)
-            if isinstance(value, str) and value in urls
-        ]
-        _write(path.parent, put_all(body, others))
-
-
 def _helm_flags(options: Body, to: Destination) -> list[str]:
     version = string(options, "kubeVersion") or to.kube_version
     apis = strings(options, "apiVersions") or to.api_versions
@@ -172,9 +162,7 @@ def _vet(used: Inputs) -> None:
         )
 
 
-def _fetch_charts(
-    folder: Path, pins: Mapping[str, str], trusted: bool, workspace: Workspace
-) -> None:
+def _fetch_charts(folder: Path, trusted: bool, workspace: Workspace) -> None:
     """Put each chart where Kustomize looks before it pulls, so that Helm's logins and the cache
     count.
     """
@@ -185,7 +173,7 @@ def _fetch_charts(
         for at, value in leaves({key: v for key, v in entry.items() if key != "valuesInline"}):
             git.not_an_option(str(value), f"helmCharts.{at[0]}")
         name = string(entry, "name")
-        version = pins.get(name) or str(entry.get("version") or "")
+        version = str(entry.get("version") or "")
         place = home / f"{name}-{version}" / name if version and entry.get("repo") else home / name
         if not place.resolve().is_relative_to(home.resolve()):
             raise PlannerError(f"the chart {name!r} leads outside the chart home")

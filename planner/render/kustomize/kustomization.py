@@ -52,6 +52,8 @@ class Inputs:
 
     paths: set[Path] = field(default_factory=set)
     remotes: list[str] = field(default_factory=list)
+    #: Those with a kustomization, each before its bases.
+    folders: list[Path] = field(default_factory=list)
     #: The folders whose kustomization has `helmCharts`.
     inflating: list[Path] = field(default_factory=list)
     #: Helm is also asked for in a form that is not vetted.
@@ -73,6 +75,7 @@ def _visit(folder: Path, tree: Tree, found: Inputs) -> None:
     if path is None or path in found.paths:
         return
     found.paths.add(path)
+    found.folders.append(folder)
     body = read(folder)
     if body.get("helmCharts"):
         found.inflating.append(folder)

@@ -1,14 +1,24 @@
-"""The releases that a kustomization pins by a URL, or by `?ref=`, each as a source of versions."""
+"""What a kustomization pins by a URL, by `?ref=` or under `images`, as a source of versions."""
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from planner.common import versions
+from planner.common.errors import PlannerError
+from planner.kube.images import Image
 from planner.render.kustomize import kustomization
+from planner.render.kustomize.pins import image_key, image_of
 from planner.render.source import ResolvedSource
 from planner.sources import git
 from planner.sources.repositories import Repositories
 from planner.sources.source import Fetched
+from planner.system.workspace import Workspace
+from planner.yamlio.fields import mappings
+
+if TYPE_CHECKING:
+    from planner.sources.registries import Repository
 
 _VERSION = r"(v?[0-9]+\.[0-9]+[\w.+-]*)"
 _IN_QUERY, _IN_PATH = (
@@ -16,7 +26,10 @@ _IN_QUERY, _IN_PATH = (
     re.compile(rf"/{_VERSION}/"),
 )
 #: What follows a repository's own URL, in the address of one of its files or folders.
-_BELOW = re.compile(r"(?<!:)//.*|(?<=\.git)/.*|/(-|releases|raw|archive)/.*|\?.*")
+_BELOW = re.compile(r"(?<![:/])//.*|(?<=\.git)/.*|/(-|releases|raw|archive)/.*|\?.*")
+#: The version in an image's tag, and its variant, such as `-alpine`.
+_TAG = re.compile(r"(v?[0-9]{1,6}(?:\.[0-9]+){0,2})(-.+)?")
+_PRERELEASE = re.compile(r"-(alpha|beta|rc)[.0-9]*")
 
 
 @dataclass(frozen=True)
@@ -61,3 +74,57 @@ def pinned_remotes(folder: ResolvedSource, repositories: Repositories) -> list[P
         if m and versions.parse(m[1])
     )
     return list({(one.repository, one.current): one for one in found}.values())
+
+
+@dataclass(frozen=True)
+class PinnedImage:
+    """Its versions are those of the tags that are written like its own."""
+
+    folder: ResolvedSource
+    image: Image
+    workspace: Workspace
+
+    @property
+    def current(self) -> str:
+        return self.image.tag.partition("-")[0]
+
+    @property
+    def _repository(self) -> "Repository":
+        from planner.sources.registries import Repository
+
+        return Repository(self.image.address, self.workspace)
+
+    @cached_property
+    def _tags(self) -> dict[str, str]:
+        """Of several variants of one version, the one with the highest numbers."""
+        listed = self.workspace.once(("tags", self.image.address), self._repository.tags)
+        shape = re.sub("[0-9]+", "0", _PRERELEASE.sub("", self.image.tag))
+        alike = (t for t in listed if _TAG.fullmatch(t) and re.sub("[0-9]+", "0", t) == shape)
+        in_order = sorted(alike, key=lambda tag: [*map(int, re.findall("[0-9]+", tag))])
+        return {tag.partition("-")[0]: tag for tag in in_order} | {self.current: self.image.tag}
+
+    def versions(self) -> list[str]:
+        return list(self._tags)
+
+    def fetch(self, version: str, work_tree: bool = False) -> Fetched:
+        at, pins = self.folder, {}
+        if version not in (self.current, self.image.tag):
+            tag = version if "-" in version else self._tags.get(version, version)
+            digest = f"@{self._digest(tag)}" if self.image.digest else ""
+            pins = {image_key(self.image): tag + digest}
+        return Fetched(at.tree, at.path, at.label, version, pins)
+
+    def _digest(self, tag: str) -> str:
+        if (found := self._repository.manifest(tag)) is None:
+            raise PlannerError(f"{self.image.repository} has no tag {tag}")
+        return found[0]
+
+
+def pinned_images(folder: ResolvedSource, workspace: Workspace) -> list[PinnedImage]:
+    """An overlay's tag wins over that of its base."""
+    found: dict[str, Image] = {}
+    for own in folder.kustomize_inputs().folders if kustomization.file_in(folder.path) else ():
+        for image in map(image_of, mappings(kustomization.read(own), "images")):
+            found.setdefault(image.repository, image)
+    usable = (image for image in found.values() if image.is_valid and _TAG.fullmatch(image.tag))
+    return [PinnedImage(folder, image, workspace) for image in usable]

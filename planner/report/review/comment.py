@@ -14,7 +14,7 @@ from planner.report import markdown, summary
 from planner.report.document import Document
 from planner.report.markdown import LEFT_OUT, MARKS, Detail
 from planner.report.markup import folded, inline, table
-from planner.report.review import rollouts
+from planner.report.review import mended, rollouts
 from planner.report.review.groups import alike, shared_plan
 from planner.report.review.titles import (
     Group,
@@ -104,6 +104,8 @@ def _blocks(review: Review, groups: list[Group], detail: Detail) -> list[str]:
     else:
         lines = [_item(group) for group in groups]
     blocks = [_head(review, groups), "\n".join(lines), "\n".join(_notes(review))]
+    if review.mended:
+        blocks += mended.as_markdown(review.mended, detail < Detail.NO_STEPS)
     for rollout in review.rollouts if detail < Detail.NO_STEPS else ():
         blocks += [
             f"**{inline(rollouts.title(rollout))}**",
@@ -143,6 +145,8 @@ def _shortest(review: Review, groups: list[Group]) -> Iterator[tuple[_Rank, str]
         yield ranks[group[0].verdict], f"- {_line(group)}"
     yield from ((_Rank.CAVEAT, _item(group)) for group in groups if _caveats(group))
     yield from ((_Rank.NOT_PLANNED, line) for line in _notes(review))
+    if review.mended and review.mended.files:
+        yield _Rank.OTHER, f"- {inline(mended.headline(review.mended))}"
     for group in groups:
         plan, accepted = group[0].plan, group[0].newly_accepted
         if plan is None or (group[0].verdict == "safe" and not accepted):

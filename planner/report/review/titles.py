@@ -97,15 +97,13 @@ def messages(review: Review) -> list[str]:
 def remarks(review: Review) -> list[str]:
     """What does not bear on the verdict."""
     edits = listing(map(code, review.uncommitted))
-    return list(
-        filter(
-            None,
-            [
-                edits and f"This includes your uncommitted edits of {edits}.",
-                gaps.others(review.gaps),
-            ],
-        )
-    )
+    notes = (note for entry in review.entries if entry.plan for note in entry.plan.not_checked)
+    found = [
+        edits and f"This includes your uncommitted edits of {edits}.",
+        gaps.others(review.gaps),
+        *(note.message for note in notes if note.reason is Reason.OTHER_HELM_VERSION),
+    ]
+    return list(dict.fromkeys(filter(None, found)))
 
 
 def shard_suffix(review: Review) -> str:

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from planner.common.text import count
 from planner.model.gaps import Gap
+from planner.model.mended import Mended
 from planner.model.review import Entry, Review
 from planner.report import published, terminal
 from planner.report.as_json import dumps, plan_data
 from planner.report.document import Document
-from planner.report.review import gaps, rollouts
+from planner.report.review import gaps, mended, rollouts
 from planner.report.review.groups import alike, shared_plan
 from planner.report.review.titles import (
     Group,
@@ -62,7 +63,12 @@ def as_text(review: Review) -> str:
         end += f"Verdict: {review.verdict}\n"
     if any(entry.newly_accepted for entry in review.entries):
         blocks.insert(0, f"{title_of_review(review)}\n")
-    return "\n".join(filter(None, [*(blocks or [f"{when_empty(review)}\n"]), *notes, end]))
+    if done := review.mended:
+        then = (terminal.plain(f"Next: {line}") + "\n" for line in done.then)
+        parts = [mended.as_text(done), *blocks, *notes, end * bool(blocks), *then]
+    else:
+        parts = [*(blocks or [f"{when_empty(review)}\n"]), *notes, end]
+    return "\n".join(filter(None, parts))
 
 
 def as_page(review: Review) -> str:
@@ -84,9 +90,10 @@ def as_page(review: Review) -> str:
         rollouts.title(one): [rollouts.HEAD, *rollouts.rows(one, review)] for one in review.rollouts
     }
     title = title_of_review(review) if sections else when_empty(review)
-    return as_html.page(
-        title, review.verdict, sections, [*messages(review), *remarks(review)], tables
-    )
+    notes = [*messages(review), *remarks(review)]
+    if done := review.mended:
+        notes += [mended.headline(done), *mended.edits(done), *done.notes, *done.then]
+    return as_html.page(title, review.verdict, sections, notes, tables)
 
 
 def _at_install(entry: Entry) -> list[published.Finding]:
@@ -102,6 +109,16 @@ def _gap(gap: Gap) -> dict[str, object]:
         "counts": gap.counts,
         "name": gap.name,
         "message": gaps.headline(gap),
+    }
+
+
+def _edits(done: Mended) -> dict[str, object]:
+    return {
+        "files": done.files,
+        "diff": done.diff,
+        "commit": done.commit or None,
+        "withheld": done.withheld or None,
+        "notes": [*mended.edits(done), *done.notes, *done.then],
     }
 
 
@@ -127,6 +144,7 @@ def as_json(review: Review) -> str:
         unread_files=list(review.unread_files),
         gaps=list(map(_gap, review.gaps)),
         uncommitted=review.uncommitted,
+        edits=review.mended and _edits(review.mended),
         environments=[
             {"chart": one.chart, **place._asdict(), "since": place.since or None}
             for one in review.rollouts
