@@ -24,7 +24,7 @@ upgrade-plan:
     # In a merged-results pipeline, HEAD also has what others merged in the meantime.
     - >-
       planner pr --head "${CI_MERGE_REQUEST_SOURCE_BRANCH_SHA:-HEAD}" "$@" --comment
-      --fail-on "$PLANNER_FAIL_ON" --output plan.md --html plan.html --verdict plan.env
+      --fail-on "${PLANNER_FAIL_ON:-blocker}" --output plan.md --html plan.html --verdict plan.env
   artifacts:
     when: always
     paths: [plan.md, plan.html]
