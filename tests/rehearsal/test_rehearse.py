@@ -91,7 +91,7 @@ def test_refusals_and_divergence_are_the_servers_own(cli):
         *(("diverged", name, True) for name in ("Service/web", "Service/dns", "Deployment/web")),
         ("refused", "Secret/creds", True),
         ("refused", "CustomResourceDefinition/wodgets.example.com", True),
-        ("refused", "Gadget/widget", False),
+        ("refused", "Gadget/widget", True),
     }
     assert "secret-value" not in str(result) and "c2Vjb25k" not in str(result)
 

@@ -35,6 +35,8 @@ class Controls:
     def __init__(self, argocd: ArgoCD, key: ResourceId, tick: Callable[[], bool]) -> None:
         """`tick` does the kubelet's work, and says whether there was any."""
         self._argocd, self._api, self.key, self._tick = argocd, argocd.api, key, tick
+        #: When the sync started that was last found to hang.
+        self._hanging = ""
 
     @property
     def live(self) -> Body:
@@ -103,12 +105,23 @@ class Controls:
                 made = self._argocd.passes_over(self.key.name)
                 passes = made if passes < 0 else passes
                 if _hangs(string(state, "message"), now - since, made - passes):
+                    self._hanging = string(state, "startedAt")
                     return False
                 self.refresh()
                 asked = time.monotonic()
             time.sleep(0.25)
 
-    def wait_until_self_heal_has_tried(self) -> None:
+    def outcome_since(self, before: Body) -> Body:
+        """As `last_sync_since`. One that still runs is waited for, unless it is known to hang."""
+        for _ in range(_ENDLESS_SYNCS):
+            self._wait_until_self_heal_has_tried()
+            state = self.last_sync_since(before)
+            if state.get("phase") != "Running" or string(state, "startedAt") == self._hanging:
+                break
+            self.wait_until_idle()
+        return state
+
+    def _wait_until_self_heal_has_tried(self) -> None:
         def has_tried() -> bool:
             self._tick()
             live = self.live

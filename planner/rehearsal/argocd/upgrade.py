@@ -149,8 +149,7 @@ class ArgoUpgrade:
         return action
 
     def result(self) -> ArgoResult:
-        self._own.wait_until_self_heal_has_tried()
-        operation = self._own.last_sync_since(self._before_merge)
+        operation = self._own.outcome_since(self._before_merge)
         if results.only_hooks_failed_on_a_retry(operation):
             first = self._own.first_try_since(self._before_merge) or operation
             operation = {**first, "phase": operation["phase"]}
