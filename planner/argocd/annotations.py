@@ -50,7 +50,8 @@ _DELETE_POLICIES = {
 
 
 def words(resource: Resource, key: str) -> list[str]:
-    return [word.strip() for word in resource.annotation(key).split(",") if word.strip()]
+    text = resource.annotation(key)
+    return [word.strip() for word in text.split(",") if word.strip()] if text else []
 
 
 def is_skipped(resource: Resource) -> bool:

@@ -158,6 +158,7 @@ def found_in(text: str) -> Iterator[str]:
     return (text[start:end] for start, end in _spans(text, (*_FORMS, *_FORMS_OF_FILES)))
 
 
+@lru_cache(maxsize=1024)
 def hidden_in(text: str, is_prose: bool = False) -> str:
     """The text with each password hidden, and all else as it was."""
     forms = _FORMS if is_prose else (*_FORMS, *_FORMS_OF_FILES)

@@ -26,7 +26,7 @@ class Inventory:
             by_id[resource.id] = resource
         self._by_id = {key: by_id[key] for key in sorted(by_id)}
         self._indexes: dict[tuple[Kind | None, str | None], LabelIndex[Resource]] = {}
-        self._backends: dict[ResourceId, list[Resource]] = {}
+        self._backends: dict[tuple[str, ...], list[Resource]] = {}
 
     def __iter__(self) -> Iterator[Resource]:
         return iter(self._by_id.values())
@@ -85,7 +85,10 @@ class Inventory:
         if service not in self._backends:
             selector = mapping(self[service].spec, "selector") if service in self else {}
             selected = self.selected(service.namespace, selector)
-            self._backends[service] = list(filter(pods.keeps_running, selected))
+            alike = (service.namespace, repr(selector))
+            if alike not in self._backends:
+                self._backends[alike] = list(filter(pods.keeps_running, selected))
+            self._backends[service] = self._backends[alike]
         return self._backends[service]
 
     def storage_class(self, name: str) -> Resource | None:

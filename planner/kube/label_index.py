@@ -18,12 +18,19 @@ class LabelIndex(Generic[Item]):
     def __init__(self, items: Sequence[Item], labels_of: Callable[[Item], Body]) -> None:
         self._items = items
         self._labels = [labels_of(item) for item in items]
+        self._found: dict[str, list[Item]] = {}
         self._places: dict[_Label, list[int]] = defaultdict(list)
         for place, labels in enumerate(self._labels):
             for label in _carried(labels):
                 self._places[label].append(place)
 
     def selected_by(self, selector: Json) -> list[Item]:
+        """The same selector gets the very same list."""
+        if (key := repr(selector)) not in self._found:
+            self._found[key] = self._search(selector)
+        return self._found[key]
+
+    def _search(self, selector: Json) -> list[Item]:
         places: Sequence[int] = range(len(self._items))
         if demands := _demands(selector):
             rarest = min(demands, key=self._count)

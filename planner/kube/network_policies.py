@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Hashable
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from planner.common.groups import grouped
@@ -137,13 +138,26 @@ class Peers:
     """Those that are let through at one port."""
 
     def __init__(self, peers: list[Peer], objects: Inventory) -> None:
-        self.all, self._objects = peers, objects
+        self.all, self._objects, self._parts = peers, objects, [self]
         self.has_anyone = any(peer.is_anyone for peer in peers)
         self.has_every_pod = any(peer.is_every_pod for peer in peers)
         self.are_local = all(peer.is_local for peer in peers)
 
+    @classmethod
+    def together(cls, parts: list["Peers"], objects: Inventory) -> "Peers":
+        """Without another look at each peer."""
+        if len(parts) == 1:
+            return parts[0]
+        whole = cls([], objects)
+        whole.all, whole._parts = list(chain.from_iterable(part.all for part in parts)), parts
+        whole.has_anyone = any(part.has_anyone for part in parts)
+        whole.has_every_pod = any(part.has_every_pod for part in parts)
+        whole.are_local = all(part.are_local for part in parts)
+        return whole
+
     def take_in(self, workload: Resource) -> bool:
-        near = self._index.selecting(pods.pod_labels(workload))
+        labels = pods.pod_labels(workload)
+        near = (peer for part in self._parts for peer in part._index.selecting(labels))
         return any(peer.takes_in(workload, self._objects) for peer in near)
 
     @cached_property
@@ -151,11 +165,11 @@ class Peers:
         return SelectorIndex(self.all, lambda peer: peer.pod_selector)
 
 
-class Rules:
-    """What some policies together let through, in one direction."""
+class _Alike:
+    """What policies that select the same pods let through, in one direction."""
 
     def __init__(self, policies: list[Resource], direction: Direction, objects: Inventory) -> None:
-        self.policies, self.direction, self._objects = policies, direction, objects
+        self.policies, self._objects = policies, objects
         key = "from" if direction == "ingress" else "to"
         self.all = [
             Rule(
@@ -178,7 +192,6 @@ class Rules:
         self._peers: dict[Hashable, Peers] = {}
 
     def peers_at(self, port: Port | None, server: Resource | None = None) -> Peers:
-        """None asks for those that are let through at every port."""
         name = ports_of(server).get(port) if server and port else None
         key = (port, server is None, name)
         if key not in self._peers:
@@ -191,6 +204,31 @@ class Rules:
         return self._peers[key]
 
 
+class Rules:
+    """What all policies on some pods let through, in one direction."""
+
+    def __init__(self, parts: list[_Alike], direction: Direction, objects: Inventory) -> None:
+        self._parts, self.direction, self._objects = parts, direction, objects
+        self.is_isolated = any(part.policies for part in parts)
+        self.are_wide_open = any(part.are_wide_open for part in parts)
+        self._peers: dict[tuple[int, ...], Peers] = {}
+
+    @cached_property
+    def policies(self) -> list[Resource]:
+        return sorted((one for part in self._parts for one in part.policies), key=lambda p: p.id)
+
+    @cached_property
+    def all(self) -> list[Rule]:
+        return [rule for part in self._parts for rule in part.all]
+
+    def peers_at(self, port: Port | None, server: Resource | None = None) -> Peers:
+        """None asks for those that are let through at every port."""
+        parts = [part.peers_at(port, server) for part in self._parts]
+        if (key := tuple(map(id, parts))) not in self._peers:
+            self._peers[key] = Peers.together(parts, self._objects)
+        return self._peers[key]
+
+
 class Policies:
     def __init__(self, objects: Inventory) -> None:
         self.objects = objects
@@ -199,6 +237,7 @@ class Policies:
         self._groups = list(grouped(listed, _reach).values())
         self._isolating: dict[tuple[ResourceId, Direction], list[int]] = defaultdict(list)
         self._rules: dict[tuple[Direction, tuple[int, ...]], Rules] = {}
+        self._alike = cache(self._read)
         for number, (policy, *_) in enumerate(self._groups):
             for workload in objects.matching(policy.id.namespace, policy.spec.get("podSelector")):
                 # Most network plugins leave pods on the host's network alone.
@@ -206,13 +245,16 @@ class Policies:
                     for direction in _directions(policy):
                         self._isolating[workload.id, direction].append(number)
 
+    def _read(self, number: int | None, direction: Direction) -> _Alike:
+        policies = [] if number is None else sorted(self._groups[number], key=lambda p: p.id)
+        return _Alike(policies, direction, self.objects)
+
     def rules(self, workload: Resource | None, direction: Direction) -> Rules:
         """Pods that no policy selects, and so those of no workload, let everything through."""
         numbers = tuple(self._isolating.get((workload.id, direction), ())) if workload else ()
         if (direction, numbers) not in self._rules:
-            policies = [policy for number in numbers for policy in self._groups[number]]
-            policies.sort(key=lambda policy: policy.id)
-            self._rules[direction, numbers] = Rules(policies, direction, self.objects)
+            parts = [self._alike(number, direction) for number in numbers or [None]]
+            self._rules[direction, numbers] = Rules(parts, direction, self.objects)
         return self._rules[direction, numbers]
 
     def lets(self, direction: Direction, client: Resource, server: Resource, port: Port) -> bool:

@@ -28,35 +28,55 @@ def is_pinned(spec: Body) -> bool:
     return bool(spec.get("nodeName")) or HOSTNAME in mapping(spec, "nodeSelector") or is_by_affinity
 
 
-def eligible(spec: Body, nodes: list[Resource]) -> list[Resource]:
-    def fits(node: Resource) -> bool:
-        labels = {HOSTNAME: node.id.name, **node.labels}
-        return (
-            not node.spec.get("unschedulable")
-            and spec.get("nodeName") in (None, "", node.id.name)
-            and selects({"matchLabels": spec.get("nodeSelector")}, labels)
-            and any(selects(term, labels) for term in _terms(spec) or [{}])
-            and all(_tolerates(spec, taint) for taint in mappings(node.spec, "taints"))
-        )
+class Nodes:
+    """Those that were seen. Pods that ask the same of a node share each answer."""
 
-    return list(filter(fits, nodes))
+    def __init__(self, known: list[Resource]) -> None:
+        self._known = known
+        self._eligible: dict[str, list[Resource]] = {}
+        self._values: dict[tuple[int, str], set[str]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._known)
+
+    def eligible(self, spec: Body) -> list[Resource]:
+        asked = repr([_terms(spec), *map(spec.get, ("nodeName", "nodeSelector", "tolerations"))])
+        if asked not in self._eligible:
+            self._eligible[asked] = [node for node in self._known if _fits(spec, node)]
+        return self._eligible[asked]
+
+    def domains(self, spec: Body, key: str) -> int | None:
+        """How many values of a node label it can choose from. None if that is not known."""
+        fitting = self.eligible(spec)
+        if (id(fitting), key) not in self._values:
+            found = {n.id.name if key == HOSTNAME else string(n.labels, key) for n in fitting}
+            self._values[id(fitting), key] = found
+        if (values := self._values[id(fitting), key]) and "" not in values:
+            return len(values)
+        return 1 if is_pinned(spec) else None
+
+    def platforms(self, spec: Body) -> set[str]:
+        """Such as `linux/arm64`: of the nodes that the pods may use, or that they ask for."""
+        if found := [node.labels for node in self.eligible(spec) if _ARCH in node.labels]:
+            return {f"{labels.get(_OS, 'linux')}/{labels[_ARCH]}" for labels in found}
+        selector = mapping(spec, "nodeSelector")
+        demands = (one for term in _terms(spec) for one in mappings(term, "matchExpressions"))
+        on_arch = (d for d in demands if (d.get("key"), d.get("operator")) == (_ARCH, "In"))
+        listed = [name for demand in on_arch for name in strings(demand, "values")]
+        # A list of several says what is allowed, and not what the cluster has.
+        asked = selector.get(_ARCH) or (listed[0] if len(listed) == 1 else "")
+        return {f"{selector.get(_OS, 'linux')}/{asked}"} if asked else set()
 
 
-def platforms(spec: Body, nodes: list[Resource]) -> set[str]:
-    """Such as `linux/arm64`: of the nodes that the pods may run on, or else that they ask for."""
-    if found := [node.labels for node in eligible(spec, nodes) if _ARCH in node.labels]:
-        return {f"{labels.get(_OS, 'linux')}/{labels[_ARCH]}" for labels in found}
-    selector = mapping(spec, "nodeSelector")
-    demands = (demand for term in _terms(spec) for demand in mappings(term, "matchExpressions"))
-    listed = [
-        a
-        for d in demands
-        if (d.get("key"), d.get("operator")) == (_ARCH, "In")
-        for a in strings(d, "values")
-    ]
-    # A list of several says what is allowed, and not what the cluster has.
-    asked = selector.get(_ARCH) or (listed[0] if len(listed) == 1 else "")
-    return {f"{selector.get(_OS, 'linux')}/{asked}"} if asked else set()
+def _fits(spec: Body, node: Resource) -> bool:
+    labels = {HOSTNAME: node.id.name, **node.labels}
+    return (
+        not node.spec.get("unschedulable")
+        and spec.get("nodeName") in (None, "", node.id.name)
+        and selects({"matchLabels": spec.get("nodeSelector")}, labels)
+        and any(selects(term, labels) for term in _terms(spec) or [{}])
+        and all(_tolerates(spec, taint) for taint in mappings(node.spec, "taints"))
+    )
 
 
 def _tolerates(spec: Body, taint: Body) -> bool:
@@ -66,15 +86,6 @@ def _tolerates(spec: Body, taint: Body) -> bool:
         and (own.get("operator") == "Exists" or string(own, "value") == string(taint, "value"))
         for own in mappings(spec, "tolerations")
     )
-
-
-def domains(spec: Body, key: str, nodes: list[Resource]) -> int | None:
-    """How many values of a node label it can choose from. None if that is not known."""
-    fitting = eligible(spec, nodes)
-    values = [node.id.name if key == HOSTNAME else string(node.labels, key) for node in fitting]
-    if values and all(values):
-        return len(set(values))
-    return 1 if is_pinned(spec) else None
 
 
 def is_large_enough(node: Resource, spec: Body) -> bool:

@@ -54,6 +54,7 @@ def template(resource: Resource) -> Body:
     return mapping(resource.body, *template_path(resource)) if is_workload(resource) else {}
 
 
+@per_resource
 def pod_spec(resource: Resource) -> Body:
     return mapping(template(resource), "spec")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import wraps
+from functools import cached_property, wraps
 from typing import Any, NamedTuple, Self, TypeVar
 
 from planner.common.text import listing, verbatim
@@ -90,7 +90,7 @@ class Resource:
     def labels(self) -> Body:
         return mapping(self.body, "metadata", "labels")
 
-    @property
+    @cached_property
     def annotations(self) -> Body:
         return mapping(self.body, "metadata", "annotations")
 
@@ -101,7 +101,7 @@ class Resource:
         return [(string(entry, "kind"), string(entry, "name")) for entry in entries]
 
     def annotation(self, key: str) -> str:
-        return string(self.body, "metadata", "annotations", key)
+        return string(self.annotations, key) if key in self.annotations else ""
 
     def annotated(self, changes: Mapping[str, str | None]) -> "Resource":
         """A copy with annotations set, or removed where the value is None."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from planner.common.text import code
 from planner.kube import kinds, pods
 from planner.kube.inventory import Inventory
-from planner.kube.resource import Resource, ResourceId
+from planner.kube.resource import Resource, ResourceId, per_resource
 from planner.yamlio.fields import Body, mapping, mappings, string, strings
 
 CLAIM, TEMPLATE, HOST_PATH = "persistentVolumeClaim", "volumeClaimTemplates", "hostPath"
@@ -39,6 +39,7 @@ class Store(NamedTuple):
         return ResourceId(*kinds.CLAIM, workload.id.namespace, self.name)
 
 
+@per_resource
 def stores(workload: Resource) -> dict[str, Store]:
     """By the name that a `volumeMount` gives."""
     found = {}

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from planner.analysis.analysis import Analysis
+from planner.analysis.graph import placement
 from planner.analysis.graph.replay import Replay
 from planner.analysis.states import States
 from planner.analysis.workloads.migrations import Preparations
@@ -122,8 +123,6 @@ def _placed(states: States, unpatched: Inventory, forced: bool) -> Iterable[Patc
     replay = Replay(states)
     if forced and all(dependency.order is Order.NONE for dependency in replay.dependencies):
         return []
-    from planner.analysis.graph import placement
-
     authors = {resource.id: placement.declared(resource) for resource in unpatched}
     return placement.place(replay, authors).values()
 

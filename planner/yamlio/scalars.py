@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 
 from planner.yamlio.fields import Json
 
@@ -18,8 +19,12 @@ _NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
 _LONGEST_NUMBER = 400
 
 
+@lru_cache(maxsize=4096)
 def resolve(plain: str) -> Json:
-    """Raises ValueError for infinity and NaN, which JSON cannot hold."""
+    """Raises ValueError for infinity and NaN, which JSON cannot hold.
+
+    Cached, so that all documents share the keys and words that they repeat.
+    """
     if plain in _WORDS:
         return _WORDS[plain]
     if plain[0] not in "+-.0123456789" or len(plain) > _LONGEST_NUMBER:

@@ -74,6 +74,7 @@ def test_a_cycle_through_a_hub_is_found(cli, monkeypatch):
 
 @pytest.mark.parametrize("name", shapes.SHAPES)
 def test_each_shape_is_a_valid_upgrade(cli, name):
-    plan = cli.plan(*shapes.SHAPES[name](10))
+    old, new, *live = map(list, shapes.SHAPES[name](10))
+    plan = cli.plan(old, new, live=live[0] if live else None)
     assert plan["changes"]
     assert "invalid-resource" not in {rule for _, rule, _ in plan.alarms}

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from tests.benchmarks import charts, inputs
-from tests.benchmarks.measuring import fastest, memory_of_all_processes, scratch
+from tests.benchmarks.measuring import fastest, scratch, with_all_processes
 from tests.benchmarks.shapes import SHAPES
 from tests.support.cli import write
 from tests.support.servers import helm_repository
@@ -113,23 +113,35 @@ def monorepo():
     return ratio <= 3
 
 
+def wide_pull_request():
+    """Each Application gives an object up, so each is judged beside the others."""
+    runs = []
+    for count in (100, 400):
+        with scratch():
+            inputs.all_changed(count)
+            runs.append(fastest("pr", "--base=main", "--format=json", runs=2))
+        assert len(json.loads(runs[-1].output)["applications"]) == count
+        print(f"pr, a change to each of {count} Applications: {runs[-1]}")
+    ratio = runs[1].cpu / runs[0].cpu
+    print(f"  {ratio:.1f} times the CPU (target: at most 5)")
+    return ratio <= 5
+
+
 def whole_fleet():
     runs = []
     with scratch() as served, helm_repository(served, charts.of_services()) as server:
-        for count in (50, 500):
+        for count in (500, 5_000):
             with scratch():
                 inputs.estate(count, server.url)
-                runs.append(run := fastest("check", "--format=json", runs=2))
-                megabytes = memory_of_all_processes("check")
-            assert [e["verdict"] for e in json.loads(run.output)["applications"]] == [
-                "safe"
-            ] * count
-            print(f"check, {count} Applications: {run.wall:.1f} s, {megabytes:.0f} MB in all")
+                runs.append(run := with_all_processes("check", "--format=json"))
+            verdicts = [entry["verdict"] for entry in json.loads(run.output)["applications"]]
+            assert verdicts == ["safe"] * count
+            print(f"check, {count:,} Applications: {run}")
     ratio, busy = runs[1].wall / runs[0].wall, runs[1].cpu / runs[1].wall
     cores = len(os.sched_getaffinity(0))
-    print(f"  {ratio:.1f} times as long (target: at most 12, and 500 MB)")
+    print(f"  {ratio:.1f} times as long (target: at most 12, and 1,000 MB in all processes)")
     print(f"  {busy:.1f} of {cores} cores were busy (target: three quarters)")
-    return ratio <= 12 and megabytes <= 500 and busy >= 0.75 * cores
+    return ratio <= 12 and runs[1].megabytes <= 1_000 and busy >= 0.75 * cores
 
 
 def two_counts():
@@ -137,9 +149,9 @@ def two_counts():
 
     def cost(shape, count):
         with scratch():
-            for side, objects in zip(("from", "to"), shape(count), strict=True):
-                write(f"{side}.yaml", objects)
-            return fastest("plan", *PAIR, "--format=markdown", runs=2).cpu
+            sides = zip(("from", "to", "live"), shape(count), strict=False)
+            given = [f"--{side}={write(f'{side}.yaml', list(found))}" for side, found in sides]
+            return fastest("plan", *given, "--namespace=demo", "--format=markdown", runs=2).cpu
 
     ratios = []
     for name, shape in SHAPES.items():
@@ -170,6 +182,7 @@ ALL = (
     large_index,
     pull_request,
     monorepo,
+    wide_pull_request,
     whole_fleet,
     rehearsal,
 )

@@ -93,3 +93,19 @@ def beside_source_code(count):
     shell("git", "switch", "--quiet", "--create", "bump")
     write("shop/all.yaml", services(5, image="app:2"))
     commit()
+
+
+def all_changed(count):
+    """Applications in a namespace each, and a branch that takes a ConfigMap from every one."""
+    names = [f"shop{number}" for number in range(count)]
+    init()
+    for name in names:
+        destination = {"server": "https://kubernetes.default.svc", "namespace": name}
+        own = o.application(name, source=o.folder_source(name), destination=destination)
+        write(f"apps/{name}.yaml", own)
+        write(f"{name}/all.yaml", [*services(5), o.config_map("spare")])
+    commit()
+    shell("git", "switch", "--quiet", "--create", "bump")
+    for name in names:
+        write(f"{name}/all.yaml", services(5, image="app:2"))
+    commit()

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -48,17 +48,18 @@ def fastest(*words, runs=5, program=PROGRAM):
             figures = Path(cache, "figures")
             command = [sys.executable, "-c", METER, figures, *program, *words]
             environment = {**os.environ, "XDG_CACHE_HOME": cache}
-            output = subprocess.check_output(command, env=environment, text=True, timeout=600)
+            output = subprocess.check_output(command, env=environment, text=True, timeout=1800)
             found.append(Run(*map(float, figures.read_text().split()), output))
     return min(found, key=lambda run: run.cpu)
 
 
-def memory_of_all_processes(*words):
-    """The peak in MB, sampled. What the processes share counts once."""
-    run, peak = psutil.Popen([*PROGRAM, *words], stdout=subprocess.DEVNULL), 0
-    while run.poll() is None:
-        with suppress(psutil.Error):
-            family = [run, *run.children(recursive=True)]
-            peak = max(peak, sum(process.memory_full_info().pss for process in family))
-        time.sleep(0.05)
-    return peak / 2**20
+def with_all_processes(*words):
+    """One run, whose memory is the sampled peak of them all. What they share counts once."""
+    peak = 0
+    with ThreadPoolExecutor() as pool:
+        run = pool.submit(fastest, *words, runs=1)
+        while not wait([run], timeout=0.5).done:
+            with suppress(psutil.Error):
+                family = psutil.Process().children(recursive=True)
+                peak = max(peak, sum(process.memory_full_info().pss for process in family))
+    return run.result()._replace(megabytes=peak / 2**20)

@@ -1,11 +1,13 @@
 """Upgrades in which two counts grow together. A plan must cost their sum, not their product.
 
 Each function takes a count, and gives the old and the new objects, for the namespace `demo`.
+Some give live objects too.
 """
 
 from tests.support import objects as o
 
 MONITORING = "monitoring.coreos.com/v1"
+HOSTNAME = "kubernetes.io/hostname"
 HTTP = {"ports": [{"name": "http", "containerPort": 80}]}
 
 
@@ -349,6 +351,57 @@ def one_service(count):
     return old, old + [o.job(name, {"env": [variable]}) for name in names(count)]
 
 
+def services_of_all(count):
+    """Every Service selects every workload."""
+
+    def side(image):
+        pods = [relabelled(server(name, image), tier="web") for name in names(count)]
+        return pods + [o.service(name, selector={"tier": "web"}) for name in names(count)]
+
+    return side("app:1"), side("app:2")
+
+
+def mutual_webhooks(count):
+    """Each back end's webhook sees the pods of all the others."""
+
+    def side(image):
+        found = []
+        for name in names(count):
+            found += [server(name, image), o.service(name), o.webhook("pods", "", name, name)]
+        return found
+
+    return side("app:1"), side("app:2")
+
+
+def one_issuer(count):
+    """All Certificates name an Issuer that nothing renders."""
+    return ([o.certificate(prefix + name, "outside") for name in names(count)] for prefix in "ab")
+
+
+def nodes(count):
+    """Each workload keeps its pods apart, on as many nodes."""
+
+    def side(image):
+        for name in names(count):
+            term = {"topologyKey": HOSTNAME, "labelSelector": {"matchLabels": {"app": name}}}
+            apart = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+            yield server(name, image, nodeSelector={"pool": "a"}, affinity=apart)
+
+    live = (labelled(o.thing("v1", "Node", n), pool="a", **{HOSTNAME: n}) for n in names(count))
+    return side("app:1"), side("app:2"), live
+
+
+def quotas(count):
+    """Each workload asks for more CPU, under as many quotas."""
+
+    def side(cpu):
+        return [o.deployment(n, {"resources": {"requests": {"cpu": cpu}}}) for n in names(count)]
+
+    hard = {"hard": {"requests.cpu": "1000"}}
+    live = (o.thing("v1", "ResourceQuota", name, spec=hard) for name in names(count))
+    return side("10m"), side("20m"), (o.changed(one, metadata__namespace="demo") for one in live)
+
+
 SHAPES = {
     "workloads that may write Secrets": secret_writers,
     "workloads that fill Secrets": secret_fillers,
@@ -374,4 +427,9 @@ SHAPES = {
     "network policies on all pods": wide_policies,
     "webhooks and pods": webhooks_on_pods,
     "callers and back ends": one_service,
+    "Services that select all workloads": services_of_all,
+    "webhooks that see each other": mutual_webhooks,
+    "Certificates of one Issuer": one_issuer,
+    "nodes and workloads": nodes,
+    "quotas and workloads": quotas,
 }

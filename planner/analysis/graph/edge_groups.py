@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from planner.analysis.graph.cycles import strict_cycles
 from planner.argocd.schedule import Schedule
 from planner.common.groups import grouped
 from planner.kube.resource import ResourceId
@@ -87,13 +88,16 @@ class EdgeGroups:
         others: Sequence[Other],
         connect: Callable[[Other], Iterable[Dependency]],
         traits: Hashable,
+        is_mutual: bool = False,
     ) -> list[tuple[Other, list[Dependency]]]:
+        """With `is_mutual`, the members need each other and run already, so no hub orders them."""
         if self._keeps_all or len(others) <= FEW:
             return [(other, list(connect(other))) for other in others]
         key = (id(others), member.type, self._schedule.first(member), traits)
         group = self._groups.get(key)
         if group and group.pairs >= MOST_PAIRS:
-            group.thinned[member] = connect
+            if not is_mutual:
+                group.thinned[member] = connect
             return [(others[place], list(connect(others[place]))) for place in group.samples]
         found = [(other, list(connect(other))) for other in others]
         if group is None:
@@ -117,7 +121,8 @@ class EdgeGroups:
     def restore_cycles(self, edges: list[Dependency]) -> list[Dependency]:
         """A hub would blur a cycle that no order meets, so its members get all their edges back."""
         links = [link for hub in self.hubs() for link in hub.links() if link.binds]
-        cyclic = _in_strict_cycles([e for e in edges if e.binds] + links) if links else set()
+        cycles = strict_cycles([e for e in edges if e.binds] + links) if links else []
+        cyclic = {key for cycle in cycles for key in cycle}
         restored: list[Dependency] = []
         for group in self._groups.values():
             for member in sorted(cyclic.intersection(group.thinned)):
@@ -145,11 +150,3 @@ class EdgeGroups:
                     key = ResourceId("", "", "", str(len(found)))
                     found.append(Hub(key, list(group.thinned), edges, are_dependents))
         return found
-
-
-def _in_strict_cycles(edges: list[Dependency]) -> set[ResourceId]:
-    if not (strict := [edge[:2] for edge in edges if edge.order is Order.BEFORE]):
-        return set()
-    from planner.analysis.graph.cycles import graph_of, strict_cycles
-
-    return set().union(*strict_cycles(graph_of(edges), strict))

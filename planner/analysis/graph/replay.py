@@ -5,6 +5,7 @@ from contextvars import copy_context
 from functools import cached_property
 from typing import NamedTuple
 
+from planner.analysis.graph.cycles import closed_chains
 from planner.analysis.graph.direct_dependencies import DirectDependencies
 from planner.analysis.graph.edge_groups import EdgeGroups, Hub
 from planner.analysis.graph.schema_jobs import schema_dependencies
@@ -89,8 +90,6 @@ class Replay:
         dependents = {dependency.dependent for dependency in self._unmet}
         if not any(d.order is Order.BEFORE and d.needed in dependents for d in self._unmet):
             return []
-        from planner.analysis.graph.cycles import closed_chains  # networkx is slow to load.
-
         return closed_chains(self._unmet)
 
     @cached_property

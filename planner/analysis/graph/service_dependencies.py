@@ -1,11 +1,12 @@
 """The edges that run through a Service: webhooks, APIServices, conversion, and a Job's calls."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import cache, cached_property, partial
+from itertools import chain
 
 from planner.analysis.controllers import asks_for_injection
-from planner.analysis.graph.edge_groups import EdgeGroups, terms
+from planner.analysis.graph.edge_groups import FEW, EdgeGroups, terms
 from planner.analysis.states import States
 from planner.analysis.workloads.calls import called_services
 from planner.analysis.workloads.migrations import Preparations
@@ -13,6 +14,7 @@ from planner.argocd import annotations
 from planner.argocd.annotations import Position
 from planner.argocd.diff import deltas
 from planner.argocd.schedule import order_in_wave
+from planner.common.groups import grouped
 from planner.common.text import code
 from planner.kube import crds, kinds, pods, webhooks
 from planner.kube.references import CA_SOURCES, Effect, references
@@ -20,6 +22,8 @@ from planner.kube.resource import Resource, ResourceId
 from planner.kube.webhooks import Request, Webhook, WebhookIndex
 from planner.model.dependency import Dependency, Order
 from planner.yamlio.fields import mapping
+
+_Connect = Callable[[Webhook], Iterator[Dependency]]
 
 
 class ServiceDependencies:
@@ -154,28 +158,60 @@ class ServiceDependencies:
     def _admissions(self) -> list[Dependency]:
         objects = self._states.after
         index = WebhookIndex(list(self._webhooks), objects)
-        services = set(self._webhooks.values())
-        backing = {key for service in services for key in self._backing(service)}
+        backs = grouped(
+            (
+                (key, hook)
+                for hook, service in self._webhooks.items()
+                for key in self._backing(service)
+            ),
+            lambda pair: pair[0],
+        )
+        running = set(filter(self._runs_on, self._webhooks))
+        apart: dict[int, tuple[list[Webhook], list[Webhook]]] = {}
+
+        def edges(
+            key: ResourceId, watching: list[Webhook], connect: _Connect, *traits: Hashable
+        ) -> list[tuple[Webhook, list[Dependency]]]:
+            """What backs a webhook is treated unlike any other object."""
+            if key not in backs:
+                return self._groups.edges_by_other(key, watching, connect, traits)
+            if len(watching) <= FEW or key not in self._before:
+                return [(webhook, list(connect(webhook))) for webhook in watching]
+            if id(watching) not in apart:
+                by_state = grouped(watching, running.__contains__)
+                apart[id(watching)] = by_state.get(True, []), by_state.get(False, [])
+            settled, rest = apart[id(watching)]
+            own = [hook for _, hook in backs[key] if hook in running and hook in settled]
+            return [
+                *self._groups.edges_by_other(key, settled, connect, traits, is_mutual=True),
+                *((webhook, list(connect(webhook))) for webhook in (*own, *rest)),
+            ]
+
         configurations = {webhook.configuration.id for webhook in self._webhooks}
         turns = sorted(order_in_wave(key) for key in configurations if key not in self._before)
         found: dict[Webhook, list[Dependency]] = {webhook: [] for webhook in self._webhooks}
         for resource in self._desired:
             key, parts = resource.id, []
-            # What backs a webhook is treated unlike any other object.
-            own = key if key in backing else None
             if pods.starts_pods(resource) and not annotations.is_hook(resource):
                 request = webhooks.pod_request(key.namespace, pods.pod_labels(resource))
                 connect = partial(self._pods_admitted, key, request)
-                parts += self._groups.edges_by_other(key, index.watching(request), connect, own)
+                parts += edges(key, index.watching(request), connect)
             request = webhooks.request_for(resource, "CREATE", objects)
             if key.group != kinds.ADMISSION and (watching := index.watching(request)):
                 operation = self._operation(resource)
                 turn = bisect_left(turns, order_in_wave(key))
                 connect = partial(self._admitted, key, request, operation)
-                parts += self._groups.edges_by_other(key, watching, connect, (own, operation, turn))
-            for webhook, edges in parts:
-                found[webhook] += edges
-        return [edge for edges in found.values() for edge in edges]
+                parts += edges(key, watching, connect, operation, turn)
+            for webhook, some in parts:
+                found[webhook] += some
+        return list(chain.from_iterable(found.values()))
+
+    def _runs_on(self, webhook: Webhook) -> bool:
+        """It answers today, and keeps its Service and its back ends."""
+        service, before = self._webhooks[webhook], self._before
+        was, now = ([one.id for one in side.backends(service)] for side in (before, self._desired))
+        is_kept = bool(was) and was == now and not deltas(before[service], self._desired[service])
+        return is_kept and webhook.configuration.id in before
 
     def _operation(self, resource: Resource) -> str:
         """What this sync sends for it. No change, no request."""

@@ -10,11 +10,19 @@ The author's positions form ordered layers. Three passes follow:
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping
+from graphlib import TopologicalSorter
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
-import networkx as nx
-
-from planner.analysis.graph.cycles import strict_cycles
+from planner.analysis.graph.directed import (
+    Graph,
+    add,
+    circles,
+    part,
+    reached,
+    reverse,
+    strict_cycles,
+)
 from planner.common.groups import grouped
 
 Key = TypeVar("Key", bound=Hashable)
@@ -58,101 +66,81 @@ def solve(nodes: Mapping[Key, Node], edges: Iterable[Edge]) -> dict[Key, int]:
     layers = _layers(graph, listed)
     slots: dict[int, Slot] = {}
     for layer, found in grouped(layers, layers.__getitem__).items():
-        members = set(found)
-        inner = graph if len(members) == len(graph) else _part(graph, members)
+        inner = graph if len(found) == len(graph) else part(graph, found)
         slots |= {node: (layer, level) for node, level in _levels(inner, listed).items()}
     slots = {node: slot for node, slot in slots.items() if not listed[node].is_hub}
     numbers = _numbers(slots, listed)
     return {key: numbers[slots[index[key]]] for key in nodes if index[key] in slots}
 
 
-def _part(graph: "nx.DiGraph[int]", members: set[int]) -> "nx.DiGraph[int]":
-    part: nx.DiGraph[int] = nx.DiGraph()
-    part.add_nodes_from(sorted(members))
-    part.add_edges_from(edge for edge in graph.edges(list(part), data=True) if edge[1] in members)
-    return part
-
-
-def _add(graph: "nx.DiGraph[int]", dependent: int, needed: int, strict: bool) -> None:
-    already = graph.has_edge(dependent, needed) and graph.edges[dependent, needed]["strict"]
-    graph.add_edge(dependent, needed, strict=strict or already)
-
-
-def _strict_edges(graph: "nx.DiGraph[int]", members: set[int]) -> list[tuple[int, int]]:
-    return [(a, b) for a, b, data in graph.edges(members, True) if data["strict"] and b in members]
-
-
-def _strict_cycles(graph: "nx.DiGraph[int]") -> list[set[int]]:
-    edges = graph.edges(data=True)
-    return strict_cycles(graph, ((a, b) for a, b, data in edges if data["strict"] and a != b))
-
-
-def _feasible(size: int, edges: list[tuple[int, int, bool, bool]]) -> "nx.DiGraph[int]":
-    graph: nx.DiGraph[int] = nx.DiGraph()
-    graph.add_nodes_from(range(size))
+def _feasible(size: int, edges: list[tuple[int, int, bool, bool]]) -> Graph[int]:
+    graph: Graph[int] = {node: {} for node in range(size)}
     for dependent, needed, strict, soft in edges:
         if not soft:
-            _add(graph, dependent, needed, strict)
-    for cycle in _strict_cycles(graph):
-        inside = [edge for edge in graph.edges(cycle) if edge[1] in cycle]
-        graph.add_edges_from(inside, strict=False)
+            add(graph, dependent, needed, strict)
+    for cycle in strict_cycles(graph):
+        for node in cycle:
+            graph[node] |= dict.fromkeys(cycle.intersection(graph[node]), False)
     wishes = [edge[:3] for edge in edges if edge[3]]
-    hopeful = graph.copy() if wishes else graph
+    hopeful = part(graph, graph) if wishes else {}
     for wish in wishes:
-        _add(hopeful, *wish)
-    cycles = _strict_cycles(hopeful) if wishes else []
+        add(hopeful, *wish)
+    cycles = strict_cycles(hopeful)
     cycle_of = {node: number for number, cycle in enumerate(cycles) for node in cycle}
     doubtful = defaultdict(list)
     for wish in wishes:
         if wish[0] in cycle_of and cycle_of[wish[0]] == cycle_of.get(wish[1]):
             doubtful[cycle_of[wish[0]]].append(wish)
         else:
-            _add(graph, *wish)
+            add(graph, *wish)
     for number, tried in doubtful.items():
-        inner = _part(graph, cycles[number])
+        inner = part(graph, cycles[number])
         for wish in tried[:_SOFT_TRIES]:
-            _add(trial := inner.copy(), *wish)
-            if not _strict_cycles(trial):
+            add(trial := part(inner, inner), *wish)
+            if not strict_cycles(trial):
                 inner = trial
-                _add(graph, *wish)
+                add(graph, *wish)
     return graph
 
 
-def _layers(graph: "nx.DiGraph[int]", nodes: list[Node]) -> dict[int, int]:
+def _layers(graph: Graph[int], nodes: list[Node]) -> dict[int, int]:
     at = {number: node.layer for number, node in enumerate(nodes)}
-    low, high = -1, -2
-    for here, above in nx.utils.pairwise(sorted(set(at.values()))):
-        broken = [(a, b) for a, b in graph.edges if at[a] <= here < at[b]]
-        if not broken:
-            continue
-        early = _part(graph, {node for node in at if at[node] == here}).reverse(copy=False)
-        late = _part(graph, {node for node in at if at[node] > here})
-        dependants = {
-            n for level in nx.bfs_layers(early, list({a for a, _ in broken})) for n in level
-        }
-        needed = {n for level in nx.bfs_layers(late, list({b for _, b in broken})) for n in level}
-        network = _part(graph, dependants | needed)  # Edges without a capacity cannot be cut.
-        for node in sorted(dependants):
-            network.add_edge(low, node, capacity=nodes[node].up)
-        for node in sorted(needed):
-            network.add_edge(node, high, capacity=nodes[node].down)
-        _, (stay_low, go_high) = nx.minimum_cut(network, low, high)
-        at |= dict.fromkeys(needed & stay_low, here) | dict.fromkeys(dependants & go_high, above)
+    for here, above in pairwise(sorted(set(at.values()))):
+        if broken := [(a, b) for a in graph for b in graph[a] if at[a] <= here < at[b]]:
+            early = reverse(part(graph, (node for node in at if at[node] == here)))
+            late = part(graph, (node for node in at if at[node] > here))
+            dependants = reached((a for a, _ in broken), early)
+            needed = reached((b for _, b in broken), late)
+            low = _cheapest_to_be_low(graph, dependants, needed, nodes)
+            at |= dict.fromkeys(needed & low, here) | dict.fromkeys(dependants - low, above)
     return at
 
 
-def _levels(graph: "nx.DiGraph[int]", nodes: list[Node]) -> dict[int, int]:
+def _cheapest_to_be_low(
+    graph: Graph[int], dependants: set[int], needed: set[int], nodes: list[Node]
+) -> set[int]:
+    import networkx
+
+    low, high, inner = -1, -2, part(graph, sorted(dependants | needed))
+    # Edges without a capacity cannot be cut.
+    network: networkx.DiGraph[int] = networkx.DiGraph({a: list(inner[a]) for a in inner})
+    for node in sorted(dependants):
+        network.add_edge(low, node, capacity=nodes[node].up)
+    for node in sorted(needed):
+        network.add_edge(node, high, capacity=nodes[node].down)
+    return set(networkx.minimum_cut(network, low, high)[1][0])
+
+
+def _levels(graph: Graph[int], nodes: list[Node]) -> dict[int, int]:
     """Level 0 is the layer itself. Each connected part keeps there whatever is dearest to move."""
-    levels = dict.fromkeys(graph, 0)
-    for members in nx.weakly_connected_components(graph):
-        strict = _strict_edges(graph, members)
-        if not strict:
+    levels, back = dict[int, int](), reverse(graph)
+    for first in (node for node in graph if node not in levels):
+        members = reached([first], graph, back)
+        if not any(strict for node in members for strict in graph[node].values()):
+            levels |= dict.fromkeys(members, 0)
             continue
-        dag = nx.condensation(_part(graph, members))
-        group: dict[int, int] = dag.graph["mapping"]
-        nx.set_edge_attributes(dag, 0, "gap")
-        dag.add_edges_from(((group[a], group[b]) for a, b in strict), gap=1)
-        flipped = [{n: -level for n, level in option.items()} for option in _options(dag.reverse())]
+        group, dag = _condensed(part(graph, members))
+        flipped = [{n: -level for n, level in option.items()} for option in _options(reverse(dag))]
 
         def cost(option: dict[int, int], group: dict[int, int] = group) -> tuple[int, int]:
             moves = [(option[group[node]], nodes[node]) for node in group if option[group[node]]]
@@ -163,17 +151,27 @@ def _levels(graph: "nx.DiGraph[int]", nodes: list[Node]) -> dict[int, int]:
     return levels
 
 
-def _options(dag: "nx.DiGraph[int]") -> list[dict[int, int]]:
+def _condensed(graph: Graph[int]) -> tuple[dict[int, int], Graph[int]]:
+    """The number of each node's circle, and the graph of those."""
+    group = {node: number for number, nodes in enumerate(circles(graph)) for node in nodes}
+    dag: Graph[int] = {number: {} for number in group.values()}
+    for a, needs in graph.items():
+        for b in (b for b in needs if group[a] != group[b]):
+            add(dag, group[a], group[b], needs[b])
+    return group, dag
+
+
+def _options(dag: Graph[int]) -> list[dict[int, int]]:
     """For each depth: deeper nodes rise above level 0, and the rest sink only if they must."""
-    order = list(nx.topological_sort(dag))
+    order, back = list(TopologicalSorter(dag).static_order()), reverse(dag)
     depth: dict[int, int] = {}
-    for node in reversed(order):
-        depth[node] = max((depth[b] + edge["gap"] for b, edge in dag.succ[node].items()), default=0)
+    for node in order:
+        depth[node] = max((depth[b] + strict for b, strict in dag[node].items()), default=0)
     options = []
     for anchor in range(max(depth.values()) + 1):
         level: dict[int, int] = {}
-        for node in order:
-            ceilings = [level[a] - edge["gap"] for a, edge in dag.pred[node].items()]
+        for node in reversed(order):
+            ceilings = [level[a] - strict for a, strict in back[node].items()]
             level[node] = min([max(depth[node] - anchor, 0), *ceilings])
         options.append(level)
     return options

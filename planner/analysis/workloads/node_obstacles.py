@@ -72,7 +72,7 @@ def _held(new: Resource, old: Resource | None, analysis: Analysis) -> Iterator[O
             yield Obstacle(store.name, evidence, fix, True, is_new)
         elif _may_part(new, user, claim, analysis):
             evidence += " It starts only if it lands on the same node."
-            if not analysis.live.of_kind(kinds.NODE):
+            if not analysis.nodes:
                 evidence += " One node, or a local volume, would settle it; `--context` reads both."
             yield Obstacle(store.name, evidence, fix, False, is_new)
 
@@ -94,11 +94,11 @@ def _mounted_by(
 
 def _may_part(new: Resource, user: Resource, claim: Resource, analysis: Analysis) -> bool:
     """Whether the two pods can be on two nodes, between which the volume would have to move."""
-    spec, known = pods.pod_spec(new), analysis.live.of_kind(kinds.NODE)
+    spec, known = pods.pod_spec(new), analysis.nodes
     together = _own_terms("podAffinity", new, pods.pod_labels(user))
     if nodes.is_pinned(spec) or any(t.get("topologyKey") == nodes.HOSTNAME for t in together):
         return False
-    if known and len(nodes.eligible(spec, known)) == 1:
+    if known and len(known.eligible(spec)) == 1:
         return False
     return _is_attached(analysis.live.get(claim.id) or claim, analysis.after)
 
@@ -149,7 +149,7 @@ def _crowded(new: Resource, old: Resource | None, analysis: Analysis) -> Iterato
             is_new = wanted > running or key not in standing
         else:
             is_new = wanted > running or old is None or key not in _apart_by(old, old)
-        places = nodes.domains(pods.pod_spec(new), key, analysis.live.of_kind(kinds.NODE))
+        places = analysis.nodes.domains(pods.pod_spec(new), key)
         yield from _too_few(key, why, (needed, wanted, places), key in extra, is_new)
 
 
@@ -170,15 +170,15 @@ def _too_few(
 
 def _homeless(new: Resource, old: Resource | None, analysis: Analysis) -> Iterator[Obstacle]:
     """If the old pods fit on none of these nodes either, they run on others."""
-    known = analysis.live.of_kind(kinds.NODE)
+    known = analysis.nodes
 
     def has_home(workload: Resource) -> bool:
         spec = pods.pod_spec(workload)
-        return any(nodes.is_large_enough(node, spec) for node in nodes.eligible(spec, known))
+        return any(nodes.is_large_enough(node, spec) for node in known.eligible(spec))
 
     if not known or not analysis.old or has_home(new) or (old and not has_home(old)):
         return
-    if nodes.eligible(pods.pod_spec(new), known):
+    if known.eligible(pods.pod_spec(new)):
         evidence = "Its pods request more CPU or memory than any node that they may use has."
         yield Obstacle("resources", evidence, "Request less, or add larger nodes.")
     elif old or new.id.kind != "DaemonSet":

@@ -36,10 +36,14 @@ def unmet(referrer: Resource, ref: Reference, analysis: Analysis) -> tuple[bool,
 
 
 def _lacking(ref: Reference, analysis: Analysis) -> tuple[bool, str] | None:
-    target, own = ref.target, analysis.upgrade.new.own_words or frozenset()
-    asked = [old.keys for _, old in analysis.in_use.referrers.get(target, ()) if not old.optional]
-    known = set().union(*asked)
-    keys = [key for key in ref.keys if key not in known]
+    target, new = ref.target, analysis.upgrade.new
+    own = new.ran_with or new.own_words or frozenset()
+    earlier = analysis.in_use.referrers.get(target, ())
+
+    def was_asked(*keys: str) -> bool:
+        return any(not old.optional and all(k in old.keys for k in keys) for _, old in earlier)
+
+    asked, keys = was_asked(), [key for key in ref.keys if not was_asked(key)]
     live = analysis.live.get(target)
     lacking = [key for key in keys if key not in secrets.entries(live)] if live else []
     if lacking and target.type in kinds.DATA:

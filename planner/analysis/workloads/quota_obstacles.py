@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from functools import cache
+from itertools import chain
 
 from planner.analysis.analysis import Analysis
 from planner.analysis.workloads.obstacles import Obstacle, container_or_pod
@@ -19,18 +21,33 @@ def quota_obstacles(analysis: Analysis) -> Iterator[tuple[Resource, Obstacle]]:
     bounded = {r.id.namespace for r in analysis.after.of_kind(kinds.QUOTA, kinds.LIMIT_RANGE)}
     fresh = grouped(analysis.fresh_workloads if bounded else (), lambda w: w.id.namespace)
     for namespace in sorted(bounded):
+        listed = analysis.after.in_namespace(namespace, kinds.QUOTA)
+        own = set(fresh.get(namespace, ()))
+        demanding = list(grouped(listed, lambda q: (_scope(q), *quotas.bounds_of(q))).values())
         for new in fresh.get(namespace, ()):
-            yield from ((new, obstacle) for obstacle in _refusals(new, analysis))
-        for quota in analysis.after.in_namespace(namespace, kinds.QUOTA):
-            yield from _Ledger(quota, analysis).overdrawn(set(fresh.get(namespace, ())))
+            yield from ((new, obstacle) for obstacle in _refusals(new, demanding, analysis))
+        for alike in grouped(listed, _scope).values():
+            usage = _Usage(alike[0], analysis)
+            for quota in alike:
+                yield from _Ledger(quota, usage, analysis).overdrawn(own)
+
+
+def _scope(quota: Resource) -> str:
+    """Quotas with the same one count the same pods."""
+    return repr([quota.spec.get("scopes"), quota.spec.get("scopeSelector")])
 
 
 def _ranges(namespace: str, objects: Inventory) -> list[Resource]:
     return objects.in_namespace(namespace, kinds.LIMIT_RANGE)
 
 
-def _refusals(new: Resource, analysis: Analysis) -> Iterator[Obstacle]:
-    """If the old pods would be refused for the same, something unseen lets them in."""
+def _refusals(
+    new: Resource, demanding: list[list[Resource]], analysis: Analysis
+) -> Iterator[Obstacle]:
+    """If the old pods would be refused for the same, something unseen lets them in.
+
+    The quotas in each list of `demanding` ask the same of a pod.
+    """
     namespace, spec = new.id.namespace, pods.pod_spec(new)
     old = analysis.old_object(new.id)
     had, has = (_ranges(namespace, side) for side in (analysis.before, analysis.after))
@@ -41,7 +58,8 @@ def _refusals(new: Resource, analysis: Analysis) -> Iterator[Obstacle]:
         evidence = f"{container_or_pod(container)} {what}."
         yield Obstacle(container, evidence, fix, is_new, is_new, is_refusal=True)
     are_seen = analysis.cluster.shows_all(kinds.LIMIT_RANGE, namespace)
-    for quota in analysis.after.in_namespace(namespace, kinds.QUOTA):
+    unmet = (alike for alike in demanding if any(quotas.left_out(spec, alike[0], has)))
+    for quota in chain.from_iterable(unmet):
         earlier = analysis.before.get(quota.id)
         lacked = quotas.left_out(pods.pod_spec(old), earlier, had) if old and earlier else ()
         standing = {refusal.what for refusal in lacked}
@@ -60,45 +78,64 @@ def _refusals(new: Resource, analysis: Analysis) -> Iterator[Obstacle]:
             yield Obstacle(container, evidence, fix, are_seen, is_new, is_refusal=True)
 
 
-class _Ledger:
-    """One quota: what is used of it today, and what the sync adds."""
+class _Usage:
+    """What the pods in one quota's scope take, before and after."""
 
     def __init__(self, quota: Resource, analysis: Analysis) -> None:
         self._quota, self._analysis = quota, analysis
-        self._hard = quotas.bounds_of(quota)
-        namespace = quota.id.namespace
-        self._old, self._new = (
-            [w for w in side.in_namespace(namespace, *pods.WORKLOAD_KINDS) if _is_counted(w)]
+        self.pod = cache(self._pod)
+        old, new = (
+            side.in_namespace(quota.id.namespace, *pods.WORKLOAD_KINDS)
             for side in (analysis.before, analysis.after)
         )
-        live = analysis.live.get(quota.id)
-        self._known = self._total(self._old, analysis.before)
-        self._used = self._known | (quotas.bounds_of(live, "status.used") if live else {})
+        self.before = self.total(filter(_is_counted, old), is_new=False)
+        self.after = self.total(filter(_is_counted, new), is_new=True)
+        self.largest_pod: Amounts = {}
+        for name, amount in (pair for one in new for pair in self.pod(one, True).items()):
+            self.largest_pod[name] = max(amount, self.largest_pod.get(name, amount))
 
-    def _pod(self, workload: Resource, objects: Inventory) -> Amounts:
+    def _pod(self, workload: Resource, is_new: bool) -> Amounts:
+        objects = self._analysis.after if is_new else self._analysis.before
         spec, ranges = pods.pod_spec(workload), _ranges(workload.id.namespace, objects)
         return quotas.of_pod_spec(spec, ranges) if quotas.counts(self._quota, spec, ranges) else {}
 
-    def _total(self, workloads: Iterable[Resource], objects: Inventory) -> Amounts:
+    def total(self, workloads: Iterable[Resource], is_new: bool) -> Amounts:
         total: Amounts = defaultdict(Decimal)
         for workload in workloads:
-            for name, amount in self._pod(workload, objects).items():
+            for name, amount in self.pod(workload, is_new).items():
                 total[name] += amount * self._analysis.pod_count(workload)
         return dict(total)
 
+
+class _Ledger:
+    """One quota: what is used of it today, and what the sync adds."""
+
+    def __init__(self, quota: Resource, usage: _Usage, analysis: Analysis) -> None:
+        self._quota, self._usage, self._analysis = quota, usage, analysis
+        self._hard, live = quotas.bounds_of(quota), analysis.live.get(quota.id)
+        self._used = usage.before | (quotas.bounds_of(live, "status.used") if live else {})
+
+    def _at_the_end(self, name: str) -> Decimal:
+        usage, zero = self._usage, Decimal(0)
+        return (
+            self._used.get(name, zero) - usage.before.get(name, zero) + usage.after.get(name, zero)
+        )
+
     def overdrawn(self, fresh: set[Resource]) -> Iterator[tuple[Resource, Obstacle]]:
-        analysis, zero = self._analysis, Decimal(0)
-        final = self._total(self._new, analysis.after)
+        analysis, usage, zero = self._analysis, self._usage, Decimal(0)
+        if all(
+            self._at_the_end(name) + usage.largest_pod.get(name, zero) <= hard
+            for name, hard in self._hard.items()
+        ):
+            return
         for new in analysis.desired.in_namespace(self._quota.id.namespace, *pods.WORKLOAD_KINDS):
-            old = analysis.old_object(new.id)
-            pod = self._pod(new, analysis.after)
-            had = self._total([old] if old and _is_counted(old) else [], analysis.before)
-            has = self._total([new], analysis.after)
+            old, pod = analysis.old_object(new.id), usage.pod(new, True)
+            had = usage.total([old] if old and _is_counted(old) else [], is_new=False)
+            has = usage.total([new], is_new=True)
             for name, hard in self._hard.items():
                 if not pod.get(name) or not pods.starts_pods(new):
                     continue
-                used = self._used.get(name, zero)
-                end = used - self._known.get(name, zero) + final.get(name, zero)
+                used, end = self._used.get(name, zero), self._at_the_end(name)
                 if _is_counted(new) and end > hard and has[name] > had.get(name, zero):
                     need = f"The namespace will need {shown(end, name)}"
                     yield new, self._obstacle(name, need, is_new=True)
@@ -115,7 +152,7 @@ class _Ledger:
         """Whether the old version could start a new pod of its own."""
         earlier = self._analysis.before.get(self._quota.id)
         hard = quotas.bounds_of(earlier).get(name) if earlier else None
-        wanted = used + self._pod(old, self._analysis.before).get(name, 0)
+        wanted = used + self._usage.pod(old, False).get(name, 0)
         return hard is None or wanted <= hard or not _adds_first(old, old, self._analysis)
 
     def _obstacle(self, name: str, need: str, is_new: bool) -> Obstacle:

@@ -9,7 +9,7 @@ from planner.kube.cel.evaluator import parses
 from planner.kube.kinds import Kind
 from planner.kube.server.refusal import Refusal
 from planner.kube.server.schemas import CEL_RULES
-from planner.yamlio.fields import Body, mapping, mappings, select, string
+from planner.yamlio.fields import Body, Json, get, mapping, mappings, select, string
 
 TEXT = r"""\b[rR]'[^']*'|\b[rR]"[^"]*"|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 #: A new expression may use each from one release after the one that brought it, so that the
@@ -27,10 +27,9 @@ _FIRST = {
 
 def refusals(kind: Kind, before: Body | None, new: Body, minor: int) -> Iterator[Refusal]:
     """An expression that the object has already is not compiled as a new one."""
-    if before == new:
-        return
-    had = set(_expressions(kind, before)) if before else set()
-    for text in (text for text in dict.fromkeys(_expressions(kind, new)) if text not in had):
+    changed = dict.fromkeys(_expressions(kind, new, before or {})) if before != new else {}
+    had = set(_expressions(kind, before, {})) if before and changed else set()
+    for text in (text for text in changed if text not in had):
         rule = f"has the rule {code(shorten(one_line(text), 120))}"
         if first := _too_new(text, minor):
             yield Refusal("spec", f"{rule}, which needs Kubernetes 1.{first}")
@@ -44,18 +43,24 @@ def _too_new(text: str, minor: int) -> int:
     return max(used, default=0)
 
 
-def _expressions(kind: Kind, body: Body) -> Iterator[str]:
+def _expressions(kind: Kind, body: Body, known: Body) -> Iterator[str]:
+    """It may leave out those that `known` has in the same place."""
     if kind == kinds.CRD:
-        for _, schema in select(body, "spec.versions[].schema.openAPIV3Schema"):
-            yield from rules_in(mapping(schema))
+        for at, schema in select(body, "spec.versions[].schema.openAPIV3Schema"):
+            yield from rules_in(mapping(schema), get(known, *at))
     elif kind == kinds.ADMISSION_POLICY:
         yield from (str(text) for _, text in select(body, "spec.*[].expression"))
 
 
-def rules_in(schema: Body) -> Iterator[str]:
-    waiting = [schema]
-    for node in waiting:
+def rules_in(schema: Body, known: Json = None) -> Iterator[str]:
+    """But for the parts that are as in `known`."""
+    waiting = [(schema, known)]
+    for node, same in waiting:
+        if type(node) is not dict or node == same:
+            continue
         if CEL_RULES in node:
             yield from (string(rule, "rule") for rule in mappings(node, CEL_RULES))
-        below = (node.get("items"), node.get("additionalProperties"))
-        waiting += (s for s in (*mapping(node, "properties").values(), *below) if type(s) is dict)
+        waiting += ((node[k], get(same, k)) for k in ("items", "additionalProperties") if k in node)
+        if "properties" in node:
+            others = mapping(same, "properties")
+            waiting += ((s, others.get(name)) for name, s in mapping(node, "properties").items())

@@ -36,12 +36,16 @@ class Others:
     def __init__(self, objects: Inventory) -> None:
         self._objects = objects
         self._webhooks = webhooks.WebhookIndex(list(webhooks.webhooks(objects)), objects)
+        self._named: set[tuple[int, str]] = set()
         self._constraints = objects.of_kind(*(k for k in objects.by_kind if k[0] == GATEKEEPER))
 
     def seeing(self, write: Write) -> Iterator[str]:
-        for webhook in self._webhooks.watching(write.request):
-            if webhook.sees(write.request, self._objects) is not False:
-                yield f"webhook {code(webhook.name)}"
+        """A webhook is named once for all requests that no webhook tells apart."""
+        watching = self._webhooks.watching(write.request)
+        if watching and (key := (id(watching), write.operation)) not in self._named:
+            self._named.add(key)
+            seen = (one for one in watching if one.sees(write.request, self._objects) is not False)
+            yield from (f"webhook {code(webhook.name)}" for webhook in seen)
         found = [*kyverno.not_in_cel(self._objects, write), *self._mutating_policies(write)]
         found += (one for one in self._constraints if _constrains(one, write))
         yield from (policy.id.shown for policy in found)

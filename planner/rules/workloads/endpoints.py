@@ -124,14 +124,13 @@ def _service_ends(service: Resource, objects: Inventory) -> dict[str, bool]:
     if not selector:
         return {}
     backends = objects.selected(service.id.namespace, selector)
-    names = [
-        port.get("name")
-        for backend in backends
-        for container in pods.containers(pods.pod_spec(backend))
-        for port in mappings(container, "ports")
-    ]
+
+    def has_port(name: str) -> bool:
+        containers = (c for backend in backends for c in pods.containers(pods.pod_spec(backend)))
+        return any(port.get("name") == name for c in containers for port in mappings(c, "ports"))
+
     wanted = [string(port, "targetPort") for port in mappings(service.spec, "ports")]
-    ends = {f"pods with a port named {code(name)}": name in names for name in wanted if name}
+    ends = {f"pods with a port named {code(name)}": has_port(name) for name in wanted if name}
     return {"pods by their labels": bool(backends), **ends}
 
 

@@ -147,7 +147,7 @@ class _Judge:
         directions: tuple[Direction, ...] = ("ingress", "egress")
         for direction in directions:
             had, has = self._rules(direction)
-            if not has.policies:
+            if not has.is_isolated:
                 continue
             cuts = list(self._ingress() if direction == "ingress" else self._egress())
             if cuts:
@@ -162,7 +162,7 @@ class _Judge:
                     "Allow that traffic. NetworkPolicies add up, so a separate one is enough.",
                     subjects=tuple(f"{direction} {cut.subject}" for cut in cuts),
                 )
-            elif self._old and not had.policies and not has.are_wide_open:
+            elif self._old and not had.is_isolated and not has.are_wide_open:
                 yield Hazard(
                     "note",
                     self._new.id,
@@ -208,7 +208,7 @@ class _Judge:
     def _lost_peers(self, port: Port, old: Peers, new: Peers, has_clients: bool) -> Iterator[_Cut]:
         if old.has_anyone:
             is_meant = has_clients or self._sides.name_a_workload(new)
-            is_first = not self._rules("ingress")[0].policies
+            is_first = not self._rules("ingress")[0].is_isolated
             if not new.has_every_pod and not (is_first and is_meant):
                 yield _Cut(
                     str(port),
@@ -254,7 +254,7 @@ class _Judge:
             could_leave = any(not had.peers_at(port).are_local for port in ports)
             if could_leave and all(has.peers_at(port).are_local for port in ports):
                 yield _Cut(subject, message)
-        if had.policies:
+        if had.is_isolated:
             yield from self._sides.lost_destinations(had, has)
 
     def _needs(self) -> Iterator[tuple[str, tuple[Port, ...], str]]:
