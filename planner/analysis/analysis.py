@@ -14,6 +14,7 @@ from planner.analysis.states import States
 from planner.argocd import annotations, ignore
 from planner.argocd.diff import deltas
 from planner.kube import kinds, pods, updates
+from planner.kube.nodes import Nodes
 from planner.kube.resource import Resource, ResourceId
 from planner.model.release import Rename, Upgrade
 from planner.yamlio.fields import FieldPath, Json, has, integer
@@ -59,6 +60,10 @@ class Analysis(States):
             for workload in self.desired.workloads
             if (pair := self.workload_updates.get(workload.id)) is None or pair.replaces_pods
         ]
+
+    @cached_property
+    def nodes(self) -> Nodes:
+        return Nodes(self.live.of_kind(kinds.NODE))
 
     @cached_property
     def has_operator(self) -> bool:

@@ -140,7 +140,7 @@ class Controllers:
         # A Job that installs CRDs is taken to install those of the application's own groups.
         any_access = self.permissions.who_can(READ | WRITE | CREATE, group, plural)
         is_own = any(access.explicit for access in any_access)
-        for job in self._crd_jobs:
+        for job in self.crd_jobs:
             if is_own or f"{plural}.{group}" in self._mentioned_by(job):
                 found.add(job)
         return sorted(found, key=lambda one: one.id) or subscriptions
@@ -151,7 +151,7 @@ class Controllers:
         return {access.workload for access in found}
 
     @cached_property
-    def _crd_jobs(self) -> list[Resource]:
+    def crd_jobs(self) -> list[Resource]:
         return list(filter(pods.runs_once, self._crd_creators))
 
     def _serves_given_certificate(self, backend: Resource) -> bool:

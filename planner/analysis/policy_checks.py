@@ -155,7 +155,8 @@ class PolicyChecks:
         kinds_here = self._states.after.by_kind
         if not any(enforcing.is_policy(k) or k in kinds.WEBHOOK_CONFIGURATIONS for k in kinds_here):
             return []
-        found = [name for write in self.writes for name in self.others.seeing(write)]
+        others = enforcing.Others(self._states.after)
+        found = [name for write in self.writes for name in others.seeing(write)]
         found += (one.policy.id.shown for one in self.of_the_sync if is_beyond_us(one))
         return list(dict.fromkeys(found))
 

@@ -24,7 +24,13 @@ class Arguments:
 
     @property
     def has_base(self) -> bool:
-        return any(flag == "--base" for flag, _ in self.options)
+        return bool(self.value("--base"))
 
-    def command(self, verb: str) -> list[str]:
-        return ["planner", verb, *(word for option in self.options for word in option if word)]
+    def value(self, flag: str) -> str:
+        return next((value or "" for own, value in self.options if own == flag), "")
+
+    def without(self, *flags: str) -> "Arguments":
+        return Arguments(tuple(option for option in self.options if option[0] not in flags))
+
+    def command(self, *verb: str) -> list[str]:
+        return ["planner", *verb, *(word for option in self.options for word in option if word)]

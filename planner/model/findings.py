@@ -1,7 +1,7 @@
 """What a rule finds, and what the plan then knows about it."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Literal, NamedTuple
@@ -27,6 +27,15 @@ class Outcome(Enum):
     NO_SYNC = "no-sync"
     STUCK = "stuck"
     OUT_OF_SYNC = "out-of-sync"
+
+
+class Origin(Enum):
+    """What several findings can come from, besides an object, a flag or a version of an API."""
+
+    #: The chart takes its values in another form.
+    VALUES = "values"
+    #: The upgrade skips a release.
+    ROUTE = "route"
 
 
 class FindingKey(NamedTuple):
@@ -65,6 +74,16 @@ class Hazard:
     involves: tuple[ResourceId, ...] = ()
     #: The table of values has its evidence and its fix. This then follows the number of values.
     in_table: str = ""
+    #: What people read in place of the object and its consequence, where those say too little.
+    headline: str = ""
+    #: Further evidence, each on a line of its own.
+    quotes: tuple[str, ...] = ()
+    #: What changed, such as an object that goes. Findings that share one are told as one cause.
+    origins: tuple[Hashable, ...] = ()
+
+    @property
+    def whole_evidence(self) -> str:
+        return " ".join([self.evidence, *self.quotes]).strip()
 
     def without_remedy(self) -> "Hazard":
         return replace(
@@ -213,3 +232,8 @@ def accepted_for(finding: Finding, entries: Collection[Acceptance]) -> str | Non
     """The reason, if each of its subjects is accepted."""
     covering = [next((e for e in entries if e.covers(key)), None) for key in sorted(finding.keys)]
     return covering[0].reason if covering[0] and all(covering) else None
+
+
+def field_origin(kind: str, name: str, path: Sequence[str]) -> Hashable:
+    """Only the path's end counts, since a list's item has a name in some and an index in others."""
+    return kind, name, *path[-2:]

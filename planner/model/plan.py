@@ -11,6 +11,7 @@ from planner.argocd.policy import ApplicationEdits
 from planner.argocd.prune import Removal
 from planner.kube.redaction import SecretRegister
 from planner.kube.resource import ResourceId
+from planner.model.arguments import Arguments
 from planner.model.dependency import Dependency
 from planner.model.findings import Acceptance, Finding, Severity
 from planner.model.not_checked import NotChecked
@@ -51,8 +52,8 @@ class Change:
     rename_evidence: str = ""
     #: What becomes of an object that is no longer rendered.
     removal: Removal | None = None
-    #: For one that is created or deleted, each of its top-level fields.
-    whole: tuple[FieldChange, ...] = ()
+    #: One that is created or deleted, with its secrets hidden.
+    whole: Json = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -129,6 +130,8 @@ class Plan:
     summary: Summary = field(default_factory=Summary)
     #: None for a first install.
     rollback: Rollback | None = None
+    #: With these, another command names the same upgrade. None if none can.
+    arguments: Arguments | None = None
 
     @property
     def verdict(self) -> Verdict:

@@ -74,6 +74,8 @@ class Release:
     switches: Mapping[FieldPath, bool] = field(default_factory=dict)
     #: The words in the user's Helm values. None if no chart was rendered for it.
     own_words: frozenset[str] | None = None
+    #: In a revert, the names and keys that it referred to when it ran.
+    ran_with: frozenset[str] = frozenset()
     #: By file, why Argo CD fails on what the planner could render all the same.
     render_faults: Mapping[str, str] = field(default_factory=dict)
     #: The scripts of a plugin that a pull request changes. It was rendered with the base's.

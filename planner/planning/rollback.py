@@ -33,6 +33,8 @@ def rollback(patched: Results, policy: PlanPolicy, has_changes: bool) -> Rollbac
 def _reverse(analysis: Analysis, policy: PlanPolicy) -> list[Finding]:
     """But for what the old version has whenever it is synced."""
     upgrade, rules = analysis.upgrade, all_rules()
+    used = (ref for found in analysis.old.referrers.values() for _, ref in found)
+    outside = frozenset(word for ref in used for word in (ref.target.name, *ref.keys))
     old = replace(upgrade.old, facts=())
     cluster = replace(upgrade.cluster, live=_live_afterwards(analysis), neighbours=(), rest=None)
     wanted = {rule.id for rule in rules.values() if not rule.traits.forward_only}
@@ -42,7 +44,9 @@ def _reverse(analysis: Analysis, policy: PlanPolicy) -> list[Finding]:
         if new in analysis.new
     }
     found = run_rules(
-        Analysis(Upgrade(upgrade.new, old, cluster), undone), policy, wanted
+        Analysis(Upgrade(upgrade.new, replace(old, ran_with=outside), cluster), undone),
+        policy,
+        wanted,
     ).warnings_and_blockers
     standing = baseline.of_resync(Upgrade(old, old, upgrade.cluster), found, with_notes=False)
     return [replace(f, hazard=f.hazard.without_remedy()) for f in found if not standing.has(f)]

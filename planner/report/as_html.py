@@ -6,17 +6,21 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote
 
 import jinja2
 from markupsafe import Markup, escape
 
 from planner.common.groups import grouped
-from planner.common.text import one_line
+from planner.common.passwords import HIDDEN
+from planner.common.text import code, count, one_line
 from planner.model.dependency import Order
 from planner.model.plan import FieldChange
+from planner.model.review import VERDICTS
 from planner.model.values import key_name
 from planner.report import changes, graphs, summary, values_table
 from planner.report.document import Document, Edge
+from planner.report.next_step import next_step
 from planner.yamlio.fields import Json
 from planner.yamlio.writer import as_yaml
 
@@ -41,19 +45,43 @@ def _inline(message: str) -> Markup:
     )
 
 
-def _text(value: Json) -> str:
-    if value is None or isinstance(value, str):
-        return value or ""
-    return as_yaml(value).rstrip("\n") if isinstance(value, dict | list) else json.dumps(value)
+def _text(value: Json, is_quoted: bool) -> str:
+    if isinstance(value, dict | list):
+        return as_yaml(value).rstrip("\n")
+    if isinstance(value, str) and value and value == value.strip() and not is_quoted:
+        return value
+    return "" if value is None else json.dumps(value, ensure_ascii=is_quoted)
 
 
 def _sides(field: FieldChange) -> Iterator[tuple[str, str]]:
     """The old and the new side. Of a file, each run of lines that differ is a row."""
-    if not changes.is_file(field):
-        yield _text(field.old), _text(field.new)
-        return
-    for gone, come in changes.changed_lines(field):
-        yield "\n".join(gone).rstrip("\n"), "\n".join(come).rstrip("\n")
+    if changes.is_file(field) and field.old != field.new:
+        for gone, come in changes.changed_lines(field):
+            yield "\n".join(gone), "\n".join(come)
+    elif field.old == field.new:
+        yield HIDDEN, HIDDEN
+    else:
+        # In quotes, a text differs from a number, and shows its white space.
+        old, new = field.old, field.new
+        is_faint = None not in (old, new) and (
+            type(old) is not type(new) or str(old).split() == str(new).split()
+        )
+        yield _text(old, is_faint), _text(new, is_faint)
+
+
+def _anchor(*parts: object) -> str:
+    """One for each, that an address can hold as it is."""
+    words = "/".join(str(part).strip("/") for part in parts if part)
+    return quote(words, safe="/@:", errors="replace").replace("%", "~")
+
+
+def _reason(section: Section) -> str:
+    """What the table says of an Application."""
+    if section.error or not section.document:
+        return code(section.error)
+    causes = section.document.counting
+    more = f", and {count(len(causes) - 1, 'more cause')}" if causes[1:] else ""
+    return causes[0].headline + more if causes else section.document.overview
 
 
 def _needs(document: Document) -> dict[object, list[Edge]]:
@@ -70,8 +98,10 @@ def page(
     title: str,
     verdict: str,
     sections: Sequence[Section],
+    why: str = "",
     notes: Sequence[str] = (),
     tables: Mapping[str, Sequence[Sequence[str]]] | None = None,
+    limits: Sequence[str] = (),
 ) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HOME),
@@ -81,12 +111,19 @@ def page(
         undefined=jinja2.StrictUndefined,
     )
     environment.filters |= {"inline": _inline, "sides": _sides, "key_name": key_name}
+    environment.filters |= {"yaml": as_yaml, "reason": _reason}
     style, script = ((_HOME / name).read_text("utf-8") for name in ("page.css", "page.js"))
     return environment.get_template("page.html").render(
         title=title,
         verdict=verdict,
         sections=sections,
+        why=why,
         notes=notes,
+        limits=limits,
+        anchor=_anchor,
+        next_step=next_step,
+        left_out=graphs.left_out,
+        verdicts=VERDICTS,
         tables=tables or {},
         style=Markup(style),
         script=Markup(script),

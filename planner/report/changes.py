@@ -1,6 +1,7 @@
 """The changes of a plan in words: one line for all of them, and a few for each."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
@@ -16,6 +17,7 @@ _STAYS = {
     Removal.PROTECTED: "stays in the cluster: Prune=false",
     Removal.LEFT: "stays in the cluster: it is not pruned",
 }
+_SIGNS = str.maketrans({" ": "·", "\t": "→", "\r": "␍", "\n": "␊", "\xa0": "⍽"})
 
 
 def note(change: Change) -> str:
@@ -64,10 +66,24 @@ def is_file(changed: FieldChange) -> bool:
 
 def changed_lines(changed: FieldChange) -> Iterator[tuple[list[str], list[str]]]:
     """The lines that go and the lines that come, at each place where a file differs."""
-    old, new = changed.old.splitlines(), changed.new.splitlines()
+    old, new = (_lines(text) for text in (changed.old, changed.new))
     for tag, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
         if tag != "equal":
-            yield old[start:end], new[new_start:new_end]
+            gone, come = old[start:end], new[new_start:new_end]
+            is_faint = "".join("".join(gone).split()) == "".join("".join(come).split())
+            yield [_marked(line, is_faint) for line in gone], [_marked(n, is_faint) for n in come]
+
+
+def _lines(text: str) -> list[str]:
+    return re.findall(r"[^\n]*\n|[^\n]+", text)
+
+
+def _marked(line: str, in_full: bool) -> str:
+    """With a sign for white space at its end or, if nothing else differs, for all of it."""
+    if in_full:
+        return line.translate(_SIGNS)
+    text = line.removesuffix("\n")
+    return text.rstrip() + text[len(text.rstrip()) :].translate(_SIGNS)
 
 
 def lines(change: Change, most: int) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 from typing import assert_never
 
 from planner.argocd.annotations import SYNC_OPTIONS
@@ -15,6 +16,7 @@ from planner.model.operators import INSTALL_PLAN
 from planner.report import argocd_commands, kubectl
 from planner.yamlio.fields import pointer
 
+_EMPTY_PATCH = "kubectl patch -f - --type=merge -p '{}'"
 # The first minor version of kubectl that has each flag.
 _SUBRESOURCE = 24
 _WAIT_FOR_CREATE = 31
@@ -81,7 +83,33 @@ def command(action: Action, kube_minor: int) -> str | None:
             assert_never(action)
 
 
-def all_rollouts(workloads: list[ResourceId]) -> str:
+def in_one_line(alike: Sequence[actions.Action], kube_minor: int) -> tuple[str, ...]:
+    """Nothing, unless they are several of one sort that a loop can do."""
+    waits = [one.target for one in alike if isinstance(one, actions.WaitForRollout)]
+    if len(alike) == len(waits) > 1:
+        return (_all_rollouts(waits),)
+    stored = [one for one in alike if isinstance(one, actions.MigrateStoredObjects)]
+    is_plain = not any(one.switch_among for one in stored) and kube_minor >= _SUBRESOURCE
+    if len(alike) == len(stored) > 2 and is_plain:
+        by_version = grouped(stored, lambda one: one.version).items()
+        return tuple(_migrate_all([one.target for one in own], v) for v, own in by_version)
+    return ()
+
+
+def _migrate_all(crds: list[ResourceId], version: str) -> str:
+    """It stops at the first that fails."""
+    listed = 'kubectl get "$crd" --all-namespaces'
+    trimmed = shlex.quote(kubectl.compact({"status": {"storedVersions": [version]}}))
+    parts = (
+        f"objects=$({listed} -o name)",
+        f'{{ [ -z "$objects" ] || {listed} -o json | {_EMPTY_PATCH}; }}',
+        f'kubectl patch "crd/$crd" --subresource=status --type=merge -p {trimmed}',
+    )
+    names = shlex.join(one_line(crd.name).lstrip("-") for crd in crds)
+    return f"(for crd in {names}; do {' && '.join(parts)} || exit 1; done)"
+
+
+def _all_rollouts(workloads: list[ResourceId]) -> str:
     """One line, which fails if any of them does."""
 
     def of_namespace(namespace: str, keys: list[ResourceId]) -> str:
@@ -156,7 +184,7 @@ def _migrate(action: actions.MigrateStoredObjects, kube_minor: int) -> str:
         # Each API server takes a moment to start storing in the new version.
         parts += [kubectl.patch(action.target, flags), "sleep 3"]
     listed = kubectl.get(actions.every(action.kind))
-    rewrite = f"{listed} -o json | kubectl patch -f - --type=merge -p '{{}}'"
+    rewrite = f"{listed} -o json | {_EMPTY_PATCH}"
     parts += [f"objects=$({listed} -o name)", f'{{ [ -z "$objects" ] || {rewrite}; }}']
     return " && ".join([*parts, _trim_stored_versions(action.target, action.version, kube_minor)])
 

@@ -1,8 +1,7 @@
 """What every format says of a plan, before any of them marks it up."""
 
 import json
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,83 +10,19 @@ import yaml
 
 from planner.argocd.policy import ApplicationEdits
 from planner.common.groups import grouped
-from planner.common.text import code, count, listing, shorten
+from planner.common.text import code, shorten
 from planner.kube.resource import ResourceId
-from planner.model.actions import WaitForRollout
 from planner.model.dependency import Dependency, Order
-from planner.model.findings import SEVERITIES, Finding
+from planner.model.findings import Finding
 from planner.model.plan import Patch, Plan
 from planner.model.steps import Step
 from planner.model.values import key_name
 from planner.model.verdict import Gate
 from planner.report import summary
-from planner.report.commands import all_rollouts, command
+from planner.report.causes import Cause, causes_of, tally
+from planner.report.commands import command, in_one_line
 
 _MOST_VALUES = 60
-
-
-@dataclass(frozen=True)
-class Cause:
-    """The findings that are told once, with their objects listed."""
-
-    findings: list[Finding]
-    is_standing: bool
-
-    @property
-    def first(self) -> Finding:
-        return self.findings[0]
-
-    @cached_property
-    def _kind(self) -> str:
-        """The kind of its objects, if they all have one."""
-        found = {finding.resource.kind for finding in self.findings}
-        return found.pop() if len(found) == 1 else ""
-
-    @property
-    def is_in_table(self) -> bool:
-        """The table of values says the rest, so it is one line."""
-        return bool(self.first.hazard.in_table) and not self.first.accepted
-
-    @property
-    def headline(self) -> str:
-        if self.is_in_table:
-            return f"{count(len(self.findings), 'Helm value')} {self.first.hazard.in_table}"
-        ids = list(dict.fromkeys(finding.resource for finding in self.findings))
-        many = f"{len(ids)} {code(self._kind)} objects" if self._kind else f"{len(ids)} objects"
-        return f"{ids[0].shown if len(ids) == 1 else many} {self.first.hazard.consequence}"
-
-    def details(self, most: int) -> list[str]:
-        """The evidence, with the objects that it is about."""
-        several = len({finding.resource for finding in self.findings}) > 1
-        lines = []
-        for evidence, alike in grouped(self.findings, lambda f: f.hazard.evidence).items():
-            names = (code(f.resource.label.removeprefix(f"{self._kind} ")) for f in alike)
-            lines.append(f"{listing(names, most)}: {evidence}" if several else evidence)
-        if len(lines) > most + 1:
-            lines[most:] = [f"And {len(lines) - most} more."]
-        return lines
-
-    @property
-    def remedy(self) -> str:
-        first = self.first
-        if first.accepted:
-            return f"Accepted: {code(first.accepted)}"
-        if first.patched:
-            return f"{fix_of(first)} The patches do this."
-        numbers = sorted({number for finding in self.findings for number in finding.steps})
-        if not numbers:
-            return fix_of(first)
-        word = "steps" if len(numbers) > 1 else "step"
-        return f"{fix_of(first)} See {word} {listing(map(str, numbers))}."
-
-    @property
-    def tags(self) -> list[str]:
-        tags = ["not new"] if self.is_standing else []
-        if self.first.set_severity not in (None, self.first.hazard.severity):
-            tags.append("by planner.yaml")
-        if self.first.only_at_install:
-            tags.append("on an empty cluster")
-        return [*tags, f"from {code(self.first.since)}"] if self.first.since else tags
 
 
 class NumberedStep(NamedTuple):
@@ -130,8 +65,7 @@ class Document:
     @property
     def tally(self) -> str:
         """In brackets, after the verdict."""
-        is_short = self.gate is Gate.PULL_REQUEST
-        found = [f for f in self.plan.findings if self.gate.counts(f) or not is_short]
+        found = self.counting if self.gate is Gate.PULL_REQUEST else self.causes()
         return f" ({tally(found)})" if found else ""
 
     @cached_property
@@ -162,17 +96,8 @@ class Document:
     def flagged(self) -> set[ResourceId]:
         return {f.resource for f in self.plan.findings if f.severity != "note"}
 
-    def outline(self, f: Finding) -> Hashable:
-        """All that is shown of a finding, but for its object, its evidence and its steps."""
-        state = (self.gate.is_standing(f), f.patched, f.accepted, f.since, f.only_at_install)
-        if f.hazard.in_table and not f.accepted:
-            return f.severity, f.rule, f.hazard.in_table, state
-        return f.severity, f.rule, f.hazard.consequence, fix_of(f), state
-
     def causes(self, wanted: Callable[[Finding], object] = lambda _: True) -> list[Cause]:
-        groups = grouped(filter(wanted, self.plan.findings), self.outline)
-        causes = (Cause(alike, self.gate.is_standing(alike[0])) for alike in groups.values())
-        return sorted(causes, key=lambda c: (SEVERITIES.index(c.first.severity), c.is_standing))
+        return causes_of(filter(wanted, self.plan.findings), self.gate)
 
     @cached_property
     def steps(self) -> list[NumberedStep]:
@@ -186,13 +111,12 @@ class Document:
 
     @cached_property
     def shown_steps(self) -> list[NumberedStep]:
-        """For people. The checks of rollouts share one line."""
-        shown = []
-        for one in self.steps:
-            waits = [a.target for a in one.step.actions if isinstance(a, WaitForRollout)]
-            only_waits = len(waits) > 1 and len(waits) == len(one.commands)
-            shown.append(one._replace(commands=(all_rollouts(waits),)) if only_waits else one)
-        return shown
+        """For people. Commands that differ only in their object share one line."""
+        minor = self.plan.kube_minor
+        return [
+            one._replace(commands=in_one_line(one.step.actions, minor) or one.commands)
+            for one in self.steps
+        ]
 
     @property
     def patch_lines(self) -> list[str]:
@@ -242,19 +166,6 @@ def _edges(dependencies: Iterable[Dependency]) -> list[Edge]:
         for d in dependencies
     )
     return list(dict.fromkeys(found))
-
-
-def fix_of(finding: Finding) -> str:
-    hazard = finding.hazard
-    if hazard.has_patch and finding.severity != "note" and not finding.patched:
-        excuse = "the planner found none that cures it without causing another finding"
-        return f"{hazard.fix} No patch: {excuse}."
-    return hazard.fix
-
-
-def tally(findings: Iterable[Finding]) -> str:
-    numbers = Counter(finding.severity for finding in findings)
-    return ", ".join(count(numbers[s], s) for s in SEVERITIES if numbers[s])
 
 
 def _patch_lines(patch: Patch) -> list[str]:

@@ -1,6 +1,8 @@
 """The dependency graph as DOT, and the waves that matter as Mermaid."""
 
 import re
+from collections.abc import Sized
+from typing import NamedTuple
 
 from planner.argocd.annotations import Phase
 from planner.common.text import count, one_line, shorten
@@ -11,6 +13,7 @@ from planner.report.document import Document
 
 #: GitLab draws no diagram above this many characters without a click.
 _MERMAID_CHARACTERS = 2000
+_ALL_OF_IT = "A plan with `--format dot` has every one."
 _STYLES = {Order.BEFORE: "bold", Order.NO_LATER: "solid", Order.NONE: "dotted"}
 
 
@@ -41,11 +44,29 @@ def dot(document: Document) -> str:
     return "\n".join([*lines, "}"]) + "\n"
 
 
-def mermaid(document: Document) -> list[str]:
+class Picture(NamedTuple):
+    lines: list[str]
+    #: A message on the dependencies that it lacks. Empty if it has them all.
+    left_out: str
+
+
+def left_out(document: Document, drawn: int) -> str:
+    """`drawn` is how many pairs of objects a picture connects."""
+    total = len({edge[:2] for edge in document.edges})
+    if not isinstance(document.plan.every_dependency, Sized):
+        return (
+            f"Many objects need the same many others, so only some of that is shown. {_ALL_OF_IT}"
+        )
+    return f"It shows {drawn} of {count(total, 'dependency', 'dependencies')}. {_ALL_OF_IT}" * (
+        drawn < total
+    )
+
+
+def mermaid(document: Document) -> Picture | None:
     """The patched objects and their neighbours in other waves; nothing for a single wave."""
     plan = document.plan
     if len(plan.waves) < 2:
-        return []
+        return None
     place = {
         key: number
         for number, wave in reversed(list(enumerate(plan.waves)))
@@ -66,8 +87,9 @@ def mermaid(document: Document) -> list[str]:
             document, {key: f"n{number}" for number, key in enumerate(wanted[:size])}, place
         )
         if len("\n".join(lines)) <= _MERMAID_CHARACTERS:
-            return lines
-    return []
+            drawn = sum(bool(re.fullmatch(r"  n\d+ (==|--)> n\d+", line)) for line in lines)
+            return Picture(lines, left_out(document, drawn))
+    return None
 
 
 def _picture(

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from itertools import groupby
 
-from planner.common.text import code
+from planner.common.text import code, count
 from planner.model.steps import Stage
 from planner.report import changes, graphs, summary, values_table
-from planner.report.document import Cause, Document
+from planner.report.causes import Cause, at_a_glance
+from planner.report.document import Document
 from planner.report.markup import fenced, folded, inline, table
+from planner.report.next_step import next_step
 
 _MOST_CHANGES = 200
 MARKS = {
@@ -49,9 +51,30 @@ def markdown(document: Document) -> str:
 def summary_of(document: Document) -> str:
     if document.is_routine:
         return f"{inline(document.overview)}."
-    topics = summary.topics(document.plan, 6).items()
+    topics = summary.topics(document.plan, 3).items()
     lines = (f"- **{topic.capitalize()}:** {inline(sentence)}" for topic, sentence in topics)
-    return "\n".join([f"{inline(summary.headline(document.plan))}.", "", *lines]).strip()
+    blocks = [
+        _at_a_glance(document),
+        *_next(document),
+        f"{inline(summary.headline(document.plan))}.",
+    ]
+    return "\n\n".join(filter(None, [*blocks, "\n".join(lines)]))
+
+
+def _at_a_glance(document: Document) -> str:
+    found, left_out = at_a_glance(document.counting, 16)
+    lines = [
+        f"{'  -' if follows else f'- {MARKS[cause.first.severity]}'} {inline(cause.headline)}"
+        for cause, follows in found
+    ]
+    more = [f"- and {count(left_out, 'more cause')}"] if left_out else []
+    return "\n".join([*lines, *more]) if len(lines) > 1 else ""
+
+
+def _next(document: Document) -> Iterator[str]:
+    if found := next_step(document):
+        yield f"**Next:** {inline(found.words)}".strip()
+        yield fenced([found.command], "sh") if found.command else ""
 
 
 def changes_of(document: Document, title: str = "Changes") -> str:
@@ -65,7 +88,7 @@ def body(document: Document, detail: Detail = Detail.ALL) -> Iterator[str]:
     """Whole blocks, any of which may be empty."""
     plan = document.plan
     if plan.hops:
-        yield inline(f"Hops: {', '.join(map(code, plan.hops))}")
+        yield inline(f"Route: {' → '.join(map(code, [plan.from_, *plan.hops]))}")
     if document.counting and detail < Detail.NO_STEPS:
         yield "**Findings**"
     yield hazards(document.counting, detail)
@@ -74,18 +97,16 @@ def body(document: Document, detail: Detail = Detail.ALL) -> Iterator[str]:
     if detail < Detail.NO_STEPS and not document.is_routine:
         yield from _steps(document, detail)
         if document.values_lines:
-            yield "**What `planner migrate` writes**"
-            yield fenced(document.values_lines, "diff")
+            yield folded("What is written to the values", [fenced(document.values_lines, "diff")])
         yield from _patches(document)
     if detail < Detail.NO_STEPS and document.rollback:
         yield "**If you revert**"
         yield hazards(document.rollback, detail)
     if detail < Detail.NO_FOLDS:
         quiet = document.quiet
-        number = sum(len(cause.findings) for cause in quiet)
-        yield folded(f"Standing warnings and notes ({number})", [hazards(quiet, detail)])
-        picture = graphs.mermaid(document)
-        yield folded("Waves", [fenced(picture, "mermaid") if picture else ""])
+        yield folded(f"Standing warnings and notes ({len(quiet)})", [hazards(quiet, detail)])
+        if picture := graphs.mermaid(document):
+            yield folded("Waves", [fenced(picture.lines, "mermaid"), inline(picture.left_out)])
     if detail < Detail.NO_FIELD_DIFFS and plan.changes:
         yield changes_of(document)
     if detail < Detail.NO_FOLDS:
@@ -102,11 +123,12 @@ def headline(cause: Cause) -> str:
 
 def hazards(causes: Iterable[Cause], detail: Detail) -> str:
     lines = []
-    for cause in causes:
-        lines.append(headline(cause))
+    for cause, indent in ((one, "" if one is own else "  ") for own in causes for one in own.parts):
+        lines.append(indent + headline(cause))
         if detail < Detail.NO_EVIDENCE and not cause.is_in_table:
-            lines += [f"  - {inline(line)}" for line in cause.details(6)]
-            lines.append(f"  - {'' if cause.first.accepted else '**Fix:** '}{inline(cause.remedy)}")
+            lines += [f"{indent}  - {inline(line)}" for line in cause.details(6)]
+            lead = "" if cause.first.accepted else "**Fix:** "
+            lines += [f"{indent}  - {lead}{inline(cause.remedy)}"] if cause.remedy else []
     return "\n".join(lines)
 
 

@@ -34,11 +34,11 @@ def text(summary: Summary, document: Document) -> str:
     done += terminal.indented(
         f"{key_name(key)}: the old default" for key, _ in summary.kept_defaults
     )
-    causes = document.causes(lambda finding: finding.severity != "note")
     # Where no later command can see the old values, the other findings are told here too.
-    left = [
-        one for one in causes if not one.first.traits.about_objects or summary.arguments is None
-    ]
+    tells_all = summary.arguments is None
+    left = document.causes(
+        lambda f: f.severity != "note" and (tells_all or not f.traits.about_objects)
+    )
     lines = [line for one in left for line in terminal.cause_lines(one)]
     return terminal.joined(
         [

@@ -18,7 +18,8 @@ from planner.model.programs import ProgramChange
 from planner.model.values import key_name
 from planner.model.verdict import Verdict
 from planner.report import changes
-from planner.report.document import Document, fix_of
+from planner.report.causes import fix_of
+from planner.report.document import Document
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -181,8 +182,8 @@ def finding(found: typed.Finding) -> Finding:
         severity=found.severity,
         resource=str(found.resource),
         consequence=hazard.consequence,
-        evidence=hazard.evidence,
-        message=f"{found.resource.shown} {hazard.consequence}. {hazard.evidence}",
+        evidence=hazard.whole_evidence,
+        message=f"{found.resource.shown} {hazard.consequence}. {hazard.whole_evidence}",
         fix=fix_of(found),
         new=found.new,
         patched=found.patched,

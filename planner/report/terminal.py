@@ -9,7 +9,9 @@ from planner.common.text import count, listing, one_line
 from planner.model.not_checked import NotChecked, Reason
 from planner.model.plan import Plan
 from planner.report import changes, summary, values_table
-from planner.report.document import Cause, Document, NumberedStep, PatchGroup
+from planner.report.causes import Cause, at_a_glance
+from planner.report.document import Document, NumberedStep, PatchGroup
+from planner.report.next_step import next_step
 
 COLOURS = {
     "blocker": "red",
@@ -21,6 +23,9 @@ COLOURS = {
 }
 _WIDTH = 100
 _MOST = 6
+#: So many lines of causes leave room in the first 25 for the verdict and the next command.
+_FIRST_SCREEN = 16
+_LONGEST_LINE = 190
 _ALL = 10**9
 #: True of nearly every plan, so a routine one only counts them.
 _USUAL = (Reason.CLUSTER_NOT_READ, Reason.NO_CRD, Reason.NOT_LOOKED_UP)
@@ -48,34 +53,66 @@ def headline(document: Document) -> str:
 def text(document: Document, verbose: bool = False, for_more: str = "--verbose") -> str:
     """`for_more` is the option of the running command that shows what a short text leaves out."""
     plan, most = document.plan, _ALL if verbose else _MOST
-    is_short = document.is_routine and not verbose
-    head = [headline(document), plain(document.overview if is_short else summary.headline(plan))]
-    if not is_short:
-        for topic, sentence in summary.topics(plan, most).items():
-            head += wrapped(sentence, f"  {topic:<14}", 16)
-    if plan.hops:
-        head.append(plain(f"Hops: {', '.join(plan.hops)}"))
-    findings = [cause_lines(cause, most) for cause in document.causes()]
-    back = section(
-        "If you revert", (line for c in document.rollback for line in cause_lines(c, most))
-    )
-    if is_short:
-        return joined([[*head, *_limits_in_short(plan.not_checked, for_more)], *findings, back])
-    shown = plan.changes if verbose else ()
+    back = (line for cause in document.rollback for line in cause_lines(cause, most))
+    if document.is_routine and not verbose:
+        head = [headline(document), plain(document.overview), *_hops(plan)]
+        findings = (cause_lines(cause) for cause in document.causes())
+        limits = _limits_in_short(plan.not_checked, for_more)
+        return joined([[*head, *limits], *findings, section("If you revert", back)])
+    topics = summary.topics(plan, _ALL if verbose else 3).items()
+    causes = document.causes()
+    notes = [c for c in causes if c.first.severity == "note" and not c.first.accepted]
+    notes = notes if document.counting and not verbose else []
     return joined(
         [
-            head,
-            *findings,
+            [headline(document), plain(summary.headline(plan)), *_hops(plan)],
+            [*_at_a_glance(document.counting), *_next(document)],
+            [line for topic, words in topics for line in wrapped(words, f"  {topic:<14}", 16)],
+            *(cause_lines(cause, most) for cause in causes if cause not in notes),
             section("Values", value_lines(plan)),
             section("Steps", step_lines(document.shown_steps)),
-            section("What migrate writes", indented(document.values_lines)),
+            section("What migrate writes", indented(document.values_lines if verbose else ())),
             section("Patches", _patches(document.patches, most)),
             section("Application", indented(document.application_lines)),
-            back,
-            section("Changes", indented(changes.diff(shown, most, most))),
+            section("If you revert", back),
+            section(f"Notes, which {for_more} shows in full", bullets(map(_with_rule, notes))),
+            section("Changes", indented(changes.diff(plan.changes if verbose else (), most, most))),
             section("Not checked", bullets(note.message for note in plan.not_checked)),
         ]
     )
+
+
+def _hops(plan: Plan) -> list[str]:
+    return [plain(f"Route: {' → '.join([plan.from_ or '', *plan.hops])}")] if plan.hops else []
+
+
+def _with_rule(cause: Cause) -> str:
+    return f"{cause.headline} [{cause.first.rule}]"
+
+
+def _severity(cause: Cause) -> str:
+    severity = cause.first.severity
+    return style(f"{severity:<9}", fg=COLOURS[severity], bold=True)
+
+
+def _at_a_glance(causes: list[Cause]) -> Iterator[str]:
+    lines, left_out = at_a_glance(causes, _FIRST_SCREEN)
+    for cause, follows in lines:
+        words = textwrap.shorten(plain(cause.headline), _LONGEST_LINE, placeholder=" …")
+        yield f"{'':<9}└ {words}" if follows else _severity(cause) + words
+    if left_out:
+        yield f"{'':<9}and {count(left_out, 'more cause')}, below"
+
+
+def _next(document: Document) -> Iterator[str]:
+    if found := next_step(document):
+        lead, command = (
+            style("Next:", bold=True) + " " * 4,
+            style(one_line(found.command), fg="cyan"),
+        )
+        yield from wrapped(found.words, lead, 9)
+        if found.command:
+            yield (" " * 9 if found.words else lead) + command
 
 
 def joined(blocks: Iterable[list[str]]) -> str:
@@ -107,14 +144,21 @@ def _limits_in_short(notes: Sequence[NotChecked], for_more: str) -> Iterator[str
 
 
 def cause_lines(cause: Cause, most: int = _MOST) -> list[str]:
-    severity, indent = cause.first.severity, " " * 9
-    lines = wrapped(cause.headline, style(f"{severity:<9}", fg=COLOURS[severity], bold=True), 9)
+    lines = _one_cause(cause, _severity(cause), 9, most)
+    for one in cause.follows:
+        lines += _one_cause(one, f"{'':<9}└ ", 11, most)
+    return lines
+
+
+def _one_cause(cause: Cause, lead: str, depth: int, most: int) -> list[str]:
+    lines, indent = wrapped(cause.headline, lead, depth), " " * depth
     lines[-1] += "  " + style(plain(f"[{', '.join([cause.first.rule, *cause.tags])}]"), dim=True)
     if cause.is_in_table:
         return lines
-    for detail in cause.details(most):
-        lines += wrapped(detail, indent, 11 if len(cause.findings) > 1 else 9)
-    return lines + wrapped(("" if cause.first.accepted else "Fix: ") + cause.remedy, indent, 9)
+    for detail in (details := cause.details(most)):
+        lines += wrapped(detail, indent, depth + 2 * (len(details) > 1))
+    fix = cause.remedy and ("" if cause.first.accepted else "Fix: ") + cause.remedy
+    return lines + wrapped(fix, indent, depth)
 
 
 def value_lines(plan: Plan) -> list[str]:

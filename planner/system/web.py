@@ -69,7 +69,10 @@ def cause_of(error: BaseException) -> str:
     """The innermost error says it best."""
     while inner := error.__cause__ or error.__context__:
         error = inner
-    return (str(error) or type(error).__name__).splitlines()[0]
+    if error.args and isinstance(error.args[-1], BaseException):
+        error = error.args[-1]
+    said = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return said.splitlines()[0]
 
 
 def body_of(answer: requests.Response) -> bytes:

@@ -41,7 +41,7 @@ def fixed(
                 mender.notes.append("Your uncommitted edits were not mended.")
             mended = mender.result()
         if not mended.files:
-            return replace(review, mended=mended)
+            return replace(_tried(review), mended=mended)
         root = draft.original.root
         try:
             commit = commits.commit_on(root, head, draft.after, fix_message(mended), workspace)
@@ -50,8 +50,14 @@ def fixed(
     after = review_of(commit)
     if why := _land(pull, commit, push):
         return replace(review, mended=_withheld(mended, why, after))
-    after = review_of(None) if review.uncommitted else after
+    after = _tried(review_of(None) if review.uncommitted else after)
     return replace(after, mended=replace(mended, commit=commit, shows_diff=False))
+
+
+def _tried(review: Review) -> Review:
+    """Its plans do not name `--fix` as the next command."""
+    entries = (replace(e, plan=e.plan and replace(e.plan, arguments=None)) for e in review.entries)
+    return replace(review, entries=tuple(entries))
 
 
 def _has_edits(entry: Entry) -> bool:

@@ -50,3 +50,9 @@ def test_a_first_install_has_none_and_olm_does_not_go_back(cli):
     assert cli.json(*cli.inputs(None, [KEEP]))["rollback"] is None
     plan = cli.json(f"--source={olm.two_channels()}", "--from=1.0.0", "--to=latest")
     assert (plan["verdict"], plan["rollback"]["verdict"]) == ("safe", "blocked")
+
+
+def test_a_secret_that_only_the_old_version_reads_is_still_there_for_a_revert(cli):
+    reading, plain = [o.deployment(container=o.reads("outside"))], [o.deployment()]
+    assert cli.plan(reading, plain)["rollback"]["findings"] == []
+    assert cli.plan(plain, reading).finding("dangling-reference")["severity"] == "warning"

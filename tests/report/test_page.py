@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support import objects as o
@@ -96,3 +97,90 @@ def test_pr_and_check_have_a_page_too(repo, cli, browser):
         page = browser.new_page()
         page.goto(Path(name).resolve().as_uri())
         expect(page.locator(".application > summary")).to_contain_text(f"{verdict} shop")
+
+
+@pytest.fixture
+def fleet(repo, browser):
+    """A page of three Applications: `shop` is blocked, `mail` needs review, and `wiki` is safe."""
+    repo.app("shop", [o.stateful_set()])
+    repo.app("mail", [o.deployment("mail", {"image": "mail:1.0.0"})])
+    repo.app("wiki", [o.config_map("wiki", motto="plain")])
+    repo.branch()
+    write("shop/all.yaml", [o.changed(o.stateful_set(), spec__serviceName="other")])
+    write("mail/all.yaml", [o.deployment("mail", {"image": "mail:2.0.0"})])
+    write("wiki/all.yaml", [o.config_map("wiki", motto="marmalade")])
+    repo.run("--html=pr.html")
+    page = browser.new_page()
+    page.goto(Path("pr.html").resolve().as_uri())
+    return page
+
+
+def listed(page):
+    return page.locator("#applications tbody tr:visible td:first-child")
+
+
+def test_the_table_is_sorted_and_filtered_and_back_undoes_each(fleet):
+    expect(fleet.locator("h1 + p")).to_contain_text("shop")
+    expect(listed(fleet)).to_have_text(["shop", "mail", "wiki"])
+    expect(fleet.locator("#applications tbody tr").first).to_contain_text("will be refused")
+    fleet.get_by_role("button", name="Application").click()
+    fleet.get_by_label("safe").uncheck()
+    expect(listed(fleet)).to_have_text(["mail", "shop"])
+    fleet.reload()
+    expect(listed(fleet)).to_have_text(["mail", "shop"])
+    fleet.go_back()
+    expect(listed(fleet)).to_have_text(["mail", "shop", "wiki"])
+    fleet.go_back()
+    expect(listed(fleet)).to_have_text(["shop", "mail", "wiki"])
+
+
+def test_search_finds_what_is_folded(fleet):
+    value = fleet.locator("td", has_text="marmalade")
+    expect(value).to_be_hidden()
+    fleet.get_by_label("Search").press_sequentially("Marmal")
+    expect(value).to_be_visible()
+    expect(listed(fleet)).to_have_text(["wiki"])
+    expect(fleet.locator("h2:visible")).to_have_text(["Changes"])
+    assert fleet.url.endswith("#?q=Marmal")
+    fleet.go_back()
+    expect(listed(fleet)).to_have_count(3)
+
+
+def test_every_link_leads_to_one_thing_and_unfolds_it(fleet, browser):
+    ids = fleet.eval_on_selector_all("[id]", "all => all.map(one => one.id)")
+    links = fleet.eval_on_selector_all("a", "all => all.map(one => one.hash.slice(1))")
+    assert len(ids) == len(set(ids)) and set(links) <= set(ids)
+    assert {"wiki", "shop/finding/1", "wiki/ConfigMap/demo/wiki"} <= set(links)
+    other = browser.new_page()
+    other.goto(f"{fleet.url}#wiki/ConfigMap/demo/wiki")
+    expect(other.locator("td", has_text="marmalade")).to_be_in_viewport()
+
+
+def test_a_created_or_deleted_object_is_shown_whole(cli, browser):
+    gone, come = o.service("gone"), o.deployment("come", {"args": ["a", "1"]})
+    cli.run("plan", *cli.inputs([gone], [come]), "--format=html", "--output=a.html")
+    page = browser.new_page()
+    page.goto(Path("a.html").resolve().as_uri())
+    for side, whole in ((".old", gone), (".new", come)):
+        shown = yaml.safe_load(page.locator(f"pre{side}").text_content())
+        assert shown["spec"] == whole["spec"] and shown["kind"] == whole["kind"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (1, "1"),
+        (True, "true"),
+        ("a", "a "),
+        ("a b", "a\tb"),
+        ("a\nb\n", "a\r\nb\r\n"),
+        ("a\nb\n", "a\nb"),
+    ],
+)
+def test_a_change_of_type_or_of_white_space_can_be_seen(cli, browser, old, new):
+    sides = cli.inputs([o.widget(text=old)], [o.widget(text=new)])
+    cli.run("plan", *sides, "--format=html", "--output=a.html")
+    page = browser.new_page()
+    page.goto(Path("a.html").resolve().as_uri())
+    was, now = (page.locator(".change td").nth(n).inner_text().split() for n in (0, 1))
+    assert was != now

@@ -138,4 +138,4 @@ def test_the_label_of_a_list_is_not_quoted_for_its_items(cli):
     chart("new", "1.1.0", BASE)
     write("new/CHANGELOG.md", "## 1.1.0\n\nChanges:\n\n* Icons are new.\n")
     evidence = cli.json("--from=old", "--to=new").finding("upstream-note")["evidence"]
-    assert evidence == "`shop 1.1.0` in `CHANGELOG.md:1`: `Icons are new.`."
+    assert evidence.endswith(" `shop 1.1.0` in `CHANGELOG.md:1`: `Icons are new.`")

@@ -36,7 +36,7 @@ def with_three_fates():
 def test_the_table_has_a_row_for_each_value_that_needs_attention(cli):
     with_three_fates()
     said = cli.run("plan", *SIDES).stdout
-    assert "2 Helm values will be lost  [values-ignored]" in said
+    assert "2 Helm values will be lost: colour and motd  [values-ignored]" in said
     assert re.search(r"colour +values.yaml:2 +is no longer read +ui.colour \(proven\)", said)
     assert re.search(r"motd +values.yaml:3 +is no longer read +no new key was found", said)
     assert "2 other values of yours are unharmed." in said and said.count("no longer read") == 2

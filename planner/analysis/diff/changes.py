@@ -14,7 +14,8 @@ from planner.model.plan import Change, FieldChange
 from planner.yamlio.fields import FieldPath, Json, dotted, get, mapping, within
 
 # What a Secret may show of its changes; anything else could be a value in the wrong place.
-_PUBLIC_IN_SECRET = (("metadata",), ("type",), ("immutable",), ("apiVersion",))
+_PUBLIC_IN_SECRET = (("metadata",), ("type",), ("immutable",), ("apiVersion",), ("kind",))
+_SECRETS_KEYS = (("data",), ("stringData",))
 
 
 def changes(analysis: Analysis, register: SecretRegister) -> list[Change]:
@@ -31,8 +32,7 @@ def changes(analysis: Analysis, register: SecretRegister) -> list[Change]:
         folded = tuple(dict.fromkeys(str(delta.path[-1]) for delta in differing if delta.is_stamp))
         shown = differing
         if new.type == kinds.CRD and differing:
-            old, new = (Resource(side.id, _undescribed(side.body)) for side in (old, new))
-            shown = [*deltas(old, new), *_sync_annotations(old, new)]
+            shown = list(_beside_descriptions(differing))
             if len(shown) < len(differing):
                 folded += ("descriptions",)
         fields = tuple(_shown(shown, old, new, random, register))
@@ -56,6 +56,14 @@ def _sync_annotations(old: Resource, new: Resource) -> Iterator[Delta]:
             yield Delta(("metadata", "annotations", key), was, now)
 
 
+def _beside_descriptions(differing: list[Delta]) -> Iterator[Delta]:
+    for path, *sides in differing:
+        is_text = path[-1] == "description" and all(isinstance(s, str | None) for s in sides)
+        was, now = map(_undescribed, sides)
+        if not is_text and was != now:
+            yield Delta(path, was, now)
+
+
 def _undescribed(value: Json) -> Json:
     """A field that is itself named `description` has a schema, not a text, and stays."""
     if isinstance(value, dict):
@@ -64,23 +72,39 @@ def _undescribed(value: Json) -> Json:
     return [_undescribed(item) for item in value] if isinstance(value, list) else value
 
 
-def _whole(
-    resource: Resource, is_new: bool, analysis: Analysis, register: SecretRegister
-) -> tuple[FieldChange, ...]:
-    """Not for a first install, nor for a CRD, nor where values could be in any field."""
-    is_private = resource.id.group == kinds.APPLICATION[0] or secrets.is_secret(resource.body)
-    if not analysis.old or resource.type == kinds.CRD or is_private:
-        return ()
+def _whole(resource: Resource, is_new: bool, analysis: Analysis, register: SecretRegister) -> Json:
+    """A CRD is without its descriptions."""
     again = analysis.upgrade.new.second_render if is_new else analysis.upgrade.old.second_render
-    if again is not None and resource.id in again and again[resource.id].body != resource.body:
-        return ()
-    shown = (key for key in resource.body if key not in ("apiVersion", "kind", "metadata"))
+    other = (again.get(resource.id) if again is not None else None) or resource
     whole = secret_fields.of_object(resource).whole
-    values = {key: register.value(resource.body[key], key, whole) for key in shown}
-    return tuple(
-        FieldChange((key,), key, None if is_new else value, value if is_new else None)
-        for key, value in values.items()
-    )
+
+    def shown(value: Json, second: Json, path: FieldPath) -> Json:
+        is_private = bool(path) and _is_private(resource, path)
+        has_keys = isinstance(value, dict) and (not is_private or path in _SECRETS_KEYS)
+        if has_keys and (value != second or is_private or _may_be_private(resource)):
+            return {key: shown(v, get(second, key), (*path, key)) for key, v in value.items()}
+        if (
+            isinstance(value, list)
+            and not is_private
+            and (value != second or _may_be_private(resource))
+        ):
+            return [shown(v, get(second, n), (*path, n)) for n, v in enumerate(value)]
+        key = next((step for step in reversed(path) if isinstance(step, str)), "")
+        return HIDDEN if is_private or value != second else register.value(value, key, whole)
+
+    if resource.type == kinds.CRD:
+        return shown(_undescribed(resource.body), _undescribed(other.body), ())
+    return shown(resource.body, other.body, ())
+
+
+def _may_be_private(resource: Resource) -> bool:
+    return resource.id.group == kinds.APPLICATION[0] or secrets.is_secret(resource.body)
+
+
+def _is_private(resource: Resource, path: FieldPath) -> bool:
+    if resource.id.group == kinds.APPLICATION[0]:
+        return not HELM_VALUES.isdisjoint(path)
+    return secrets.is_secret(resource.body) and not any(within(path, p) for p in _PUBLIC_IN_SECRET)
 
 
 def _shown(
@@ -92,9 +116,9 @@ def _shown(
 ) -> Iterator[FieldChange]:
     """A value that is made up at each render is hidden as well: it may be a password."""
     for path, was, now in (delta for delta in differing if not delta.is_stamp):
-        secret = secrets.is_secret(new.body) and not any(within(path, p) for p in _PUBLIC_IN_SECRET)
-        values = new.id.group == kinds.APPLICATION[0] and not HELM_VALUES.isdisjoint(path)
-        hidden = secret or values or any(within(at, path) or within(path, at) for at in random)
+        hidden = _is_private(new, path) or any(
+            within(at, path) or within(path, at) for at in random
+        )
         body = comparable(old if now is None else new)
         key = next((step for step in reversed(path) if isinstance(step, str)), "")
         before, after = [

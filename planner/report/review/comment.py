@@ -24,7 +24,9 @@ from planner.report.review.titles import (
     shard_suffix,
     title_of_group,
     title_of_review,
+    true_of_all,
     when_empty,
+    without_notes,
 )
 
 _MARKS = {**MARKS, "not planned": "❓"}
@@ -126,7 +128,7 @@ def _blocks(review: Review, groups: list[Group], detail: Detail) -> list[str]:
             ]
         elif not entry.is_one_line or document.rollback:
             what = (
-                f"Standing warnings and notes ({len(plan.findings)})"
+                f"Standing warnings and notes ({len(document.causes())})"
                 if plan.findings
                 else "Details"
             )
@@ -152,7 +154,7 @@ def _shortest(review: Review, groups: list[Group]) -> Iterator[tuple[_Rank, str]
         if plan is None or (group[0].verdict == "safe" and not accepted):
             continue
         yield _Rank.HEADING, f"\n{_heading(group)}\n"
-        for cause in Document(plan, group[0].gate).counting:
+        for cause in (one for own in Document(plan, group[0].gate).counting for one in own.parts):
             rank = _Rank.BLOCKER if cause.first.severity == "blocker" else _Rank.OTHER
             yield rank, markdown.headline(cause)
         if accepted:
@@ -180,9 +182,16 @@ def as_markdown(review: Review, limit: int = sys.maxsize, page: str | None = Non
             f"{code(shorten(PurePath(page).name, 60))}, among the job's artifacts, has it all."
         )
     groups = alike(review.entries)
+    # A comment whose lines say it all has no "Not checked".
+    shared = [] if all(group[0].is_one_line for group in groups) else true_of_all(review)
+    groups = alike(without_notes(review, shared).entries) if shared else groups
+    end = folded(
+        "Not checked, in every plan", ["\n".join(f"- {inline(n.message)}" for n in shared)]
+    )
     for detail in Detail:
         left_out = [what for level, what in LEFT_OUT.items() if level <= detail]
-        if _size(text := _joined(_blocks(review, groups, detail), left_out, whole)) <= limit:
+        blocks = [*_blocks(review, groups, detail), end * (detail < Detail.NO_FOLDS)]
+        if _size(text := _joined(blocks, left_out, whole)) <= limit:
             return text
     lines = list(_shortest(review, groups))
     room, kept = limit - _RESERVE, []

@@ -10,6 +10,7 @@ from planner.model.actions import Action, KubectlAction, MergePatch
 from planner.model.plan import Plan
 from planner.model.review import VERDICTS, Entry
 from planner.model.steps import Step
+from planner.report.causes import outline
 from planner.report.document import Document
 from planner.report.review.titles import caveats
 from planner.yamlio.fields import Json
@@ -18,12 +19,20 @@ _MOST_COMMANDS = 5
 _THE_APPLICATION = "each Application"
 
 
-def alike(entries: Iterable[Entry]) -> list[list[Entry]]:
-    """Entries whose plans differ in nothing but the Application or its cluster, the worst first."""
+def alike(entries: Iterable[Entry], in_full: bool = False) -> list[list[Entry]]:
+    """Entries whose plans differ in nothing but the Application or its cluster, the worst first.
+
+    `in_full` is for a report that also shows what stays as it is, and new objects whole.
+    """
     groups: list[list[Entry]] = []
     seen: dict[Hashable, list[tuple[object, list[Entry]]]] = {}
     for entry in entries:
-        candidates, content = seen.setdefault(_outline(entry), []), _content(entry)
+        plan, content = entry.plan, _content(entry)
+        objects = tuple(change.resource for change in plan.changes) if plan else ()
+        waves = plan.waves if plan and in_full else ()
+        if plan and in_full:
+            content = content, [change.whole for change in plan.changes]
+        candidates = seen.setdefault((_outline(entry), objects, waves), [])
         group = next((group for other, group in candidates if other == content), None)
         if group is None:
             groups.append(group := [])
@@ -48,8 +57,10 @@ def _content(entry: Entry) -> object:
     def unnamed(key: ResourceId) -> ResourceId | None:
         return None if (key.type, key.name) == (kinds.APPLICATION, plan.name) else key
 
-    outline = Document(plan, entry.gate).outline
-    found = [(unnamed(f.resource), outline(f), f.hazard.evidence, f.steps) for f in plan.findings]
+    found = [
+        (unnamed(f.resource), outline(entry.gate, f), f.hazard.whole_evidence, f.steps)
+        for f in plan.findings
+    ]
     steps = [(step.label, _without_name(step.title, plan.name)) for step in plan.steps]
     return plan.changes, found, plan.values, steps, plan.patches, plan.application_edits
 

@@ -80,7 +80,11 @@ def commit_message(review: Review) -> str:
     for group in alike(review.entries):
         if plan := group[0].plan:
             document = Document(plan, group[0].gate)
-            left = (f"{cause.first.severity}: {cause.headline}" for cause in document.counting)
+            left = (
+                f"{cause.first.severity}: {cause.headline}"
+                for own in document.counting
+                for cause in own.parts
+            )
             blocks.append([terminal.plain(title_of_group(group)), *_bullets(list(left))])
             blocks.append(list(_manual_steps(document)))
     return terminal.joined([*blocks, _bullets(list(review.mended.then))])

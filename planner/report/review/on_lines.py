@@ -9,7 +9,8 @@ from urllib.parse import quote
 
 from planner import __version__
 from planner.model.review import Entry, Review
-from planner.report.document import Cause, Document
+from planner.report.causes import Cause
+from planner.report.document import Document
 from planner.report.review import gaps
 from planner.report.review.groups import alike
 from planner.report.terminal import plain
@@ -46,7 +47,9 @@ def _results(review: Review) -> Iterator[_Result]:
                 yield _Result(_NOT_PLANNED, "error", text, home, entry.label)
             else:
                 causes = Document(entry.plan, entry.gate).counting
-                yield from (_of_cause(cause, entry, home, review) for cause in causes)
+                yield from (
+                    _of_cause(cause, entry, home, review) for own in causes for cause in own.parts
+                )
     told = " ".join(entry.error or "" for entry in review.entries)
     for gap in (gap for gap in review.gaps if gap.counts and not (gap.cause and gap.cause in told)):
         place = Location(min(gap.own_files), 1) if gap.own_files else _NOWHERE

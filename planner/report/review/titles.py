@@ -2,11 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from planner.common.text import code, count, listing
-from planner.model.not_checked import Reason
+from planner.model.not_checked import NotChecked, Reason
+from planner.model.plan import Plan
 from planner.model.review import VERDICTS, Entry, Review
-from planner.report.document import Document, tally
+from planner.report.causes import tally
+from planner.report.document import Document
 from planner.report.review import gaps
 
 _MOST_FILES, _MOST_LOOK_UPS = 30, 2
@@ -20,6 +23,11 @@ _COMMON = (
     Reason.OTHER_HELM_VERSION,
     Reason.SYNCED_BY_HAND,
 )
+_BECAUSE = {
+    "not planned": ("not planned", "could not be rendered", "could not be rendered"),
+    "blocked": ("blocked", "has a blocker", "have blockers"),
+    "review": ("for you to review", "has a warning", "have warnings"),
+}
 Group = list[Entry]
 
 
@@ -41,7 +49,7 @@ def title_of_group(group: Group) -> str:
         title += f" {Document(plan).versions}"
     if entry.status == "renamed":
         title += ", renamed"
-    counted = tally(filter(entry.gate.counts, plan.findings))
+    counted = tally(Document(plan, entry.gate).causes(entry.gate.counts))
     found = ", ".join(filter(None, [counted, _accepted(group[:1])]))
     return f"{title}: {entry.verdict} ({found})" if found else f"{title}: {entry.verdict}"
 
@@ -53,6 +61,33 @@ def caveats(entry: Entry) -> list[str]:
     failed = (f for f in (entry.plan.findings if entry.plan else ()) if f.traits.is_caveat)
     found += list(dict.fromkeys(finding.hazard.evidence for finding in failed))[:_MOST_LOOK_UPS]
     return [f"Not checked: {message}" for message in found]
+
+
+def true_of_all(review: Review) -> list[NotChecked]:
+    """What every plan has under "Not checked", if there are several. It is said once."""
+    notes = [entry.plan.not_checked for entry in review.entries if entry.plan]
+    usual = (note for note in notes[0] if note.reason in _COMMON) if notes[1:] else ()
+    return [note for note in usual if all(note in own for own in notes)]
+
+
+def without_notes(review: Review, notes: list[NotChecked]) -> Review:
+    def without(plan: Plan) -> Plan:
+        return replace(plan, not_checked=tuple(n for n in plan.not_checked if n not in notes))
+
+    entries = (replace(entry, plan=entry.plan and without(entry.plan)) for entry in review.entries)
+    return replace(review, entries=tuple(entries)) if notes else review
+
+
+def why(review: Review) -> str:
+    """The reason for its verdict."""
+    worst = [entry for entry in review.entries if entry.verdict == review.verdict]
+    names = listing((code(entry.label) for entry in worst), 3)
+    if review.verdict == "safe":
+        return "It is safe, since no Application has a blocker or a warning that counts."
+    if not worst:
+        return f"It is {_BECAUSE[review.verdict][0]}, since not all of the change could be read."
+    verdict, one, many = _BECAUSE[review.verdict]
+    return f"It is {verdict}, since {names} {many if worst[1:] else one}."
 
 
 def when_empty(review: Review) -> str:

@@ -18,7 +18,10 @@ from planner.report.review.titles import (
     remarks,
     title_of_group,
     title_of_review,
+    true_of_all,
     when_empty,
+    why,
+    without_notes,
 )
 
 _FOR_MORE = "--format html"
@@ -45,7 +48,8 @@ def _text_of(group: Group) -> str:
 
 
 def as_text(review: Review) -> str:
-    blocks = [_text_of(group) for group in alike(review.entries)]
+    shared = [] if review.is_of_checkout else true_of_all(review)
+    blocks = [_text_of(group) for group in alike(without_notes(review, shared).entries)]
     notes = [terminal.plain(message) + "\n" for message in (*messages(review), *remarks(review))]
     for rollout in review.rollouts:
         lines = terminal.table(rollouts.HEAD, rollouts.rows(rollout, review))
@@ -58,10 +62,13 @@ def as_text(review: Review) -> str:
                 ]
             )
         )
+    if shared:
+        lines = terminal.bullets(note.message for note in shared)
+        notes.append(terminal.joined([terminal.section("Not checked, in every plan", lines)]))
     end = f"{title_of_review(review)}\n" if blocks else ""
     if not review.is_of_checkout:
         end += f"Verdict: {review.verdict}\n"
-    if any(entry.newly_accepted for entry in review.entries):
+    if len(blocks) > 1 or any(entry.newly_accepted for entry in review.entries):
         blocks.insert(0, f"{title_of_review(review)}\n")
     if done := review.mended:
         then = (terminal.plain(f"Next: {line}") + "\n" for line in done.then)
@@ -74,6 +81,7 @@ def as_text(review: Review) -> str:
 def as_page(review: Review) -> str:
     from planner.report import as_html
 
+    shared = true_of_all(review)
     sections = [
         as_html.Section(
             title_of_group(group).replace(f": {group[0].verdict}", ""),
@@ -84,7 +92,7 @@ def as_page(review: Review) -> str:
             group[0].error,
             [entry.label for entry in group],
         )
-        for group in alike(review.entries)
+        for group in alike(without_notes(review, shared).entries, in_full=True)
     ]
     tables = {
         rollouts.title(one): [rollouts.HEAD, *rollouts.rows(one, review)] for one in review.rollouts
@@ -93,7 +101,8 @@ def as_page(review: Review) -> str:
     notes = [*messages(review), *remarks(review)]
     if done := review.mended:
         notes += [mended.headline(done), *mended.edits(done), *done.notes, *done.then]
-    return as_html.page(title, review.verdict, sections, notes, tables)
+    limits = [note.message for note in shared]
+    return as_html.page(title, review.verdict, sections, why(review), notes, tables, limits)
 
 
 def _at_install(entry: Entry) -> list[published.Finding]:

@@ -9,7 +9,7 @@ from planner.common.groups import grouped
 from planner.common.text import code, count, listing
 from planner.kube import crds, kinds
 from planner.kube.rbac import READ
-from planner.kube.resource import Resource
+from planner.kube.resource import Resource, ResourceId
 from planner.model import actions
 from planner.model.findings import Hazard
 from planner.model.release import OtherApplications
@@ -71,7 +71,7 @@ def crd_version_removed(analysis: Analysis) -> Iterator[Hazard]:
             evidence = f"It drops {listing(map(code, older))}, "
             evidence += "which a cluster of long standing still lists as stored."
         what = "be refused for dropping a stored version"
-        yield failure(bool(certain), new.id, what, evidence, fix, steps=steps)
+        yield failure(bool(certain), new.id, what, evidence, fix, steps=steps, origins=(new.id,))
 
 
 @rule("crd-schema-breaking", rank=300, forward_only=True, outlasts_hop=True)
@@ -157,7 +157,8 @@ def crd_dropped(analysis: Analysis) -> Iterator[Hazard]:
 
     Argo CD does not track CRDs, so it does not prune this one. Its objects stay, and look well, but
     the new version probably no longer acts on them. With `--context`, the finding goes away if
-    there are none.
+    there are none. If a new Job may install CRDs, the finding says that their schemas are not
+    known.
 
     Fix: move the objects to whatever replaces the kind. Delete the CRD only after that.
     """
@@ -174,14 +175,28 @@ def crd_dropped(analysis: Analysis) -> Iterator[Hazard]:
             continue
         readers = analysis.controllers.permissions.who_can(READ, kind[0], analysis.old.plural(kind))
         unread = is_complete and analysis.desired.workloads and not readers
+        jobs = sorted(job.id for job in analysis.controllers.crd_jobs if job.id not in analysis.old)
+        if jobs and not unread:
+            yield _installed_unseen(key, jobs[0], objects)
+            continue
         show = actions.Show(actions.every(kind))
         yield Hazard(
             "blocker" if unread else "warning",
             key,
             "will be left behind, and "
             f"{'nothing will' if unread else 'perhaps nothing will'} act on the objects",
-            "The new version does not render it."
-            + (f" That leaves {listing(objects, 8)}." if objects else ""),
+            "No longer rendered." + (f" That leaves {listing(objects, 8)}." if objects else ""),
             "Move the objects to whatever replaces the kind, or install the CRD from elsewhere.",
             (before("Find the objects of each dropped CRD, and move them", key, show),),
         )
+
+
+def _installed_unseen(crd: ResourceId, job: ResourceId, objects: list[str]) -> Hazard:
+    unchecked = f" It could refuse or trim {listing(objects, 8)}." if objects else ""
+    return Hazard(
+        "warning",
+        crd,
+        "may get a schema that was not checked, from a Job",
+        f"No longer rendered, and the new {job.shown} may install CRDs.{unchecked}",
+        "Compare your objects with the CRDs that the Job installs, and see that it can fetch them.",
+    )

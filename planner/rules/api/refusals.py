@@ -14,7 +14,7 @@ from planner.kube.server import custom, size, verdict
 from planner.kube.server.merge import Mode
 from planner.kube.server.refusal import Refusal
 from planner.model import actions
-from planner.model.findings import Hazard, Outcome
+from planner.model.findings import Hazard, Outcome, field_origin
 from planner.model.steps import before, paused
 from planner.rules.hazards import failure
 from planner.rules.registry import rule
@@ -37,7 +37,8 @@ def _refused(key: ResourceId, refusals: list[Refusal], what: str, fix: str) -> H
     evidence, outcome = _evidence(refusals), None
     if refusals[0].in_comparison:
         what, outcome = "fail Argo CD's comparison, which comes before any sync", Outcome.NO_SYNC
-    return failure(certain, key, what, evidence, fix, subjects=fields, outcome=outcome)
+    own = tuple(field_origin(key.kind, key.name, field.split(".")) for field in fields)
+    return failure(certain, key, what, evidence, fix, subjects=fields, outcome=outcome, origins=own)
 
 
 def _first_change(old: Resource, new: Resource, field: str) -> str:

@@ -35,9 +35,8 @@ def api_removed(analysis: Analysis) -> Iterator[Hazard]:
     for resource in analysis.desired:
         if found := _not_served(resource, analysis):
             certain, evidence, fix = found
-            what = "stop the sync with an API that is not served"
-            subjects = (resource.api_version,)
-            yield failure(certain, resource.id, what, evidence, fix, subjects=subjects)
+            what, api = "be refused, since its API version is not served", (resource.api_version,)
+            yield failure(certain, resource.id, what, evidence, fix, subjects=api, origins=api)
         yield from _removed_volumes(resource, analysis)
     for kind, crd in analysis.desired.crds.items():
         old = analysis.before.get(crd.id)
@@ -52,6 +51,7 @@ def api_removed(analysis: Analysis) -> Iterator[Hazard]:
                 + (f" {rest.checked(kind)}" if (rest := analysis.cluster.rest) else ""),
                 "Move them to a served version, in an earlier sync.",
                 subjects=tuple(unserved),
+                origins=tuple(f"{kind[0]}/{version}" for version in unserved),
             )
 
 
@@ -107,7 +107,8 @@ def _not_served(resource: Resource, analysis: Analysis) -> tuple[bool, str, str]
     version = code(resource.api_version)
     if crd := analysis.after.crds.get(resource.type):
         if crds.versions(crd) and resource.version not in crds.served(crd):
-            fix = f"Use {code(', '.join(crds.served(crd)))}."
+            served = (code(f"{resource.id.group}/{name}") for name in crds.served(crd))
+            fix = f"Set its `apiVersion` to {' or '.join(served)}."
             return True, f"{crd.id.shown} does not serve {version}.", fix
         return None
     if resource.id.group in kinds.BUILTIN_GROUPS or _prerelease(resource):

@@ -10,7 +10,7 @@ from planner.analysis.workloads.data_versions import over_data
 from planner.common.text import code, listing, verbatim
 from planner.model import actions
 from planner.model.actions import Action
-from planner.model.findings import Hazard
+from planner.model.findings import Hazard, Origin
 from planner.model.guide import StepFact, StopFact
 from planner.model.steps import Stage, Step
 from planner.rules.registry import rule
@@ -59,9 +59,10 @@ def required_stop(analysis: Analysis) -> Iterator[Hazard]:
                 analysis.application,
                 f"cannot skip version {code(fact.version)}",
                 f"{fact.why} Source: {code(fact.source)}.",
-                "Upgrade to that version first.",
+                f"Upgrade to {code(fact.version)} first.",
                 (_stop_at(fact.version),),
                 subjects=(fact.version,),
+                origins=(Origin.ROUTE,),
             )
     for journey in journeys(analysis):
         yield from _of_program(journey, analysis)
@@ -80,6 +81,7 @@ def required_stop(analysis: Analysis) -> Iterator[Hazard]:
                 replace(step, title=title, stop=release),
             ),
             subjects=(release,),
+            origins=(Origin.ROUTE, crd.id),
         )
 
 
@@ -93,10 +95,12 @@ def _of_program(journey: Journey, analysis: Analysis) -> Iterator[Hazard]:
     if not (stops := journey.stops):
         return
     names, steps = [f"{written(stop)}.x" for stop in stops], []
+    guides = (fact for fact in analysis.facts if isinstance(fact, StopFact))
+    named = [fact.version for fact in guides if journey.is_charts_own]
     for stop, name in zip(stops, names, strict=True):
         if release := analysis.upgrade.chart_stops.get((path.name, stop)):
             steps.append(_stop_at(release))
-        else:
+        elif not any(version.lstrip("v").startswith(f"{written(stop)}.") for version in named):
             what = code(name) if journey.is_charts_own else f"a release with {path.name} {name}"
             title = f"Upgrade to {what}, and wait until it is healthy"
             steps.append(Step(Stage.EARLIER_SYNC, title, (), (), stop=written(stop)))
@@ -107,9 +111,13 @@ def _of_program(journey: Journey, analysis: Analysis) -> Iterator[Hazard]:
         journey.resource,
         f"{'cannot' if is_certain else 'may not'} skip {path.name} {listing(names, 12)}",
         f"{span} {_advice(path)}",
-        "Upgrade to each of those first, one at a time.",
+        f"Upgrade to {names[0]} first"
+        + (", and then to each of the others." if names[1:] else "."),
         tuple(steps),
         subjects=(path.name,),
+        headline=f"{path.name} {'cannot' if is_certain else 'should not'} go from {written(was)} "
+        f"straight to {written(now)}, past {listing(names, 2)}",
+        origins=(Origin.ROUTE,),
     )
 
 

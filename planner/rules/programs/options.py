@@ -29,15 +29,20 @@ def option_removed(analysis: Analysis) -> Iterator[Hazard]:
             options_of(container, update.resource, analysis.desired) & {*news.removed}
         ):
             place = looked_up.place_of(name)
+            consequence = "may not start" if name.startswith("-") else "may lose a setting"
+            where = f" in {verbatim(str(place))}" if place else ""
             yield Hazard(
                 "warning",
                 update.resource.id,
-                "may not start" if name.startswith("-") else "may lose a setting",
+                consequence,
                 f"{code(container.name)} gets {verbatim(name)}"
                 f"{f' ({verbatim(str(place))})' if place else ''}. {verbatim(news.repository)} has "
                 f"it in {verbatim(news.removed[name])} at {code(news.tags[0])}, and nowhere at "
                 f"{code(news.tags[1])}.",
-                "Drop it, or use what replaces it.",
+                f"Remove {verbatim(name)}{where}, or use what replaces it.",
                 subjects=(name,),
                 location=place,
+                headline=f"{code(update.new.name)} {consequence}: {code(news.tags[1])} no longer "
+                f"knows your {verbatim(name)}",
+                origins=(name,),
             )

@@ -7,7 +7,7 @@ from planner.analysis.analysis import Analysis
 from planner.analysis.diff.workload_updates import WorkloadUpdate
 from planner.common.groups import grouped
 from planner.common.text import code, listing
-from planner.kube import kinds, nodes, pods, services, volumes
+from planner.kube import kinds, pods, services, volumes
 from planner.kube.containers import Container, Port, containers_of, is_under
 from planner.kube.resource import Resource
 from planner.model.findings import Hazard
@@ -64,7 +64,7 @@ def _lost_platforms(
     was: FoundImage, now: FoundImage, workload: Resource, subject: str, analysis: Analysis
 ) -> Iterator[Hazard]:
     lost = sorted(set(was.platforms) - set(now.platforms))
-    needed = nodes.platforms(pods.pod_spec(workload), analysis.live.of_kind(kinds.NODE))
+    needed = analysis.nodes.platforms(pods.pod_spec(workload))
     certain = [platform for platform in lost if platform in needed]
     likely = [platform for platform in lost if not needed and platform.endswith(_USUAL)]
     if names := certain or likely:
@@ -217,4 +217,5 @@ def lookup_failed(analysis: Analysis) -> Iterator[Hazard]:
             f"{what} of {listing(map(code, names), 3)}: {code(cause)}",
             "Read the program's notes yourself, or see that the runner can reach and read it.",
             subjects=tuple(names),
+            headline="Some images or release notes could not be looked up",
         )

@@ -2,19 +2,23 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from planner.analysis.analysis import Analysis
 from planner.analysis.programs.announcements import Setup, concerns, is_breaking, required_step
 from planner.analysis.programs.options import fields_of, keys_of, options_of
 from planner.analysis.programs.updates import ProgramUpdate
 from planner.common.groups import grouped
-from planner.common.text import code, count, listing, shorten, verbatim
+from planner.common.sentences import first_sentences, is_sentence, without_commit_type
+from planner.common.text import code, count, listing, verbatim
 from planner.kube import kinds, pods
 from planner.kube.resource import ResourceId
+from planner.model import findings
 from planner.model.findings import Hazard
 from planner.model.programs import Announced, Origin, Passage
 from planner.model.values import UpstreamNote, key_name
 from planner.rules.registry import rule
+from planner.yamlio.fields import FieldPath, within
 
 _LONGEST_QUOTE, _MOST_WARNINGS, _MOST_LISTED = 300, 8, 5
 _APPLIED = {"CRD": kinds.CRD, "RBAC": (kinds.RBAC, "ClusterRole")}
@@ -35,7 +39,7 @@ def upstream_note(analysis: Analysis) -> Iterator[Hazard]:
     names a flag, variable, config key or field of your render is a warning, and so is a step that
     everyone must take. The rest is one note, except for a patch release.
 
-    Fix: read the place that it names.
+    Fix: do as the quoted sentence says, if it applies to you.
     """
     yield from _of_charts(analysis)
     announced = analysis.upgrade.looked_up.announced
@@ -63,9 +67,11 @@ def _of_program(
             first.resource.id,
             "may break as the program's own notes say",
             f"{who}, on your {yours}: {_quoted(sentence, passage)}",
-            "Read the note, and change the setting if it applies.",
+            f"Read that link, and change {yours} if it applies.",
             subjects=tuple(names),
             location=place,
+            headline=f"{who} announces a change of your {listing(map(verbatim, names))}",
+            origins=tuple(names),
         )
     said = ((required_step(passage), passage) for passage in news.passages)
     steps = [step for step in said if step[0] and not _is_done_by_the_sync(step[0], analysis)][:3]
@@ -74,8 +80,10 @@ def _of_program(
             "warning",
             first.resource.id,
             "may need a step by hand",
-            f"{who}: {' '.join(_quoted(*step) for step in steps)}",
-            "Read the notes in full, and do what applies.",
+            f"The notes of {who} say:",
+            "Do that, if it applies to you.",
+            headline=f"{who} needs a step by hand: {verbatim(first_sentences(steps[0][0], 0))}",
+            quotes=tuple(_quoted(*step) for step in steps),
             subjects=(f"{first.new.name} {news.tags[1]}",),
         )
     if first.step != "patch":
@@ -102,11 +110,18 @@ def _the_rest(news: Announced, shown: list[Passage], key: ResourceId, who: str) 
         return
     rest.sort(key=lambda passage: not is_breaking(passage))
     breaking = sum(map(is_breaking, rest))
-    listed = " • ".join(verbatim(shorten(passage.text, 160)) for passage in rest[:_MOST_LISTED])
+    told = (p for p in rest if is_sentence(p.text) and (is_breaking(p) or not breaking))
+    quotes = tuple(_quoted(first_sentences(p.text, 160), p) for p in islice(told, _MOST_LISTED))
     counted = f"{count(len(rest), 'more note')}, {breaking or 'none'} of them breaking"
-    fix = f"Read the breaking ones: {verbatim(rest[0].link)}." if breaking else "Nothing."
-    consequence = "will get changes that name no setting of yours"
-    yield Hazard("note", key, consequence, f"{who} has {counted}: {listed}", fix)
+    yield Hazard(
+        "note",
+        key,
+        "will get changes that name no setting of yours",
+        f"{who} has {counted}.",
+        f"Read the breaking ones, from {verbatim(rest[0].link)}." if breaking else "",
+        headline=f"{who} has {counted}; none names a setting of yours",
+        quotes=quotes,
+    )
 
 
 def _identity(passage: Passage) -> str:
@@ -134,23 +149,37 @@ def _of_charts(analysis: Analysis) -> Iterator[Hazard]:
     for chart in analysis.upgrade.charts:
         breaking = [note for note in chart.notes if note.is_breaking]
         for note in sorted(breaking, key=lambda note: not note.keys):
-            keys = listing(verbatim(key_name(key)) for key in note.keys)
-            quotes = " ".join(verbatim(shorten(text, _LONGEST_QUOTE)) for text in note.quotes)
-            yield Hazard(
-                "warning",
-                analysis.application,
-                "may break as the chart's own notes say",
-                f"{_place(note)}{f', on your {keys}' if keys else ''}: {quotes}",
-                "Read the notes in full.",
-                subjects=(f"{note.chart} {note.version}",),
-                location=note.location,
-            )
+            yield _of_chart(note, [value.key for value in chart.broken], analysis.application)
         if rest := [note for note in chart.notes if not note.is_breaking]:
-            quoted = (f"{_place(n)}: {verbatim(shorten(n.quotes[0], 100))}" for n in rest)
-            consequence = "will get changes that the chart's notes do not call breaking"
+            quoted = (f"{_place(n)}: {verbatim(first_sentences(n.quotes[0], 100))}" for n in rest)
             yield Hazard(
-                "note", analysis.application, consequence, f"{listing(quoted, 3)}.", "Nothing."
+                "note",
+                analysis.application,
+                "will get other changes, which the chart's notes list",
+                f"That is in the notes of {count(len(rest), 'release')}.",
+                "",
+                quotes=tuple(islice(quoted, 3)),
             )
+
+
+def _of_chart(note: UpstreamNote, broken: list[FieldPath], application: ResourceId) -> Hazard:
+    keys = listing(verbatim(key_name(key)) for key in note.keys)
+    is_in_table = any(within(a, b) or within(b, a) for a in note.keys for b in broken)
+    release, first = code(f"{note.chart} {note.version}"), first_sentences(note.quotes[0], 0)
+    return Hazard(
+        "warning",
+        application,
+        "may break as the chart's own notes say",
+        f"{_place(note)}{f', on your {keys}' if keys else ''}:",
+        f"Change {keys} as that says." if keys else "If you use what that names, do as it says.",
+        subjects=(f"{note.chart} {note.version}",),
+        location=note.location,
+        headline=f"{release} announces a change of your {keys}"
+        if keys
+        else f"{release} announces a breaking change: {verbatim(without_commit_type(first))}",
+        quotes=tuple(verbatim(first_sentences(text, _LONGEST_QUOTE)) for text in note.quotes),
+        origins=(findings.Origin.VALUES,) if is_in_table else (),
+    )
 
 
 def _place(note: UpstreamNote) -> str:

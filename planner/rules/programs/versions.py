@@ -57,7 +57,10 @@ def major_upgrade(analysis: Analysis) -> Iterator[Hazard]:
                 first.resource.id,
                 f"will take {code(first.new.name)} {'back ' if now < was else ''}to version {now}",
                 f"{code(first.old.shown())} → {code(first.new.shown())}.",
-                "Read the program's upgrade notes.",
+                f"Read the upgrade notes of {code(first.new.name)} {now}.",
+                headline=f"{code(first.new.name)} goes {'back ' if now < was else ''}from "
+                f"{code(first.old.tag)} to {code(first.new.tag)}, another major version",
+                origins=(first.new.repository, (first.old.tag, first.new.tag)),
                 subjects=tuple(update.subject for update in (first, *rest)),
             )
 

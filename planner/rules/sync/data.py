@@ -236,7 +236,8 @@ def _stateful_claims(old: Resource, new: Resource | None, analysis: Analysis) ->
         severity, consequence = "warning", "will leave claims behind that nothing mounts"
         evidence = f"The data stays in {names}."
     fix, steps = _keeping_the_data(old, new, loss, analysis)
-    yield Hazard(severity, old.id, consequence, evidence, fix, steps, involves=tuple(loss.lost))
+    lost, own = tuple(loss.lost), (old.id,)
+    yield Hazard(severity, old.id, consequence, evidence, fix, steps, involves=lost, origins=own)
 
 
 def _keeping_the_data(

@@ -32,4 +32,5 @@ def manual_step(analysis: Analysis) -> Iterator[Hazard]:
                 fact.title,
                 (Step(stage, fact.title.rstrip("."), (), commands),),
                 subjects=(fact.title,),
+                headline=f"By hand, {fact.when} the sync: {fact.title.rstrip('.')}",
             )

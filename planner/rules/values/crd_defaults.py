@@ -58,9 +58,17 @@ def _changed(old: Resource, new: Resource) -> list[OtherDefault]:
 
 def _matters(default: OtherDefault) -> bool:
     """A default block that only gains fields is like a first default."""
+    if _duration(default.old) and _duration(default.old) == _duration(default.new):
+        return False
     kept = set(map(repr, leaves(default.new)))
     lost = [path for path, value in leaves(default.old) if repr((path, value)) not in kept]
     return any(not _VERSION.fullmatch(str((default.at, *path)[-1])) for path in lost)
+
+
+def _duration(value: Json) -> str:
+    """Go writes `1h` as `1h0m0s`. Empty if it is no duration."""
+    is_one = isinstance(value, str) and re.fullmatch("([0-9]+[hms])+", value)
+    return re.sub("(?<=[hm])0[ms]", "", value) if is_one else ""
 
 
 def _leaves_out(resource: Resource, at: str) -> bool:

@@ -61,5 +61,5 @@ def default_changed(analysis: Analysis) -> Iterator[Hazard]:
                 analysis.application,
                 "will get the new chart's defaults",
                 f"{count(len(rest), 'default')} that you do not set changed: {keys}.",
-                "Nothing, unless you want one as it was.",
+                "To keep one as it was, set it.",
             )

@@ -4,7 +4,7 @@ from planner.analysis.analysis import Analysis
 from planner.common.passwords import is_password
 from planner.common.text import code, listing, verbatim
 from planner.kube.resource import ResourceId
-from planner.model.findings import Hazard
+from planner.model.findings import Hazard, Origin, field_origin
 from planner.model.values import (
     BrokenValue,
     ChangedDefault,
@@ -110,10 +110,20 @@ def value_hazard(value: BrokenValue, analysis: Analysis, consequence: str, in_ta
     if value.edit or value.suggestion:
         evidence += f" Write {to_write(value)}."
     is_written = value.edit and not any(chart.is_migrated for chart in analysis.upgrade.charts)
-    fix = MIGRATE if is_written else "Write it as the new chart wants it, or remove it."
-    key, subjects = object_of(value.fields, analysis), (key_name(value.key),)
+    where = key_at(value.key, value.location)
+    fix = f"Remove {where}, or write it as the new chart's values.yaml shows."
+    if value.edit or value.suggestion:
+        fix = MIGRATE if is_written else f"In place of {where}, write {to_write(value)}."
     return Hazard(
-        "warning", key, consequence, evidence, fix, (), subjects, value.location, in_table=in_table
+        "warning",
+        object_of(value.fields, analysis),
+        consequence,
+        evidence,
+        fix,
+        subjects=(key_name(value.key),),
+        location=value.location,
+        in_table=in_table,
+        origins=(Origin.VALUES, *(field_origin(f.kind, f.name, f.path) for f in value.fields)),
     )
 
 

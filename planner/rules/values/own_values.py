@@ -1,19 +1,25 @@
 """The rules on values that the user sets."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, repeat
 
 from planner.analysis.analysis import Analysis
 from planner.common.text import code, listing, shorten, verbatim
-from planner.kube import kinds
+from planner.kube import kinds, pods
 from planner.kube.resource import ResourceId
-from planner.model.findings import Hazard, Outcome
+from planner.model.findings import Hazard, Origin, Outcome
+from planner.model.steps import before
 from planner.model.values import BrokenValue, ChartChange, Refusal, ValueProblem, key_name
 from planner.rules.registry import rule
 from planner.rules.values.harm import harm
-from planner.rules.values.messages import value_hazard
+from planner.rules.values.messages import fate, value_hazard
 
 _MOST_MESSAGES = 4
+_HELMS_WORDS = re.compile(
+    r"^Error: (execution error at \S+: |values don't meet the .*? chart\(s\): )?"
+)
 _FILE_FIXES = {
     "Chart.lock": "Run `helm dependency update`, and commit the lock file.",
     "Chart.yaml": "Give the dependency a `version` that fits it.",
@@ -73,24 +79,25 @@ def _null_annotations(analysis: Analysis) -> Iterator[Hazard]:
 
 
 def _refused(chart: ChartChange, refusal: Refusal, application: ResourceId) -> Hazard:
-    def quoted(messages: Sequence[str]) -> str:
-        return listing(code(shorten(text, 399)) for text in messages[:_MOST_MESSAGES])
+    def quoted(lead: str, messages: Sequence[str]) -> tuple[str, ...]:
+        own = (_HELMS_WORDS.sub("", text) for text in messages[:_MOST_MESSAGES])
+        leads = chain([lead], repeat("And"))
+        return tuple(f"{next(leads)}: {code(shorten(text, 399))}" for text in own)
 
-    evidence = f"It says {quoted(refusal.messages)}."
     if refusal.is_charts_fault:
         consequence = "cannot be synced: a template of the new chart is broken"
+        evidence = f"It says {listing(code(shorten(text, 399)) for text in refusal.messages[:2])}."
         fix = "No value of yours is the cause. Try another release, or tell the chart's authors."
         return Hazard("blocker", application, consequence, evidence, fix)
-    for verb, keys in (("requires", [v.key for v in chart.required]), ("refuses", refusal.keys)):
-        if names := listing((verbatim(key_name(key)) for key in keys), 12):
-            evidence = f"It {verb} {names}. {evidence}"
-    if refusal.afterwards:
-        evidence += f" With the values migrated, it says {quoted(refusal.afterwards)}."
+    lists = (("refuses", refusal.keys), ("requires", [value.key for value in chart.required]))
+    named = [(verb, [verbatim(key_name(key)) for key in keys]) for verb, keys in lists if keys]
+    evidence = " ".join(f"It {verb} {listing(names, 12)}." for verb, names in named)
+    short = " and ".join(f"{verb} {listing(names, 2)}" for verb, names in named)
     fix = "Do as the chart says."
     if chart.broken or chart.required:
         fix = "Write what the table of values shows."
     if chart.edits and not chart.is_migrated:
-        fix = "Run `planner migrate`, and write what it leaves in the table of values."
+        fix = "Run `planner migrate`. The table of values shows what is left for you."
     places = (value.location for value in chart.broken if value.key in refusal.keys)
     return Hazard(
         "blocker",
@@ -100,6 +107,10 @@ def _refused(chart: ChartChange, refusal: Refusal, application: ResourceId) -> H
         fix,
         subjects=tuple(map(key_name, refusal.keys)),
         location=next(filter(None, places), None),
+        headline=f"Nothing syncs, since the new chart {short or 'refuses your values'}",
+        quotes=quoted("It says", refusal.messages)
+        + quoted("After `planner migrate`, it will still say", refusal.afterwards),
+        origins=(Origin.VALUES,),
     )
 
 
@@ -144,7 +155,17 @@ def _broken(analysis: Analysis, *wanted: ValueProblem) -> Iterator[BrokenValue]:
 def _worst(value: BrokenValue, warning: Hazard, analysis: Analysis) -> Hazard:
     if not (found := harm(value, analysis)):
         return warning
-    consequence = f"{found[1]}: a Helm value is lost"
+    key, harmed = found
+    if key in analysis.pruned and pods.keeps_running(analysis.old[key]) and not value.edit:
+        title = f"If you still need {key.shown}, run it outside this chart, with its data"
+        fix = "Run it elsewhere and point its clients there, or stay on this version."
+        warning = replace(warning, fix=fix, steps=(before(title, key),))
     return replace(
-        warning, severity="blocker", resource=found[0], consequence=consequence, in_table=""
+        warning,
+        severity="blocker",
+        resource=key,
+        consequence=f"{harmed}: a Helm value is lost",
+        in_table="",
+        headline=f"{key.shown} {harmed}, since your {verbatim(key_name(value.key))} {fate(value)}",
+        origins=(key,),
     )

@@ -43,7 +43,9 @@ def _on_revert(_: Analysis, found: list[Hazard]) -> Iterator[Hazard]:
     for hazard in (hazard for hazard in found if hazard.severity != "note"):
         evidence = "What a new major version writes cannot go back."
         fix = "Back the data up before the upgrade. To go back, revert, and then restore that."
-        yield Hazard("warning", hazard.resource, "may not start on its data", evidence, fix)
+        yield Hazard(
+            "warning", hazard.resource, "may not start on the converted data", evidence, fix
+        )
 
 
 @rule("data-format-upgrade", rank=45, on_revert=_on_revert)
@@ -82,7 +84,7 @@ def _of_workload(change: ImageChange, analysis: Analysis) -> Hazard:
     is_refused = program.old_files is OldFiles.REFUSED or program.stops(change.was, change.now)
     refused = bool(change.is_major and change.stores and is_refused)
     refused = refused and not _may_convert(change, analysis)
-    advice = _advice(program.advice, program.source)
+    advice, headline = _advice(program.advice, program.source), ""
     if change.is_swap:
         consequence = f"may not start: {name} will get the files of {program_in(old.name).name}"
         advice = f"See whether {name} reads the files of that version. If not, dump and restore."
@@ -92,6 +94,8 @@ def _of_workload(change: ImageChange, analysis: Analysis) -> Hazard:
     else:
         consequence = f"will take {name} {_span(program, change.was, change.now)}"
         consequence += ", and not start on the old data" if refused else ""
+        fate = "will not start on its old data" if refused else "may convert its data for good"
+        headline = f"{name} goes {_span(program, change.was, change.now)}, and {fate}"
         evidence += _facts(program, change.was, change.now) if change.stores else []
         advice = _GO_BACK if change.now < change.was else advice
     return Hazard(
@@ -102,6 +106,8 @@ def _of_workload(change: ImageChange, analysis: Analysis) -> Hazard:
         f"{advice} Or keep the old image for now.",
         (*_backups(change, analysis), _pin(change, name, analysis)),
         subjects=(change.new.name,),
+        headline=headline,
+        origins=(new.repository,),
     )
 
 

@@ -17,7 +17,7 @@ from planner.yamlio.fields import mapping, mappings
 _Gap = tuple[str, str]
 
 
-@rule("downtime", rank=208)
+@rule("downtime", rank=211)
 def downtime(analysis: Analysis) -> Iterator[Hazard]:
     """A Service has no ready pod for a time during the upgrade.
 
@@ -31,14 +31,21 @@ def downtime(analysis: Analysis) -> Iterator[Hazard]:
     Service.
     """
     for new in analysis.desired.of_kind(kinds.SERVICE):
-        old = analysis.old.get(new.id)
-        serving = [w for w in analysis.before.backends(new.id) if pods.starts_pods(w)]
-        coming = analysis.after.backends(new.id)
-        if not old or not serving or not coming:
+        old, coming = analysis.old.get(new.id), analysis.after.backends(new.id)
+        backends = analysis.before.backends(new.id)
+        if not old or not coming or not any(map(pods.starts_pods, backends)):
             continue
-        gap = _unmatched(old, new, serving, coming, analysis) or _all_stop(serving, analysis)
+        is_same = all(old.spec.get(key) == new.spec.get(key) for key in ("selector", "ports"))
+        gap = None if is_same else _unmatched(old, new, _serving(backends), coming, analysis)
+        gap = gap or _all_stop(backends, analysis)
         if gap:
-            yield Hazard("warning", new.id, "will have no ready pod for a time", *gap)
+            yield Hazard(
+                "warning", new.id, "will have no ready pod for a time", *gap, origins=(new.id,)
+            )
+
+
+def _serving(backends: list[Resource]) -> list[Resource]:
+    return list(filter(pods.starts_pods, backends))
 
 
 def _unmatched(
@@ -67,7 +74,7 @@ def _unmatched(
         if not any(_listens(entry, w) for w in running) and any(_listens(entry, w) for w in coming):
             wanted = code(entry.get("targetPort") or entry.get("port"))
             return (
-                f"Its port {code(entry.get('port'))} goes to {wanted}, which no running pod has.",
+                f"It will send traffic to port {wanted}, on which only the new pods listen.",
                 "Use a `targetPort` name that old and new pods share, or upgrade at a quiet time.",
             )
     return None
@@ -77,10 +84,12 @@ def _listens(entry: dict[str, object], workload: Resource) -> bool:
     return services.target(entry, workload) in ports_of(workload)
 
 
-def _all_stop(serving: list[Resource], analysis: Analysis) -> _Gap | None:
+def _all_stop(backends: list[Resource], analysis: Analysis) -> _Gap | None:
     """The gap of the first workload, if each has one."""
-    gaps = [_stops_serving(w, analysis) for w in serving if not pods.is_made_by_workload(w)]
-    return gaps[0] if gaps and all(gaps) else None
+    serving = (w for w in backends if pods.starts_pods(w) and not pods.is_made_by_workload(w))
+    gaps = (_stops_serving(workload, analysis) for workload in serving)
+    first = next(gaps, None)
+    return first if first and all(gaps) else None
 
 
 def _stops_serving(old: Resource, analysis: Analysis) -> _Gap | None:

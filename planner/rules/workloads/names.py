@@ -20,19 +20,25 @@ _CLASSES = """
     IngressClass StorageClass PriorityClass RuntimeClass GatewayClass ClusterIssuer
     ClusterSecretStore
     """.split()
-_ACCOUNT_RENAMED = "will be renamed; references to the old ServiceAccount from outside may break"
+_ACCOUNT_RENAMED = "will replace an account whose old name others may still use"
 _UPDATE_TRUSTS = (
     "Update whatever names the old account: cloud identities, Vault roles, bindings, workloads."
 )
 
 
-def _renamed(analysis: Analysis) -> Iterator[tuple[Resource, ResourceId, str]]:
-    """Renames of things that stay in the cluster between syncs, each with a sentence on it."""
-    for old, new, signs in analysis.renames.values():
-        moves = old.namespace != new.namespace
-        if old in analysis.removed and (moves or old.name != new.name):
-            was, now = (f"{key.namespace}/{key.name}" if moves else key.name for key in (old, new))
-            yield analysis.old[old], new, f"{code(was)} → {code(now)} ({signs})."
+def _renamed(analysis: Analysis) -> Iterator[tuple[Resource, ResourceId]]:
+    """Renames of things that stay in the cluster between syncs."""
+    for old, new, _ in analysis.renames.values():
+        if old in analysis.removed and (old.namespace, old.name) != (new.namespace, new.name):
+            yield analysis.old[old], new
+
+
+def _told(key: ResourceId, analysis: Analysis) -> str:
+    """A sentence on its rename."""
+    old, new, signs = analysis.renames[key]
+    moves = old.namespace != new.namespace
+    was, now = (f"{one.namespace}/{one.name}" if moves else one.name for one in (old, new))
+    return f"{code(was)} → {code(now)} ({signs})."
 
 
 @rule("serviceaccount-renamed", rank=200)
@@ -46,10 +52,11 @@ def serviceaccount_renamed(analysis: Analysis) -> Iterator[Hazard]:
     Fix: let the new name into everything that trusts the old one, before the sync.
     """
     reported = set()
-    for old, new, renamed in _renamed(analysis):
+    for old, new in _renamed(analysis):
         if old.type != kinds.SERVICE_ACCOUNT:
             continue
         reported.add(old.id.name)
+        renamed = _told(old.id, analysis)
         trusts = [
             f"{what} {code(old.annotation(key))}"
             for key, what in accounts.IDENTITIES.items()
@@ -64,9 +71,12 @@ def serviceaccount_renamed(analysis: Analysis) -> Iterator[Hazard]:
                 f"{renamed} The old name is in {listing(trusts)}.",
                 "Trust the new name too, before the sync.",
                 (before(f"Add {subject} to {listing(trusts)}", new),),
+                origins=(old.id,),
             )
         elif not annotations.is_hook(old):
-            yield Hazard("warning", new, _ACCOUNT_RENAMED, renamed, _UPDATE_TRUSTS)
+            yield Hazard(
+                "warning", new, _ACCOUNT_RENAMED, renamed, _UPDATE_TRUSTS, origins=(old.id,)
+            )
     for fact in (fact for fact in analysis.facts if isinstance(fact, RenameFact)):
         if fact.kind == kinds.SERVICE_ACCOUNT and fact.old not in reported:
             yield from _from_guide(fact, analysis)
@@ -95,7 +105,10 @@ def _from_guide(fact: RenameFact, analysis: Analysis) -> Iterator[Hazard]:
             )
             steps = (before(title, new, look),)
         evidence = f"{code(fact.old)} → {code(new.name)}. {fact.why} Source: {code(fact.source)}."
-        yield Hazard("warning", new, _ACCOUNT_RENAMED, evidence, _UPDATE_TRUSTS, steps)
+        gone = (new._replace(name=fact.old),)
+        yield Hazard(
+            "warning", new, _ACCOUNT_RENAMED, evidence, _UPDATE_TRUSTS, steps, origins=gone
+        )
 
 
 @rule("breaking-rename", rank=210)
@@ -114,7 +127,7 @@ def breaking_rename(analysis: Analysis) -> Iterator[Hazard]:
         if _only_server_calls(service, analysis)
         for backend in analysis.old.backends(service.id)
     }
-    for old, new, renamed in _renamed(analysis):
+    for old, new in _renamed(analysis):
         if has_generated_name(old) or annotations.is_hook(old):
             continue
         steps: tuple[Step, ...] = ()
@@ -131,7 +144,8 @@ def breaking_rename(analysis: Analysis) -> Iterator[Hazard]:
         else:
             continue
         fix = "Update whatever uses the old name, or keep it with the chart's override value."
-        yield Hazard("warning", new, consequence, renamed, fix, steps)
+        renamed = _told(old.id, analysis)
+        yield Hazard("warning", new, consequence, renamed, fix, steps, origins=(old.id,))
     for now in analysis.desired.of_kind(kinds.SERVICE, kinds.SECRET):
         was = analysis.old.get(now.id)
         if was is None or annotations.is_hook(now):
@@ -151,6 +165,8 @@ def _service_changes(old: Resource, new: Resource, analysis: Analysis) -> Iterat
             "will change ports that clients or monitors may hold",
             " ".join(changes),
             "Update whatever uses the old port.",
+            headline=f"{new.id.shown} changes what clients use. {changes[0].rstrip('.')}",
+            origins=(new.id,),
         )
     if old.spec.get("type") == "LoadBalancer" and new.spec.get("type") != "LoadBalancer":
         yield Hazard(

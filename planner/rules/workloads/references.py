@@ -209,5 +209,6 @@ def _hazard(referrer: Resource, found: list[Fault], analysis: Analysis) -> Hazar
         fix,
         steps=steps,
         subjects=tuple(dotted(fault.ref.path, referrer.body) for fault in found if fault.ref),
+        origins=tuple(fault.ref.target for fault in found if fault.ref),
         outcome=Outcome.NO_PODS if stops and not is_needed and not may_be_later else None,
     )

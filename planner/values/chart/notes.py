@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from planner.common import versions
+from planner.common.sentences import is_sentence
 from planner.common.text import decode
 from planner.model.values import UpstreamNote
 from planner.sources.chart_archives import metadata
@@ -21,8 +22,6 @@ _BREAKING = re.compile(r"(?i)(?<!no )(?<!-)(?<!not )(?<!any )breaking|^\W*\w+(\(
 _MANUAL = re.compile(r"(?i)manual(ly)?\b|kubectl (delete|apply|patch)|must be (deleted|recreated)")
 _REMOVAL = re.compile(r"(?i)remov|renam|replac|\bmoved\b|no longer|\bdrop")
 _IF_YOU_SET = re.compile(r"(?i)\bif you (had|have|made|set|use|overr|chang|custom)")
-#: Such as `Bug fixes:`, above a list.
-_LABEL = re.compile(r"[*_]*\w+( \w+)?[*_]*:[*_]*")
 _LINK = re.compile(r"!\[[^\][]*\]\([^()]*\)|\[([^\][]*)\]\([^()]*\)")
 _MOST_QUOTES, _LARGEST_FILE = 4, 4 * 2**20
 
@@ -118,7 +117,7 @@ def notes(
         applying = [t for t in passages if keys[t] or "`" not in t or not _IF_YOU_SET.search(t)]
         alarming = [t for t in applying if _breaks(t, bool(keys[t]), is_major, section.is_guide)]
         is_breaking = bool(alarming or (section.is_guide and is_major and applying))
-        if quotes := _quotes(passages, alarming, keys, section.is_guide):
+        if quotes := _quotes(passages, alarming, keys, section.is_guide) or tuple(alarming[:1]):
             named = tuple(dict.fromkeys((*prefix, *key) for text in quotes for key in keys[text]))
             yield UpstreamNote(name, section.version, section.place, quotes, is_breaking, named)
 
@@ -135,7 +134,8 @@ def _breaks(text: str, names_a_key: bool, is_major: bool, is_guide: bool) -> boo
 def _quotes(
     passages: list[str], alarming: list[str], keys: dict[str, list[FieldPath]], is_guide: bool
 ) -> tuple[str, ...]:
-    passages = [t for t in passages if t in alarming or not _LABEL.fullmatch(t)] or passages
+    passages = [text for text in passages if keys[text] or is_sentence(text)]
+    alarming = [text for text in alarming if text in passages]
     ranked = sorted(
         passages if is_guide or not alarming else alarming,
         key=lambda text: (not keys[text], text not in alarming and text != passages[0]),

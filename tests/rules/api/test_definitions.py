@@ -128,3 +128,15 @@ def test_a_crds_default_changes(cli):
     assert "`Retain` to `Delete`. It is left out in `Widget" in plan["findings"][0]["evidence"]
     assert not cli.plan([crd()], [crd(onDelete="Retain")]).alarms
     assert not cli.plan([crd(image="app:1")], [crd(image="app:2")]).alarms
+    users = [o.widget()]
+    assert not cli.plan([crd(every="1h"), *users], [crd(every="1h0m0s"), *users]).alarms
+    assert cli.plan([crd(every="1h"), *users], [crd(every="1h30m"), *users]).alarms
+
+
+@pytest.mark.parametrize(("verb", "said"), [("create", "from a Job"), ("get", "left behind")])
+def test_a_dropped_crd_that_a_new_job_may_install(cli, verb, said):
+    rights = o.rights("crds", f"apiextensions.k8s.io customresourcedefinitions {verb}")
+    new = [o.widget(), *rights, o.job("crds", serviceAccountName="crds")]
+    finding = cli.plan([o.crd(), o.widget()], new).finding("crd-dropped")
+    assert finding["severity"] == "warning" and said in finding["message"]
+    assert "Widget demo/widget" in finding["evidence"]

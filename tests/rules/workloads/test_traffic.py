@@ -205,7 +205,7 @@ RENAMED = changed(server(), metadata__name="prd-web")
     ("old", "new", "says"),
     [
         (selecting("a"), selecting("b"), "`tier=b`, which no running pod has"),
-        (APP, [OTHER_NAME, front(target="web")], "goes to `web`"),
+        (APP, [OTHER_NAME, front(target="web")], "to port `web`"),
         ([server(), front(target=8080)], [server(port=9090), front(target=9090)], "`9090`"),
         (APP, [RECREATE, front()], "stops all of its pods"),
         (APP, [changed(server(), spec__replicas=0), front()], "0 replicas"),
