@@ -75,7 +75,14 @@ class _Finder:
         self._expand()
         taken += [member.application for member in self._fleet.members]
         unclaimed = roots.unclaimed(self._signs.buildable, taken, self._near, self._side)
-        guessed = [folder for folder in unclaimed if not roots.is_test_data(folder)]
+        guessed = [
+            folder
+            for folder in unclaimed
+            if not roots.is_test_data(folder)
+            and not roots.is_closed_chart(
+                roots.as_application(DeclaredRoot(folder), self._side), self._side
+            )
+        ]
         for folder in guessed:
             self._guess_root(folder)
         self._expand()
@@ -160,7 +167,9 @@ class _Finder:
                 is_at_home or is_near or "repoURL" in repr([s.get("helm") for s in remote])
             ):
                 return True
-            folders = local_folders(app, self._side) if is_near or is_at_home else []
+            if not (is_near or is_at_home) or roots.is_closed_chart(app, self._side):
+                return False
+            folders = local_folders(app, self._side)
             return any(
                 (is_near and self._is_built(source, folder))
                 or (is_at_home and charts.dependencies(folder))

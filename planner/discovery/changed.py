@@ -1,7 +1,11 @@
 """The changed files, under every name by which they can be read."""
 
 import os
+import re
+from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from planner.common import globs
@@ -13,19 +17,40 @@ class Changed:
 
     def __init__(self, names: frozenset[str], side: Repositories) -> None:
         links = side.workspace.once(("links", root_of(side)), lambda: _Links(side))
-        self.names = {alias for name in names for alias in links.names_of(name)}
-        self._above = {str(folder) for name in self.names for folder in Path(name).parents}
+        #: By each name, the changed files that it stands for.
+        self.names: dict[str, list[str]] = {}
+        for name in names:
+            for alias in links.names_of(name):
+                self.names.setdefault(alias, []).append(name)
+        self._sorted = sorted(self.names)
 
     def touches(self, path: str) -> bool:
+        return any(True for _ in self._at(path))
+
+    def among(self, paths: Iterable[str]) -> set[str]:
+        """The changed files that these paths, folders or globs read."""
+        return {name for path in paths for alias in self._at(path) for name in self.names[alias]}
+
+    def _at(self, path: str) -> Iterator[str]:
         """A changed name may be a submodule, and then stands for all that is in it."""
-        if path in self.names or (path or ".") in self._above:
-            return True
-        if any(str(folder) in self.names for folder in Path(path).parents):
-            return True
-        is_glob = any(sign in path for sign in "*?[")
-        return is_glob and any(
-            globs.matches_path(name, path) or globs.matches(name, path) for name in self.names
-        )
+        above = path
+        while above:
+            if above in self.names:
+                yield above
+            above = above.rpartition("/")[0]
+        yield from self._starting_with("" if path in ("", ".") else f"{path}/")
+        if any(sign in path for sign in "*?["):
+            near = self._starting_with(re.split(r"[*?\[{\\]", path)[0])
+            yield from (n for n in near if globs.matches_path(n, path) or globs.matches(n, path))
+
+    def _starting_with(self, start: str) -> Iterator[str]:
+        following = range(bisect_left(self._sorted, start), len(self._sorted))
+        return takewhile(lambda n: n.startswith(start), map(self._sorted.__getitem__, following))
+
+
+def changed_on(side: Repositories, names: frozenset[str]) -> Changed:
+    """One for all who ask."""
+    return side.workspace.once(("changed", root_of(side), names), lambda: Changed(names, side))
 
 
 class _Links:

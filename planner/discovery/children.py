@@ -1,14 +1,15 @@
 """Renders the children of an app of apps, so that their order can be judged."""
 
 from dataclasses import replace
-from functools import partial
 
 from planner.argocd import objects
 from planner.argocd.application import APPLICATION, Application, is_argo
+from planner.common import progress
 from planner.common.text import code, listing
 from planner.discovery.dependents import objects_in
 from planner.discovery.members import Fleet
 from planner.kube import kinds
+from planner.kube.inventory import Inventory
 from planner.load.upgrade import LoadedUpgrade
 from planner.model.not_checked import NotChecked, Reason
 from planner.model.release import Child
@@ -34,9 +35,12 @@ def with_children(loaded: LoadedUpgrade) -> LoadedUpgrade:
     }
     if len(found) < 2:
         return loaded
-    rendered = side_by_side(
-        partial(objects_in, context=loaded.context, scopes=scopes), found.values()
-    )
+
+    def render(child: tuple[int, Application]) -> Inventory | None:
+        progress.say(f"Rendering child {child[0]} of {len(found)} of {upgrade.new.name}")
+        return objects_in(child[1], loaded.context, scopes)
+
+    rendered = side_by_side(render, enumerate(found.values(), 1))
     children = {
         key: Child(app.cluster, own, _created_namespace(app))
         for (key, app), own in zip(found.items(), rendered, strict=True)

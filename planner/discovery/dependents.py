@@ -49,7 +49,9 @@ class _Concern(NamedTuple):
 class Outline(NamedTuple):
     """What is known of an Application without a render."""
 
+    namespace: str
     text: str
+    lower: str
     #: It has a chart, a base or a source that is not in `text`.
     is_partial: bool
     #: Its names are written out, not put together by a template or a prefix.
@@ -67,14 +69,12 @@ def with_dependents(
     upgrade, side = loaded.upgrade, context.repositories
     if not (concerns := list(dict.fromkeys(_concerns(States(upgrade))))):
         return loaded
-    others = [
-        other.application
-        for other in fleet.members
-        if other.application.name != member.application.name
-        and fleet.share_a_cluster(member, other)
-    ]
-    _take_inputs(others, side)
-    chosen = [app for app in others if _may_rely(app, concerns, side)]
+    near = side.workspace.once(
+        ("outlines", root_of(side), member.application.cluster, member.origin),
+        partial(_outlines, member, fleet, side),
+    )
+    others = [pair for pair in near if pair[0].name != member.application.name]
+    chosen = [app for app, outline in others if not outline or _may_rely(concerns, outline)]
     rendered = side_by_side(partial(objects_in, context=context, scopes=loaded.scopes), chosen)
     both = list(zip(chosen, rendered, strict=True))
     rest = OtherApplications(
@@ -129,23 +129,27 @@ def mentions(application: Application, side: Repositories, *words: str) -> bool:
     return any(word in text for word in words)
 
 
-def _take_inputs(applications: list[Application], side: Repositories) -> None:
-    paths: list[str] = []
-    for application in applications:
+def _outlines(
+    member: DiscoveredApplication, fleet: Fleet, side: Repositories
+) -> list[tuple[Application, Outline | None]]:
+    """Of the Applications on its cluster. None for one whose files cannot be read."""
+    near = [other.application for other in fleet.members if fleet.share_a_cluster(member, other)]
+    paths, found = list[str](), dict[int, Outline]()
+    for application in near:
         with suppress(PlannerError):
             paths += inputs(application, side)
     side.own_tree.take(*(root_of(side) / path for path in paths))
+    for number, application in enumerate(near):
+        with suppress(PlannerError):
+            found[number] = outline_of(application, side)
+    return [(application, found.get(number)) for number, application in enumerate(near)]
 
 
-def _may_rely(application: Application, concerns: list[_Concern], side: Repositories) -> bool:
-    try:
-        outline = outline_of(application, side)
-    except PlannerError:
-        return True
-    text, lower = outline.text, outline.text.lower()
+def _may_rely(concerns: list[_Concern], outline: Outline) -> bool:
+    text, lower, home = outline.text, outline.lower, outline.namespace
 
     def may_rely(concern: _Concern) -> bool:
-        is_there = concern.namespace == application.namespace != ""
+        is_there = concern.namespace == home != ""
         if concern.also:
             is_near = is_there or concern.namespace in text or "namespaceselector" in lower
             return is_near and concern.word in text and all(w in lower for w in concern.also)
@@ -159,7 +163,7 @@ def _may_rely(application: Application, concerns: list[_Concern], side: Reposito
 
 
 def outline_of(application: Application, side: Repositories) -> Outline:
-    key = ("outline", root_of(side), application.name, repr(application.sources))
+    key = ("outline", root_of(side), application.name, repr(application.body))
     return side.workspace.once(key, lambda: _outline(application, side))
 
 
@@ -180,4 +184,5 @@ def _outline(application: Application, side: Repositories) -> Outline:
     is_literal = not is_partial and all(
         is_plain(source, folder, side) for source, folder in folders
     )
-    return Outline("\n".join([repr(application.sources), *texts.values()]), is_partial, is_literal)
+    text = "\n".join([repr(application.sources), *texts.values()])
+    return Outline(application.namespace, text, text.lower(), is_partial, is_literal)

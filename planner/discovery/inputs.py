@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from planner.argocd.application import Application, explicit_type
@@ -37,15 +38,14 @@ def followed_sources(application: Application, side: Repositories) -> list[Body]
 
 
 def local_folders(application: Application, side: Repositories) -> list[tuple[Body, Path]]:
-    root, sources = (
-        root_of(side),
-        [s for s in followed_sources(application, side) if string(s, "path")],
-    )
-    return [(source, _folder(root, source["path"])) for source in sources]
+    sources = (source for source in followed_sources(application, side) if string(source, "path"))
+    return [(source, _folder(side, source["path"])) for source in sources]
 
 
-def _folder(root: Path, written: str) -> Path:
-    return files.inside(root, root, written, "the source's path")
+def _folder(side: Repositories, written: str) -> Path:
+    root = root_of(side)
+    find = partial(files.inside, root, root, written, "the source's path")
+    return side.workspace.once(("folder", root, written), find)
 
 
 def inputs(application: Application, side: Repositories) -> list[str]:
@@ -107,17 +107,34 @@ def required_values(application: Application, side: Repositories) -> list[str]:
 
 
 def _inputs(application: Application, side: Repositories) -> list[str]:
-    local, root, found = followed_sources(application, side), root_of(side), list[str]()
+    local, found = followed_sources(application, side), list[str]()
     for source in application.sources if local else ():
         own = source
         if folder := _own_folder(source, local):
-            at = ResolvedSource(source, side.own_tree, _folder(root, folder), folder)
-            at = with_overrides(at, application.name)
-            read, own = renderer_of(at, side.argocd.plugins).inputs(at), at.source
-            found += (_from_top(os.path.relpath(path, root)) for path in read)
-            found += [_from_top(folder)] if (root / folder).is_symlink() else []
+            if _has_overrides(side, folder):
+                at = ResolvedSource(source, side.own_tree, _folder(side, folder), folder)
+                own = with_overrides(at, application.name).source
+            # Many Applications have one folder, each with other values.
+            rest = {key: bool(value) if key == "helm" else value for key, value in own.items()}
+            key = ("inputs of a folder", root_of(side), repr(rest))
+            found += side.workspace.once(key, partial(_in_folder, own, folder, side))
         found += _helm_files(_mapped(own, side), application, side, folder)
     return found
+
+
+def _has_overrides(side: Repositories, folder: str) -> bool:
+    def look() -> bool:
+        side.own_tree.take((path := _folder(side, folder)) / ".argocd-source*")
+        return any(path.glob(".argocd-source*"))
+
+    return side.workspace.once(("overrides", root_of(side), folder), look)
+
+
+def _in_folder(source: Body, folder: str, side: Repositories) -> list[str]:
+    root, at = root_of(side), ResolvedSource(source, side.own_tree, _folder(side, folder), folder)
+    read = renderer_of(at, side.argocd.plugins).inputs(at)
+    links = [folder] if (root / folder).is_symlink() else []
+    return [_from_top(path) for path in (*(os.path.relpath(p, root) for p in read), *links)]
 
 
 def _own_folder(source: Body, local: list[Body]) -> str:

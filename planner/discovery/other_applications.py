@@ -18,7 +18,7 @@ from planner.common import progress, versions
 from planner.common.errors import PlannerError
 from planner.common.groups import grouped
 from planner.discovery.applications import find_fleet
-from planner.discovery.changed import Changed
+from planner.discovery.changed import Changed, changed_on
 from planner.discovery.inputs import as_if_here, inputs, named_inputs, texts_of
 from planner.discovery.members import DiscoveredApplication, Fleet
 from planner.discovery.names import Names
@@ -185,7 +185,7 @@ class OtherApplications:
 
     def _changed(self, file: Path) -> Changed:
         name, side = file.relative_to(self._root).as_posix(), self._before.repositories
-        return side.workspace.once(("changed", file), lambda: Changed(frozenset([name]), side))
+        return changed_on(side, frozenset([name]))
 
     def _compared(self, harm: Harm, application: Application, after: RenderContext) -> Harm | None:
         if not (harm := harm._replace(files=self._read_by(application, harm.files))).files:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from planner.argocd.application import Application
 from planner.common.errors import PlannerError
 from planner.common.groups import grouped
 from planner.discovery.changed import Changed
@@ -80,21 +79,16 @@ def _of_files(
     """A file counts as it is written only if no Application or kustomization may change it."""
     side, read = context.repositories, set[str]()
 
-    def reads(application: Application) -> set[str]:
-        paths = inputs(application, side)
-        return {name for name, own in names.items() if any(map(own.touches, paths))}
-
-    names = {name: Changed(frozenset([name]), side) for name in texts if not is_test_data(name)}
-    everything = Changed(frozenset(names), side)
+    names = frozenset(name for name in texts if not is_test_data(name))
+    everything = Changed(names, side)
     for member in fleet.members if names else ():
         with suppress(PlannerError):
-            if any(map(everything.touches, inputs(member.application, side))):
-                read |= reads(member.application)
+            if own := everything.among(inputs(member.application, side)):
+                read |= own
                 rendered = documents_of(member.application, context)
                 yield from ((member.origin, document.value) for document in rendered)
     for root in fleet.roots.values() if names else ():
         with suppress(PlannerError):
-            read |= reads(root.application)
-    for name in sorted(names.keys() - read):
-        if not any(names[name].touches(folder) for folder in buildable):
-            yield from ((origin_of(name), body) for body in maps_in(texts[name]))
+            read |= everything.among(inputs(root.application, side))
+    for name in sorted(names - read - everything.among(buildable)):
+        yield from ((origin_of(name), body) for body in maps_in(texts[name]))

@@ -9,9 +9,16 @@ from planner.argocd.application import Application
 from planner.common.errors import PlannerError
 from planner.common.groups import grouped
 from planner.discovery.changed import Changed
-from planner.discovery.inputs import followed_sources, inputs, local_folders, required_values
+from planner.discovery.inputs import (
+    followed_sources,
+    inputs,
+    local_folders,
+    required_values,
+    texts_of,
+)
 from planner.discovery.members import DiscoveredApplication, Fleet
 from planner.load.config import DeclaredRoot
+from planner.render.helm import charts
 from planner.render.kustomize import kustomization
 from planner.sources import chart_archives
 from planner.sources.repositories import Repositories, root_of
@@ -21,6 +28,7 @@ from planner.yamlio.reader import Document
 _FOR_AN_ENVIRONMENT = re.compile(
     r"(values[-._].+|.+[-._]values|(values|envs?|environments|clusters|stages)/.+)\.ya?ml"
 )
+_API = "argoproj.io/v"
 _TEST_DATA = re.compile(r"/(tests|__tests__|test[-_/]?data|fixtures)/")
 
 
@@ -59,6 +67,29 @@ def unclaimed(
         if not _uses(built, folder)
         and not any(other != folder and _uses(read, folder) for other, read in reading.items())
     ]
+
+
+def is_closed_chart(application: Application, side: Repositories) -> bool:
+    """All of it is in the repository's own files, and none of those names Argo CD's API."""
+
+    def look(paths: tuple[str, ...]) -> bool:
+        folders = [root_of(side) / path for path in paths if (root_of(side) / path).is_dir()]
+        if not folders or not all(map(chart_archives.is_chart, folders)):
+            return False
+        needed = (one for folder in folders for one in charts.dependencies(folder))
+        if not all(string(one, "repository").startswith("file://") for one in needed):
+            return False
+        texts = texts_of(list(paths), side)
+        return not any(path.suffix == ".tgz" or _API in text for path, text in texts.items())
+
+    is_local = len(followed_sources(application, side)) == len(application.sources)
+    is_helms = not any(source.get("plugin") for source in application.sources)
+    paths = tuple(_read_by(application, side))
+    if not is_local or not is_helms or _API in repr(application.sources):
+        return False
+    # A values file in the chart's folder is read with that.
+    paths = tuple(path for path in paths if path.rpartition("/")[0] not in paths)
+    return side.workspace.once(("closed", root_of(side), paths), lambda: look(paths))
 
 
 def for_each_environment(folder: str, side: Repositories) -> Iterator[DeclaredRoot]:

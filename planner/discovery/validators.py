@@ -54,13 +54,16 @@ def with_validators(
     found += (
         r for r in others.of_kind(kinds.NAMESPACE) if r.id.name in homes and r.id not in brought
     )
-    notes = list(loaded.not_checked)
-    if unread := [code(name) for name, objects in rendered.items() if objects is None]:
-        message = f"{listing(unread)} did not render, so its policies and CRDs were not used."
-        notes.append(NotChecked(Reason.OTHER_POLICIES, message))
+    notes = (*loaded.not_checked, *_not_rendered(rendered))
     live = upgrade.cluster.live
     cluster = replace(upgrade.cluster, live=Inventory([*found, *live]) if found else live)
-    return replace(loaded, upgrade=replace(upgrade, cluster=cluster), not_checked=tuple(notes))
+    return replace(loaded, upgrade=replace(upgrade, cluster=cluster), not_checked=notes)
+
+
+def _not_rendered(rendered: dict[str, Inventory | None]) -> Iterator[NotChecked]:
+    if unread := [code(name) for name, objects in rendered.items() if objects is None]:
+        message = f"{listing(unread)} did not render, so its policies and CRDs were not used."
+        yield NotChecked(Reason.OTHER_POLICIES, message)
 
 
 def _validators(others: Inventory, wanted: set[kinds.Kind], own: Inventory) -> Iterator[Resource]:

@@ -17,6 +17,7 @@ from planner.model.release import Release
 from planner.model.values import key_name
 from planner.render.chart_runs import chart_runs
 from planner.render.helm import template
+from planner.render.helm.kept import content_of
 from planner.render.helm.template import HelmRun
 from planner.render.rendered import RenderedSource
 from planner.system.workspace import Workspace
@@ -63,7 +64,10 @@ def compare_charts(
             chart_diff.compare(was, now, moves, is_own(renders.new[runs[now]]), workspace),
         )
         for was, now in chart_diff.paired(earlier, list(runs))
-        if (was.chart != now.chart or renders.new[runs[now]].failure)
+        if (
+            content_of(was.chart, workspace) != content_of(now.chart, workspace)
+            or renders.new[runs[now]].failure
+        )
         and chart_diff.renders(was, workspace)
     ]
     for number, part in enumerate(renders.new):

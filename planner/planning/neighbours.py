@@ -1,6 +1,8 @@
 """How the Applications of one change, on one cluster, bear on each other."""
 
-from collections.abc import Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from planner.analysis.diff.removals import (
@@ -12,7 +14,12 @@ from planner.analysis.diff.removals import (
 from planner.analysis.states import States
 from planner.kube.inventory import Inventory
 from planner.kube.policies.enforcing import is_policy
+from planner.kube.resource import ResourceId
 from planner.model.release import Neighbour, Upgrade
+
+_FEW = 8
+_WORD = re.compile(r"[a-z0-9-]+")
+_ONLY_BY_NAME = ("ClusterRole", "ClusterRoleBinding", "Namespace")
 
 
 def looks_outward(upgrade: Upgrade) -> bool:
@@ -26,6 +33,54 @@ def looks_outward(upgrade: Upgrade) -> bool:
         or bool(states.removed)
         or not new.referrers.keys() <= old.referrers.keys()
         or any(any(True for _ in find(states)) for find in takes_away)
+    )
+
+
+class Reach:
+    """Which of many upgrades can bear on each other, without a look at every pair.
+
+    One bears on another only if that names a namespace or a role which it changes, or if either
+    has something that acts on the whole cluster.
+    """
+
+    def __init__(self, upgrades: Mapping[int, Upgrade]) -> None:
+        self._all, self._wide = sorted(upgrades), set[int]()
+        self._near: dict[int, set[int]] = {number: set() for number in upgrades}
+        owners: dict[str, list[int]] = defaultdict(list)
+        for number, upgrade in upgrades.items() if len(upgrades) > _FEW else ():
+            for word in _places(upgrade):
+                owners[word].append(number)
+        for number, upgrade in upgrades.items():
+            sides = (upgrade.old.objects, upgrade.new.objects)
+            text = repr([one.body for side in sides for one in side]) if owners else ""
+            if not owners or "amespaceSelector" in text or _acts_on_all(upgrade):
+                self._wide.add(number)
+            for word in owners.keys() & {*_WORD.findall(text), *_places(upgrade)}:
+                self._near[number].update(owners[word])
+                for other in owners[word]:
+                    self._near[other].add(number)
+
+    def of(self, number: int) -> list[int]:
+        near = self._all if number in self._wide else sorted(self._near[number] | self._wide)
+        return [other for other in near if other != number]
+
+
+def _changed(upgrade: Upgrade) -> Iterator[ResourceId]:
+    old, new = upgrade.old.objects, upgrade.new.objects
+    yield from (one.id for one in old if one.id not in new)
+    yield from (one.id for one in new if one.id not in old or old[one.id].body != one.body)
+
+
+def _places(upgrade: Upgrade) -> set[str]:
+    homes = upgrade.old.objects.namespaces | upgrade.new.objects.namespaces
+    named = (key.name for key in _changed(upgrade) if not key.namespace)
+    return {max(_WORD.findall(name) or [name], key=len) for name in (*homes, *named)}
+
+
+def _acts_on_all(upgrade: Upgrade) -> bool:
+    return any(
+        is_policy(key.type) or not (key.namespace or key.kind in _ONLY_BY_NAME)
+        for key in _changed(upgrade)
     )
 
 

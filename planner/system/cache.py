@@ -10,11 +10,14 @@ import shutil
 import tempfile
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 #: Entries of another format were not checked in the same way, and are not read.
 _FORMAT = "3"
+#: An answer that is older than this is deleted.
+KEPT_SECONDS = 30 * 24 * 3600
 
 
 def name_for(key: tuple[str, ...]) -> str:
@@ -58,6 +61,15 @@ def keep_answer(key: tuple[str, ...], value: object) -> None:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix="partial-") as aside:
             (new := Path(aside, "new")).write_text(json.dumps(value))
             new.replace(path)
+        _forget_old_answers(path.parent)
+
+
+@cache
+def _forget_old_answers(folder: Path) -> None:
+    for path in folder.glob("*.json"):
+        with suppress(OSError):
+            if time.time() - path.stat().st_mtime > KEPT_SECONDS:
+                path.unlink()
 
 
 def _entry(key: tuple[str, ...]) -> Path:

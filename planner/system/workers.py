@@ -1,5 +1,6 @@
 """Spreads work over all cores. Threads would share one, since the work is Python's own."""
 
+import gc
 import math
 import os
 import signal
@@ -69,6 +70,7 @@ def _fork(
         with suppress(BaseException), trace.recording() as recorded:  # It could quote a Secret.
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
             progress.stop_listening()
+            gc.freeze()  # A collection would write to, and so copy, all that it inherits.
             writing.send(([work(item) for item in batch], recorded))
 
     try:

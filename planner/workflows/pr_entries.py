@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from planner.common import trace
+from planner.common import progress, trace
 from planner.common.errors import PlannerError
 from planner.common.groups import grouped
 from planner.common.text import listing
@@ -26,7 +26,7 @@ from planner.model.not_checked import Reason
 from planner.model.plan import Plan, PlanPolicy
 from planner.model.release import Upgrade
 from planner.model.review import Entry, Shard
-from planner.planning.neighbours import looks_outward
+from planner.planning.neighbours import Reach, looks_outward
 from planner.rules.operators.routes import subscription_changed
 from planner.system.workspace import side_by_side
 from planner.workflows import operators
@@ -46,10 +46,12 @@ def plan_affected(
     clusters = [pair.member.application.cluster for pair in pairs]
     found: dict[int, _Loaded] = {}
 
+    def load_one(number: int) -> None:
+        progress.say(f"Rendered {len(found)} of {len(pairs)} Applications")
+        found[number] = planner.load(pairs[number])
+
     def load_all(numbers: Sequence[int]) -> dict[int, Upgrade]:
-        found.update(
-            zip(numbers, side_by_side(planner.load, (pairs[n] for n in numbers)), strict=True)
-        )
+        side_by_side(load_one, numbers)
         return {
             n: one.upgrade for n, one in sorted(found.items()) if isinstance(one, LoadedUpgrade)
         }
@@ -58,9 +60,11 @@ def plan_affected(
     outward = {clusters[n] for n, upgrade in load_all(own).items() if looks_outward(upgrade)}
     upgrades = load_all([n for n in range(len(pairs)) if n not in found and clusters[n] in outward])
     together, entries, broken = grouped(upgrades, clusters.__getitem__), list[Entry](), list[Gap]()
-    for n in own:
+    reach = {cluster: Reach({n: upgrades[n] for n in own}) for cluster, own in together.items()}
+    for n in progress.counted(own, "Application"):
         shares = partial(pull.head.share_a_cluster, pairs[n].member)
-        others = (m for m in together.get(clusters[n], ()) if m != n and shares(pairs[m].member))
+        near = reach[clusters[n]].of(n) if n in upgrades else ()
+        others = (m for m in near if shares(pairs[m].member))
         for entry in map(
             partial(planner.completed, pairs[n]),
             planner.entries(pairs[n], found[n], [upgrades[m] for m in others]),

@@ -1,5 +1,7 @@
 """What was not seen is said, and is not green."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.support import objects as o
@@ -147,6 +149,15 @@ def test_an_application_that_is_broken_already_and_is_not_reached(repo):
     write("shop/values-east.yaml", {"size": 2})
     report = repo.report("--fail-on=warning")
     assert [entry["application"] for entry in report["applications"]] == ["east"]
+    assert report["gaps"] == []
+
+
+def test_an_application_that_is_broken_already_and_gets_only_a_comment(repo):
+    repo.app("west", [o.thing("extensions/v1beta1", "Ingress", "web")])
+    repo.branch()
+    write("west/all.yaml", "# Ours.\n" + Path("west/all.yaml").read_text())
+    report = repo.report("--fail-on=warning")
+    assert report["applications"] == []
     assert [(gap["reason"], gap["name"]) for gap in report["gaps"]] == [
         ("broken-application", "west")
     ]

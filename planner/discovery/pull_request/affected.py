@@ -10,7 +10,7 @@ from planner.argocd.policy import policy_of
 from planner.common.errors import PlannerError
 from planner.common.groups import grouped
 from planner.common.text import code
-from planner.discovery.changed import Changed
+from planner.discovery.changed import Changed, changed_on
 from planner.discovery.inputs import inputs, named_inputs, texts_of
 from planner.discovery.members import DiscoveredApplication, Fleet, rendered_by
 from planner.discovery.pull_request.branch import Branch
@@ -89,7 +89,7 @@ def affected(
     pairs, old, new = _matched(base, head)
     unknown = _below(set(head.failures), base)
     pairs += [Pair(member, None) for member in old if member.home not in unknown]
-    changed = Changed(branch.changed, branch.head)
+    changed = changed_on(branch.head, branch.changed)
     marked = (
         p._replace(only_by_project=p.status == "changed" and not _differs(p, changed, branch))
         for p in _without_dropped(pairs, unknown)
@@ -164,7 +164,9 @@ def _differs(pair: Pair, changed: Changed, branch: Branch) -> bool:
     if spec_differs(pair):
         return True
     try:
-        return any(map(changed.touches, inputs(now, branch.head)))
+        is_near = any(map(changed.touches, inputs(now, branch.head)))
+        is_helms = is_near and not any(s.get("plugin") or s.get("directory") for s in now.sources)
+        return reaches(pair, branch) if is_helms else is_near
     except PlannerError:
         # Rendering will name the fault, unless it was there before and its folder is untouched.
         try:
@@ -180,7 +182,7 @@ def reaches(pair: Pair, branch: Branch) -> bool:
     """False if all that affects it is a file in its chart's folder that Helm does not read."""
     if not pair.old or not pair.new or spec_differs(pair):
         return True
-    application, changed = pair.new.application, Changed(branch.changed, branch.head)
+    application, changed = pair.new.application, changed_on(branch.head, branch.changed)
     try:
         named = named_inputs(application, branch.head)
         templates = texts_of([path for path in named if path.endswith("templates")], branch.head)

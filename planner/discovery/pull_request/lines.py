@@ -7,7 +7,7 @@ from functools import partial
 
 from planner.common.errors import PlannerError
 from planner.common.text import decode
-from planner.discovery.changed import Changed
+from planner.discovery.changed import changed_on
 from planner.discovery.inputs import inputs
 from planner.discovery.members import DiscoveredApplication, Fleet
 from planner.discovery.pull_request.branch import Branch
@@ -28,8 +28,8 @@ def changed_line(
             read += inputs(application, branch.head)
     found = [
         (version not in text, Location(name, number))
-        for name in sorted(n for n in branch.changed if n.endswith(_SUFFIXES))
-        if any(map(once(("one file", name), partial(_only, name, branch)).touches, read))
+        for name in changed_on(branch.head, branch.changed).among(read)
+        if name.endswith(_SUFFIXES)
         for number, text in once(("new lines", name), partial(_new_lines, name, branch))[:200]
     ]
     return min(found)[1] if found else fleet.location_of(member)
@@ -38,10 +38,6 @@ def changed_line(
 def changed_lines(names: Iterable[str], branch: Branch) -> dict[str, list[int]]:
     own = (name for name in set(names) & branch.changed if name.endswith(_SUFFIXES))
     return {name: [number for number, _ in _new_lines(name, branch)] for name in own}
-
-
-def _only(name: str, branch: Branch) -> Changed:
-    return Changed(frozenset([name]), branch.head)
 
 
 def _new_lines(name: str, branch: Branch) -> list[tuple[int, str]]:

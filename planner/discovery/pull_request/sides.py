@@ -106,7 +106,8 @@ class PullRequest:
     def unread_files(self) -> tuple[str, ...]:
         if self._only:
             return ()
-        return tuple(unread_files(self.base, self.head, self.branch, self.settings.exempt))
+        own = [pair.new.application for pair in self.affected if pair.new]
+        return tuple(unread_files(self.base, self.head, self.branch, self.settings.exempt, own))
 
     def uncommitted(self) -> tuple[str, ...]:
         return tuple(deployable(replace(self.branch, changed=self.branch.uncommitted), ()))

@@ -34,8 +34,12 @@ _NEVER_DEPLOYED = re.compile(
 )
 
 
-def unread_files(base: Fleet, head: Fleet, branch: Branch, ignore: Iterable[str]) -> list[str]:
-    if not (names := deployable(branch, ignore)):
+def unread_files(
+    base: Fleet, head: Fleet, branch: Branch, ignore: Iterable[str], affected: list[Application]
+) -> list[str]:
+    """Most are read by an affected Application, and then no other need be asked."""
+    likely = _Read(affected, [], branch.head)
+    if not (names := [name for name in deployable(branch, ignore) if not likely.has(name)]):
         return []
     # No plan covers what a root or a file of Applications has beside those.
     steady = [

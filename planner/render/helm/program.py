@@ -33,6 +33,14 @@ def major_in(argocd: Version) -> str:
 
 def major() -> str:
     """Starting Helm costs nearly as much as a render, so only a wrapper of it is asked."""
+    if own := built_major():
+        return own
+    said = decode(process.run(["helm", "version", "--short"]).stdout)
+    return found[1] if (found := re.search(r"v([0-9]+)\.", said)) else ""
+
+
+def built_major() -> str:
+    """Empty if what is on PATH is not Helm's own program."""
     with (
         suppress(OSError, ValueError),
         Path(shutil.which("helm") or "helm").open("rb") as file,
@@ -40,5 +48,4 @@ def major() -> str:
     ):
         if (at := program.rfind(_BUILT_FROM)) >= 0:
             return chr(program[at + len(_BUILT_FROM)])
-    said = decode(process.run(["helm", "version", "--short"]).stdout)
-    return found[1] if (found := re.search(r"v([0-9]+)\.", said)) else ""
+    return ""

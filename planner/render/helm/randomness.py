@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from planner.render.helm import charts
+from planner.render.helm.kept import content_of
 from planner.system.workspace import Workspace
 
 #: Sprig's functions that make something up. `keys` and `values` give a map's in no fixed order.
@@ -47,7 +48,7 @@ def chart_makes_things_up(chart: Path, workspace: Workspace) -> bool:
         subcharts = charts.subcharts(chart, workspace)
         return any(sub.is_symlink() or chart_makes_things_up(sub, workspace) for sub in subcharts)
 
-    return workspace.once(("makes things up", chart), search)
+    return workspace.once(("makes things up", content_of(chart, workspace)), search)
 
 
 def _is_for_helm(file: Path, chart: Path) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from planner.argocd.destination import Destination
@@ -10,7 +11,7 @@ from planner.common.errors import PlannerError
 from planner.common.text import code
 from planner.kube import manifests
 from planner.model.not_checked import NotChecked
-from planner.render.helm import charts, template, values_schema
+from planner.render.helm import charts, kept, template, values_schema
 from planner.render.helm.source_options import SourceOptions
 from planner.render.helm.template import HelmRun
 from planner.render.rendered import Refused, RenderedSource
@@ -18,6 +19,7 @@ from planner.render.source import ResolvedSource
 from planner.sources.repositories import Repositories
 from planner.system.workspace import Workspace
 from planner.yamlio import reader
+from planner.yamlio.reader import Document
 
 
 def inputs(at: ResolvedSource) -> set[Path]:
@@ -39,7 +41,10 @@ def render(
         run = replace(run, layers=run.layers + at.layers, parameters=run.parameters + at.parameters)
         if not repositories.trusted:
             run = replace(run, chart=values_schema.self_contained(chart, workspace).folder)
-        text = template.output(run, workspace, attempt)
+        # Only a repository's Applications are rendered again and again.
+        key = template.key_to_keep(run, workspace) if repositories.side else None
+        known = key and kept.find(key)
+        text = template.output(run, workspace, attempt, known or None)
         if run.chart != chart:
             notes = tuple(_unchecked_values(chart, run, workspace))
     except PlannerError as error:
@@ -47,12 +52,19 @@ def render(
             raise Refused(f"{at.label}: {error}", RenderedSource("helm", [], at, run)) from None
         raise PlannerError(f"{at.label}: {error}") from None
     try:
-        template.check_objects(found := manifests.rendered(text, at.label))
+        found = list(workspace.once(("objects", text, at.label), partial(_objects, text, at.label)))
     except reader.LimitError:
         raise
     except PlannerError as error:
         raise Refused(str(error), RenderedSource("helm", [], at, run)) from None
+    if key and not known:
+        workspace.once(key, partial(kept.keep, key, text, found))
     return RenderedSource("helm", found, at, run, notes, faults=tuple(_build_faults(at, workspace)))
+
+
+def _objects(text: str, label: str) -> list[Document]:
+    template.check_objects(found := manifests.rendered(text, label))
+    return found
 
 
 def _unchecked_values(chart: Path, run: HelmRun, workspace: Workspace) -> Iterator[NotChecked]:

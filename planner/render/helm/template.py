@@ -12,9 +12,9 @@ from pathlib import Path
 from planner.argocd.objects import identify
 from planner.common.errors import PlannerError
 from planner.common.text import decode
-from planner.render.helm import randomness
+from planner.render.helm import kept, randomness
 from planner.render.helm.errors import without_frame, without_values
-from planner.render.helm.values import Parameter, ValuesFile, put_all
+from planner.render.helm.values import Parameter, ValuesFile, put_all, with_plain_parameters
 from planner.system import files, process
 from planner.system.workspace import Workspace
 from planner.yamlio.fields import Body, FieldPath, Json, has, leaves, mapping, overlay, within
@@ -90,20 +90,32 @@ def cluster_flags(kube_version: str, apis: Iterable[str]) -> tuple[str, ...]:
     return f"--kube-version={kube_version}", *(f"--api-versions={api}" for api in apis)
 
 
-def output(run: HelmRun, workspace: Workspace, attempt: int = 0) -> str:
-    """Identical inputs are rendered once. Another `attempt` is rendered anew, if it may differ."""
+def output(run: HelmRun, workspace: Workspace, attempt: int = 0, known: str | None = None) -> str:
+    """Identical inputs are rendered once. Another `attempt` is rendered anew, if it may differ.
+
+    `known` is what an earlier run of the planner kept for them.
+    """
     if attempt and not _may_vary(run, workspace):
         attempt = 0
-    layers = tuple(ValuesFile("", layer.text) for layer in run.layers)
-    parameters = tuple(parameter._replace(place=None) for parameter in run.parameters)
-    inputs = replace(run, layers=layers, parameters=parameters)
 
     def make() -> str:
         if attempt:
             randomness.let_the_clock_tick(output(run, workspace))
-        return _template(run, workspace)
+        return _template(run, workspace) if known is None else known
 
-    return workspace.once((inputs, attempt), make)
+    return workspace.once((kept.content_of(run.chart, workspace), *_given(run), attempt), make)
+
+
+def _given(run: HelmRun) -> tuple[str, ...]:
+    layers, parameters = [one.text for one in run.layers], [one[:3] for one in run.parameters]
+    return run.release, run.namespace, repr([run.flags, layers, parameters, run.is_published])
+
+
+def key_to_keep(run: HelmRun, workspace: Workspace) -> tuple[str, ...] | None:
+    """None if the same inputs might render otherwise another time."""
+    if any(one.flag == "--set-file" for one in run.parameters) or _may_vary(run, workspace):
+        return None
+    return kept.key_for(run.chart, _given(run), workspace)
 
 
 def _may_vary(run: HelmRun, workspace: Workspace) -> bool:
@@ -154,6 +166,8 @@ def all_values(run: HelmRun, workspace: Workspace) -> Body:
     """With the parameters, and with the nulls that take a default away."""
     if not run.parameters:
         return run.values
+    if (plain := with_plain_parameters(run.values, run.parameters)) is not None:
+        return plain
     nulls = put_all(run.values, ((parameter.path, None) for parameter in run.parameters))
     return mapping(overlay(nulls, merged_values(run, workspace)))
 

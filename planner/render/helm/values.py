@@ -1,7 +1,7 @@
 """The user's Helm values, in layers, each of which knows where it is written."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -64,6 +64,30 @@ class Parameter(NamedTuple):
 def key_path(written: str) -> tuple[str, ...]:
     """As in `--set`, a backslash keeps a dot inside a key."""
     return tuple(step.replace("\\.", ".") for step in re.split(r"(?<!\\)\.", written))
+
+
+def with_plain_parameters(values: Body, parameters: Sequence[Parameter]) -> Body | None:
+    """None if one has a list, an escape or the like, which is left to Helm."""
+    # Helm takes every `--set` before any `--set-string`.
+    for flag, key, text, _ in sorted(parameters, key=lambda one: one.flag != "--set"):
+        is_plain = re.fullmatch(r"[\w-]+(\.[\w-]+)*", key) and re.fullmatch(r"[\w./:@ +-]*", text)
+        path = tuple(key.split("."))
+        above = (path[:size] for size in range(1, len(path)) if has(values, path[:size]))
+        if (
+            not is_plain
+            or flag == "--set-file"
+            or not all(isinstance(get(values, *part), dict) for part in above)
+        ):
+            return None
+        value: Json = text
+        if flag == "--set" and text.lower() in ("true", "false"):
+            value = text.lower() == "true"
+        elif flag == "--set" and re.fullmatch("0|[1-9][0-9]{0,14}", text):
+            value = int(text)
+        elif flag == "--set" and re.fullmatch("(?i)null|[+-]?[0-9]+", text):
+            return None
+        values = put_all(values, [(path, value)])
+    return values
 
 
 def leaf_paths(values: Json, at: FieldPath = ()) -> Iterator[FieldPath]:
