@@ -24,8 +24,9 @@ def test_generated_text_is_current(name):
     assert (ROOT / name).read_text() == GENERATED[name](), "run `make docs`"
 
 
-def test_the_readmes_first_screen_holds_the_whole_demo():
-    assert "<!-- /demo -->" in PAGES[0].read_text().splitlines()[:40]
+def test_the_readmes_first_screen_has_the_demo_and_the_three_commands():
+    screen = "\n".join(PAGES[0].read_text().splitlines()[:35])
+    assert re.search("(?s)/demo -->.*planner init .*planner pr .*planner upgrade ", screen)
 
 
 @pytest.mark.needs("helm")
@@ -37,9 +38,8 @@ def test_the_readmes_commands_run_in_a_gitops_repository(cli):
     shell("git", "switch", "--quiet", "--create", "bump")
     blocks = re.findall("(?s)```sh\n(planner .*?)```", PAGES[0].read_text())
     assert blocks
-    for block in blocks:
-        for command in block.splitlines():
-            assert cli.run(*shlex.split(command, comments=True)[1:]).stdout
+    for command in "".join(blocks).splitlines():
+        assert cli.run(*shlex.split(command, comments=True)[1:]).stdout
         commit()
 
 

@@ -5,7 +5,6 @@ import re
 import shutil
 import tempfile
 from functools import partial
-from itertools import takewhile
 from pathlib import Path
 
 from planner.report import manual
@@ -24,12 +23,8 @@ def with_demo(page, plan):
 
 
 def readme():
-    """The verdict, the first finding, and the steps up to the check. `…` marks each gap."""
-    summary, finding, *rest = demo().split("\n\n")
-    verdict = summary.splitlines()[:2]
-    steps = next(block for block in rest if block.startswith("Steps")).splitlines()
-    before_check = takewhile(lambda line: line.split()[1:2] != ["check"], steps)
-    return with_demo("README.md", "\n".join([*verdict, "…", finding, "…", *before_check, "…"]))
+    """The verdict, the causes and the next step."""
+    return with_demo("README.md", "\n\n".join(demo().split("\n\n")[:2]) + "\n…")
 
 
 def plan_page():
