@@ -3,7 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+from planner.common.own_version import VERSION
+
+__version__ = VERSION
 __all__ = ["Change", "FieldChange", "Finding", "Patch", "Plan", "PlannerError", "Step", "plan"]
 
 if TYPE_CHECKING:

@@ -10,11 +10,11 @@ from typing import Any, NoReturn
 
 import click
 
-from planner import __version__
 from planner.cli import diagnostics
 from planner.cli.output import discard, emit
 from planner.common import trace
 from planner.common.errors import PlannerError
+from planner.common.own_version import VERSION
 from planner.common.text import one_line
 from planner.system import signals
 
@@ -99,7 +99,7 @@ def _cause(error: Exception) -> str:
     cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@click.version_option(__version__, prog_name="planner", message="%(prog)s %(version)s")
+@click.version_option(VERSION, prog_name="planner", message="%(prog)s %(version)s")
 def main() -> None:
     """Say what an Argo CD upgrade will break, and in what order to sync it.
 

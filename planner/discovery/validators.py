@@ -81,7 +81,8 @@ def _reading(
         changed, found = Changed(files, side), []
         for member in fleet.members:
             with suppress(PlannerError):
-                found += [member] * any(map(changed.touches, inputs(member.application, side)))
+                if any(map(changed.touches, inputs(member.application, side))):
+                    found.append(member)
         return found
 
     return side.workspace.once(("readers", root_of(side), files), find) if files else []

@@ -57,9 +57,9 @@ def left_out(document: Document, drawn: int) -> str:
         return (
             f"Many objects need the same many others, so only some of that is shown. {_ALL_OF_IT}"
         )
-    return f"It shows {drawn} of {count(total, 'dependency', 'dependencies')}. {_ALL_OF_IT}" * (
-        drawn < total
-    )
+    if drawn >= total:
+        return ""
+    return f"It shows {drawn} of {count(total, 'dependency', 'dependencies')}. {_ALL_OF_IT}"
 
 
 def mermaid(document: Document) -> Picture | None:

@@ -132,7 +132,8 @@ def _blocks(review: Review, groups: list[Group], detail: Detail) -> list[str]:
                 if plan.findings
                 else "Details"
             )
-            blocks += [folded(what, [_heading(group), *body])] * (detail < Detail.NO_FOLDS)
+            if detail < Detail.NO_FOLDS:
+                blocks.append(folded(what, [_heading(group), *body]))
         elif detail < Detail.NO_FIELD_DIFFS:
             name = f"Changes of <code>{html.escape(one_line(entry.label))}</code>"
             blocks.append(markdown.changes_of(document, name if len(groups) > 1 else "Changes"))

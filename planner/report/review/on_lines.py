@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import quote
 
-from planner import __version__
+from planner.common.own_version import VERSION
 from planner.model.review import Entry, Review
 from planner.report.causes import Cause
 from planner.report.document import Document
@@ -80,7 +80,7 @@ def as_sarif(review: Review) -> str:
     found = list(_results(review))
     driver = {
         "name": "planner",
-        "version": __version__,
+        "version": VERSION,
         "rules": [_rule(name) for name in sorted({one.rule for one in found})],
     }
     run = {"tool": {"driver": driver}, "results": list(map(_sarif_result, found))}

@@ -72,7 +72,7 @@ def as_text(review: Review) -> str:
         blocks.insert(0, f"{title_of_review(review)}\n")
     if done := review.mended:
         then = (terminal.plain(f"Next: {line}") + "\n" for line in done.then)
-        parts = [mended.as_text(done), *blocks, *notes, end * bool(blocks), *then]
+        parts = [mended.as_text(done), *blocks, *notes, end if blocks else "", *then]
     else:
         parts = [*(blocks or [f"{when_empty(review)}\n"]), *notes, end]
     return "\n".join(filter(None, parts))

@@ -1,0 +1,3 @@
+"""The planner's own version."""
+
+VERSION = "0.1.0"
