@@ -26,6 +26,10 @@ from planner.yamlio.fields import mapping
 _Connect = Callable[[Webhook], Iterator[Dependency]]
 
 
+def _sends_to(service: ResourceId, backend: Resource) -> Iterator[Dependency]:
+    yield Dependency(service, backend.id, Order.NONE, f"sends to {backend.id.shown}")
+
+
 class ServiceDependencies:
     def __init__(self, states: States, groups: EdgeGroups, direct: list[Dependency]) -> None:
         self._states, self._groups = states, groups
@@ -42,8 +46,8 @@ class ServiceDependencies:
 
     def __iter__(self) -> Iterator[Dependency]:
         for service in self._desired.of_kind(kinds.SERVICE):
-            for backend in self._desired.backends(service.id):
-                yield Dependency(service.id, backend.id, Order.NONE, f"sends to {backend.id.shown}")
+            key, backends = service.id, self._desired.backends(service.id)
+            yield from self._groups.edges(key, backends, partial(_sends_to, key), _sends_to)
         for workload in filter(pods.starts_pods, self._desired.workloads):
             yield from self._calls(workload)
         for target in self._desired.of_kind(*kinds.SERVER_CALLERS):

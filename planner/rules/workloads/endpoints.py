@@ -79,8 +79,8 @@ def moved_ports(service: Resource, analysis: Analysis) -> list[Fault]:
     """A `targetPort` that is a number stays behind when the container's port moves."""
     earlier = analysis.old_object(service.id) if service.type == kinds.SERVICE else None
     backends = analysis.after.backends(service.id) if earlier else []
-    pairs = [analysis.workload_updates.get(backend.id) for backend in backends]
-    if not earlier or len(pairs) != 1 or not (pair := pairs[0]):
+    pair = analysis.workload_updates.get(backends[0].id) if len(backends) == 1 else None
+    if not earlier or not pair:
         return []
     had, has, found = ports_of(pair.old), ports_of(pair.new), []
     for entry in mappings(service.spec, "ports"):
