@@ -88,6 +88,27 @@ def test_a_render_with_a_secret_or_a_random_value_is_not_kept(repo, more):
     assert changed(repo)["data.size"] == "3" and on_disk() == ""
 
 
+@pytest.mark.parametrize("secret", ["hunter2-hunter2", "h2x"])
+def test_a_render_that_repeats_a_password_of_the_values_is_not_kept(repo, secret):
+    bump(repo, SETTINGS % "{{ .Values.password }}")
+    write("shop/own.yaml", {"size": 3, "password": secret})
+    assert changed(repo)["data.size"] == "3"
+    assert 'size: \\"2' in on_disk() and secret not in on_disk()
+
+
+def test_nor_one_that_encodes_it(repo):
+    bump(repo, SETTINGS % "{{ .Values.password | default `` | b64enc }}")
+    write("shop/own.yaml", {"size": 3, "password": "hunter2-hunter2"})
+    assert changed(repo)["data.size"] == "3" and 'size: \\"3' not in on_disk()
+
+
+def test_a_render_that_leaves_the_password_out_is_kept(repo):
+    bump(repo, SETTINGS % "")
+    write("shop/own.yaml", {"size": 3, "password": "hunter2-hunter2"})
+    assert changed(repo)["data.size"] == "3"
+    assert 'size: \\"3' in on_disk() and "hunter2" not in on_disk()
+
+
 def test_nothing_is_kept_of_a_helm_behind_a_wrapper(repo, monkeypatch, tmp_path_factory):
     wrapper = tmp_path_factory.mktemp("bin") / "helm"
     write(wrapper, f'#!/bin/sh\nexec {shutil.which("helm")} "$@"\n')

@@ -11,7 +11,7 @@ from planner.common.errors import PlannerError
 from planner.common.text import code
 from planner.kube import manifests
 from planner.model.not_checked import NotChecked
-from planner.render.helm import charts, kept, template, values_schema
+from planner.render.helm import charts, kept, secret_values, template, values_schema
 from planner.render.helm.source_options import SourceOptions
 from planner.render.helm.template import HelmRun
 from planner.render.rendered import Refused, RenderedSource
@@ -58,8 +58,15 @@ def render(
     except PlannerError as error:
         raise Refused(str(error), RenderedSource("helm", [], at, run)) from None
     if key and not known:
-        workspace.once(key, partial(kept.keep, key, text, found))
+        workspace.once(key, partial(_keep, key, text, found, run, workspace))
     return RenderedSource("helm", found, at, run, notes, faults=tuple(_build_faults(at, workspace)))
+
+
+def _keep(
+    key: tuple[str, ...], text: str, found: list[Document], run: HelmRun, workspace: Workspace
+) -> None:
+    if not secret_values.are_in(text, run, workspace):
+        kept.keep(key, text, found)
 
 
 def _objects(text: str, label: str) -> list[Document]:
