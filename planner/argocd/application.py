@@ -1,9 +1,11 @@
 """An Argo CD Application, as a value."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
+from functools import cached_property
 
 from planner.common.errors import PlannerError
+from planner.common.records import record
 from planner.kube import manifests
 from planner.yamlio import reader
 from planner.yamlio.fields import Body, FieldPath, Json, get, mapping, mappings, string, strings
@@ -24,7 +26,7 @@ _MODIFIERS = ("force", "label", "commonAnnotationsEnvsubst")
 _SOURCE_TYPES = ("helm", "kustomize", "directory", "plugin")
 
 
-@dataclass(frozen=True)
+@record
 class Application:
     body: Body
     #: The document that it comes from: its own, or its ApplicationSet's.
@@ -32,7 +34,7 @@ class Application:
     #: If a chart or a kustomization makes it, reads the texts of the files for that, by name.
     made_from: Callable[[], Mapping[str, str]] = field(default=dict, compare=False, repr=False)
 
-    @property
+    @cached_property
     def name(self) -> str:
         return string(self.body, "metadata", "name")
 
@@ -70,12 +72,17 @@ class Application:
         finalizers = strings(self.body, "metadata", "finalizers")
         return any(name.startswith(FINALIZER) for name in finalizers)
 
-    @property
+    @cached_property
     def sources(self) -> list[Body]:
         if self.is_hydrated:
             return [mapping(self.body, *_DRY_SOURCE)]
         single = mapping(self.body, "spec", "source")
         return mappings(self.body, "spec", "sources") or ([single] if single else [])
+
+    @cached_property
+    def render_key(self) -> tuple[str, str]:
+        """The same for two that have the same name and sources."""
+        return self.name, repr(self.sources)
 
     def source_place(self, index: int) -> Place | None:
         """Where a source is written: in the Application, or in its ApplicationSet's template."""

@@ -1,16 +1,17 @@
 """What a renderer is told about the Application and its cluster."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from planner.argocd.installation import Installation
+from planner.common.records import record
 from planner.kube import kinds
 
 # As in a shell, a digit or a sign is a name by itself. Empty or unclosed braces are dropped.
 _VARIABLE = re.compile(r"\$(?:\{([^}]*)\}|([*#$@!?0-9-])|(\w+)|\{)", re.ASCII)
 
 
-@dataclass(frozen=True)
+@record
 class Destination:
     application: str
     namespace: str

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from planner.argocd.plugins import Plugin
+from planner.common.records import record
 from planner.yamlio.fields import Body, mapping, string
 
 #: Major, minor and, if it is known, patch. Without that, it counts as the minor's first release.
@@ -23,7 +23,7 @@ KNOWN_SETTINGS = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@record
 class Installation:
     version: Version = DEFAULT_VERSION
     #: The user did not say which version.

@@ -1,7 +1,7 @@
 """How an Application syncs: its policy, and the settings of its Argo CD."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ from planner.argocd.installation import DEFAULT_VERSION, KNOWN_SETTINGS, Version
 from planner.argocd.projects import Address, Project
 from planner.common import globs
 from planner.common.groups import grouped
+from planner.common.records import record
 from planner.kube import kinds
 from planner.kube.kinds import Kind
 from planner.kube.resource import Resource, ResourceId
@@ -40,7 +41,7 @@ _ALWAYS_EXCLUDED: tuple[Body, ...] = (
 _CUSTOMIZATIONS = "resource.customizations"
 
 
-@dataclass(frozen=True)
+@record
 class ApplicationEdits:
     """Single changes to an Application, which leave the rest of its lists alone."""
 
@@ -52,7 +53,7 @@ class ApplicationEdits:
         return bool(self.add_options or self.remove_options or self.add_ignores)
 
 
-@dataclass(frozen=True)
+@record
 class SyncPolicy:
     argocd: Version = DEFAULT_VERSION
     #: The Application's name; empty when none was given and the defaults are assumed.

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from planner.common import globs
+from planner.common.records import record
 from planner.kube.resource import ResourceId
 from planner.kube.selectors import selects
 from planner.yamlio.fields import Body, mapping, mappings, sequence, string, strings
@@ -36,7 +36,7 @@ def fits(text: str, pattern: str) -> bool:
     return globs.matches(text, pattern.removeprefix("!")) != pattern.startswith("!")
 
 
-@dataclass(frozen=True)
+@record
 class Project:
     name: str
     #: With what its global projects add.

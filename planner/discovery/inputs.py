@@ -50,7 +50,7 @@ def _folder(side: Repositories, written: str) -> Path:
 
 def inputs(application: Application, side: Repositories) -> list[str]:
     """Files, folders and globs, relative to the root. The root itself is the empty string."""
-    key = (root_of(side), application.name, repr(application.sources))
+    key = (root_of(side), application.render_key)
     return side.workspace.once(key, lambda: _inputs(application, side))
 
 

@@ -107,7 +107,7 @@ def _installed(
 ) -> tuple[str, ...]:
     plain, found = replace(context, installed_apis=()), set[str]()
     for application in applications:
-        key = ("APIs", root_of(context.repositories), application.name, repr(application.sources))
+        key = ("APIs", root_of(context.repositories), application.render_key)
         found |= asked & context.workspace.once(key, partial(_of_crds, application, plain))
         if found == asked:
             break

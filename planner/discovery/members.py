@@ -6,12 +6,13 @@ from functools import cached_property
 
 from planner.argocd.application import Application, renders, revision_of
 from planner.common.groups import grouped
+from planner.common.records import record
 from planner.model.arguments import Arguments
 from planner.yamlio.fields import Body, string
 from planner.yamlio.places import Location
 
 
-@dataclass(frozen=True)
+@record
 class DiscoveredApplication:
     application: Application
     #: The file that defines it, or what renders it.
@@ -25,7 +26,7 @@ class DiscoveredApplication:
     error: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class Root:
     """A chart or a kustomization of Applications, which no known Application applies."""
 

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from planner.argocd.templates import as_glob
 from planner.common import progress, versions
 from planner.common.errors import PlannerError
 from planner.common.groups import grouped
+from planner.common.records import record
 from planner.discovery.applications import find_fleet
 from planner.discovery.changed import Changed, changed_on
 from planner.discovery.inputs import as_if_here, inputs, named_inputs, texts_of
@@ -52,7 +53,7 @@ class Harm(NamedTuple):
     is_upgraded: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Chosen:
     application: Application
     #: Its file, as the user named it. None if a chart or a kustomization makes it.

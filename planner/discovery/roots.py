@@ -134,9 +134,8 @@ def without_bootstraps(fleet: Fleet, side: Repositories) -> list[DiscoveredAppli
 
 def absent_part(root: DeclaredRoot, side: Repositories) -> str:
     """Its folder or a values file, if that does not exist."""
-    paths = {name: root_of(side) / name for name in (root.path, *root.values)}
-    side.own_tree.take(*paths.values())
-    return next((name for name, path in paths.items() if not path.exists()), "")
+    names = (root.path, *root.values)
+    return next((name for name in names if not side.own_tree.has(root_of(side) / name)), "")
 
 
 def can_exist(application: Application, side: Repositories) -> bool:
@@ -148,8 +147,7 @@ def can_exist(application: Application, side: Repositories) -> bool:
         required = [root_of(side) / name for name in required_values(application, side)]
     except PlannerError:
         return False
-    side.own_tree.take(*required)
-    return all(map(Path.exists, (*folders, *required)))
+    return all(map(Path.exists, folders)) and all(map(side.own_tree.has, required))
 
 
 def is_test_data(name: str) -> bool:

@@ -6,6 +6,7 @@ import posixpath
 import re
 import zlib
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from planner.common import limits
@@ -13,9 +14,10 @@ from planner.common.groups import grouped
 from planner.common.text import decode
 from planner.render.kustomize import kustomization
 from planner.sources import blobs
+from planner.sources.blobs import Blob
 from planner.sources.source import Tree
 from planner.sources.stored import StoredFiles
-from planner.system import files
+from planner.system import cache, files
 from planner.system.workspace import Workspace
 
 #: Where Argo CD is usually installed.
@@ -35,6 +37,8 @@ _SOURCE_KEY = re.compile(r"repo_?url", re.IGNORECASE)
 _IN_A_HOME = re.compile(rf"""namespace["']?:\s*["']?({"|".join(USUAL_HOMES)})(?![\w-])""")
 _SUFFIXES = (*files.MANIFEST_SUFFIXES, *files.JSONNET_SUFFIXES, ".tpl", ".tgz", "Kustomization")
 _BUILD_FILES = (*kustomization.FILE_NAMES, "Chart.yaml")
+#: Fewer files are read in no time.
+_WORTH_KEEPING = 100
 
 
 @dataclass
@@ -117,10 +121,21 @@ def _in_commit(stored: StoredFiles, names: list[str], workspace: Workspace) -> d
     """A file that another commit has too is read once."""
     known: dict[tuple[str, str], _Sign] = workspace.once("signs of Applications", dict)
     own = {name: stored.files[name] for name in names if name in stored.files}
-    fresh = grouped((name for name in own if (name, own[name].id) not in known), own.__getitem__)
-    for blob, content in blobs.contents(fresh):
-        known |= {(name, blob.id): _sign(name, content) for name in fresh[blob]}
-    return {name: known.get((name, blob.id), _Sign()) for name, blob in own.items()}
+    known |= _read({name: blob for name, blob in own.items() if (name, blob.id) not in known})
+    return {name: known[name, blob.id] for name, blob in own.items()}
+
+
+def _read(wanted: dict[str, Blob]) -> dict[tuple[str, str], _Sign]:
+    """Which of these Git objects have a sign is kept, so a later run reads only those."""
+    signs = {(name, blob.id): _Sign() for name, blob in wanted.items()}
+    key = ("signs", Path(__file__).read_text(encoding="utf-8"), repr(list(signs)))
+    kept = cache.answer(key, cache.KEPT_SECONDS) if len(wanted) >= _WORTH_KEEPING else None
+    names = grouped(wanted if kept is None else wanted.keys() & kept, wanted.__getitem__)
+    for blob, content in blobs.contents(names):
+        signs |= {(name, blob.id): _sign(name, content) for name in names[blob]}
+    if kept is None and len(wanted) >= _WORTH_KEEPING:
+        cache.keep_answer(key, [name for (name, _), sign in signs.items() if any(sign)])
+    return signs
 
 
 def _sign(name: str, content: bytes) -> _Sign:

@@ -1,12 +1,13 @@
 """The Applications of the checkout, as its files are now."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from planner.common import progress, trace
 from planner.common.errors import PlannerError
+from planner.common.records import record
 from planner.discovery.applications import first_fleet
 from planner.discovery.contexts import context_of
 from planner.discovery.gaps import gaps_of, may_hide
@@ -19,7 +20,7 @@ from planner.sources.repositories import Checkout, Repositories, root_of
 from planner.system.workspace import Workspace
 
 
-@dataclass(frozen=True)
+@record
 class WorkTree:
     context: RenderContext
     fleet: Fleet

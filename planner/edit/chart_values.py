@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from planner.common.errors import PlannerError
+from planner.common.records import record
 from planner.common.text import code, listing
 from planner.edit import patched_values, values_places
 from planner.edit.application_file import ApplicationFile
@@ -27,7 +28,7 @@ from planner.yamlio.fields import Body, get, has, leaves, mappings, within
 from planner.yamlio.writer import as_yaml
 
 
-@dataclass(frozen=True)
+@record
 class _Place:
     """Where one layer of values, or one parameter, is written."""
 

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from planner.common.records import record
 from planner.edit import chart_templates
 from planner.edit.changeset import Changeset
 from planner.edit.values_text import as_it_ended, rewritten
@@ -18,7 +18,7 @@ from planner.yamlio.fields import FieldPath, get, put, string, within
 from planner.yamlio.places import Place
 
 
-@dataclass(frozen=True)
+@record
 class Spot:
     """A path in one document of a file."""
 

@@ -1,14 +1,15 @@
 """What every forge has, as CI's variables describe it. Nothing in the repository has a say."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import NamedTuple
 
+from planner.common.records import record
 from planner.sources.commits import Login
 
 
-@dataclass(frozen=True)
+@record
 class Forge:
     api: str
     #: Below `api`: where comments are listed and created, and where one is updated.

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from planner.argocd.application_keys import check_keys
 from planner.argocd.installation import Installation
 from planner.argocd.templates import MissingKey
 from planner.common.errors import PlannerError
+from planner.common.records import record
 from planner.common.text import decode
 from planner.kube import secrets
 from planner.load.options import kube_version_of
@@ -115,7 +115,7 @@ def cluster_of(secret: Body) -> Body:
     }
 
 
-@dataclass(frozen=True)
+@record
 class _Surroundings:
     repositories: Repositories
     clusters: list[Body] | None

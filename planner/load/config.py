@@ -3,12 +3,13 @@
 import json
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import NamedTuple
 
 from planner.argocd.plugins import Plugin
 from planner.common.errors import PlannerError
+from planner.common.records import record
 from planner.load import settings_file
 from planner.model.findings import Acceptance, Severity
 from planner.sources.repositories import Checkout
@@ -33,7 +34,7 @@ class DeclaredRoot(NamedTuple):
     namespace: str = "argocd"
 
 
-@dataclass(frozen=True)
+@record
 class Config:
     #: Paths in it are relative to this folder.
     folder: Path = Path()

@@ -1,7 +1,7 @@
 """The destination and the cluster: what both versions are rendered and judged for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from planner.argocd import objects
@@ -10,6 +10,7 @@ from planner.argocd.destination import Destination
 from planner.argocd.installation import installation_of
 from planner.argocd.projects import Address
 from planner.common.errors import PlannerError
+from planner.common.records import record
 from planner.kube import crds, kinds
 from planner.load.applications import read_clusters
 from planner.load.cluster import LiveCluster, live_cluster
@@ -27,7 +28,7 @@ from planner.yamlio.fields import Body, string
 from planner.yamlio.reader import Document
 
 
-@dataclass(frozen=True)
+@record
 class RenderContext:
     """What holds for every version of one Application."""
 

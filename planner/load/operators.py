@@ -1,11 +1,12 @@
 """An operator's upgrade in a catalog: which bundles, by which route, with what around it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from planner.common import versions
 from planner.common.errors import PlannerError
+from planner.common.records import record
 from planner.common.text import code
 from planner.load.context import RenderContext
 from planner.load.target import Side, UpgradeTarget, VersionedSource
@@ -27,7 +28,7 @@ from planner.sources.catalogs import Catalog, Package, catalog_at, version_in
 from planner.yamlio.fields import Body, string
 
 
-@dataclass(frozen=True)
+@record
 class Subscribed:
     """A package of a catalog, as one side follows it."""
 

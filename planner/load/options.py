@@ -1,13 +1,13 @@
 """What the user asks for, in four parts. `workflows/options.py` makes them."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from planner.argocd.installation import DEFAULT_VERSION, Version
 from planner.argocd.plugins import Plugin
 from planner.common.errors import PlannerError
+from planner.common.records import record
 from planner.load.config import DeclaredRoot
 from planner.system import files
 
@@ -25,7 +25,7 @@ def kube_version_of(version: str, what: str) -> KubeVersion:
     raise PlannerError(f"{what} {version}: expected a version such as 1.34")
 
 
-@dataclass(frozen=True)
+@record
 class UpgradeRequest:
     """Which two versions, and of what. Each field is the flag of that name."""
 
@@ -60,7 +60,7 @@ class UpgradeRequest:
         return any(side and not self.is_path(side) for side in (self.from_, self.to))
 
 
-@dataclass(frozen=True)
+@record
 class HelmOverrides:
     """Above whatever the source says."""
 
@@ -69,7 +69,7 @@ class HelmOverrides:
     set: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@record
 class Environment:
     """The cluster, and the Argo CD that syncs to it."""
 
@@ -95,7 +95,7 @@ class Environment:
         return self.stated_argocd or DEFAULT_VERSION
 
 
-@dataclass(frozen=True)
+@record
 class RepositoryConfig:
     """What a team tells us of its repository."""
 

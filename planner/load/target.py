@@ -1,11 +1,12 @@
 """What is being upgraded: where the files of each side are, and what else is needed to plan it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from planner.argocd.application import Application, renders
 from planner.common.errors import PlannerError
+from planner.common.records import record
 from planner.load.context import RenderContext
 from planner.load.options import HelmOverrides, UpgradeRequest
 from planner.model.arguments import Arguments
@@ -22,7 +23,7 @@ from planner.yamlio.fields import Body, put
 _NO_OVERRIDES = HelmOverrides()
 
 
-@dataclass(frozen=True)
+@record
 class Side:
     """One version, found and not yet rendered."""
 
@@ -35,7 +36,7 @@ class Side:
     application: ApplicationIdentity | None = None
 
 
-@dataclass(frozen=True)
+@record
 class VersionedSource:
     """The source that gets the new version, among the Application's others."""
 
@@ -56,7 +57,7 @@ class VersionedSource:
         return with_the_rest(entry, found, self.index, self.context, self.helm, others=True)
 
 
-@dataclass(frozen=True)
+@record
 class Named:
     """An Application that was found by its name."""
 
@@ -72,7 +73,7 @@ class Named:
     own_values: Path | None = None
 
 
-@dataclass(frozen=True)
+@record
 class UpgradeTarget:
     old: Side
     new: Side

@@ -1,7 +1,7 @@
 """Renders a target, reads its cluster, and gives the Upgrade."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from planner.argocd import objects
@@ -11,6 +11,7 @@ from planner.argocd.owners import DEFAULT_HOME
 from planner.argocd.unsupported_fields import unsupported_fields
 from planner.common import trace
 from planner.common.errors import PlannerError
+from planner.common.records import record
 from planner.common.text import code, listing
 from planner.kube import kinds
 from planner.kube.inventory import Inventory
@@ -44,7 +45,7 @@ _EXCLUDED_BY_DEFAULT = (
 )
 
 
-@dataclass(frozen=True)
+@record
 class LoadedUpgrade:
     upgrade: Upgrade
     target: UpgradeTarget

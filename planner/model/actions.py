@@ -1,20 +1,19 @@
 """What a step does, as values. `report.commands` prints them as commands."""
 
-from dataclasses import dataclass
-
+from planner.common.records import record
 from planner.kube.kinds import Kind
 from planner.kube.resource import Resource, ResourceId
 from planner.model.arguments import Arguments
 from planner.yamlio.fields import Body, FieldPath, Json
 
 
-@dataclass(frozen=True)
+@record
 class MergePatch:
     target: ResourceId
     change: Body
 
 
-@dataclass(frozen=True)
+@record
 class ReplaceField:
     """Fails unless the field still has its old value, since a list may have been reordered."""
 
@@ -24,14 +23,14 @@ class ReplaceField:
     new: Json
 
 
-@dataclass(frozen=True)
+@record
 class SetSyncOptions:
     target: ResourceId
     #: The whole value of the annotation.
     options: str
 
 
-@dataclass(frozen=True)
+@record
 class SetServiceAccount:
     """For a built-in workload."""
 
@@ -39,13 +38,13 @@ class SetServiceAccount:
     account: str
 
 
-@dataclass(frozen=True)
+@record
 class Scale:
     target: ResourceId
     replicas: int
 
 
-@dataclass(frozen=True)
+@record
 class Delete:
     """A StatefulSet's claims always stay, whatever its retention policy says."""
 
@@ -55,12 +54,12 @@ class Delete:
     may_be_gone: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class RetainVolume:
     claim: ResourceId
 
 
-@dataclass(frozen=True)
+@record
 class HandOverVolume:
     """Deletes the old claim, and reserves its volume for the new one, which must not exist yet."""
 
@@ -68,7 +67,7 @@ class HandOverVolume:
     new_claim: ResourceId
 
 
-@dataclass(frozen=True)
+@record
 class MigrateStoredObjects:
     """Rewrites every object of a CRD in one version, and trims `status.storedVersions` to it."""
 
@@ -79,39 +78,39 @@ class MigrateStoredObjects:
     switch_among: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@record
 class BackUp:
     """To a file. An empty name stands for every object of the kind."""
 
     target: ResourceId
 
 
-@dataclass(frozen=True)
+@record
 class Show:
     """An empty name stands for every object of the kind."""
 
     target: ResourceId
 
 
-@dataclass(frozen=True)
+@record
 class ShowServiceAccounts:
     """Which one each workload of the namespace runs as."""
 
     namespace: str
 
 
-@dataclass(frozen=True)
+@record
 class WaitForRollout:
     target: ResourceId
 
 
-@dataclass(frozen=True)
+@record
 class WaitForOperator:
     #: The ClusterServiceVersion.
     target: ResourceId
 
 
-@dataclass(frozen=True)
+@record
 class ApproveInstallPlan:
     #: The Subscription.
     target: ResourceId
@@ -119,39 +118,39 @@ class ApproveInstallPlan:
     bundle: str
 
 
-@dataclass(frozen=True)
+@record
 class WaitForExtension:
     target: ResourceId
     bundle: str
 
 
-@dataclass(frozen=True)
+@record
 class PauseSync:
     target: ResourceId
 
 
-@dataclass(frozen=True)
+@record
 class ResumeSync:
     target: ResourceId
     #: `syncPolicy.automated` as it is written.
     automated: Body
 
 
-@dataclass(frozen=True)
+@record
 class WaitUntilIdle:
     """Until the Application runs no sync. One that has failed and waits for a retry is ended."""
 
     target: ResourceId
 
 
-@dataclass(frozen=True)
+@record
 class Refresh:
     """Has an Application or ApplicationSet read Git again, and waits until it has."""
 
     target: ResourceId
 
 
-@dataclass(frozen=True)
+@record
 class WaitForVersion:
     target: ResourceId
     #: The Application's `targetRevision`.
@@ -159,7 +158,7 @@ class WaitForVersion:
     version: str
 
 
-@dataclass(frozen=True)
+@record
 class WaitUntilApplied:
     """Until a parent Application finds its child in sync."""
 
@@ -167,14 +166,14 @@ class WaitUntilApplied:
     child: ResourceId
 
 
-@dataclass(frozen=True)
+@record
 class WaitForOutOfSync:
     """Fails if the merge never comes, or if the upgrade has gone through already."""
 
     target: ResourceId
 
 
-@dataclass(frozen=True)
+@record
 class StartSync:
     """Unless one is running, or nothing is left to sync. Argo CD never retries a failed commit."""
 
@@ -185,34 +184,34 @@ class StartSync:
     even_if_synced: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class WaitForSync:
     target: ResourceId
 
 
-@dataclass(frozen=True)
+@record
 class ApprovePrunes:
     target: ResourceId
 
 
-@dataclass(frozen=True)
+@record
 class SyncFirst:
     """These objects are shipped in an earlier commit. It has no command."""
 
     objects: tuple[Resource, ...]
 
 
-@dataclass(frozen=True)
+@record
 class MigrateValues:
     arguments: Arguments
 
 
-@dataclass(frozen=True)
+@record
 class WritePatches:
     arguments: Arguments
 
 
-@dataclass(frozen=True)
+@record
 class GuideCommand:
     """Text from a guide, which the planner prints and never runs."""
 

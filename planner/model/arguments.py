@@ -1,10 +1,11 @@
 """The options of a `planner` command that a plan prints for the user to run next."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from planner.common.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Arguments:
     #: Each flag with its value, in order. A switch has None.
     options: tuple[tuple[str, str | None], ...] = ()

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import Enum
 from typing import Literal, NamedTuple
 
 from planner.argocd.policy import ApplicationEdits
 from planner.common import globs
+from planner.common.records import record
 from planner.kube.resource import ResourceId
 from planner.model.steps import Step
 from planner.yamlio.places import Location
@@ -46,7 +47,7 @@ class FindingKey(NamedTuple):
     subject: str
 
 
-@dataclass(frozen=True)
+@record
 class Hazard:
     """A rule's word on one resource, with what would cure it."""
 
@@ -95,7 +96,7 @@ class Hazard:
         return bool(self.annotations or self.application or self.reorder)
 
 
-@dataclass(frozen=True)
+@record
 class Traits:
     """What a rule is like. Each of its findings has them, so that no other code needs its id."""
 
@@ -130,7 +131,7 @@ class Traits:
         return not self.about_values and not self.quotes_upstream
 
 
-@dataclass(frozen=True)
+@record
 class Finding:
     rule: str
     hazard: Hazard
@@ -167,7 +168,7 @@ class Finding:
         return {FindingKey(self.rule, self.resource, subject) for subject in self.subjects}
 
 
-@dataclass(frozen=True)
+@record
 class Baseline:
     """The faults that are there without a change. A finding is new unless it has it."""
 

@@ -1,7 +1,8 @@
 """What could not be read of a repository, and what that could hide."""
 
-from dataclasses import dataclass
 from enum import Enum
+
+from planner.common.records import record
 
 
 class GapReason(Enum):
@@ -15,7 +16,7 @@ class GapReason(Enum):
     BROKEN_APPLICATION = "broken-application"
 
 
-@dataclass(frozen=True)
+@record
 class Gap:
     reason: GapReason
     #: A file, a root, `ApplicationSet/NAME` or an Application.

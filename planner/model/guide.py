@@ -1,9 +1,9 @@
 """The facts of an upgrade guide."""
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from planner.common import versions
+from planner.common.records import record
 from planner.kube.kinds import Kind
 from planner.model.findings import Severity
 
@@ -15,7 +15,7 @@ class Component(NamedTuple):
     name: str
 
 
-@dataclass(frozen=True)
+@record
 class Fact:
     why: str
     source: str
@@ -27,7 +27,7 @@ class Fact:
         return self.from_ is None or bool(old and versions.is_within(old, self.from_))
 
 
-@dataclass(frozen=True)
+@record
 class RenameFact(Fact):
     """An operator's code makes an object under a new name. Names may hold `{instance}`."""
 
@@ -39,12 +39,12 @@ class RenameFact(Fact):
     referrers: tuple[tuple[str, str], ...]
 
 
-@dataclass(frozen=True)
+@record
 class StopFact(Fact):
     version: str
 
 
-@dataclass(frozen=True)
+@record
 class WrittenFact(Fact):
     kind: Kind
     #: A glob.
@@ -52,7 +52,7 @@ class WrittenFact(Fact):
     pointers: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@record
 class StepFact(Fact):
     when: Literal["before", "after"]
     severity: Severity
@@ -62,7 +62,7 @@ class StepFact(Fact):
     is_one_way: bool
 
 
-@dataclass(frozen=True)
+@record
 class MoveFact(Fact):
     """A Helm value has a new key, though no render shows it."""
 

@@ -1,8 +1,8 @@
 """What `upgrade` and `pr --fix` wrote, or would have."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from planner.common.records import record
 from planner.model.plan import Patch, ValueAction
 
 
@@ -16,7 +16,7 @@ class Edited(NamedTuple):
     has_sync_settings: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Mended:
     #: From the top of the repository.
     files: tuple[str, ...] = ()

@@ -1,9 +1,10 @@
 """An operator as OLM sees it: its bundles, its Subscription, and the route between versions."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum, auto
 from typing import NamedTuple
 
+from planner.common.records import record
 from planner.kube.resource import ResourceId
 from planner.yamlio.fields import Body
 
@@ -37,7 +38,7 @@ class Bundle(NamedTuple):
         return self.entry.name.partition(".")[0]
 
 
-@dataclass(frozen=True)
+@record
 class Subscription:
     """Or a ClusterExtension of OLM v1."""
 
@@ -79,7 +80,7 @@ class Obstacle(Enum):
     OUT_OF_RANGE = auto()
 
 
-@dataclass(frozen=True)
+@record
 class Route:
     hops: tuple[Hop, ...] = ()
     obstacle: Obstacle | None = None
@@ -100,7 +101,7 @@ class Need(NamedTuple):
     provider: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class Operator:
     """What is known of an upgrade by OLM, beyond the objects of its two bundles."""
 

@@ -1,12 +1,12 @@
 """The result of `planner outdated`."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from planner.common.records import record
 from planner.model.gaps import Gap
 
 
-@dataclass(frozen=True)
+@record
 class Row:
     application: str
     #: The chart, the Git repository or the image.

@@ -1,7 +1,7 @@
 """The plan: one frozen value, of which every report is a view."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal, NamedTuple
 
 from planner.argocd.annotations import Position
@@ -9,6 +9,7 @@ from planner.argocd.application import Application
 from planner.argocd.owners import Owner
 from planner.argocd.policy import ApplicationEdits
 from planner.argocd.prune import Removal
+from planner.common.records import record
 from planner.kube.redaction import SecretRegister
 from planner.kube.resource import ResourceId
 from planner.model.arguments import Arguments
@@ -28,7 +29,7 @@ ValueVerb = Literal["move", "reshape", "remove", "keep-default", "set", "check"]
 PAST_TENSE = {"create": "created", "update": "updated", "rename": "renamed", "delete": "deleted"}
 
 
-@dataclass(frozen=True)
+@record
 class FieldChange:
     path: FieldPath
     #: The path with the names of list items.
@@ -40,7 +41,7 @@ class FieldChange:
     value_key: FieldPath = ()
 
 
-@dataclass(frozen=True)
+@record
 class Change:
     action: ChangeAction
     resource: ResourceId
@@ -56,7 +57,7 @@ class Change:
     whole: Json = field(default=None, compare=False)
 
 
-@dataclass(frozen=True)
+@record
 class Patch:
     resource: ResourceId
     #: None removes the annotation.
@@ -67,7 +68,7 @@ class Patch:
 Patches = dict[ResourceId, Patch]
 
 
-@dataclass(frozen=True)
+@record
 class Wave:
     """The objects of one phase and wave, after the patches."""
 
@@ -75,7 +76,7 @@ class Wave:
     resources: tuple[ResourceId, ...]
 
 
-@dataclass(frozen=True)
+@record
 class ValueAction:
     """What becomes of one Helm value. Only a proven one is ever written."""
 
@@ -89,7 +90,7 @@ class ValueAction:
     advice: str
 
 
-@dataclass(frozen=True)
+@record
 class Rollback:
     """What `git revert` would meet, once the upgrade has synced."""
 
@@ -100,7 +101,7 @@ class Rollback:
         return Gate.PLAN.verdict(self.findings)
 
 
-@dataclass(frozen=True)
+@record
 class Plan:
     name: str
     #: None for a first install.
@@ -152,7 +153,7 @@ class PlanPolicy(NamedTuple):
     severities: tuple[tuple[str, Severity], ...] = ()
 
 
-@dataclass(frozen=True)
+@record
 class Planned:
     """A plan with its working, for the commands that go on to act on it."""
 

@@ -1,10 +1,11 @@
 """The programs that an upgrade changes, and what was looked up of them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum
 from typing import Literal, NamedTuple
 
+from planner.common.records import record
 from planner.kube.images import Image
 from planner.yamlio.places import Location
 
@@ -89,7 +90,7 @@ class Failure(NamedTuple):
     cause: str
 
 
-@dataclass(frozen=True)
+@record
 class LookedUp:
     is_on: bool = False
     #: None for one that its registry does not have.

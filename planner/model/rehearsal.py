@@ -1,8 +1,8 @@
 """The result of a rehearsal."""
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from planner.common.records import record
 from planner.kube.resource import ResourceId
 from planner.model.findings import Outcome
 from planner.model.plan import Plan
@@ -12,7 +12,7 @@ StepStatus = Literal["ran", "failed", "not run"]
 SyncPhase = Literal["succeeded", "failed", "hangs", "not started"]
 
 
-@dataclass(frozen=True)
+@record
 class StepResult:
     #: As in the plan, from 1.
     number: int
@@ -72,7 +72,7 @@ class ArgoResult(NamedTuple):
     resources: tuple[ArgoResource, ...]
 
 
-@dataclass(frozen=True)
+@record
 class Rehearsal:
     plan: Plan
     patched: bool

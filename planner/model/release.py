@@ -1,11 +1,12 @@
 """One side of an upgrade, the cluster that it runs in, and the upgrade as a pair of sides."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import NamedTuple
 
 from planner.argocd.policy import SyncPolicy
 from planner.argocd.projects import MissingProject
+from planner.common.records import record
 from planner.common.text import code, count, listing
 from planner.kube.images import Image
 from planner.kube.inventory import Inventory
@@ -43,7 +44,7 @@ class SpecChange(NamedTuple):
     version: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class Release:
     objects: Inventory
     namespace: str
@@ -136,7 +137,7 @@ class Child(NamedTuple):
     created_namespace: str
 
 
-@dataclass(frozen=True)
+@record
 class Cluster:
     kube_minor: int = DEFAULT_KUBE_MINOR
     #: A partial view: what it lacks may still exist.
@@ -179,7 +180,7 @@ class StorageMigrationRelease(NamedTuple):
     version: str
 
 
-@dataclass(frozen=True)
+@record
 class Upgrade:
     """Syncing the old version again, a hop and a rollback are other pairs of the same Releases."""
 

@@ -1,9 +1,10 @@
 """The result for a whole pull request, or for a whole checkout."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal, NamedTuple, TypeVar
 
+from planner.common.records import record
 from planner.model.findings import Finding, Severity
 from planner.model.gaps import Gap
 from planner.model.mended import Mended
@@ -35,7 +36,7 @@ class Shard(NamedTuple):
         return items[self.number - 1 :: self.total]
 
 
-@dataclass(frozen=True)
+@record
 class Entry:
     application: str
     #: Its file, or the Application that renders it.
@@ -90,7 +91,7 @@ class Rollout(NamedTuple):
     places: tuple[Placement, ...]
 
 
-@dataclass(frozen=True)
+@record
 class Review:
     entries: tuple[Entry, ...]
     not_checked: tuple[NotChecked, ...]

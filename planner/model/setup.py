@@ -1,12 +1,13 @@
 """What `planner init` found in a repository, and did."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from planner.common.records import record
 from planner.model.gaps import Gap
 from planner.yamlio.fields import Body
 
 
-@dataclass(frozen=True)
+@record
 class OwnArgoCD:
     """The Argo CD that a repository installs. It may install several."""
 
@@ -24,7 +25,7 @@ class OwnArgoCD:
     failures: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@record
 class Setup:
     applications: int
     #: The values files that each root is installed with.

@@ -1,9 +1,9 @@
 """One step of an upgrade, and the stages that steps fall into."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 
 from planner.argocd.annotations import Position
+from planner.common.records import record
 from planner.kube.resource import ResourceId
 from planner.model.actions import (
     Action,
@@ -47,7 +47,7 @@ SYNC_STAGES = (Stage.PRUNE, Stage.WAVE, Stage.OLM)
 _WAITS = (WaitForOperator, WaitForExtension)
 
 
-@dataclass(frozen=True)
+@record
 class Step:
     stage: Stage
     title: str

@@ -1,8 +1,8 @@
 """What an upgrade changes, in the terms that a reviewer asks in."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 
+from planner.common.records import record
 from planner.kube.resource import ResourceId
 from planner.model.programs import ProgramChange
 
@@ -23,7 +23,7 @@ class Start(Enum):
     MAY_BE_REFUSED = auto()
 
 
-@dataclass(frozen=True)
+@record
 class Summary:
     images: tuple[ProgramChange, ...] = ()
     restarts: tuple[ResourceId, ...] = ()

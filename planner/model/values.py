@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal, NamedTuple
 
+from planner.common.records import record
 from planner.model.programs import PackagedProgram
 from planner.yamlio.fields import FieldPath, Json, within
 from planner.yamlio.places import Location
@@ -67,7 +67,7 @@ class Setting(NamedTuple):
     value: Json
 
 
-@dataclass(frozen=True)
+@record
 class Edit:
     """Its moves happen all at once, so two keys can trade places and one can be split."""
 
@@ -107,7 +107,7 @@ class LostField(NamedTuple):
     path: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@record
 class BrokenValue:
     key: FieldPath
     problem: ValueProblem
@@ -133,7 +133,7 @@ class BrokenValue:
         return own or (self.edit.targets if self.edit else [])
 
 
-@dataclass(frozen=True)
+@record
 class RequiredValue:
     """One without which the new chart does not render, and that the old one did not ask for."""
 
@@ -154,7 +154,7 @@ class Reliance(Enum):
     TURNS_OFF = auto()
 
 
-@dataclass(frozen=True)
+@record
 class ChangedDefault:
     key: FieldPath
     old: Json
@@ -167,7 +167,7 @@ class ChangedDefault:
     fields: tuple[LostField, ...] = ()
 
 
-@dataclass(frozen=True)
+@record
 class Refusal:
     #: The chart's own, without any value.
     messages: tuple[str, ...]
@@ -178,7 +178,7 @@ class Refusal:
     is_charts_fault: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class UpstreamNote:
     """What a chart's authors say of one version. All of it is untrusted text."""
 
@@ -199,7 +199,7 @@ class DiffLine(NamedTuple):
     value: Json
 
 
-@dataclass(frozen=True)
+@record
 class ChartChange:
     """One chart of an Application, from its old release to its new one."""
 

@@ -1,11 +1,11 @@
 """What planning is given. It renders and fetches nothing itself."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Protocol
 
 from planner.argocd.application import Application
 from planner.argocd.owners import Owner
+from planner.common.records import record
 from planner.kube.images import Image
 from planner.kube.inventory import Inventory
 from planner.kube.redaction import SecretRegister
@@ -59,7 +59,7 @@ class Lookups(Protocol):
         """The new version's renders with these old defaults. Empty if there can be none."""
 
 
-@dataclass(frozen=True)
+@record
 class PlanInput:
     upgrade: Upgrade
     lookups: Lookups

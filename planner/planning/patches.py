@@ -1,7 +1,7 @@
 """Turns the rules' remedies into patches, and keeps those that a replay shows harmless."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from planner.analysis.analysis import Analysis
 from planner.analysis.graph import placement
@@ -11,6 +11,7 @@ from planner.analysis.workloads.migrations import Preparations
 from planner.argocd.policy import ApplicationEdits, SyncPolicy
 from planner.argocd.schedule import Schedule
 from planner.common.groups import grouped
+from planner.common.records import record
 from planner.kube import pods
 from planner.kube.inventory import Inventory
 from planner.model.dependency import Order
@@ -23,7 +24,7 @@ _ROUNDS = 5
 _ALWAYS = "--always-waves"
 
 
-@dataclass(frozen=True)
+@record
 class Patched:
     #: Of the upgrade with the patches.
     results: Results

@@ -1,10 +1,10 @@
 """Runs the rules on an upgrade."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from functools import cached_property
 
 from planner.analysis.analysis import Analysis
+from planner.common.records import record
 from planner.model.findings import Finding, FindingKey, with_acceptances
 from planner.model.plan import PlanPolicy
 from planner.rules.registry import all_rules
@@ -12,7 +12,7 @@ from planner.rules.registry import all_rules
 _NO_POLICY = PlanPolicy()
 
 
-@dataclass(frozen=True)
+@record
 class Results:
     analysis: Analysis
     findings: list[Finding]

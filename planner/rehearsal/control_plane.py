@@ -4,13 +4,14 @@ import json
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import requests
 
 from planner.common import extras, limits, progress
+from planner.common.records import record
 from planner.rehearsal.servers import LOOPBACK, Servers, free_ports, servers
 from planner.system import process
 
@@ -38,7 +39,7 @@ class Client(requests.Session):
             return False
 
 
-@dataclass(frozen=True)
+@record
 class ControlPlane:
     servers: Servers
     http: Client

@@ -1,9 +1,9 @@
 """Sets what a rehearsal observed beside the findings of the plan."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 
 from planner.analysis.states import States
+from planner.common.records import record
 from planner.kube import kinds
 from planner.kube.resource import ResourceId
 from planner.model.findings import Finding, Outcome
@@ -20,7 +20,7 @@ _ALIKE = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Comparer:
     states: States
     seen: list[Seen]

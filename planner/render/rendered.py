@@ -1,11 +1,12 @@
 """What every renderer can do, and what it gives."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, Protocol
 
 from planner.argocd.destination import Destination
 from planner.common.errors import PlannerError
+from planner.common.records import record
 from planner.model.not_checked import NotChecked
 from planner.render.helm.template import HelmRun
 from planner.render.source import ResolvedSource
@@ -13,7 +14,7 @@ from planner.sources.repositories import Repositories
 from planner.yamlio.reader import Document
 
 
-@dataclass(frozen=True)
+@record
 class RenderedSource:
     """One source, rendered."""
 

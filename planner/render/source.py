@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from planner.argocd.application import Application, renders, revision_of
 from planner.argocd.destination import Destination
 from planner.common import versions
 from planner.common.errors import PlannerError
+from planner.common.records import record
 from planner.render.helm import charts
 from planner.render.helm.values import Parameter, ValuesFile
 from planner.render.kustomize import kustomization
@@ -25,7 +26,7 @@ from planner.yamlio.writer import as_text
 _FIXED_IN_SOURCE = ("repoURL", "path", "chart", "targetRevision")
 
 
-@dataclass(frozen=True)
+@record
 class ResolvedSource:
     """One source of an Application, found: a file or folder in a tree."""
 
@@ -145,7 +146,7 @@ def _remote_charts(folder: Path) -> dict[str, Body]:
     return {string(e, "name"): e for e in fetched if not e["repository"].startswith("file:")}
 
 
-@dataclass(frozen=True)
+@record
 class InnerChart:
     """As a source: the folder of an umbrella chart or a kustomization, by its chart's versions."""
 

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property, partial
 
 from planner.common.groups import grouped
+from planner.common.records import record
 from planner.common.text import code, count, listing, verbatim
 from planner.kube import kinds
 from planner.model.findings import SEVERITIES, Finding
@@ -14,7 +15,7 @@ from planner.model.verdict import Gate
 _PLURALS = {kinds.CRD[1]: "CRDs"}
 
 
-@dataclass(frozen=True)
+@record
 class Cause:
     """The findings that are told once, with their objects listed."""
 

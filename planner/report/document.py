@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ import yaml
 
 from planner.argocd.policy import ApplicationEdits
 from planner.common.groups import grouped
+from planner.common.records import record
 from planner.common.text import code, shorten
 from planner.kube.resource import ResourceId
 from planner.model.dependency import Dependency, Order
@@ -46,7 +47,7 @@ class Edge(NamedTuple):
     reason: str
 
 
-@dataclass(frozen=True)
+@record
 class Document:
     plan: Plan
     gate: Gate = Gate.PLAN

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from planner.argocd.policy import ApplicationEdits
+from planner.common.records import record
 from planner.kube.resource import ResourceId
 from planner.model import findings as typed
 from planner.model import plan as typed_plan
@@ -40,7 +41,7 @@ class Change:
     note: str
 
 
-@dataclass(frozen=True)
+@record
 class FileLine:
     file: str
     line: int
@@ -82,7 +83,7 @@ class Patch:
     reason: str
 
 
-@dataclass(frozen=True)
+@record
 class Dependency:
     resource: str
     needs: str
@@ -90,14 +91,14 @@ class Dependency:
     reason: str
 
 
-@dataclass(frozen=True)
+@record
 class Wave:
     phase: str
     wave: int
     resources: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@record
 class ValueAction:
     key: str
     action: str
@@ -108,7 +109,7 @@ class ValueAction:
     reason: str
 
 
-@dataclass(frozen=True)
+@record
 class Program:
     image: str
     from_: str
@@ -117,7 +118,7 @@ class Program:
     source: str | None
 
 
-@dataclass(frozen=True)
+@record
 class Rollback:
     verdict: Verdict
     findings: tuple[Finding, ...]

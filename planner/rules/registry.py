@@ -2,7 +2,6 @@
 
 import pkgutil
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from inspect import cleandoc
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from planner.analysis.analysis import Analysis
+from planner.common.records import record
 from planner.model.findings import Hazard, Traits
 
 Check = Callable[[Analysis], Iterable[Hazard]]
@@ -17,7 +17,7 @@ Check = Callable[[Analysis], Iterable[Hazard]]
 OnRevert = Callable[[Analysis, list[Hazard]], Iterable[Hazard]]
 
 
-@dataclass(frozen=True)
+@record
 class Rule:
     id: str
     check: Check

@@ -1,11 +1,11 @@
 """An OCI artifact as a source, which Argo CD has had since 3.1: a chart, or any packed folder."""
 
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from planner.common import progress, versions
 from planner.common.errors import PlannerError
+from planner.common.records import record
 from planner.sources import chart_archives
 from planner.sources.registries import Repository
 from planner.sources.source import Fetched, Tree
@@ -20,7 +20,7 @@ _CONTENT = (
 )
 
 
-@dataclass(frozen=True)
+@record
 class Artifact:
     #: The whole name, with `oci://`.
     url: str

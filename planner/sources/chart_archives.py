@@ -3,6 +3,7 @@
 import posixpath
 import tarfile
 import zlib
+from functools import lru_cache
 from pathlib import Path
 
 from planner.common import limits
@@ -18,11 +19,15 @@ def is_chart(folder: Path) -> bool:
 
 
 def metadata(folder: Path, file: str = "Chart.yaml") -> Body:
-    if not (folder / file).is_file():
+    if not (path := folder / file).is_file():
         return {}
     name = f"{folder.name}/{file}"
-    text = reader.quote_versions(files.read_text(folder / file, name), "version")
-    return mapping(reader.single(text, name))
+    return _metadata(files.read_text(path, name), name)
+
+
+@lru_cache(maxsize=4096)
+def _metadata(text: str, name: str) -> Body:
+    return mapping(reader.single(reader.quote_versions(text, "version"), name))
 
 
 def unpack(archive: Path, workspace: Workspace) -> Path:

@@ -5,11 +5,12 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import NamedTuple
 
 from planner.common.errors import PlannerError
+from planner.common.records import record
 from planner.sources import blobs, git
 from planner.system import files
 from planner.system.workspace import Workspace
@@ -77,7 +78,7 @@ def fast_forward(root: Path, commit: str) -> None:
     git.output(root, *words, env=git.settings(git.NO_HOOKS))
 
 
-@dataclass(frozen=True)
+@record
 class Login:
     """A token, and the address of the one server that may get it."""
 

@@ -1,7 +1,7 @@
 """Plain HTTP, and release files as a source."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -10,6 +10,7 @@ from requests.utils import get_auth_from_url
 
 from planner.common import limits, progress, versions
 from planner.common.errors import PlannerError
+from planner.common.records import record
 from planner.kube import manifests, secrets
 from planner.sources.folders import PLACEHOLDER
 from planner.sources.git import not_an_option, public
@@ -68,7 +69,7 @@ def at_url(url: str, workspace: Workspace, pinned: bool = False) -> Fetched:
     return Fetched(Tree(path.parent), path, public(url), stands_in=True)
 
 
-@dataclass(frozen=True)
+@record
 class ReleaseFiles:
     """A URL with `{version}`, as a source."""
 

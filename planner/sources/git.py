@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 from collections.abc import Mapping
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ def public(url: str) -> str:
     return re.sub(r"(?<=://)[^/@\s]+@", "", url)
 
 
+@lru_cache(maxsize=1024)
 def same_repository(url: str) -> str:
     """One spelling for the HTTPS, SSH and scp forms of a URL."""
     bare = re.sub(r"^(\w+://)?([^/@]+@)?", "", url.strip().lower())

@@ -1,20 +1,21 @@
 """From a `repoURL` and a revision to files. This checkout's own remote is read locally."""
 
 import shutil
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from pathlib import Path
 
 from planner.argocd.installation import Installation
 from planner.common import versions
 from planner.common.errors import PlannerError
+from planner.common.records import record
 from planner.sources import git, submodules, trees
 from planner.sources.source import Fetched, Tree
 from planner.system import files
 from planner.system.workspace import Workspace
 
 
-@dataclass(frozen=True)
+@record
 class Checkout:
     root: Path
     #: Other URLs of the same repository.
@@ -62,7 +63,7 @@ class Checkout:
         return git.same_repository(url) in self.spellings
 
 
-@dataclass(frozen=True)
+@record
 class Repositories:
     workspace: Workspace
     checkout: Checkout | None = None
@@ -170,7 +171,7 @@ def root_of(repositories: Repositories) -> Path:
     return repositories.side.root
 
 
-@dataclass(frozen=True)
+@record
 class GitFolder:
     """A folder of a Git repository, as a source. Its versions are the tags."""
 

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from planner.common.errors import PlannerError
+from planner.common.records import record
 from planner.system import files
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from planner.sources.stored import StoredFiles
 
 
-@dataclass(frozen=True)
+@record
 class Tree:
     root: Path
     #: On the user's disk, where `apply` may write them and a render must leave as they are.
@@ -44,6 +45,13 @@ class Tree:
         if lazy := self.stored or self.overlaid:
             lazy.take(paths)
 
+    def has(self, path: Path) -> bool:
+        """A commit's file need not be taken for that."""
+        if self.stored and self.stored.has_file(path):
+            return True
+        self.take(path)
+        return path.exists()
+
     def listing(self) -> tuple[list[str], list[str]]:
         """The names of all folders and of all files, taken or not, in order."""
         if lazy := self.stored or self.overlaid:
@@ -72,7 +80,7 @@ class Tree:
         return os.path.relpath(path.resolve(), self.root.resolve())
 
 
-@dataclass(frozen=True)
+@record
 class Fetched:
     """One version: a file or a folder in a tree."""
 

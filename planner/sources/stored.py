@@ -43,8 +43,7 @@ class StoredFiles:
 
     def take(self, paths: Iterable[Path]) -> None:
         """Writes these files, all in these folders or globs, and what links there lead to."""
-        real = (Path(os.path.realpath(path)) for path in paths)
-        queue = [self.name_of(path) for path in real if path.is_relative_to(self.root)]
+        queue = [name for name in map(self._real_name, paths) if name is not None]
         with self._lock:
             asked, found = set[str](), set[str]()
             while queue:
@@ -58,6 +57,16 @@ class StoredFiles:
             self._write(found - self._taken)
             self._taken |= found
             self._asked |= asked
+
+    def has_file(self, path: Path) -> bool:
+        """Whether it is taken or not."""
+        return self._real_name(path) in self.files
+
+    def _real_name(self, path: Path) -> str | None:
+        """None if it lies outside."""
+        real = os.path.realpath(path) if self.links else os.path.normpath(path)
+        top = f"{self.root}/"
+        return real[len(top) :] if f"{real}/".startswith(top) else None
 
     def name_of(self, path: Path) -> str:
         return "/".join(path.relative_to(self.root).parts)

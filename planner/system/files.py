@@ -18,6 +18,7 @@ STDIN = "<stdin>"
 MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 JSONNET_SUFFIXES = (".jsonnet", ".libsonnet")
 KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+_SMALL = 2**16
 
 
 def shown(path: Path) -> str:
@@ -30,7 +31,9 @@ def read_bytes(path: Path, name: str = "") -> bytes:
     """One byte past the limit at most, so that decoding can refuse it."""
     try:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-            return file.read(limits.INPUT_BYTES + 1)
+            start = file.read(_SMALL)  # Python sets aside as much memory as is asked for.
+            is_whole = len(start) < _SMALL
+            return start if is_whole else start + file.read(max(limits.INPUT_BYTES + 1 - _SMALL, 0))
     except (OSError, EOFError, ValueError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise PlannerError(f"{name or shown(path)}: cannot be read: {cause}") from None
@@ -64,7 +67,7 @@ def inside(root: Path, base: Path, relative: str, what: str) -> Path:
         path = written.resolve()
     except (OSError, RuntimeError, ValueError):
         raise PlannerError(f"{what} {relative!r} is not a usable path") from None
-    if not path.is_relative_to(root.resolve()):
+    if not f"{path}/".startswith(f"{root}/") and not path.is_relative_to(root.resolve()):
         raise PlannerError(f"{what} {relative!r} leads outside the repository")
     return path
 

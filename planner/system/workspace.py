@@ -5,8 +5,9 @@ import re
 import shutil
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Hashable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -16,15 +17,35 @@ from planner.system.signals import TimedOut
 
 T = TypeVar("T")
 R = TypeVar("R")
+#: A process that computes for less than a quarter of this long counts as waiting.
+_LOOK_SECONDS = 0.008
 
 
 def side_by_side(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """In threads, since the work is waiting for other programs."""
-    pool = ThreadPoolExecutor(max(4, 2 * (os.cpu_count() or 1)))
-    try:
-        return list(pool.map(work, items))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    """In threads, since much of the work is waiting for other programs.
+
+    Threads that compute only slow each other down, so an item starts once the others are waiting.
+    """
+    if len(items := list(items)) < 2:
+        return list(map(work, items))
+    most, started, running = max(4, 2 * (os.cpu_count() or 1)), [], set[Future[R]]()
+    with ThreadPoolExecutor(most) as pool:
+        for item in items:
+            ended = _ended_until_idle(running, most)
+            if any(one.exception() for one in ended):
+                break
+            started.append(pool.submit(work, item))
+            running = (running - ended) | {started[-1]}
+        return [one.result() for one in started]
+
+
+def _ended_until_idle(running: set[Future[R]], most: int) -> set[Future[R]]:
+    """Waits until all have ended, or fewer than `most` are left and this process only waits."""
+    while True:
+        before = time.process_time()
+        ended, left = wait(running, _LOOK_SECONDS)
+        if not left or (len(left) < most and time.process_time() - before < _LOOK_SECONDS / 4):
+            return ended
 
 
 class Workspace:
@@ -57,9 +78,9 @@ class Workspace:
     def once(self, key: Hashable, make: Callable[[], T]) -> T:
         """The same result, or error, for every thread of this run that asks with the same key."""
         with self._lock:
-            first = key not in self._results
-            future: Future[T] = self._results.setdefault(key, Future())
-        if first:
+            known = self._results.get(key)
+            future: Future[T] = known or self._results.setdefault(key, Future())
+        if not known:
             try:
                 future.set_result(make())
             except BaseException as error:

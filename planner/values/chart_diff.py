@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
+from planner.common.records import record
 from planner.model.guide import MoveFact
 from planner.model.programs import PackagedProgram
 from planner.model.values import (
@@ -59,7 +60,7 @@ _LAST_TRIALS = 20
 _ChartNotes = tuple[FieldPath, Path, Path, list[notes.Section]]
 
 
-@dataclass(frozen=True)
+@record
 class Comparison:
     change: ChartChange
     #: The new release, with the values as the user has them.

@@ -1,12 +1,13 @@
 """Plans the Applications that a pull request affects, each beside the others on its cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from planner.common import progress, trace
 from planner.common.errors import PlannerError
 from planner.common.groups import grouped
+from planner.common.records import record
 from planner.common.text import listing
 from planner.discovery.children import with_unfound_children
 from planner.discovery.dependents import with_dependents
@@ -98,7 +99,7 @@ def _broken_already(entry: Entry, pair: Pair, pull: PullRequest) -> Gap | None:
     )
 
 
-@dataclass(frozen=True)
+@record
 class _Planner:
     pull: PullRequest
     policy: PlanPolicy

@@ -4,11 +4,11 @@ import io
 import json
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 
 from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
 
+from planner.common.records import record
 from planner.yamlio import scalars
 from planner.yamlio.fields import Json
 from planner.yamlio.nodes import Node, column, dash
@@ -17,7 +17,7 @@ from planner.yamlio.nodes import Node, column, dash
 MARK = "  # by planner"
 
 
-@dataclass(frozen=True)
+@record
 class Style:
     newline: str = "\n"
     step: int = 2

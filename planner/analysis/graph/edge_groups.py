@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from planner.analysis.graph.cycles import strict_cycles
 from planner.argocd.schedule import Schedule
 from planner.common.groups import grouped
+from planner.common.records import record
 from planner.kube.resource import ResourceId
 from planner.model.dependency import Dependency, Order
 
@@ -36,7 +37,7 @@ class _Group:
     thinned: dict[ResourceId, _Connect] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@record
 class Hub:
     """A node that is no object. Each of the members has each of the edges through it."""
 

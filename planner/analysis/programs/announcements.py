@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 
+from planner.common.records import record
 from planner.common.text import SENTENCE_END
 from planner.model.programs import Origin, Passage
 
@@ -51,7 +51,7 @@ _NO_PROSE = re.compile(r"[_/A-Z]|\w-\w+-\w")
 _DISTINCT = re.compile(r"\w[_./-]\w|[a-z][A-Z]")
 
 
-@dataclass(frozen=True)
+@record
 class Setup:
     """The names in a user's render."""
 

@@ -1,12 +1,12 @@
 """The table of programs: what counts as a major of their data, and their upgrade paths."""
 
 import re
-from dataclasses import dataclass
 from enum import Enum
 from functools import cache
 from typing import NamedTuple
 
 from planner.common import versions
+from planner.common.records import record
 from planner.common.shipped import SHIPPED
 from planner.common.text import decode
 from planner.kube.images import Image
@@ -32,7 +32,7 @@ class OldFiles(Enum):
     UNKNOWN = "unknown"
 
 
-@dataclass(frozen=True)
+@record
 class Program:
     """Without a row of the table, it is any program with semantic versions."""
 
@@ -91,7 +91,7 @@ def numbers_in(image: Image) -> Version:
     return () if is_bare else program_in(image.name).version(image)
 
 
-@dataclass(frozen=True)
+@record
 class UpgradePath:
     name: str
     images: tuple[str, ...]

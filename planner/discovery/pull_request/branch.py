@@ -2,10 +2,11 @@
 
 import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from planner.common.errors import PlannerError
+from planner.common.records import record
 from planner.sources import git
 from planner.sources.repositories import Checkout, Repositories
 from planner.sources.source import Tree
@@ -13,7 +14,7 @@ from planner.system import files
 from planner.system.workspace import Workspace
 
 
-@dataclass(frozen=True)
+@record
 class Branch:
     #: As the user wrote it.
     base_name: str

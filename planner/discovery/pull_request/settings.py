@@ -4,10 +4,11 @@ It may accept single findings, which the report then shows. Everything else come
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from planner.common.errors import PlannerError
+from planner.common.records import record
 from planner.common.text import code
 from planner.discovery.pull_request.branch import Branch
 from planner.discovery.roots import absent_part
@@ -21,7 +22,7 @@ from planner.system import files
 from planner.yamlio.fields import Body
 
 
-@dataclass(frozen=True)
+@record
 class Settings:
     #: The base's, with what the head accepts.
     config: Config

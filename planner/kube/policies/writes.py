@@ -1,9 +1,10 @@
 """One request to the API server, as an admission policy sees it."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
+from planner.common.records import record
 from planner.kube import builtin, kinds, pods
 from planner.kube.resource import Resource, ResourceId
 from planner.kube.selections import NAME_LABEL
@@ -20,7 +21,7 @@ _POD_MAKERS = {"Deployment": "ReplicaSet", "Rollout": "ReplicaSet", "CronJob": "
 _CONTROLLERS = {"DaemonSet": "daemon-set", "ReplicationController": "replication"}
 
 
-@dataclass(frozen=True)
+@record
 class Write:
     operation: str
     #: What is sent, or what is deleted.

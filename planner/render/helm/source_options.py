@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from planner.argocd.destination import Destination
 from planner.common.errors import PlannerError
+from planner.common.records import record
 from planner.render.helm.template import HelmRun, cluster_flags
 from planner.render.helm.values import Parameter, ValuesFile
 from planner.render.source import ResolvedSource
@@ -20,7 +20,7 @@ from planner.yamlio.places import Place
 from planner.yamlio.writer import as_text, as_yaml
 
 
-@dataclass(frozen=True)
+@record
 class SourceOptions:
     at: ResolvedSource
     to: Destination

@@ -5,12 +5,13 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
 from planner.argocd.objects import identify
 from planner.common.errors import PlannerError
+from planner.common.records import record
 from planner.common.text import decode
 from planner.render.helm import kept, randomness
 from planner.render.helm.errors import without_frame, without_values
@@ -43,7 +44,7 @@ class ChartError(PlannerError):
         return f"helm cannot render it: {self.said[:1000]}"
 
 
-@dataclass(frozen=True)
+@record
 class HelmRun:
     chart: Path
     release: str

@@ -1,12 +1,13 @@
 """What a kustomization pins by a URL, by `?ref=` or under `images`, as a source of versions."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from planner.common import versions
 from planner.common.errors import PlannerError
+from planner.common.records import record
 from planner.kube.images import Image
 from planner.render.kustomize import kustomization
 from planner.render.kustomize.pins import image_key, image_of
@@ -32,7 +33,7 @@ _TAG = re.compile(r"(v?[0-9]{1,6}(?:\.[0-9]+){0,2})(-.+)?")
 _PRERELEASE = re.compile(r"-(alpha|beta|rc)[.0-9]*")
 
 
-@dataclass(frozen=True)
+@record
 class PinnedRemote:
     folder: ResolvedSource
     url: str
@@ -76,7 +77,7 @@ def pinned_remotes(folder: ResolvedSource, repositories: Repositories) -> list[P
     return list({(one.repository, one.current): one for one in found}.values())
 
 
-@dataclass(frozen=True)
+@record
 class PinnedImage:
     """Its versions are those of the tags that are written like its own."""
 

@@ -1,9 +1,10 @@
 """For one release: from keys of the values to the rendered fields that they decide."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 
+from planner.common.records import record
 from planner.values.map.group_trials import Effect
 from planner.values.map.places import Landing, Places
 from planner.values.map.rendered_fields import Field, Fields
@@ -12,7 +13,7 @@ from planner.yamlio.fields import FieldPath
 NO_EFFECT = Effect(frozenset(), frozenset())
 
 
-@dataclass(frozen=True)
+@record
 class Reach:
     """What one value decides."""
 
@@ -68,7 +69,7 @@ class Reach:
         return not any(map(places.is_replaced, self.landings))
 
 
-@dataclass(frozen=True)
+@record
 class ValuesMap:
     render: Fields
     #: A key that could not be tried is not in it. One that decides nothing has an empty reach.

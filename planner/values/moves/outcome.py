@@ -1,11 +1,12 @@
 """What the trials came to, and the same as one entry for each setting that needs attention."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from operator import eq
 
 from planner.common.groups import grouped
+from planner.common.records import record
 from planner.model.values import BrokenValue, LostField, Move, Shape, ValueProblem
 from planner.render.helm.values import leaf_paths, prefixes
 from planner.values.map.places import Places
@@ -16,7 +17,7 @@ from planner.yamlio.fields import Body, FieldPath, get, within
 _HARMLESS = (ValueProblem.NO_DIFFERENCE, ValueProblem.REFUSED)
 
 
-@dataclass(frozen=True)
+@record
 class Outcome:
     #: The user's.
     values: Body

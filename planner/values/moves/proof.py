@@ -6,8 +6,8 @@ chart's checks, since one value that it refuses would hide what all the others d
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
+from planner.common.records import record
 from planner.model.values import Edit, Move
 from planner.render.helm.values import prefixes
 from planner.values import shapes
@@ -23,7 +23,7 @@ from planner.yamlio.fields import Body, FieldPath, within
 from planner.yamlio.writer import as_text
 
 
-@dataclass(frozen=True)
+@record
 class Proposal:
     edit: Edit
     #: Those that it answers. With none, it must leave the render as it is.
