@@ -4,7 +4,7 @@ import re
 
 from planner.common.text import shorten
 
-_LABEL = re.compile(r"(?i)^\W*(breaking changes?|note|warning|important) *[*:]+\s+")
+_LABEL = re.compile(r"(?i)^\W*(breaking(?: changes?)?|note|warning|important) *[*:]+\s+")
 _MARKUP = re.compile(r"\*\*|\[![A-Z]+\]|\s\*$|_(?=@)|(?<=\w)_(?=$|[.,])|:\w+:(?=\s|$)")
 _END = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<=[.!?])\s+(?=[A-Z`'\"])")
 _DATED = re.compile(r"(?i)\D{0,20}[0-9]{4}-[0-9]{2}-[0-9]{2}\W*")

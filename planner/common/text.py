@@ -1,7 +1,7 @@
 """Bytes as text, and the wording of messages, where the input's text stands between backticks."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
@@ -15,6 +15,8 @@ _redact: ContextVar[Callable[[str], str]] = ContextVar("redact", default=_withou
 _UNPRINTABLE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]+"
 )
+_ENDS_IN_LINES = re.compile(r"([^\n]*)`([^`\n]*+\n[^`]*+)`")
+_MOST_LINES = 16
 SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[A-Z`])")
 
 
@@ -57,6 +59,30 @@ def code(value: object) -> str:
 def verbatim(text: str) -> str:
     """As `code`, for what is never a Secret's value, such as the path of a field."""
     return "`" + (shorten(one_line(text), 400).replace("`", "'") or '""') + "`"
+
+
+def code_lines(text: str, public: Collection[str] = ()) -> str:
+    """As `code`, for a text whose lines matter. Nothing is hidden inside the `public` phrases."""
+    lines = outside(public, text, _redact.get()).splitlines()
+    lines[_MOST_LINES:] = ["…"] * bool(lines[_MOST_LINES:])
+    return "`" + "\n".join(verbatim(line or " ")[1:-1] for line in lines or [""]) + "`"
+
+
+def with_block(message: str) -> tuple[str, list[str]]:
+    """A message's words, and the lines of the quotation that ends it, if that has several."""
+    found = _ENDS_IN_LINES.fullmatch(message)
+    return (found[1].rstrip(), found[2].split("\n")) if found else (message, [])
+
+
+def outside(phrases: Collection[str], text: str, change: Callable[[str], str]) -> str:
+    """Changes all of the text but those phrases."""
+    present = sorted((phrase for phrase in phrases if phrase in text), key=len, reverse=True)
+    parts = re.split(f"({'|'.join(map(re.escape, present))})", text) if present else [text]
+    return "".join(part if number % 2 else change(part) for number, part in enumerate(parts))
+
+
+def joined_lines(text: str) -> str:
+    return " ".join(text.split())
 
 
 @contextmanager

@@ -100,7 +100,8 @@ def _of_set(member: DiscoveredApplication, side: Repositories) -> Gap:
     read = _with_what_they_read(hidden, side)
     urls = (str(value) for at, value in leaves(generators) if at[-1:] == ("repoURL",))
     foreign = tuple({public(url): 0 for url in urls if not side.follows_checkout(url, "HEAD")})
-    return Gap(GapReason.UNEXPANDED_SET, name, member.error, own, read, names, used, foreign)
+    wild = tuple(glob for path in paths if path.startswith("*") for glob in (path, f"{path}/**"))
+    return Gap(GapReason.UNEXPANDED_SET, name, member.error, own, read, names, used, foreign, wild)
 
 
 def _of_parent(home: str, fleet: Fleet, side: Repositories) -> Gap:

@@ -101,7 +101,7 @@ def _fact(fact: Body, component: Component, namespace: str) -> Fact:
             c.replace("{namespace}", shlex.quote(namespace)) for c in strings(step, "commands")
         )
         own = (step["when"], step["severity"], step["title"], tuple(commands))
-        return StepFact(*common, *own, step.get("one_way", False))
+        return StepFact(*common, *own, step.get("one_way", False), fact.get("to") or "*")
     rename = fact["rename"]
     instance = _kind(rename["instance"]) if "instance" in rename else None
     referrers = tuple((one["kind"], one["name"]) for one in mappings(rename, "holders"))

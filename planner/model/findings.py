@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from planner.argocd.policy import ApplicationEdits
 from planner.common import globs
 from planner.common.records import record
+from planner.common.text import joined_lines
 from planner.kube.resource import ResourceId
 from planner.model.steps import Step
 from planner.yamlio.places import Location
@@ -77,14 +78,16 @@ class Hazard:
     in_table: str = ""
     #: What people read in place of the object and its consequence, where those say too little.
     headline: str = ""
-    #: Further evidence, each on a line of its own.
+    #: If `fix` names objects: what is said where findings with other fixes are told as one.
+    fix_of_several: str = ""
+    #: Further evidence, each on a line of its own. One may end in `text.code_lines`.
     quotes: tuple[str, ...] = ()
     #: What changed, such as an object that goes. Findings that share one are told as one cause.
     origins: tuple[Hashable, ...] = ()
 
     @property
     def whole_evidence(self) -> str:
-        return " ".join([self.evidence, *self.quotes]).strip()
+        return " ".join([self.evidence, *map(joined_lines, self.quotes)]).strip()
 
     def without_remedy(self) -> "Hazard":
         return replace(
@@ -238,3 +241,7 @@ def accepted_for(finding: Finding, entries: Collection[Acceptance]) -> str | Non
 def field_origin(kind: str, name: str, path: Sequence[str]) -> Hashable:
     """Only the path's end counts, since a list's item has a name in some and an index in others."""
     return kind, name, *path[-2:]
+
+
+def port_origin(number: object) -> Hashable:
+    return "port", str(number)

@@ -33,5 +33,7 @@ class Gap:
     parameters: tuple[str, ...] = ()
     #: The repositories that its generators read, which may be mirrors of this one.
     urls: tuple[str, ...] = ()
+    #: Its generators' paths that match anything. They count only for a file that nothing reads.
+    wildcards: tuple[str, ...] = ()
     #: In a pull request, only if the change reaches into it, or brings it.
     counts: bool = True

@@ -60,6 +60,8 @@ class StepFact(Fact):
     commands: tuple[str, ...]
     #: A revert does not undo what the upgrade does.
     is_one_way: bool
+    #: The range of versions that bring it.
+    to: str
 
 
 @record

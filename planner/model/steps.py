@@ -57,6 +57,8 @@ class Step:
     position: Position | None = None
     #: The release in between that it belongs to.
     stop: str = ""
+    #: A range of versions. On a route with stops, it goes before or after the first that is in it.
+    at_first_of: str = ""
 
     @property
     def label(self) -> str:

@@ -169,13 +169,15 @@ class ChangedDefault:
 
 @record
 class Refusal:
-    #: The chart's own, without any value.
+    #: The chart's own, without any value. One may have several lines.
     messages: tuple[str, ...]
     keys: tuple[FieldPath, ...]
     #: What it still says once the values are migrated.
     afterwards: tuple[str, ...] = ()
     #: A template fails, and no value is the cause.
     is_charts_fault: bool = False
+    #: What the chart's templates say word for word, whatever the values are.
+    phrases: frozenset[str] = frozenset()
 
 
 @record

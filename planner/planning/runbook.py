@@ -147,7 +147,8 @@ class ApplicationRunbook(Runbook):
             commands.append(actions.Refresh(self._id))
         if guards and not self._leaves and not (self._change and is_held_back):
             commands.append(actions.WaitForOutOfSync(self._id))
-            title += ". If the Application stays Synced, go straight to turning sync on again"
+            then = "turning sync on again" if holds.held else "the sync"
+            title += f". If the Application stays Synced, go straight to {then}"
         return self._step(Stage.MERGE, title, commands)
 
     def _resume(self, holds: Holds, stop: str) -> list[Step]:

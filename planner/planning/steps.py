@@ -25,6 +25,10 @@ def in_order(
     steps = _without_repeated_deletes(_merged(wanted))
     on_the_way, at_last_stop = _stops([step for step in steps if step.stop], runbook)
     steps = [*at_last_stop, *(step for step in steps if not step.stop)]
+    for step in [step for step in steps if step.at_first_of and not needs_pause(step)]:
+        if (place := _place_among(on_the_way, step)) is not None:
+            steps.remove(step)
+            on_the_way.insert(place, step)
 
     def of(*stages: Stage, paused: bool | None = None) -> list[Step]:
         found = [step for stage in stages for step in steps if step.stage is stage]
@@ -82,6 +86,15 @@ def _stops(steps: list[Step], runbook: Runbook) -> tuple[list[Step], list[Step]]
         ordered += [step for step in by_release[release] if step.stage is not Stage.WHILE_PAUSED]
         waiting = [step for step in by_release[release] if step.stage is Stage.WHILE_PAUSED]
     return ordered, [replace(step, stop="") for step in waiting]
+
+
+def _place_among(on_the_way: list[Step], step: Step) -> int | None:
+    """None if no release in between brings what it deals with."""
+    within = (one.stop for one in on_the_way if versions.is_within(one.stop, step.at_first_of))
+    if (stop := next(within, None)) is None:
+        return None
+    own = [number for number, one in enumerate(on_the_way) if one.stop == stop]
+    return own[-1] + 1 if step.stage is Stage.AFTER else own[0]
 
 
 def _merged(found: Iterable[Step]) -> Iterator[Step]:

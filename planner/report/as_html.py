@@ -13,14 +13,14 @@ from markupsafe import Markup, escape
 
 from planner.common.groups import grouped
 from planner.common.passwords import HIDDEN
-from planner.common.text import code, count, one_line
+from planner.common.text import code, count, one_line, with_block
 from planner.model.dependency import Order
 from planner.model.plan import FieldChange
 from planner.model.review import VERDICTS
 from planner.model.values import key_name
 from planner.report import changes, graphs, summary, values_table
 from planner.report.document import Document, Edge
-from planner.report.next_step import next_step
+from planner.report.next_step import Next, next_step
 from planner.yamlio.fields import Json
 from planner.yamlio.writer import as_yaml
 
@@ -102,7 +102,9 @@ def page(
     notes: Sequence[str] = (),
     tables: Mapping[str, Sequence[Sequence[str]]] | None = None,
     limits: Sequence[str] = (),
+    first: Next | None = None,
 ) -> str:
+    """`first` is what to do next, of all the plans."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HOME),
         autoescape=True,
@@ -111,7 +113,7 @@ def page(
         undefined=jinja2.StrictUndefined,
     )
     environment.filters |= {"inline": _inline, "sides": _sides, "key_name": key_name}
-    environment.filters |= {"yaml": as_yaml, "reason": _reason}
+    environment.filters |= {"yaml": as_yaml, "reason": _reason, "with_block": with_block}
     style, script = ((_HOME / name).read_text("utf-8") for name in ("page.css", "page.js"))
     return environment.get_template("page.html").render(
         title=title,
@@ -120,6 +122,7 @@ def page(
         why=why,
         notes=notes,
         limits=limits,
+        first=first,
         anchor=_anchor,
         next_step=next_step,
         left_out=graphs.left_out,

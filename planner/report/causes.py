@@ -85,13 +85,16 @@ class Cause:
         first = self.first
         if first.accepted:
             return f"Accepted: {code(first.accepted)}"
+        is_one_fix = all(finding.hazard.fix == first.hazard.fix for finding in self.findings)
+        fix = fix_of(first) if is_one_fix else first.hazard.fix_of_several or fix_of(first)
         if first.patched:
-            return f"{fix_of(first)} The patches do this."
+            return f"{fix} The patches do this."
         numbers = sorted({number for finding in self.findings for number in finding.steps})
         if not numbers:
-            return first.hazard.fix and fix_of(first)
-        word = "steps" if len(numbers) > 1 else "step"
-        return f"{fix_of(first)} See {word} {listing(map(str, numbers))}."
+            return first.hazard.fix and fix
+        if numbers[2:] and numbers[-1] - numbers[0] < len(numbers):
+            return f"{fix} See steps {numbers[0]} to {numbers[-1]}."
+        return f"{fix} See {'steps' if numbers[1:] else 'step'} {listing(map(str, numbers))}."
 
     @property
     def tags(self) -> list[str]:
@@ -108,7 +111,8 @@ def outline(gate: Gate, f: Finding) -> Hashable:
     state = (gate.is_standing(f), f.patched, f.accepted, f.since, f.only_at_install)
     if f.hazard.in_table and not f.accepted:
         return f.severity, f.rule, f.hazard.in_table, state
-    return f.severity, f.rule, f.hazard.consequence, f.hazard.headline, fix_of(f), state
+    fix = f.hazard.fix_of_several or fix_of(f)
+    return f.severity, f.rule, f.hazard.consequence, f.hazard.headline, fix, state
 
 
 def causes_of(findings: Iterable[Finding], gate: Gate) -> list[Cause]:

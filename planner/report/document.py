@@ -11,7 +11,7 @@ import yaml
 from planner.argocd.policy import ApplicationEdits
 from planner.common.groups import grouped
 from planner.common.records import record
-from planner.common.text import code, shorten
+from planner.common.text import code, count, shorten
 from planner.kube.resource import ResourceId
 from planner.model.dependency import Dependency, Order
 from planner.model.findings import Finding
@@ -62,6 +62,15 @@ class Document:
         if old is None:
             return f"{code(new)}, first install"
         return code(new) if old == new else f"{code(old)} → {code(new)}"
+
+    @property
+    def route(self) -> str:
+        """Stops whose release is not known are counted; the steps say what they are."""
+        plan = self.plan
+        stops = dict.fromkeys([*(step.stop for step in plan.steps if step.stop), *plan.hops])
+        unknown = len(stops.keys() - set(plan.hops))
+        more = f", and {count(unknown, 'more stop')} on the way" if unknown else ""
+        return " → ".join(map(code, [plan.from_, *plan.hops])) + more if plan.hops else ""
 
     @property
     def tally(self) -> str:

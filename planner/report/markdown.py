@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from itertools import groupby
 
-from planner.common.text import code, count
+from planner.common.text import code, count, with_block
 from planner.model.steps import Stage
 from planner.report import changes, graphs, summary, values_table
 from planner.report.causes import Cause, at_a_glance
 from planner.report.document import Document
 from planner.report.markup import fenced, folded, inline, table
-from planner.report.next_step import next_step
+from planner.report.next_step import Next, next_step
 
 _MOST_CHANGES = 200
 MARKS = {
@@ -55,7 +55,7 @@ def summary_of(document: Document) -> str:
     lines = (f"- **{topic.capitalize()}:** {inline(sentence)}" for topic, sentence in topics)
     blocks = [
         _at_a_glance(document),
-        *_next(document),
+        *next_blocks(next_step(document)),
         f"{inline(summary.headline(document.plan))}.",
     ]
     return "\n\n".join(filter(None, [*blocks, "\n".join(lines)]))
@@ -71,10 +71,11 @@ def _at_a_glance(document: Document) -> str:
     return "\n".join([*lines, *more]) if len(lines) > 1 else ""
 
 
-def _next(document: Document) -> Iterator[str]:
-    if found := next_step(document):
+def next_blocks(found: Next | None) -> Iterator[str]:
+    if found:
         yield f"**Next:** {inline(found.words)}".strip()
         yield fenced([found.command], "sh") if found.command else ""
+        yield inline(found.then)
 
 
 def changes_of(document: Document, title: str = "Changes") -> str:
@@ -87,8 +88,8 @@ def changes_of(document: Document, title: str = "Changes") -> str:
 def body(document: Document, detail: Detail = Detail.ALL) -> Iterator[str]:
     """Whole blocks, any of which may be empty."""
     plan = document.plan
-    if plan.hops:
-        yield inline(f"Route: {' → '.join(map(code, [plan.from_, *plan.hops]))}")
+    if document.route:
+        yield inline(f"Route: {document.route}")
     if document.counting and detail < Detail.NO_STEPS:
         yield "**Findings**"
     yield hazards(document.counting, detail)
@@ -126,7 +127,9 @@ def hazards(causes: Iterable[Cause], detail: Detail) -> str:
     for cause, indent in ((one, "" if one is own else "  ") for own in causes for one in own.parts):
         lines.append(indent + headline(cause))
         if detail < Detail.NO_EVIDENCE and not cause.is_in_table:
-            lines += [f"{indent}  - {inline(line)}" for line in cause.details(6)]
+            for words, block in map(with_block, cause.details(6)):
+                lines.append(f"{indent}  - {inline(words)}")
+                lines += [fenced(block, "text", len(indent) + 4)] if block else []
             lead = "" if cause.first.accepted else "**Fix:** "
             lines += [f"{indent}  - {lead}{inline(cause.remedy)}"] if cause.remedy else []
     return "\n".join(lines)

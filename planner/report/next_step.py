@@ -4,6 +4,7 @@ import shlex
 from typing import NamedTuple
 
 from planner.common import versions
+from planner.common.text import count
 from planner.model.arguments import Arguments
 from planner.model.steps import Stage
 from planner.model.verdict import Gate
@@ -18,19 +19,33 @@ class Next(NamedTuple):
     #: A message. One of the two may be empty.
     words: str
     command: str = ""
+    #: What the command leaves to do.
+    then: str = ""
 
 
 def next_step(document: Document) -> Next | None:
     if document.is_routine:
         return None
+    by_hand = [one.number for one in document.steps if one.step.manual]
     if words := _mending_command(document):
         return Next("", shlex.join(words))
     if (first := _first_step(document)) is None:
         return Next(_first_fix(document)) if document.counting else None
     only = first.commands[0] if len(first.commands) == 1 else ""
     if first.step.stage is Stage.COMMIT and only:
-        return Next("", only)
+        return Next("", only, _what_is_left(document, len(by_hand)))
+    if by_hand and by_hand[0] < first.number:  # Its command could do harm before those.
+        span = f"steps {by_hand[0]} to {first.number}, in that order"
+        return Next(f"{span}. Step {first.number}: {first.step.title}")
     return Next(f"step {first.number}: {first.step.title}", only if len(only) < 200 else "")
+
+
+def _what_is_left(document: Document, steps: int) -> str:
+    values = document.plan.values
+    keys = {one.key for one in values if not one.proven and one.action != "keep-default"}
+    left = (count(n, what) for n, what in ((len(keys), "value"), (steps, "step")) if n)
+    rest = " and ".join(left)
+    return "That only edits your files" + (f", and leaves {rest} to you." if rest else ".")
 
 
 def _in_stage(document: Document, stage: Stage) -> list[NumberedStep]:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from planner.argocd.policy import ApplicationEdits
-from planner.common.records import record
 from planner.kube.resource import ResourceId
 from planner.model import findings as typed
 from planner.model import plan as typed_plan
@@ -41,7 +40,7 @@ class Change:
     note: str
 
 
-@record
+@dataclass(frozen=True)
 class FileLine:
     file: str
     line: int
@@ -83,7 +82,7 @@ class Patch:
     reason: str
 
 
-@record
+@dataclass(frozen=True)
 class Dependency:
     resource: str
     needs: str
@@ -91,14 +90,14 @@ class Dependency:
     reason: str
 
 
-@record
+@dataclass(frozen=True)
 class Wave:
     phase: str
     wave: int
     resources: tuple[str, ...]
 
 
-@record
+@dataclass(frozen=True)
 class ValueAction:
     key: str
     action: str
@@ -109,7 +108,7 @@ class ValueAction:
     reason: str
 
 
-@record
+@dataclass(frozen=True)
 class Program:
     image: str
     from_: str
@@ -118,7 +117,7 @@ class Program:
     source: str | None
 
 
-@record
+@dataclass(frozen=True)
 class Rollback:
     verdict: Verdict
     findings: tuple[Finding, ...]

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from click import style
 
-from planner.common.text import count, listing, one_line
+from planner.common.text import count, listing, one_line, with_block
 from planner.model.not_checked import NotChecked, Reason
 from planner.model.plan import Plan
 from planner.report import changes, summary, values_table
 from planner.report.causes import Cause, at_a_glance
 from planner.report.document import Document, NumberedStep, PatchGroup
-from planner.report.next_step import next_step
+from planner.report.next_step import Next, next_step
 
 COLOURS = {
     "blocker": "red",
@@ -55,7 +55,7 @@ def text(document: Document, verbose: bool = False, for_more: str = "--verbose")
     plan, most = document.plan, _ALL if verbose else _MOST
     back = (line for cause in document.rollback for line in cause_lines(cause, most))
     if document.is_routine and not verbose:
-        head = [headline(document), plain(document.overview), *_hops(plan)]
+        head = [headline(document), plain(document.overview), *_route(document)]
         findings = (cause_lines(cause) for cause in document.causes())
         limits = _limits_in_short(plan.not_checked, for_more)
         return joined([[*head, *limits], *findings, section("If you revert", back)])
@@ -65,8 +65,8 @@ def text(document: Document, verbose: bool = False, for_more: str = "--verbose")
     notes = notes if document.counting and not verbose else []
     return joined(
         [
-            [headline(document), plain(summary.headline(plan)), *_hops(plan)],
-            [*_at_a_glance(document.counting), *_next(document)],
+            [headline(document), plain(summary.headline(plan)), *_route(document)],
+            [*_at_a_glance(document.counting), *next_lines(next_step(document))],
             [line for topic, words in topics for line in wrapped(words, f"  {topic:<14}", 16)],
             *(cause_lines(cause, most) for cause in causes if cause not in notes),
             section("Values", value_lines(plan)),
@@ -82,30 +82,34 @@ def text(document: Document, verbose: bool = False, for_more: str = "--verbose")
     )
 
 
-def _hops(plan: Plan) -> list[str]:
-    return [plain(f"Route: {' → '.join([plan.from_ or '', *plan.hops])}")] if plan.hops else []
+def _route(document: Document) -> list[str]:
+    return [plain(f"Route: {document.route}")] if document.route else []
 
 
 def _with_rule(cause: Cause) -> str:
     return f"{cause.headline} [{cause.first.rule}]"
 
 
-def _severity(cause: Cause) -> str:
-    severity = cause.first.severity
+def _severity(severity: str) -> str:
     return style(f"{severity:<9}", fg=COLOURS[severity], bold=True)
+
+
+def in_one_line(severity: str, message: str) -> str:
+    """Without a severity, it follows from the line above."""
+    words = textwrap.shorten(plain(message), _LONGEST_LINE, placeholder=" …")
+    return _severity(severity) + words if severity else f"{'':<9}└ {words}"
 
 
 def _at_a_glance(causes: list[Cause]) -> Iterator[str]:
     lines, left_out = at_a_glance(causes, _FIRST_SCREEN)
     for cause, follows in lines:
-        words = textwrap.shorten(plain(cause.headline), _LONGEST_LINE, placeholder=" …")
-        yield f"{'':<9}└ {words}" if follows else _severity(cause) + words
+        yield in_one_line("" if follows else cause.first.severity, cause.headline)
     if left_out:
         yield f"{'':<9}and {count(left_out, 'more cause')}, below"
 
 
-def _next(document: Document) -> Iterator[str]:
-    if found := next_step(document):
+def next_lines(found: Next | None) -> Iterator[str]:
+    if found:
         lead, command = (
             style("Next:", bold=True) + " " * 4,
             style(one_line(found.command), fg="cyan"),
@@ -113,6 +117,7 @@ def _next(document: Document) -> Iterator[str]:
         yield from wrapped(found.words, lead, 9)
         if found.command:
             yield (" " * 9 if found.words else lead) + command
+        yield from wrapped(found.then, " " * 9, 9)
 
 
 def joined(blocks: Iterable[list[str]]) -> str:
@@ -144,7 +149,7 @@ def _limits_in_short(notes: Sequence[NotChecked], for_more: str) -> Iterator[str
 
 
 def cause_lines(cause: Cause, most: int = _MOST) -> list[str]:
-    lines = _one_cause(cause, _severity(cause), 9, most)
+    lines = _one_cause(cause, _severity(cause.first.severity), 9, most)
     for one in cause.follows:
         lines += _one_cause(one, f"{'':<9}└ ", 11, most)
     return lines
@@ -156,7 +161,9 @@ def _one_cause(cause: Cause, lead: str, depth: int, most: int) -> list[str]:
     if cause.is_in_table:
         return lines
     for detail in (details := cause.details(most)):
-        lines += wrapped(detail, indent, depth + 2 * (len(details) > 1))
+        words, block = with_block(detail)
+        lines += wrapped(words, indent, depth + 2 * (len(details) > 1))
+        lines += (f"{indent}  │ {line}".rstrip() for line in block)
     fix = cause.remedy and ("" if cause.first.accepted else "Fix: ") + cause.remedy
     return lines + wrapped(fix, indent, depth)
 

@@ -155,7 +155,11 @@ def kill(child: subprocess.Popen[bytes]) -> None:
 
 def complaint(done: subprocess.CompletedProcess[bytes]) -> str:
     """What a failed program said, on one line and without its warnings."""
+    return " ".join(map(str.strip, complaint_lines(done)))
+
+
+def complaint_lines(done: subprocess.CompletedProcess[bytes]) -> list[str]:
     lines = decode(done.stderr).splitlines()
     chatter = ("warning", "level=warn", "level=info", "# warning", "use --debug")
-    kept = [line.strip() for line in lines if not line.lower().startswith(chatter)]
-    return " ".join(filter(None, kept)) or f"exit code {done.returncode}"
+    kept = [line for line in lines if line.strip() and not line.lower().startswith(chatter)]
+    return kept or [f"exit code {done.returncode}"]

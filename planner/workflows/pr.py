@@ -91,7 +91,7 @@ def _review(pull: PullRequest, policy: PlanPolicy, flags: Flags, scope: Scope) -
         result,
         entries=(*entries, *pull.not_planned(entries)),
         not_checked=tuple(notes),
-        unread_files=pull.unread_files(),
+        unread_files=pull.unread_files,
         gaps=(*pull.gaps, *broken),
         rollouts=tuple(rollouts(pull)),
     )

@@ -203,3 +203,27 @@ def test_a_source_at_another_revision(repo, revision, is_named):
     write("shop/all.yaml", [o.config_map(a="b")])
     said = repo.run("--fail-on=warning").stdout
     assert (f"synced from `{revision}`" in said, "✅" in said) == (is_named, not is_named)
+
+
+@pytest.mark.parametrize(("file", "counts"), [("wiki/all.yaml", True), ("shop/all.yaml", False)])
+def test_a_set_of_every_folder_counts_for_a_file_that_nothing_else_reads(repo, file, counts):
+    every = {"git": {"repoURL": "https://127.0.0.1:1/a.git", "directories": [{"path": "*"}]}}
+    repo.app("shop", [o.config_map()])
+    write("wiki/all.yaml", [o.config_map()])
+    write("set.yaml", o.changed(previews("{{path}}"), spec__generators=[every]))
+    repo.branch()
+    write(file, [o.config_map(a="b")])
+    (gap,) = repo.report("--fail-on=blocker", code=2 if counts else 0)["gaps"]
+    assert gap["counts"] == counts
+
+
+@pytest.mark.needs("kustomize", "git")
+def test_a_base_that_cannot_be_fetched_is_named_as_the_cause(repo):
+    write("base/kustomization.yaml", {"resources": ["https://127.0.0.1:1/a/b.git//c?ref=v1"]})
+    repo.app("shop", source=o.folder_source("shop"))
+    write("shop/kustomization.yaml", {"resources": ["../base"]})
+    repo.branch()
+    write("shop/kustomization.yaml", {"resources": ["../base"], "namePrefix": "a-"})
+    (entry,) = repo.report(code=2)["applications"]
+    assert "unable to access" in entry["error"] and "must resolve to a file" not in entry["error"]
+    assert "planner-" not in entry["error"]

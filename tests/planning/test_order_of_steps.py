@@ -225,3 +225,36 @@ def test_a_started_sync_prunes_everything_only_if_automated_sync_would(cli, left
     plan = cli.plan([o.noted(o.claim(), {o.OPTIONS: "Delete=false"}), KEEP], left, app=app)
     (start,) = (command for command in plan.commands if '"operation"' in command)
     assert ('"sync":{"prune":true' in start) == prunes
+
+
+def with_two_stops(cli, *facts, old=(), new=()):
+    """The titles of the steps by hand, on the way from 1.0.0 to 4.0.0 over 2.0.0 and 3.0.0."""
+
+    def side(version):
+        return changed(o.config_map(), metadata__labels={"helm.sh/chart": f"shop-{version}"})
+
+    stops = ({"to": ">=4.0.0", "stop": {"version": version}} for version in ("2.0.0", "3.0.0"))
+    usual = {"from": "<2.0.0", "source": "https://example.com", "why": "It must."}
+    guide = {"format_version": 1, "project": "shop", "match": {"charts": ["shop"]}}
+    write("guides/shop.yaml", {**guide, "facts": [usual | fact for fact in (*stops, *facts)]})
+    plan = cli.plan([side("1.0.0"), *old], [side("4.0.0"), *new], "--guides=guides")
+    return [" ".join(step["title"].split()[:3]) for step in plan["steps"] if step["manual"]]
+
+
+@pytest.mark.parametrize(
+    ("to", "when", "place"),
+    [("2.0.0", "before", 0), ("3.0.0", "before", 1), ("2.0.0", "after", 1), ("4.0.0", "before", 2)],
+)
+def test_a_guides_step_stands_at_the_stop_that_brings_it(cli, to, when, place):
+    step = {"when": when, "severity": "warning", "title": "Drain it."}
+    wanted = ["Upgrade to `2.0.0`,", "Upgrade to `3.0.0`,"]
+    wanted.insert(place, "Drain it")
+    assert with_two_stops(cli, {"to": f">={to}", "step": step}) == wanted
+
+
+def test_stored_objects_are_rewritten_while_the_old_release_still_runs(cli):
+    old, new = o.crd(versions=("v1alpha1", "v1"), storage="v1"), o.crd()
+    assert with_two_stops(cli, old=[old], new=[new])[:2] == [
+        "Rewrite the stored",
+        "Upgrade to `2.0.0`,",
+    ]

@@ -6,6 +6,7 @@ import pytest
 
 from planner.common import progress
 from planner.yamlio.writer import as_yaml
+from tests.rules.remedies.cases import healing, relabelled
 from tests.support import objects as o
 from tests.support.cli import write
 from tests.support.servers import chart
@@ -144,5 +145,62 @@ def test_a_database_that_the_chart_drops_is_the_next_step(cli):
     web, database = (as_yaml(one) for one in (o.deployment(), o.stateful_set()))
     old = f"{web}{{{{ if .Values.db.enabled }}}}\n---\n{database}{{{{ end }}}}"
     said = of_charts(cli, (old, {"db": {"enabled": False}}), (web, {}), {"db": {"enabled": True}})
-    assert "If you still need StatefulSet demo/db, run it outside" in " ".join(next_command(said))
+    assert "Run StatefulSet demo/db outside this chart" in " ".join(next_command(said))
     assert "Fix: Remove" not in "\n".join(said)
+
+
+@pytest.mark.parametrize("form", ["text", "markdown"])
+def test_several_applications_open_with_each_cause_once_and_the_worst_first(repo, form):
+    def mail(name, major):
+        return [o.deployment(name, {"image": f"mail:{major}.0.0"})]
+
+    for name in ("east", "west"):
+        repo.app(name, mail(name, 1))
+    repo.app("shop", refused(1)[0])
+    repo.branch()
+    for name in ("east", "west"):
+        write(f"{name}/all.yaml", mail(name, 2))
+    write("shop/all.yaml", refused(1)[1])
+    said = repo.run(f"--format={form}").stdout.replace("`", "").splitlines()
+    _, blocker, warning, then = [line for line in said if line][:4]
+    assert " shop: StatefulSet demo/db0 will be refused" in blocker
+    assert warning.endswith(" east and west: mail goes from 1.0.0 to 2.0.0, another major version")
+    assert "Next:" in then and "For shop: step" in then
+
+
+def test_several_safe_applications_open_with_no_cause(repo):
+    for name in ("east", "west"):
+        repo.app(name, [o.config_map(name, a="1")])
+    repo.branch()
+    for name in ("east", "west"):
+        write(f"{name}/all.yaml", [o.config_map(name, a="2")])
+    said = repo.run().stdout
+    assert "2 safe" in said and "Next:" not in said and "**Applications**" not in said
+
+
+def test_the_next_line_has_no_command_that_must_wait_for_another_step(cli):
+    old = o.deployment()
+    said = lines(cli, [old], [relabelled(old)], app=healing())
+    head = " ".join(said[: said.index("", 3)])
+    assert "Next:    steps 1 to 3, in that order. Step 3:" in head and "kubectl" not in head
+
+
+def test_a_command_that_edits_says_what_it_leaves(cli):
+    hook = [o.hook(o.job(container=o.reads("creds"))), o.secret(password="a-password")]
+    old, new = o.crd({"type": "object"}), o.crd({"required": ["size"]})
+    assert "         That only edits your files." in lines(cli, [old], [old, *hook])
+    left = "         That only edits your files, and leaves 1 step to you."
+    assert left in lines(cli, [old], [new, *hook])
+
+
+@pytest.mark.parametrize(
+    ("names", "fix"),
+    [
+        (["a"], "Fix: Name another ConfigMap in place of a, or keep that."),
+        (["a", "b"], "Fix: Name what the new version has in its place, or keep it."),
+    ],
+)
+def test_a_fix_names_its_object_unless_it_is_for_several(cli, names, fix):
+    users = [o.deployment(n, {"envFrom": [{"configMapRef": {"name": n}}]}) for n in names]
+    said = lines(cli, [*users, *map(o.config_map, names)], users)
+    assert said[0].endswith("blocked (1 blocker)") and f"         {fix}" in said

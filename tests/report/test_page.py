@@ -184,3 +184,23 @@ def test_a_change_of_type_or_of_white_space_can_be_seen(cli, browser, old, new):
     page.goto(Path("a.html").resolve().as_uri())
     was, now = (page.locator(".change td").nth(n).inner_text().split() for n in (0, 1))
     assert was != now
+
+
+def test_a_link_keeps_the_search(fleet):
+    fleet.get_by_label("Search").fill("marmalade")
+    listed(fleet).get_by_role("link").click()
+    assert fleet.url.endswith("#?q=marmalade&at=wiki")
+    fleet.reload()
+    expect(listed(fleet)).to_have_text(["wiki"])
+    fleet.go_back()
+    assert fleet.url.endswith("#?q=marmalade")
+
+
+def test_the_page_opens_with_every_reason_and_what_to_do_next(fleet):
+    expect(fleet.locator("h1 + p")).to_contain_text("Also, mail has a warning.")
+    expect(fleet.locator("h1 + p + .next")).to_contain_text("For shop: step")
+
+
+def test_search_takes_words_in_any_order(fleet):
+    fleet.get_by_label("Search").fill("marmalade motto")
+    expect(listed(fleet)).to_have_text(["wiki"])

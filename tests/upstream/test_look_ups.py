@@ -235,3 +235,13 @@ def test_notes_that_were_read_only_in_part_say_so(plan, upstream, monkeypatch, l
     said = [f["evidence"] for f in made["findings"] if f["rule"] == "lookup-failed"]
     assert warned(made) == ["--keep-legacy"]
     assert any(text.startswith("The notes") and "only 1" in text for text in said) == bool(limit)
+
+
+def test_a_step_that_everyone_must_take_is_among_the_steps(plan, upstream):
+    must = "The `web-drivers` chart must be installed before you upgrade."
+    upstream.commit(tag="v1.0.0")
+    upstream.commit({"UPGRADING.md": f"## 1.1.0\n\n{must}\n"}, "v1.1.0")
+    (step,) = (step for step in plan()["steps"] if step["manual"])
+    assert step["title"].endswith(
+        "say: `The 'web-drivers' chart must be installed before you upgrade.`"
+    )

@@ -139,3 +139,46 @@ def test_the_label_of_a_list_is_not_quoted_for_its_items(cli):
     write("new/CHANGELOG.md", "## 1.1.0\n\nChanges:\n\n* Icons are new.\n")
     evidence = cli.json("--from=old", "--to=new").finding("upstream-note")["evidence"]
     assert evidence.endswith(" `shop 1.1.0` in `CHANGELOG.md:1`: `Icons are new.`")
+
+
+@pytest.mark.parametrize("closing", ["```\n", ""])
+def test_a_block_of_code_ends_with_its_version_even_if_it_is_never_closed(cli, closing):
+    chart("old", "1.0.0", BASE)
+    chart("new", "1.1.0", BASE)
+    older = "## 1.0.0\n\n```diff\n+ b\n```\n\n* Breaking: all ports are new.\n"
+    write("new/CHANGELOG.md", f"## 1.1.0\n\n* Icons are new.\n\n```diff\n+ a\n{closing}\n{older}")
+    assert found(cli.json("--from=old", "--to=new"), "upstream-note") == [("note", "")]
+
+
+@pytest.mark.parametrize(
+    ("second", "quoted"),
+    [("We say so", "`pods run in` `We say so`"), ("Europe", "pods run in Europe`")],
+)
+def test_a_line_break_ends_a_sentence_only_before_another(cli, second, quoted):
+    pair((BASE, {}), (BASE, {}), {})
+    write("new/UPGRADING.md", f"## 2.0.0\n\nBreaking: pods run in\n{second}\n")
+    evidence = cli.json(*SIDES).finding("upstream-note")["evidence"]
+    assert evidence.endswith(quoted)
+
+
+@pytest.mark.parametrize(
+    ("note", "warnings"),
+    [
+        ("The port has changed from 3100 to 3200.", 2),
+        ("The port has changed from 9000 to 9001.", 3),
+        ("Breaking: `motd` has gone for good.", 2),
+        ("Breaking: `banner` has gone for good.", 3),
+    ],
+)
+def test_a_note_stands_beneath_what_it_announces(cli, note, warnings):
+    service = (
+        "---\n{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {ports: [{port: %d}]}}"
+    )
+    old = shows(v=".Values.ui.motd") + service % 3100, {"ui": {"motd": "a"}}
+    pair(
+        old,
+        (shows(v=".Values.ui.size") + service % 3200, {"ui": {"size": "a"}}),
+        {"ui": {"motd": "hello"}},
+    )
+    write("new/UPGRADING.md", f"## 2.0.0\n\n{note}\n")
+    assert f"({warnings} warnings" in cli.run("plan", *SIDES).stdout.splitlines()[0]

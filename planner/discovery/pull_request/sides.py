@@ -103,6 +103,7 @@ class PullRequest:
             yield from other_branches(self.head, self.branch)
         yield from affected.taken_as_new(self.base, self.affected)
 
+    @cached_property
     def unread_files(self) -> tuple[str, ...]:
         if self._only:
             return ()
@@ -127,6 +128,9 @@ class PullRequest:
             is_reached = any(map(own.touches, gap.own_files)) or any(
                 map(deployed.touches, gap.hidden_files)
             )
+            if gap.wildcards and not is_reached:
+                unread = Changed(frozenset(self.unread_files), branch.head)
+                is_reached = any(map(unread.touches, gap.wildcards))
             return is_reached or (gap.reason, gap.name) not in known
 
         # A pull request that removes the last Application has an entry for that.

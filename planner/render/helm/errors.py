@@ -1,10 +1,13 @@
 """Helm's errors without the values that they quote, since any value may be bound for a Secret."""
 
 import re
-from collections.abc import Iterable, Iterator
+import textwrap
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
 
 from planner.common import passwords
 from planner.common.passwords import HIDDEN
+from planner.common.text import decode, outside
 from planner.kube import secret_fields
 from planner.kube.redaction import SHORTEST, SecretRegister
 from planner.yamlio.fields import Json, leaves
@@ -17,7 +20,12 @@ _CHART_TEXT = re.compile(
 #: The YAML reader quotes the start of a value of the wrong type, and `tpl` a word of its text.
 _PART_OF_VALUE = re.compile(r"`[^`]{1,10}\.\.\.`|(?<=function )\"\w+\"(?= not defined)")
 _API = re.compile(r"([a-z0-9-]+\.)+[a-z]+/v[0-9]+((alpha|beta)[0-9]+)?")
-_FRAME = re.compile(r"([#=*!~_-])\1{2,}")
+_FRAME = re.compile(r"(?<!\S)([#=*!~_-])\1{2,}(?: +|$)")
+_NAMES = re.compile(r"(?<=properties )'[^'\n]*'(?:, '[^'\n]*')+")
+_ERRORS = re.compile(r"(?m)^- (?:at '|[\w.()-]+: [A-Z]).*(?:\n *- .*)*")
+_FAILS = re.compile(r'\b(?:fail|required|printf)\s+\(?"((?:[^"\\]|\\.)*)"')
+_NOT_LITERAL = re.compile(r"%[-+# 0-9.]*[a-zA-Z%]|\\.")
+_FEWEST_WORDS = 5
 _HOLDS_A_NAME = re.compile(
     r"(?i)(name|namespace|override|class|secret|claim|configmap|repository)$"
 )
@@ -37,10 +45,10 @@ def without_values(
     given: Iterable[Json],
     defaults: Iterable[Json] = (),
     is_published: bool = False,
-    chart_text: str = "",
+    chart_texts: Collection[str] = (),
 ) -> str:
-    """`given` are the user's values, `defaults` the chart's, and `chart_text` its templates."""
-    register, public = SecretRegister(), set(re.findall(r"[\w./-]+\w", chart_text))
+    """`given` are the user's values, `defaults` the chart's, and `chart_texts` its messages."""
+    register, public = SecretRegister(), set(re.findall(r"[\w./-]+\w", " ".join(chart_texts)))
     for values in given:
         register.add_values(values)
         register.add_texts(_possible_secrets(values))
@@ -53,8 +61,23 @@ def without_values(
     def part_of_value(found: re.Match[str]) -> str:
         return HIDDEN if register.has_part(found[0].strip('`".')) else found[0]
 
-    parts = _CHART_TEXT.split(_PART_OF_VALUE.sub(part_of_value, message))
-    return "".join(part if n % 2 else register.message(part) for n, part in enumerate(parts))
+    def hide(text: str) -> str:
+        parts = _CHART_TEXT.split(_PART_OF_VALUE.sub(part_of_value, text))
+        return "".join(part if n % 2 else register.message(part) for n, part in enumerate(parts))
+
+    return outside(phrases_in(chart_texts), message, hide)
+
+
+def message_texts(chart: Path) -> list[str]:
+    """The texts that its templates fail with, or format, as they are written."""
+    templates = (path for path in chart.rglob("templates/**/*") if path.is_file())
+    return [text for path in templates for text in _FAILS.findall(decode(path.read_bytes()))]
+
+
+def phrases_in(texts: Iterable[str]) -> frozenset[str]:
+    """Runs of the chart's own words. To hide a password there would tell which word it is."""
+    runs = (run.strip() for text in texts for run in _NOT_LITERAL.split(text))
+    return frozenset(run for run in runs if len(run.split()) >= _FEWEST_WORDS)
 
 
 def _possible_secrets(values: Json) -> Iterator[str]:
@@ -66,5 +89,19 @@ def _possible_secrets(values: Json) -> Iterator[str]:
 
 
 def without_frame(message: str) -> str:
-    """Some charts draw a banner around what they say."""
-    return " ".join(word for word in message.split() if not _FRAME.fullmatch(word))
+    """Some charts draw a banner around what they say. Its lines keep their indentation."""
+    lines = (_FRAME.sub("", line).rstrip() for line in message.expandtabs(2).splitlines())
+    return textwrap.dedent("\n".join(filter(None, lines))).strip()
+
+
+def in_order(message: str) -> str:
+    """Helm lists what a schema refuses in another order each time."""
+    text = _NAMES.sub(lambda names: ", ".join(sorted(names[0].split(", "))), message)
+    return _ERRORS.sub(lambda errors: _sorted_items(errors[0]), text)
+
+
+def _sorted_items(text: str, indent: str = "") -> str:
+    """A list whose items may have lists, each indented by two more."""
+    head, *items = f"\n{text}".split(f"\n{indent}- ")
+    own = sorted(f"\n{indent}- {_sorted_items(item, f'{indent}  ')}" for item in items)
+    return "".join([head, *own])[1:]

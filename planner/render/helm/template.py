@@ -12,9 +12,9 @@ from pathlib import Path
 from planner.argocd.objects import identify
 from planner.common.errors import PlannerError
 from planner.common.records import record
-from planner.common.text import decode
+from planner.common.text import decode, joined_lines
 from planner.render.helm import kept, randomness
-from planner.render.helm.errors import without_frame, without_values
+from planner.render.helm.errors import in_order, message_texts, without_frame, without_values
 from planner.render.helm.values import Parameter, ValuesFile, put_all, with_plain_parameters
 from planner.system import files, process
 from planner.system.workspace import Workspace
@@ -22,9 +22,6 @@ from planner.yamlio.fields import Body, FieldPath, Json, has, leaves, mapping, o
 from planner.yamlio.places import Location
 from planner.yamlio.reader import Document
 from planner.yamlio.writer import as_yaml
-
-#: The chart's own words in a message of its own.
-_FAILS = re.compile(r'\b(?:fail|required|printf)\s+\(?"((?:[^"\\]|\\.)*)"')
 
 
 class ChartError(PlannerError):
@@ -41,7 +38,7 @@ class ChartError(PlannerError):
         return self._say()
 
     def __str__(self) -> str:
-        return f"helm cannot render it: {self.said[:1000]}"
+        return f"helm cannot render it: {joined_lines(self.said)[:1000]}"
 
 
 @record
@@ -147,8 +144,8 @@ def _template(run: HelmRun, workspace: Workspace) -> str:
     _ = run.values  # Our reader names the file and line of a mistake, and Helm's does not.
     done = process.run(command(run, workspace), cwd=run.chart)
     if done.returncode == 1:
-        said = process.complaint(done)
-        raise ChartError(partial(public, said, run), said, decode(done.stdout))
+        say = partial(public, "\n".join(process.complaint_lines(done)), run)
+        raise ChartError(say, process.complaint(done), decode(done.stdout))
     if done.returncode:
         raise PlannerError(f"helm cannot render it: {public(process.complaint(done), run)[:1000]}")
     return decode(done.stdout)
@@ -157,10 +154,9 @@ def _template(run: HelmRun, workspace: Workspace) -> str:
 def public(message: str, run: HelmRun) -> str:
     given = [layer.values for layer in run.layers]
     given += ({str(path[0]): value} for path, value in _parameter_values(run))
-    templates = (path for path in run.chart.rglob("templates/**/*") if path.is_file())
-    fails = (line for path in templates for line in _FAILS.findall(decode(path.read_bytes())))
-    said = without_values(message, given, _defaults(run.chart), run.is_published, " ".join(fails))
-    return without_frame(said)
+    texts = message_texts(run.chart)
+    said = without_values(message, given, _defaults(run.chart), run.is_published, texts)
+    return in_order(without_frame(said))
 
 
 def all_values(run: HelmRun, workspace: Workspace) -> Body:

@@ -37,6 +37,11 @@ for word; do
 done
 exec helm "$@"
 """
+#: Kustomize first tries to read each base as a file, and tells of that failure too.
+_FALSE_LEAD = re.compile(
+    r"accumulating resources: accumulation err='accumulating resources from '[^']*': "
+    r"(?:'[^']*' must resolve to a file': |evalsymlink [^']*'[^']*'[^']*': (?=failed to run))"
+)
 _OUTSIDE_ITS_FOLDER = (
     "it reads a file outside its folder. If Argo CD allows that, give its `kustomize.buildOptions` "
     "as --kustomize-build-options. "
@@ -60,6 +65,7 @@ def build(
         to.argocd.build_options, bool(used.inflating), trusted, used.hides_helm
     )
     left_out = generators.left_out(used, tree.root, to.argocd.build_options, flags)
+    root = tree.root
     if options or used.inflating or used.own_bases or at.pins or left_out:
         root = stage(used, tree.root, workspace)
         _leave_out(left_out, tree.root, root)
@@ -86,7 +92,8 @@ def build(
         env["GIT_ALLOW_PROTOCOL"] = "http:https:ssh"
     done = process.run(command, cwd=folder, env=env, server=git.public(", ".join(used.remotes)))
     if done.returncode:
-        raise _failure(process.complaint(done).replace(str(folder), "."), used)
+        said = process.complaint(done).replace(str(folder), ".").replace(f"{root}/", "")
+        raise _failure(_FALSE_LEAD.sub("", said), used)
     return decode(done.stdout), tuple(notes)
 
 

@@ -30,7 +30,7 @@ for (const waves of all(document, ".waves")) {
   waves.addEventListener("toggle", mark, true);
 }
 
-// The address holds what is shown: `#an-anchor`, or `#?q=text&hide=safe&sort=-verdict`.
+// The address holds what is shown: `#an-anchor`, or `#?q=text&hide=safe&sort=-verdict&at=an-anchor`.
 const boxes = all(form, "[type=checkbox]");
 const heads = all(document, "th[data-sort]");
 const rows = all(document, "#applications tbody tr");
@@ -40,7 +40,7 @@ let openedBySearch = [];
 const state = () => new URLSearchParams(location.hash.startsWith("#?") ? location.hash.slice(2) : "");
 const has = (element, wanted) => {
   if (!texts.has(element)) texts.set(element, element.textContent.replace(/\s+/g, " ").toLowerCase());
-  return texts.get(element).includes(wanted);
+  return wanted.split(" ").every((word) => texts.get(element).includes(word));
 };
 
 // Without this, empty headings and tables would push what was found off the screen.
@@ -90,14 +90,14 @@ function show() {
   for (const box of boxes) box.checked = !now.getAll("hide").includes(box.value);
   filter(search.value.trim().replace(/\s+/g, " ").toLowerCase(), now.getAll("hide"));
   sort(now.get("sort") ?? "");
-  const target = document.getElementById(location.hash.slice(1));
+  const target = document.getElementById(now.get("at") ?? location.hash.slice(1));
   for (let at = target?.closest("details"); at; at = at.parentElement.closest("details")) at.open = true;
   target?.scrollIntoView();
 }
 
 function go(changes, replaces) {
   const next = state();
-  for (const [name, values] of Object.entries(changes)) {
+  for (const [name, values] of Object.entries({ at: [], ...changes })) {
     next.delete(name);
     for (const value of values.filter(Boolean)) next.append(name, value);
   }
@@ -111,6 +111,14 @@ for (const head of heads) {
   button.onclick = () => go({ sort: [state().get("sort") === name ? `-${name}` : name] });
   head.replaceChildren(button);
 }
+// A link keeps the search and the filters, unless they hide what it leads to.
+addEventListener("click", (event) => {
+  const target = document.getElementById(event.target.closest("a[href^='#']")?.hash.slice(1));
+  const isPlain = !(event.ctrlKey || event.metaKey || event.shiftKey);
+  if (!target || !isPlain || !location.hash.startsWith("#?") || target.closest("[hidden]")) return;
+  event.preventDefault();
+  go({ at: [target.id] });
+});
 form.hidden = false;
 form.onsubmit = (event) => event.preventDefault();
 form.oninput = ({ target }) => {

@@ -16,6 +16,7 @@ from planner.report.markdown import LEFT_OUT, MARKS, Detail
 from planner.report.markup import folded, inline, table
 from planner.report.review import mended, rollouts
 from planner.report.review.groups import alike, shared_plan
+from planner.report.review.overview import overview
 from planner.report.review.titles import (
     Group,
     caveats,
@@ -100,12 +101,21 @@ def _notes(review: Review) -> list[str]:
     return [*marked, *(f"- {inline(remark)}" for remark in remarks(review))]
 
 
+def _overview(groups: list[Group]) -> Iterator[str]:
+    if found := overview(groups):
+        lines = [f"- {MARKS[severity]} {inline(message)}" for severity, message in found.causes]
+        yield "\n".join([*lines, *([f"- {found.left_out}"] if found.left_out else [])])
+        yield from markdown.next_blocks(found.next)
+        yield "**Applications**"
+
+
 def _blocks(review: Review, groups: list[Group], detail: Detail) -> list[str]:
     if _is_one_line(review, groups):
         lines = _caveats(groups[0])
     else:
         lines = [_item(group) for group in groups]
-    blocks = [_head(review, groups), "\n".join(lines), "\n".join(_notes(review))]
+    blocks = [_head(review, groups), *_overview(groups), "\n".join(lines)]
+    blocks.append("\n".join(_notes(review)))
     if review.mended:
         blocks += mended.as_markdown(review.mended, detail < Detail.NO_STEPS)
     for rollout in review.rollouts if detail < Detail.NO_STEPS else ():

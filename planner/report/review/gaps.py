@@ -49,7 +49,7 @@ def others(gaps: Sequence[Gap]) -> str:
     """One line for those that a pull request does not reach."""
     if not (names := [code(gap.name) for gap in gaps if not gap.counts]):
         return ""
-    state = f"{'is' if len(names) == 1 else 'are'} not checked or broken already"
+    state = f"cannot be checked or {'was' if len(names) == 1 else 'were'} broken before"
     return f"This change does not reach {listing(names, 3)}, which {state}. See `planner check`."
 
 

@@ -58,7 +58,13 @@ def _content(entry: Entry) -> object:
         return None if (key.type, key.name) == (kinds.APPLICATION, plan.name) else key
 
     found = [
-        (unnamed(f.resource), outline(entry.gate, f), f.hazard.whole_evidence, f.steps)
+        (
+            unnamed(f.resource),
+            outline(entry.gate, f),
+            f.hazard.whole_evidence,
+            f.hazard.fix,
+            f.steps,
+        )
         for f in plan.findings
     ]
     steps = [(step.label, _without_name(step.title, plan.name)) for step in plan.steps]

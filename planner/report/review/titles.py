@@ -80,14 +80,15 @@ def without_notes(review: Review, notes: list[NotChecked]) -> Review:
 
 def why(review: Review) -> str:
     """The reason for its verdict."""
-    worst = [entry for entry in review.entries if entry.verdict == review.verdict]
-    names = listing((code(entry.label) for entry in worst), 3)
     if review.verdict == "safe":
         return "It is safe, since no Application has a blocker or a warning that counts."
-    if not worst:
-        return f"It is {_BECAUSE[review.verdict][0]}, since not all of the change could be read."
-    verdict, one, many = _BECAUSE[review.verdict]
-    return f"It is {verdict}, since {names} {many if worst[1:] else one}."
+    reasons = {}
+    for verdict, (_, one, many) in _BECAUSE.items():
+        if names := [code(entry.label) for entry in review.entries if entry.verdict == verdict]:
+            reasons[verdict] = f"{listing(names, 3)} {many if names[1:] else one}"
+    reason = reasons.pop(review.verdict, "not all of the change could be read")
+    also = f" Also, {'; '.join(reasons.values())}." if reasons else ""
+    return f"It is {_BECAUSE[review.verdict][0]}, since {reason}.{also}"
 
 
 def when_empty(review: Review) -> str:

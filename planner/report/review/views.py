@@ -11,6 +11,7 @@ from planner.report.as_json import dumps, plan_data
 from planner.report.document import Document
 from planner.report.review import gaps, mended, rollouts
 from planner.report.review.groups import alike, shared_plan
+from planner.report.review.overview import overview
 from planner.report.review.titles import (
     Group,
     caveats,
@@ -47,9 +48,18 @@ def _text_of(group: Group) -> str:
     return text
 
 
+def _overview(groups: list[Group]) -> list[str]:
+    if not (found := overview(groups)):
+        return []
+    lines = [terminal.in_one_line(*cause) for cause in found.causes]
+    lines += [f"{'':<9}{found.left_out}"] if found.left_out else []
+    return [terminal.joined([[*lines, *terminal.next_lines(found.next)]])]
+
+
 def as_text(review: Review) -> str:
     shared = [] if review.is_of_checkout else true_of_all(review)
-    blocks = [_text_of(group) for group in alike(without_notes(review, shared).entries)]
+    groups = alike(without_notes(review, shared).entries)
+    blocks = [*_overview(groups), *map(_text_of, groups)]
     notes = [terminal.plain(message) + "\n" for message in (*messages(review), *remarks(review))]
     for rollout in review.rollouts:
         lines = terminal.table(rollouts.HEAD, rollouts.rows(rollout, review))
@@ -102,7 +112,8 @@ def as_page(review: Review) -> str:
     if done := review.mended:
         notes += [mended.headline(done), *mended.edits(done), *done.notes, *done.then]
     limits = [note.message for note in shared]
-    return as_html.page(title, review.verdict, sections, why(review), notes, tables, limits)
+    first = found.next if (found := overview(alike(review.entries))) else None
+    return as_html.page(title, review.verdict, sections, why(review), notes, tables, limits, first)
 
 
 def _at_install(entry: Entry) -> list[published.Finding]:

@@ -1,6 +1,7 @@
 """Rules on CustomResourceDefinitions."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from planner.analysis.analysis import Analysis
 from planner.analysis.crds.schema_changes import Tightening
@@ -28,7 +29,7 @@ def _way_to_migrate(
     storage, kept = crds.storage_version(old), crds.versions(new)
     shared = [version for version in crds.served(old) if version in kept]
     if target := storage if storage in kept else max(shared, key=crds.maturity, default=""):
-        step = migration(old, target)
+        step = replace(migration(old, target), at_first_of="*")
         return "Migrate the stored objects first, while the old release runs.", (step,)
     fix = (
         "No version is in both releases. Stop at a release that serves both and migrate there, "
@@ -120,7 +121,7 @@ def _is_written(resource: Resource, analysis: Analysis) -> bool:
 
 def _stricter(crd: Resource, is_certain: bool, evidence: str) -> Hazard:
     show = actions.Show(actions.every(crds.defined_kind(crd.body)))
-    step = before("Check the objects of each tightened CRD", crd.id, show)
+    step = replace(before("Check the objects of each tightened CRD", crd.id, show), at_first_of="*")
     what = "refuse or trim objects that are valid today"
     fix = "Check the objects of that kind, and correct them first."
     return failure(is_certain, crd.id, what, evidence, fix, steps=(step,))

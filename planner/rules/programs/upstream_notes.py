@@ -1,7 +1,7 @@
 """The rule on what the authors of a chart or of a program announce."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from itertools import islice
 
 from planner.analysis.analysis import Analysis
@@ -12,16 +12,19 @@ from planner.common.groups import grouped
 from planner.common.sentences import first_sentences, is_sentence, without_commit_type
 from planner.common.text import code, count, listing, verbatim
 from planner.kube import kinds, pods
+from planner.kube.images import Image
 from planner.kube.resource import ResourceId
 from planner.model import findings
 from planner.model.findings import Hazard
 from planner.model.programs import Announced, Origin, Passage
+from planner.model.steps import before
 from planner.model.values import UpstreamNote, key_name
 from planner.rules.registry import rule
 from planner.yamlio.fields import FieldPath, within
 
 _LONGEST_QUOTE, _MOST_WARNINGS, _MOST_LISTED = 300, 8, 5
 _APPLIED = {"CRD": kinds.CRD, "RBAC": (kinds.RBAC, "ClusterRole")}
+_PORT = re.compile(r"(?i)\bport\b[^.0-9]{0,40}([0-9]{2,5})\b")
 _UPDATES = re.compile("(?i)updat|upgrad|appl")
 
 
@@ -48,12 +51,18 @@ def upstream_note(analysis: Analysis) -> Iterator[Hazard]:
         yield from _of_program(announced[alike[0].old, alike[0].new], alike, analysis)
 
 
+def _program_name(image: Image, repository: str) -> str:
+    """An image may be named after what its program manages, as `rook/ceph` is."""
+    project = repository.rstrip("/").rpartition("/")[2]
+    return project if f"/{image.repository}".endswith(f"/{project}/{image.name}") else image.name
+
+
 def _of_program(
     news: Announced, alike: list[ProgramUpdate], analysis: Analysis
 ) -> Iterator[Hazard]:
     """`alike` are built from one repository at the same two tags."""
     first = max(alike, key=lambda update: pods.keeps_running(update.resource))
-    who = f"{code(first.new.name)} {code(news.tags[1])}"
+    who = f"{code(_program_name(first.new, news.repository))} {code(news.tags[1])}"
     setup, told = _setup(alike, analysis), dict[str, tuple[str, Passage]]()
     for passage in news.passages:
         for name, sentence in concerns(passage, setup).items():
@@ -76,13 +85,19 @@ def _of_program(
     said = ((required_step(passage), passage) for passage in news.passages)
     steps = [step for step in said if step[0] and not _is_done_by_the_sync(step[0], analysis)][:3]
     if steps:
+        sentence = verbatim(first_sentences(steps[0][0], 0))
         yield Hazard(
             "warning",
             first.resource.id,
             "may need a step by hand",
             f"The notes of {who} say:",
             "Do that, if it applies to you.",
-            headline=f"{who} needs a step by hand: {verbatim(first_sentences(steps[0][0], 0))}",
+            (
+                before(
+                    f"If it applies, do as the notes of {who} say: {sentence}", first.resource.id
+                ),
+            ),
+            headline=f"{who} needs a step by hand: {sentence}",
             quotes=tuple(_quoted(*step) for step in steps),
             subjects=(f"{first.new.name} {news.tags[1]}",),
         )
@@ -164,7 +179,6 @@ def _of_charts(analysis: Analysis) -> Iterator[Hazard]:
 
 def _of_chart(note: UpstreamNote, broken: list[FieldPath], application: ResourceId) -> Hazard:
     keys = listing(verbatim(key_name(key)) for key in note.keys)
-    is_in_table = any(within(a, b) or within(b, a) for a in note.keys for b in broken)
     release, first = code(f"{note.chart} {note.version}"), first_sentences(note.quotes[0], 0)
     return Hazard(
         "warning",
@@ -178,8 +192,17 @@ def _of_chart(note: UpstreamNote, broken: list[FieldPath], application: Resource
         if keys
         else f"{release} announces a breaking change: {verbatim(without_commit_type(first))}",
         quotes=tuple(verbatim(first_sentences(text, _LONGEST_QUOTE)) for text in note.quotes),
-        origins=(findings.Origin.VALUES,) if is_in_table else (),
+        origins=tuple(_origins(note, broken)),
     )
+
+
+def _origins(note: UpstreamNote, broken: list[FieldPath]) -> Iterator[Hashable]:
+    """What it announces may be found already: a broken value of the user's, or a moved port."""
+    text = " ".join(note.quotes)
+    is_named = any(within(a, b) or within(b, a) for a in note.keys for b in broken)
+    if is_named or any(f"`{key[-1]}`" in text for key in broken):
+        yield findings.Origin.VALUES
+    yield from (findings.port_origin(number) for number in _PORT.findall(text))
 
 
 def _place(note: UpstreamNote) -> str:

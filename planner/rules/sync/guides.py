@@ -30,7 +30,7 @@ def manual_step(analysis: Analysis) -> Iterator[Hazard]:
                 f"may need a step by hand {fact.when} the sync",
                 f"{fact.why} Source: {code(fact.source)}.",
                 fact.title,
-                (Step(stage, fact.title.rstrip("."), (), commands),),
+                (Step(stage, fact.title.rstrip("."), (), commands, at_first_of=fact.to),),
                 subjects=(fact.title,),
                 headline=f"By hand, {fact.when} the sync: {fact.title.rstrip('.')}",
             )

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain, repeat
 
 from planner.analysis.analysis import Analysis
-from planner.common.text import code, listing, shorten, verbatim
+from planner.common.text import code, code_lines, joined_lines, listing, verbatim
 from planner.kube import kinds, pods
 from planner.kube.resource import ResourceId
 from planner.model.findings import Hazard, Origin, Outcome
@@ -18,7 +18,7 @@ from planner.rules.values.messages import fate, value_hazard
 
 _MOST_MESSAGES = 4
 _HELMS_WORDS = re.compile(
-    r"^Error: (execution error at \S+: |values don't meet the .*? chart\(s\): )?"
+    r"^Error: (execution error at \S+:\s+|values don't meet the .*? chart\(s\):\s+)?"
 )
 _FILE_FIXES = {
     "Chart.lock": "Run `helm dependency update`, and commit the lock file.",
@@ -82,17 +82,20 @@ def _refused(chart: ChartChange, refusal: Refusal, application: ResourceId) -> H
     def quoted(lead: str, messages: Sequence[str]) -> tuple[str, ...]:
         own = (_HELMS_WORDS.sub("", text) for text in messages[:_MOST_MESSAGES])
         leads = chain([lead], repeat("And"))
-        return tuple(f"{next(leads)}: {code(shorten(text, 399))}" for text in own)
+        return tuple(f"{next(leads)}: {code_lines(text, refusal.phrases)}" for text in own)
 
     if refusal.is_charts_fault:
         consequence = "cannot be synced: a template of the new chart is broken"
-        evidence = f"It says {listing(code(shorten(text, 399)) for text in refusal.messages[:2])}."
+        said = (code(joined_lines(text)) for text in refusal.messages[:2])
+        evidence = f"It says {listing(said)}."
         fix = "No value of yours is the cause. Try another release, or tell the chart's authors."
         return Hazard("blocker", application, consequence, evidence, fix)
     lists = (("refuses", refusal.keys), ("requires", [value.key for value in chart.required]))
     named = [(verb, [verbatim(key_name(key)) for key in keys]) for verb, keys in lists if keys]
     evidence = " ".join(f"It {verb} {listing(names, 12)}." for verb, names in named)
-    short = " and ".join(f"{verb} {listing(names, 2)}" for verb, names in named)
+    short = " and ".join(
+        f"{verb} the value{'s' * bool(names[1:])} {listing(names, 2)}" for verb, names in named
+    )
     fix = "Do as the chart says."
     if chart.broken or chart.required:
         fix = "Write what the table of values shows."
@@ -155,9 +158,9 @@ def _broken(analysis: Analysis, *wanted: ValueProblem) -> Iterator[BrokenValue]:
 def _worst(value: BrokenValue, warning: Hazard, analysis: Analysis) -> Hazard:
     if not (found := harm(value, analysis)):
         return warning
-    key, harmed = found
+    (key, harmed), name = found, verbatim(key_name(value.key))
     if key in analysis.pruned and pods.keeps_running(analysis.old[key]) and not value.edit:
-        title = f"If you still need {key.shown}, run it outside this chart, with its data"
+        title = f"Run {key.shown} outside this chart, with its data, unless nothing uses it"
         fix = "Run it elsewhere and point its clients there, or stay on this version."
         warning = replace(warning, fix=fix, steps=(before(title, key),))
     return replace(
@@ -166,6 +169,6 @@ def _worst(value: BrokenValue, warning: Hazard, analysis: Analysis) -> Hazard:
         resource=key,
         consequence=f"{harmed}: a Helm value is lost",
         in_table="",
-        headline=f"{key.shown} {harmed}, since your {verbatim(key_name(value.key))} {fate(value)}",
+        headline=f"{key.shown} {harmed}, since your value {name} {fate(value)}",
         origins=(key,),
     )

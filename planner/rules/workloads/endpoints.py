@@ -13,6 +13,8 @@ from planner.kube.resource import Resource, ResourceId
 from planner.yamlio.fields import mapping, mappings, select, string
 
 _EDITS = frozenset(["patch", "update"])
+_NOBODY_LISTENS = "send traffic to a port on which nothing listens"
+_NAME_A_PORT = "In the probe, name a port that the container has."
 
 
 class Fault(NamedTuple):
@@ -24,6 +26,9 @@ class Fault(NamedTuple):
     is_call: bool = False
     #: The target was never rendered.
     is_prerequisite: bool = False
+    fix: str = ""
+    #: Follows "will" or "may", where the usual consequence would be wrong.
+    consequence: str = ""
 
 
 def unmatched_monitors(analysis: Analysis) -> set[ResourceId]:
@@ -53,7 +58,9 @@ def empty_selectors(referrer: Resource, analysis: Analysis) -> list[Fault]:
         and not analysis.has_operator
         and not _only_drops_ports(referrer, analysis)
     )
-    return [Fault(certain, f"selects {broken[0]}, and will find none.")]
+    fix = "Give it the labels and port names that the new version has, or keep the old ones there."
+    message = f"selects {broken[0]}, and will find none."
+    return [Fault(certain, message, fix=fix, consequence="select nothing")]
 
 
 def _may_label_themselves(service: Resource, analysis: Analysis) -> bool:
@@ -93,7 +100,8 @@ def moved_ports(service: Resource, analysis: Analysis) -> list[Fault]:
                 message = (
                     f"sends to port {port} of {pair.new.id.shown}, which will listen on {moved[0]}."
                 )
-                found.append(Fault(False, f"{message} Set its `targetPort` to {moved[0].number}."))
+                fix = f"Set its `targetPort` to {moved[0].number}."
+                found.append(Fault(False, message, fix=fix, consequence=_NOBODY_LISTENS))
     return found
 
 
@@ -114,7 +122,9 @@ def unknown_probe_ports(referrer: Resource, analysis: Analysis) -> list[Fault]:
     found = unresolved(referrer)
     fresh = found - unresolved(analysis.before.get(referrer.id)) if found else found
     return [
-        Fault(True, f"probes a port named {code(port)}, which its container lacks.")
+        Fault(
+            True, f"probes a port named {code(port)}, which its container lacks.", fix=_NAME_A_PORT
+        )
         for port in sorted(fresh)
     ]
 

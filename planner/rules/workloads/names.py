@@ -10,7 +10,7 @@ from planner.common.text import code, listing
 from planner.kube import accounts, kinds, pods, secrets
 from planner.kube.resource import Resource, ResourceId
 from planner.model import actions
-from planner.model.findings import Hazard
+from planner.model.findings import Hazard, port_origin
 from planner.model.guide import RenameFact
 from planner.model.steps import Step, after, before
 from planner.rules.registry import rule
@@ -166,7 +166,7 @@ def _service_changes(old: Resource, new: Resource, analysis: Analysis) -> Iterat
             " ".join(changes),
             "Update whatever uses the old port.",
             headline=f"{new.id.shown} changes what clients use. {changes[0].rstrip('.')}",
-            origins=(new.id,),
+            origins=(new.id, *map(port_origin, _numbers(old) - _numbers(new))),
         )
     if old.spec.get("type") == "LoadBalancer" and new.spec.get("type") != "LoadBalancer":
         yield Hazard(
@@ -201,6 +201,10 @@ def _keys(old: Resource, new: Resource) -> Iterator[Hazard]:
             f"It loses {listing(map(code, gone))}, and gains {listing(map(code, come))}.",
             "Update whatever reads the old keys.",
         )
+
+
+def _numbers(service: Resource) -> set[str]:
+    return {str(port.get("port")) for port in mappings(service.spec, "ports")}
 
 
 def _ports(old: Resource, new: Resource) -> Iterator[str]:

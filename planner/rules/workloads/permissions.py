@@ -48,10 +48,11 @@ def permission_lost(analysis: Analysis) -> Iterator[Hazard]:
             yield Hazard(
                 "warning",
                 pair.new.id,
-                "may be refused what is allowed today",
+                "may lose rights that it needs",
                 " ".join(found.values()),
                 "Keep what it loses, unless the program does not use that.",
                 subjects=tuple(found),
+                origins=tuple({pods.account(pair.old)} & analysis.pruned.keys()),
             )
     for key in analysis.pruned:
         if account := accounts.token_owner(analysis.old[key]):

@@ -65,7 +65,7 @@ def _lost_services(workload: Resource, analysis: Analysis) -> Iterator[Fault]:
     for key in called_services(workload, analysis.after):
         if key in analysis.pruned:
             message = f"calls {key.shown}, which this upgrade removes.{_successor(key, analysis)}"
-            yield Fault(False, message, is_call=True)
+            yield Fault(False, message, is_call=True, fix=_name_another(key, analysis))
 
 
 def _stands_alone(live: Resource, analysis: Analysis) -> bool:
@@ -83,6 +83,12 @@ def _inherited_account(referrer: Resource, analysis: Analysis) -> list[Reference
 def _successor(key: ResourceId, analysis: Analysis) -> str:
     successor = analysis.successor(key)
     return f" The successor is {code(successor.name)}." if successor else ""
+
+
+def _name_another(key: ResourceId, analysis: Analysis) -> str:
+    successor = analysis.successor(key)
+    other = code(successor.name) if successor else f"another {code(key.kind)}"
+    return f"Name {other} in place of {code(key.name)}, or keep that."
 
 
 def _check(referrer: Resource, ref: Reference, analysis: Analysis) -> Fault | None:
@@ -103,7 +109,9 @@ def _check(referrer: Resource, ref: Reference, analysis: Analysis) -> Fault | No
         outcome = "goes with it" if deleted else "is no longer renewed"
         certain = deleted and analysis.pruned.get(maker.id) is Removal.PRUNED and ref.certain
         message = f"{named}, which {maker.id.shown} made. That stops, and the Secret {outcome}."
-        return Fault(certain, message)
+        fix = f"Keep {maker.id.shown} making {code(target.name)}, or name another Secret."
+        consequence = "" if deleted else "be left with a Secret that expires"
+        return Fault(certain, message, fix=fix, consequence=consequence)
     rendered = analysis.new.get(target)
     if rendered and target not in analysis.after and not annotations.is_skipped(rendered):
         return Fault(ref.certain, f"{named}, which is a hook that Argo CD never runs in a sync.")
@@ -133,7 +141,7 @@ def _removed(
         return Fault(False, message, ref)
     when = "this upgrade removes" if is_pruned else "the next prune removes"
     message = f"{ref.verb} {target.shown}, which {when}.{_successor(target, analysis)}"
-    return Fault(ref.certain and is_pruned, message, ref)
+    return Fault(ref.certain and is_pruned, message, ref, fix=_name_another(target, analysis))
 
 
 def _runs_before_the_prune(referrer: Resource, target: ResourceId, analysis: Analysis) -> bool:
@@ -158,7 +166,8 @@ def _missing_key(ref: Reference, asked: list[Reference], analysis: Analysis) -> 
             return None
     lingers = old and mapping(old.body, "stringData").keys() >= set(missing)
     what = f"key {listing(map(code, missing))} of {ref.target.shown}"
-    return Fault(not lingers, f"{ref.verb} {what}, which the new version lacks.")
+    fix = f"Keep {what}, or name a key that it has."
+    return Fault(not lingers, f"{ref.verb} {what}, which the new version lacks.", fix=fix)
 
 
 def _missing_port(ref: Reference, asked: list[Reference], analysis: Analysis) -> Fault | None:
@@ -170,17 +179,19 @@ def _missing_port(ref: Reference, asked: list[Reference], analysis: Analysis) ->
     if entry_for(target, ref.port) or standing:
         return None
     what = f"port {code(ref.port)} of {ref.target.shown}"
-    return Fault(True, f"{ref.verb} {what}, which the new version lacks.")
+    fix = f"Keep {what}, or name a port that it has."
+    return Fault(True, f"{ref.verb} {what}, which the new version lacks.", fix=fix)
 
 
 def _remedy(
     referrer: Resource, found: list[Fault], analysis: Analysis
 ) -> tuple[str, tuple[Step, ...]]:
+    """In words that hold for any such referrer."""
     refs = [fault.ref for fault in found if fault.ref and referrer.id not in analysis.desired]
     steps = tuple(filter(None, (repoint(referrer, ref, analysis) for ref in refs)))
     if all(fault.is_prerequisite for fault in found):
         return "Create it before the sync, or name one that you have.", steps
-    fix = "Repoint it." if steps else "Point it at what replaces the target, or keep the target."
+    fix = "Repoint it." if steps else "Name what the new version has in its place, or keep it."
     return fix, steps
 
 
@@ -200,13 +211,17 @@ def _hazard(referrer: Resource, found: list[Fault], analysis: Analysis) -> Hazar
         "need something that does not exist" if is_needed else "point at something that is gone"
     )
     fix, steps = _remedy(referrer, found, analysis)
+    own_fixes = dict.fromkeys(fault.fix for fault in found[:3] if not steps)
+    what = "not be able to start pods" if stops else absent
+    consequences = {fault.consequence or what for fault in found}
     may_be_later = annotations.is_hook(referrer) and not certain
     return failure(
         certain,
         referrer.id,
-        "not be able to start pods" if stops else absent,
+        consequences.pop() if len(consequences) == 1 else what,
         " ".join(list(dict.fromkeys(f"It {fault.message}" for fault in found))[:3]),
-        fix,
+        " ".join(own_fixes) if own_fixes and all(own_fixes) else fix,
+        fix_of_several=fix,
         steps=steps,
         subjects=tuple(dotted(fault.ref.path, referrer.body) for fault in found if fault.ref),
         origins=tuple(fault.ref.target for fault in found if fault.ref),

@@ -16,6 +16,9 @@ from planner.yamlio.fields import Body, FieldPath, sequence, string
 
 _FILES = re.compile(r"(?i)(readme|upgrad\w*|change_?log|changes|migrat\w*|breaking\w*)\.md")
 _HEADING = re.compile(r"(#{1,6}) +(.*)")
+_HEADING_OF_A_VERSION = re.compile(r"#{2,3} +\[?v?[0-9]+\.[0-9]+\.[0-9]")
+_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
+_OPENER = re.compile(r"(We|You|Please|This|The|If|It|See) ")
 _ABOUT_UPGRADES = re.compile(r"(?i)upgrad|migrat|change|breaking|release notes")
 _VERSION = re.compile(r"(?<![\w.])v?([0-9]+)\.([0-9]+|[xX])(?:\.([0-9]+|[xX]))?(?![\w.])")
 _BREAKING = re.compile(r"(?i)(?<!no )(?<!-)(?<!not )(?<!any )breaking|^\W*\w+(\([^)]*\))?!:|:boom:")
@@ -63,11 +66,10 @@ def _entry(entry: Body) -> str:
 def _of_file(text: str, name: str, is_crossed: Callable[[str], bool]) -> Iterator[Section]:
     """A section is headed by a version, and stands below a heading or in a file about upgrades."""
     is_log, is_readme = "change" in name.lower(), name.lower().startswith("readme")
-    section, depth, fenced, is_open, in_context = None, 0, False, False, not is_readme
-    for number, line in enumerate(text.splitlines(), 1):
-        if line.lstrip().startswith(("```", "~~~")):
-            fenced, is_open = not fenced, False
-        elif fenced:
+    section, depth, is_open, in_context = None, 0, False, not is_readme
+    for number, (line, is_code) in enumerate(_lines(text), 1):
+        if is_code:
+            is_open = False
             if section and _MANUAL.search(line):
                 section.passages.append(line.strip())
         elif heading := _HEADING.fullmatch(line):
@@ -83,7 +85,7 @@ def _of_file(text: str, name: str, is_crossed: Callable[[str], bool]) -> Iterato
                 section = Section(version, f"{name}:{number}", [], not is_log)
         elif section and (words := " ".join(_LINK.sub(r"\1", line).split()).lstrip("> ")):
             item = re.match(r"([-*+]|[0-9]+\.) ", words)
-            if is_open and not item:
+            if is_open and not item and not _starts_a_sentence(words, section.passages[-1]):
                 section.passages[-1] += f" {words}"
             else:
                 section.passages.append(words[item.end() :] if item else words)
@@ -92,6 +94,25 @@ def _of_file(text: str, name: str, is_crossed: Callable[[str], bool]) -> Iterato
             is_open = False
     if section:
         yield section
+
+
+def _lines(text: str) -> Iterator[tuple[str, bool]]:
+    """Each with whether it is code. A fence that was never closed ends at the next version."""
+    fence = ""
+    for line in text.splitlines():
+        if not fence:
+            fence = opening[1] if (opening := _FENCE.match(line)) else ""
+            yield line, bool(fence)
+            continue
+        is_heading = bool(_HEADING_OF_A_VERSION.match(line))
+        if is_heading or (fence in line and not line.strip().strip(fence[0])):
+            fence = ""
+        yield line, not is_heading
+
+
+def _starts_a_sentence(line: str, before: str) -> bool:
+    """Where its author ended the one before with a line break, and with no full stop."""
+    return before[-1:].isalnum() and bool(_OPENER.match(line))
 
 
 def _last_version_in(title: str) -> str:

@@ -118,4 +118,4 @@ def fail_messages(run: HelmRun, workspace: Workspace) -> list[str]:
     printing = replace(run, chart=without_checks(run.chart, workspace, printing=True))
     done = process.run([*template.command(printing, workspace), "--debug"], cwd=printing.chart)
     said = (decode(base64.b64decode(text)) for text in _PRINTED.findall(decode(done.stdout)))
-    return [template.public(" ".join(text.split()), run) for text in dict.fromkeys(said)]
+    return [template.public(text, run) for text in dict.fromkeys(said)]

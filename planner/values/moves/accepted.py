@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from planner.common.errors import PlannerError
+from planner.common.text import joined_lines
 from planner.kube import manifests
 from planner.model.values import BrokenValue, Refusal, RequiredValue, Setting, ValueProblem
-from planner.render.helm import template
+from planner.render.helm import errors, template
 from planner.render.helm.template import ChartError, HelmRun
 from planner.render.helm.values import leaf_paths, put_all
 from planner.system.workspace import Workspace
@@ -58,7 +59,8 @@ def refusals_of(run: HelmRun, workspace: Workspace) -> list[str]:
     """With every `fail` that the values reach, since Helm stops at the first."""
     if not (said := refusal_of(run, workspace)):
         return []
-    return [said, *(t for t in fail_messages(run, workspace) if t and t[:60] not in said)]
+    others = filter(None, fail_messages(run, workspace))
+    return [said, *(text for text in others if joined_lines(text)[:60] not in joined_lines(said))]
 
 
 def refusal(
@@ -68,11 +70,14 @@ def refusal(
     if not messages:
         return None
     causes = [*migration.changes.refused, *migration.changes.crashing, *accepted.left_out]
+    causes += (value.key for value in accepted.refused)
     keys = _touched([value.key for value in (*broken, *accepted.refused)], causes)
     if not keys and accepted.values is not None and not accepted.required:
         keys = [value.key for value in broken if value.edit]
     afterwards = tuple(text for text in accepted.messages if text not in messages)
-    return Refusal(tuple(messages), tuple(keys), afterwards, accepted.crashes and not broken)
+    is_charts_fault = accepted.crashes and not broken
+    phrases = errors.phrases_in(errors.message_texts(migration.trials.run.chart))
+    return Refusal(tuple(messages), tuple(keys), afterwards, is_charts_fault, phrases)
 
 
 def _touched(keys: Sequence[FieldPath], others: Sequence[FieldPath]) -> list[FieldPath]:
@@ -100,12 +105,17 @@ def nearest_accepted(
         return Accepted(None, crashes=True)
     run = trials.run if values == trials.values else trials.run.with_only(values)
     messages = refusals_of(run, trials.workspace)
-    required = [one for one in required_values(messages, old, new) if not has(values, one.key)]
+    one_each = list(map(joined_lines, messages))
+    required = [one for one in required_values(one_each, old, new) if not has(values, one.key)]
     found = Accepted(None, required, messages)
     values = put_all(values, found.settings)
     guesses = _to_leave_out(values, broken, found, migration)
     if (left_out := refused_keys(values, guesses, trials, checked=True)) is not None:
         _leave_out(found, values, left_out, broken, migration)
+    else:  # Some checks are reached only once the other values are migrated.
+        named = filter(new.keys.has_dropped, named_in(" ".join(one_each), values))
+        unlisted = (key for key in named if not _touched([key], [value.key for value in broken]))
+        found.refused = [BrokenValue(key, ValueProblem.REFUSED) for key in unlisted]
     return found
 
 
