@@ -37,7 +37,7 @@ _RANDOM = re.compile(r"(?=.*\d)(?=.*[a-z]|[^_]*$)\S{10,}")
 _NAME = re.compile(r"[a-z]+\d{0,2}[a-z]*(?:[-./][a-z]+\d{0,2}[a-z]*|-\d{1,2})*")
 #: A switch, a variable, a template, a file, or a pointer into a secret store.
 _NOT_A_VALUE = re.compile(
-    r"(?is)true|false|yes|no|on|off|null|none|[|>][-+]?|\{\}|\[\]|\(hidden\)|[*x]{3,}"
+    r"(?is)true|false|yes|no|on|off|null|none|[|>][-+]?|\{\}|\[\]|\"\"|''|\(hidden\)|[*x]{3,}"
     r"|((bearer|basic) )?(\$(__\w+)?[({].*|\$(?-i:[A-Z_]+|[a-z_.-]+(:[\w.]+)?))"
     r"|<[^<>]*>|%\(.*|(vault|file|env):.*|ref\+\w+://.*|(?-i:(/[a-z][\w.-]*){2,})"
 )

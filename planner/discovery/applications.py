@@ -10,7 +10,7 @@ from pathlib import Path
 from planner.argocd.application import APPLICATION_SET, Application, documents_in, is_argo
 from planner.common.errors import PlannerError
 from planner.common.groups import grouped
-from planner.discovery import roots
+from planner.discovery import kept_inputs, roots
 from planner.discovery.changed import Changed
 from planner.discovery.inputs import followed_sources, inputs, is_plain, local_folders, texts_read
 from planner.discovery.members import DiscoveredApplication, Fleet, Root, origin_of, rendered_by
@@ -35,7 +35,9 @@ _Rendered = list[Document] | PlannerError
 
 def find_fleet(context: RenderContext, known_roots: Collection[str] = ()) -> Fleet:
     """In the side of `context`. `known_roots` made Applications at the base, so are no guesses."""
-    return _Finder(context, known_roots).find()
+    fleet = _Finder(context, known_roots).find()
+    kept_inputs.keep(context.repositories)
+    return fleet
 
 
 def first_fleet(context: RenderContext) -> tuple[RenderContext, Fleet]:

@@ -13,6 +13,7 @@ from planner.argocd.destination import Destination
 from planner.argocd.plugins import plugin_for
 from planner.common.errors import PlannerError
 from planner.common.text import decode
+from planner.discovery import kept_inputs
 from planner.render import directory
 from planner.render.renderers import renderer_of
 from planner.render.source import ResolvedSource, detected_type, with_overrides
@@ -50,8 +51,9 @@ def _folder(side: Repositories, written: str) -> Path:
 
 def inputs(application: Application, side: Repositories) -> list[str]:
     """Files, folders and globs, relative to the root. The root itself is the empty string."""
-    key = (root_of(side), application.render_key)
-    return side.workspace.once(key, lambda: _inputs(application, side))
+    key = (root_of(side), application.render_key, side.argocd.plugins)
+    work_out = partial(_inputs, application, side)
+    return side.workspace.once(key, partial(kept_inputs.find, application, side, work_out))
 
 
 def named_inputs(application: Application, side: Repositories) -> list[str]:
@@ -124,7 +126,9 @@ def _inputs(application: Application, side: Repositories) -> list[str]:
 
 def _has_overrides(side: Repositories, folder: str) -> bool:
     def look() -> bool:
-        side.own_tree.take((path := _folder(side, folder)) / ".argocd-source*")
+        if not (path := _folder(side, folder)).is_dir():
+            return False  # Its name may be a template, which would be taken as a glob.
+        side.own_tree.take(path / ".argocd-source*")
         return any(path.glob(".argocd-source*"))
 
     return side.workspace.once(("overrides", root_of(side), folder), look)
@@ -134,7 +138,11 @@ def _in_folder(source: Body, folder: str, side: Repositories) -> list[str]:
     root, at = root_of(side), ResolvedSource(source, side.own_tree, _folder(side, folder), folder)
     read = renderer_of(at, side.argocd.plugins).inputs(at)
     links = [folder] if (root / folder).is_symlink() else []
-    return [_from_top(path) for path in (*(os.path.relpath(p, root) for p in read), *links)]
+    top = f"{root}/"
+    names = (
+        n[len(top) :] if n.startswith(top) else os.path.relpath(n, root) for n in map(str, read)
+    )
+    return [_from_top(path) for path in (*names, *links)]
 
 
 def _own_folder(source: Body, local: list[Body]) -> str:

@@ -61,12 +61,7 @@ def unclaimed(
     if not reading:
         return []
     built = {path for app in taken if _builds(app, side) for path in _read_by(app, side)}
-    return [
-        folder
-        for folder in reading
-        if not _uses(built, folder)
-        and not any(other != folder and _uses(read, folder) for other, read in reading.items())
-    ]
+    return [folder for folder in reading if not _is_inside_another(folder, built, reading)]
 
 
 def is_closed_chart(application: Application, side: Repositories) -> bool:
@@ -169,7 +164,9 @@ def _builds(application: Application, side: Repositories) -> bool:
     )
 
 
-def _uses(read: set[str], folder: str) -> bool:
-    """Whether a build that reads these paths has that chart or kustomization inside it."""
-    own = (os.path.normpath(f"{folder}/{name}") for name in kustomization.FILE_NAMES)
-    return not read.isdisjoint([*own, folder, *map(str, Path(folder).parents)])
+def _is_inside_another(folder: str, built: set[str], reading: dict[str, set[str]]) -> bool:
+    """Whether a build that reads any of these paths has that chart or kustomization inside it."""
+    files = (os.path.normpath(f"{folder}/{name}") for name in kustomization.FILE_NAMES)
+    own = {*files, folder, *map(str, Path(folder).parents)}
+    others = (read for other, read in reading.items() if other != folder)
+    return not all(map(own.isdisjoint, (built, *others)))

@@ -6,7 +6,6 @@ import posixpath
 import re
 import zlib
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 from planner.common import limits
@@ -128,7 +127,7 @@ def _in_commit(stored: StoredFiles, names: list[str], workspace: Workspace) -> d
 def _read(wanted: dict[str, Blob]) -> dict[tuple[str, str], _Sign]:
     """Which of these Git objects have a sign is kept, so a later run reads only those."""
     signs = {(name, blob.id): _Sign() for name, blob in wanted.items()}
-    key = ("signs", Path(__file__).read_text(encoding="utf-8"), repr(list(signs)))
+    key = ("signs", cache.own_code(), repr(list(signs)))
     kept = cache.answer(key, cache.KEPT_SECONDS) if len(wanted) >= _WORTH_KEEPING else None
     names = grouped(wanted if kept is None else wanted.keys() & kept, wanted.__getitem__)
     for blob, content in blobs.contents(names):

@@ -183,10 +183,6 @@ class SecretRegister:
     def holds(self, text: str) -> bool:
         return self.field(text) != text
 
-    def is_copied_into(self, text: str) -> bool:
-        """Whether a registered secret is there. Passwords are not sought by their form."""
-        return any(self._copies([text])) or self._without_short(text) != text
-
     def has_part(self, part: str) -> bool:
         return any(part in text for text in self._secrets)
 

@@ -17,7 +17,7 @@ from planner.model.release import Release
 from planner.model.values import key_name
 from planner.render.chart_runs import chart_runs
 from planner.render.helm import template
-from planner.render.helm.kept import content_of
+from planner.render.helm.content import content_of
 from planner.render.helm.template import HelmRun
 from planner.render.rendered import RenderedSource
 from planner.system.workspace import Workspace

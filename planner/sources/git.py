@@ -161,6 +161,13 @@ def contains(root: Path, commit: str, ancestor: str) -> bool:
     return bool(known) and ask(root, "merge-base", known, commit) == known
 
 
+def branch_has(root: Path, branch: str, commit: str) -> bool:
+    """Its own, or that of any remote. To ask for every branch can take seconds."""
+    refs = (f"refs/heads/{branch}", f"refs/remotes/*/{branch}")
+    said = ask(root, "for-each-ref", "--format=%(refname)", f"--contains={commit}", *refs)
+    return branch in (re.sub("^refs/(heads|remotes/[^/]+)/", "", ref) for ref in said.split())
+
+
 def day_of_last_change(root: Path, commit: str, text: str, paths: list[str]) -> str:
     """When those files last gained or lost that text. Empty if they never did."""
     words = ("log", "-1", "--first-parent", "--format=%cs", "--no-patch", f"-S{text}", commit, "--")

@@ -2,7 +2,7 @@
 
 import shutil
 from dataclasses import field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from planner.argocd.installation import Installation
@@ -72,8 +72,8 @@ class Repositories:
     #: The branch that the pull request will be merged into.
     target_branch: str = ""
     argocd: Installation = field(default_factory=Installation)
-    #: Where that branch is not known, those that it may be.
-    likely_targets: tuple[str, ...] = ()
+    #: Where that branch is not known, it may be any that has this commit.
+    base_commit: str = ""
     #: For the head of a pull request, the base, whose scripts run in place of its own.
     scripts_from: Tree | None = None
 
@@ -81,13 +81,14 @@ class Repositories:
     def trusted(self) -> bool:
         return self.side.trusted if self.side else not self.checkout or self.checkout.is_trusted
 
-    @cached_property
-    def _followed_branches(self) -> frozenset[str]:
-        if self.target_branch or not self.checkout:
-            return frozenset(["", "HEAD", self.target_branch])
+    def _is_followed(self, branch: str) -> bool:
+        if branch in ("", "HEAD") or self.target_branch or not self.checkout:
+            return branch in ("", "HEAD", self.target_branch)
         default = self.checkout.default_branch
-        trunks = [default] if default else ["main", "master"]
-        return frozenset(["", "HEAD", self.checkout.branch, *trunks, *self.likely_targets])
+        if branch in (self.checkout.branch, *([default] if default else ["main", "master"])):
+            return True
+        ask = partial(git.branch_has, self.checkout.root, branch, self.base_commit)
+        return bool(self.base_commit) and self.workspace.once(("has", *ask.args), ask)
 
     @cached_property
     def own_tree(self) -> Tree:
@@ -95,12 +96,12 @@ class Repositories:
         assert self.checkout is not None
         tree = self.side or self.checkout.work_tree
         urls = frozenset(self.checkout.spellings)
-        return replace(tree, urls=urls, branches=self._followed_branches)
+        return replace(tree, urls=urls, is_own_branch=self._is_followed)
 
     def follows_checkout(self, url: str, revision: str) -> bool:
         """Whether a source reads whatever is committed here, not a pinned revision."""
         branch = revision.removeprefix("refs/heads/")
-        return self.is_local(url) and branch in self._followed_branches
+        return self.is_local(url) and self._is_followed(branch)
 
     def is_local(self, url: str) -> bool:
         return bool(self.checkout and self.checkout.is_remote(url))

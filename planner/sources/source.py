@@ -1,10 +1,10 @@
 """What every kind of source can do."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import field
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from planner.common.errors import PlannerError
 from planner.common.records import record
@@ -13,6 +13,8 @@ from planner.system import files
 if TYPE_CHECKING:
     from planner.sources.overlaid import OverlaidFiles
     from planner.sources.stored import StoredFiles
+
+T = TypeVar("T")
 
 
 @record
@@ -31,7 +33,9 @@ class Tree:
     absent: tuple[tuple[Path, str], ...] = ()
     #: The spellings of its repository's URL, and the branches, that mean these very files.
     urls: frozenset[str] = frozenset()
-    branches: frozenset[str] = frozenset()
+    is_own_branch: Callable[[str], bool] = field(
+        default=frozenset[str]().__contains__, compare=False, repr=False
+    )
     #: The user's own files with edits laid over them, which must be taken as those of a commit.
     overlaid: "OverlaidFiles | None" = None
 
@@ -51,6 +55,12 @@ class Tree:
             return True
         self.take(path)
         return path.exists()
+
+    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+        """What follows from a commit's files is worked out once. Other files may be edited."""
+        return (
+            self.stored.workspace.once((self.root, self.urls, key), make) if self.stored else make()
+        )
 
     def listing(self) -> tuple[list[str], list[str]]:
         """The names of all folders and of all files, taken or not, in order."""

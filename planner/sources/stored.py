@@ -1,5 +1,6 @@
 """The files of a commit, which are written to a folder only when something needs them."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -26,7 +27,7 @@ class StoredFiles:
     """Names are relative to `root`, which is itself the empty name."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.root = workspace.folder()
+        self.workspace, self.root = workspace, workspace.folder()
         self.files: dict[str, Blob] = {}
         #: By name, what each link leads to in the end.
         self.links: dict[str, str] = {}
@@ -37,13 +38,14 @@ class StoredFiles:
         self._copies: dict[Blob, str] = workspace.once("copies of blobs", dict)
         self._copies_folder = workspace.once("folder of blobs", workspace.folder)
         self._sorted: list[str] = []
+        self._link_names: list[str] = []
         self._asked: set[str] = set()
         self._taken: set[str] = set()
         self._lock = threading.Lock()
 
     def take(self, paths: Iterable[Path]) -> None:
         """Writes these files, all in these folders or globs, and what links there lead to."""
-        queue = [name for name in map(self._real_name, paths) if name is not None]
+        queue = [name for name in map(self.real_name, paths) if name is not None]
         with self._lock:
             asked, found = set[str](), set[str]()
             while queue:
@@ -60,13 +62,39 @@ class StoredFiles:
 
     def has_file(self, path: Path) -> bool:
         """Whether it is taken or not."""
-        return self._real_name(path) in self.files
+        return self.real_name(path) in self.files
 
-    def _real_name(self, path: Path) -> str | None:
-        """None if it lies outside."""
-        real = os.path.realpath(path) if self.links else os.path.normpath(path)
-        top = f"{self.root}/"
+    def real_name(self, path: Path | str) -> str | None:
+        """With links followed. None if it lies outside."""
+        if len(self._link_names) != len(self.links):
+            self._link_names = [link.rpartition("/")[2] for link in self.links]
+        has_link = self.links and not {*str(path).split("/")}.isdisjoint(self._link_names)
+        real, top = os.path.realpath(path) if has_link else os.path.normpath(path), f"{self.root}/"
         return real[len(top) :] if f"{real}/".startswith(top) else None
+
+    def fingerprint(self, paths: Iterable[Path]) -> str:
+        """The same wherever these files, and all in these folders, are the same Git objects."""
+        total = hashlib.sha256()
+        for path in sorted(map(str, paths)):
+            name = self.real_name(path)
+            covered = self._covered_by(name) if name is not None else []
+            if any(one in self.links for one in covered):
+                return ""
+            own = [(one, self.files[one][1:]) for one in covered]
+            total.update(repr((path.removeprefix(str(self.root)), own)).encode())
+        return total.hexdigest()
+
+    def edited_since(self, other: "StoredFiles") -> frozenset[str] | None:
+        """None if they differ in more than the content of files."""
+        if self.files.keys() != other.files.keys() or self.links != other.links:
+            return None
+        return frozenset(
+            name for name, blob in self.files.items() if blob.id != other.files[name].id
+        )
+
+    def whole_fingerprint(self) -> str:
+        listed = [f"{name} {blob.mode} {blob.id}" for name, blob in self.files.items()]
+        return hashlib.sha256(ascii([listed, self.links]).encode()).hexdigest()
 
     def name_of(self, path: Path) -> str:
         return "/".join(path.relative_to(self.root).parts)

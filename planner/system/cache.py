@@ -24,6 +24,15 @@ def name_for(key: tuple[str, ...]) -> str:
     return hashlib.sha256("\0".join(key).encode()).hexdigest()[:32]
 
 
+@cache
+def own_code() -> str:
+    """For the key of what the planner has worked out: other code may find something else."""
+    total = hashlib.sha256()
+    for path in sorted(map(str, Path(__file__).parents[1].rglob("*.py"))):
+        total.update(Path(path).read_bytes())
+    return total.hexdigest()
+
+
 def find(key: tuple[str, ...]) -> Path | None:
     with suppress(OSError):
         return next((own for own in _entry(key).iterdir() if own.name == _checksum(own)), None)

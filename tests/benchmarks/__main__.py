@@ -113,6 +113,17 @@ def monorepo():
     return ratio <= 3
 
 
+def many_overlays():
+    words = ("pr", "--base=main", "--format=json")
+    with scratch() as cache, scratch():
+        inputs.overlays(250)
+        cold, warm = fastest(*words, runs=3), fastest(*words, runs=4, shared_cache=cache)
+    assert len(json.loads(cold.output)["applications"]) == 1 and warm.output == cold.output
+    print(f"pr, one bump among 1,250 overlays: {cold} (target: at most 8 s of CPU)")
+    print(f"  with a cache: {warm} (target: at most 3 s of CPU)")
+    return cold.cpu <= 8 and warm.cpu <= 3
+
+
 def wide_pull_request():
     """Each Application gives an object up, so each is judged beside the others."""
     runs = []
@@ -182,6 +193,7 @@ ALL = (
     large_index,
     pull_request,
     monorepo,
+    many_overlays,
     wide_pull_request,
     whole_fleet,
     rehearsal,

@@ -95,6 +95,30 @@ def beside_source_code(count):
     commit()
 
 
+def overlays(count):
+    """That many bases, each with five overlays that are Applications. One image is bumped."""
+    init()
+    shell("git", "config", "gc.auto", "0")
+    write("common/kustomization.yaml", {"resources": [f"{n}.yaml" for n in range(20)]})
+    for number in range(20):
+        write(f"common/{number}.yaml", o.config_map(f"common{number}", a="b"))
+    for name in (f"shop{number}" for number in range(count)):
+        write(f"{name}/base/all.yaml", services(5))
+        write(f"{name}/base/kustomization.yaml", {"resources": ["all.yaml", "../../common"]})
+        for place in (f"{name}-{region}" for region in "abcde"):
+            write(f"{name}/{place}/kustomization.yaml", {"resources": ["../base"]})
+            destination = {"server": "https://kubernetes.default.svc", "namespace": place}
+            source = o.folder_source(f"{name}/{place}")
+            write(
+                f"apps/{place}.yaml", o.application(place, source=source, destination=destination)
+            )
+    commit()
+    shell("git", "switch", "--quiet", "--create", "bump")
+    bumped = {"resources": ["../base"], "images": [{"name": "app", "newTag": "1.1"}]}
+    write("shop0/shop0-a/kustomization.yaml", bumped)
+    commit()
+
+
 def all_changed(count):
     """Applications in a namespace each, and a branch that takes a ConfigMap from every one."""
     names = [f"shop{number}" for number in range(count)]

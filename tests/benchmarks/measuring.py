@@ -40,14 +40,14 @@ def scratch():
         yield Path(folder)
 
 
-def fastest(*words, runs=5, program=PROGRAM):
-    """Each run starts with an empty download cache."""
+def fastest(*words, runs=5, program=PROGRAM, shared_cache=None):
+    """Each run starts with an empty cache, unless they share one."""
     found = []
     for _ in range(runs):
         with tempfile.TemporaryDirectory() as cache:
             figures = Path(cache, "figures")
             command = [sys.executable, "-c", METER, figures, *program, *words]
-            environment = {**os.environ, "XDG_CACHE_HOME": cache}
+            environment = {**os.environ, "XDG_CACHE_HOME": str(shared_cache or cache)}
             output = subprocess.check_output(command, env=environment, text=True, timeout=1800)
             found.append(Run(*map(float, figures.read_text().split()), output))
     return min(found, key=lambda run: run.cpu)

@@ -95,6 +95,7 @@ def test_other_shapes(text, secret):
         "https://shop@dev.example.com/a and git@example.com:a/b.git",
         "topologyKey: k8s.example.com/Zone1234\npasswordKey: DB_PASSWORD_V2",
         "proxy_set_header Authorization $http_authorization;",
+        'proxy_set_header Authorization "";',
         "--enable-auth=true --client-auth=RequireAndVerifyClientCert",
         "bypass=always compass=north",
         "Basic authentication is off",

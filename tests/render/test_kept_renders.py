@@ -1,7 +1,10 @@
 """What a later run takes from an earlier one, and what is worked out without Helm."""
 
+import base64
+import json
 import os
 import shutil
+import zlib
 from pathlib import Path
 
 import pytest
@@ -28,11 +31,11 @@ data: {size: "{{ .Values.size }}", more: "%s"}
 
 @pytest.fixture
 def renders(monkeypatch):
-    """Each time that Helm renders."""
+    """Each time that Helm or Kustomize renders."""
     seen, real = [], process.run
 
     def run(command, *more, **options):
-        seen.extend([command] * ("template" in command[:2]))
+        seen.extend([command] * (command[1] in ("template", "build")))
         return real(command, *more, **options)
 
     monkeypatch.setattr(process, "run", run)
@@ -52,9 +55,12 @@ def changed(repo, *words):
     return {field["path"]: field["new"] for change in changes for field in change["fields"]}
 
 
+def entries():
+    return sorted(Path(os.environ["XDG_CACHE_HOME"]).rglob("*.json"))
+
+
 def on_disk():
-    files = Path(os.environ["XDG_CACHE_HOME"]).rglob("*.json")
-    return "".join(path.read_text() for path in files)
+    return "".join(path.read_text() for path in entries())
 
 
 def test_a_second_run_renders_less_and_says_the_same(repo, renders):
@@ -73,40 +79,72 @@ def test_whatever_decides_a_render_is_in_its_key(repo):
     assert changed(repo, "--kube-version=1.31")["data.more"] == "31-b"
 
 
-@pytest.mark.parametrize(
-    "more",
-    [
-        "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {a: hunter2-hunter2}}",
-        as_yaml(
-            o.deployment(container={"env": [{"name": "PASSWORD", "value": "hunter2-hunter2"}]})
-        ),
-        "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: '{{ randAlpha 9 }}'}}",
-    ],
-)
-def test_a_render_with_a_secret_or_a_random_value_is_not_kept(repo, more):
-    bump(repo, f"{SETTINGS % ''}---\n{more}")
+def test_a_secret_is_kept_only_for_whoever_has_the_inputs(repo, renders):
+    secret = "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {a: '%s'}}"
+    bump(repo, f"{SETTINGS % '{{ .Values.password }}'}---\n{secret % '{{ .Values.password }}'}")
+    write("shop/own.yaml", {"size": 3, "password": "hunter2-hunter2"})
+    first, at_first = repo.entries(), len(renders)
+    assert repo.entries() == first and len(renders) - at_first <= at_first - 2
+    tokens = [json.loads(path.read_text()) for path in entries()]
+    stored = on_disk().encode() + b"".join(map(base64.b64decode, tokens))
+    assert tokens and b"hunter2" not in stored and b"ConfigMap" not in stored
+    for start in range(40):  # Nor is it merely compressed.
+        with pytest.raises(zlib.error):
+            zlib.decompress(base64.b64decode(tokens[0])[start:])
+
+
+def test_an_entry_that_was_altered_is_not_used(repo):
+    bump(repo, SETTINGS % "")
+    first = repo.entries()
+    one, other, *rest = entries()
+    texts = one.read_text(), other.read_text()
+    for path, text in zip((other, one, *rest), (*texts, *["[]"] * len(rest)), strict=True):
+        path.write_text(text)
+    assert repo.entries() == first
+
+
+def test_a_render_with_a_random_value_is_not_kept(repo):
+    bump(repo, SETTINGS % "{{ randAlpha 9 }}")
     assert changed(repo)["data.size"] == "3" and on_disk() == ""
 
 
-@pytest.mark.parametrize("secret", ["hunter2-hunter2", "h2x"])
-def test_a_render_that_repeats_a_password_of_the_values_is_not_kept(repo, secret):
-    bump(repo, SETTINGS % "{{ .Values.password }}")
-    write("shop/own.yaml", {"size": 3, "password": secret})
-    assert changed(repo)["data.size"] == "3"
-    assert 'size: \\"2' in on_disk() and secret not in on_disk()
+@pytest.mark.parametrize(("said", "is_kept"), [("Too big.", True), ("no space left", False)])
+def test_a_refusal_is_kept_unless_it_may_pass(repo, said, is_kept):
+    bump(
+        repo, SETTINGS % f"{{{{ if gt (int .Values.size) 2 }}}}{{{{ fail `{said}` }}}}{{{{ end }}}}"
+    )
+    first, at_first = repo.report(code=2), len(entries())
+    assert repo.report(code=2) == first and said in str(first)
+    assert len(entries()) == at_first == (2 if is_kept else 1)
 
 
-def test_nor_one_that_encodes_it(repo):
-    bump(repo, SETTINGS % "{{ .Values.password | default `` | b64enc }}")
-    write("shop/own.yaml", {"size": 3, "password": "hunter2-hunter2"})
-    assert changed(repo)["data.size"] == "3" and 'size: \\"3' not in on_disk()
+def test_a_chart_with_a_link_to_a_file_is_kept_by_that_files_content(repo):
+    write("shared.txt", "one")
+    Path("shop").mkdir()
+    Path("shop/note").symlink_to("../shared.txt")
+    bump(repo, SETTINGS % "{{ .Files.Get `note` }}")
+    assert changed(repo) == {"data.size": "3"} and on_disk()
+    write("shared.txt", "two")
+    assert changed(repo) == {"data.size": "3", "data.more": "two"}
 
 
-def test_a_render_that_leaves_the_password_out_is_kept(repo):
-    bump(repo, SETTINGS % "")
-    write("shop/own.yaml", {"size": 3, "password": "hunter2-hunter2"})
-    assert changed(repo)["data.size"] == "3"
-    assert 'size: \\"3' in on_disk() and "hunter2" not in on_disk()
+def overlay(repo):
+    write("base/kustomization.yaml", {"resources": ["all.yaml"]})
+    write("base/all.yaml", o.config_map("settings", size="2"))
+    write("shop/kustomization.yaml", {"resources": ["../base"]})
+    repo.app("shop", source=o.folder_source("shop"))
+    repo.branch()
+
+
+@pytest.mark.needs("kustomize")
+def test_a_build_is_kept_by_the_git_objects_that_it_reads(repo, renders):
+    overlay(repo)
+    write("base/all.yaml", o.config_map("settings", size="3"))
+    assert changed(repo) == {"data.size": "3"} and len(renders) == 2
+    write("README.md", "Another commit.")
+    assert changed(repo) == {"data.size": "3"} and len(renders) == 2
+    write("base/all.yaml", o.config_map("settings", size="4"))
+    assert changed(repo) == {"data.size": "4"} and len(renders) == 3
 
 
 def test_nothing_is_kept_of_a_helm_behind_a_wrapper(repo, monkeypatch, tmp_path_factory):

@@ -1,7 +1,6 @@
 """The two sides of a pull request: the merge base and the head, exported from Git."""
 
 import os
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -53,8 +52,7 @@ def read(
         _differing(edits.repository, start, edits.tree) if edits else _differing(root, start, last)
     )
     target = _branch_name(root, base) or merges_into
-    likely = () if target else _branches_with(root, start)
-    nothing = Repositories(workspace, checkout, Tree(root), target, likely_targets=likely)
+    nothing = Repositories(workspace, checkout, Tree(root), target, base_commit=start)
     before = replace(nothing, side=nothing.at_commit(start))
     sides = [
         before,
@@ -84,9 +82,3 @@ def _branch_name(root: Path, base: str) -> str:
     if full.startswith("refs/heads/"):
         return full.split("/", 2)[2]
     return full.split("/", 3)[3] if full.startswith("refs/remotes/") else ""
-
-
-def _branches_with(root: Path, commit: str) -> tuple[str, ...]:
-    words = ("for-each-ref", "--format=%(refname)", f"--contains={commit}")
-    refs = git.ask(root, *words, "refs/heads", "refs/remotes").splitlines()
-    return tuple(re.sub("^refs/(heads|remotes/[^/]+)/", "", ref) for ref in refs)

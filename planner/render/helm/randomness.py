@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from planner.render.helm import charts
-from planner.render.helm.kept import content_of
+from planner.render.helm.content import content_of
 from planner.system.workspace import Workspace
 
 #: Sprig's functions that make something up. `keys` and `values` give a map's in no fixed order.
@@ -33,13 +33,13 @@ def _calls_one(action: bytes) -> bool:
 
 
 def chart_makes_things_up(chart: Path, workspace: Workspace) -> bool:
-    """A template can run any other file through `tpl`. What is behind a link is not looked at."""
+    """A template can run any other file through `tpl`. A linked folder is not looked into."""
 
     def search() -> bool:
         waiting = [entry for entry in chart.iterdir() if entry.name not in ("charts", ".git")]
         while waiting:
             entry = waiting.pop()
-            if entry.is_symlink() or entry.stat().st_size > _LARGEST_FILE:
+            if (entry.is_symlink() and not entry.is_file()) or entry.stat().st_size > _LARGEST_FILE:
                 return True
             if entry.is_dir():
                 waiting += entry.iterdir()

@@ -11,7 +11,7 @@ from planner.common.errors import PlannerError
 from planner.common.text import code
 from planner.kube import manifests
 from planner.model.not_checked import NotChecked
-from planner.render.helm import charts, kept, secret_values, template, values_schema
+from planner.render.helm import charts, template, values_schema
 from planner.render.helm.source_options import SourceOptions
 from planner.render.helm.template import HelmRun
 from planner.render.rendered import Refused, RenderedSource
@@ -42,9 +42,7 @@ def render(
         if not repositories.trusted:
             run = replace(run, chart=values_schema.self_contained(chart, workspace).folder)
         # Only a repository's Applications are rendered again and again.
-        key = template.key_to_keep(run, workspace) if repositories.side else None
-        known = key and kept.find(key)
-        text = template.output(run, workspace, attempt, known or None)
+        text = template.output(run, workspace, attempt, keep=bool(repositories.side))
         if run.chart != chart:
             notes = tuple(_unchecked_values(chart, run, workspace))
     except PlannerError as error:
@@ -57,16 +55,7 @@ def render(
         raise
     except PlannerError as error:
         raise Refused(str(error), RenderedSource("helm", [], at, run)) from None
-    if key and not known:
-        workspace.once(key, partial(_keep, key, text, found, run, workspace))
     return RenderedSource("helm", found, at, run, notes, faults=tuple(_build_faults(at, workspace)))
-
-
-def _keep(
-    key: tuple[str, ...], text: str, found: list[Document], run: HelmRun, workspace: Workspace
-) -> None:
-    if not secret_values.are_in(text, run, workspace):
-        kept.keep(key, text, found)
 
 
 def _objects(text: str, label: str) -> list[Document]:

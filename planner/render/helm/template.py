@@ -13,7 +13,9 @@ from planner.argocd.objects import identify
 from planner.common.errors import PlannerError
 from planner.common.records import record
 from planner.common.text import decode, joined_lines
-from planner.render.helm import kept, randomness
+from planner.render import kept
+from planner.render.helm import randomness
+from planner.render.helm.content import content_of
 from planner.render.helm.errors import in_order, message_texts, without_frame, without_values
 from planner.render.helm.values import Parameter, ValuesFile, put_all, with_plain_parameters
 from planner.system import files, process
@@ -88,10 +90,10 @@ def cluster_flags(kube_version: str, apis: Iterable[str]) -> tuple[str, ...]:
     return f"--kube-version={kube_version}", *(f"--api-versions={api}" for api in apis)
 
 
-def output(run: HelmRun, workspace: Workspace, attempt: int = 0, known: str | None = None) -> str:
+def output(run: HelmRun, workspace: Workspace, attempt: int = 0, keep: bool = False) -> str:
     """Identical inputs are rendered once. Another `attempt` is rendered anew, if it may differ.
 
-    `known` is what an earlier run of the planner kept for them.
+    With `keep`, that holds for later runs too.
     """
     if attempt and not _may_vary(run, workspace):
         attempt = 0
@@ -99,9 +101,14 @@ def output(run: HelmRun, workspace: Workspace, attempt: int = 0, known: str | No
     def make() -> str:
         if attempt:
             randomness.let_the_clock_tick(output(run, workspace))
-        return _template(run, workspace) if known is None else known
+        key = _key_to_keep(run, workspace) if keep else None
+        text, _, lines = kept.made(key, partial(_template, run, workspace), workspace)
+        if lines:
+            unredacted = " ".join(map(str.strip, lines))
+            raise ChartError(partial(public, "\n".join(lines), run), unredacted, text)
+        return text
 
-    return workspace.once((kept.content_of(run.chart, workspace), *_given(run), attempt), make)
+    return workspace.once((content_of(run.chart, workspace), *_given(run), attempt), make)
 
 
 def _given(run: HelmRun) -> tuple[str, ...]:
@@ -109,11 +116,13 @@ def _given(run: HelmRun) -> tuple[str, ...]:
     return run.release, run.namespace, repr([run.flags, layers, parameters, run.is_published])
 
 
-def key_to_keep(run: HelmRun, workspace: Workspace) -> tuple[str, ...] | None:
+def _key_to_keep(run: HelmRun, workspace: Workspace) -> tuple[str, ...] | None:
     """None if the same inputs might render otherwise another time."""
     if any(one.flag == "--set-file" for one in run.parameters) or _may_vary(run, workspace):
         return None
-    return kept.key_for(run.chart, _given(run), workspace)
+    if (content := content_of(run.chart, workspace)) == str(run.chart):
+        return None
+    return kept.key_for("helm", content, _given(run), workspace)
 
 
 def _may_vary(run: HelmRun, workspace: Workspace) -> bool:
@@ -140,15 +149,13 @@ def command(run: HelmRun, workspace: Workspace) -> list[str]:
     return [*words, *run.flags]
 
 
-def _template(run: HelmRun, workspace: Workspace) -> str:
+def _template(run: HelmRun, workspace: Workspace) -> kept.Output:
     _ = run.values  # Our reader names the file and line of a mistake, and Helm's does not.
     done = process.run(command(run, workspace), cwd=run.chart)
-    if done.returncode == 1:
-        say = partial(public, "\n".join(process.complaint_lines(done)), run)
-        raise ChartError(say, process.complaint(done), decode(done.stdout))
-    if done.returncode:
+    if done.returncode not in (0, 1):
         raise PlannerError(f"helm cannot render it: {public(process.complaint(done), run)[:1000]}")
-    return decode(done.stdout)
+    complaint = process.complaint_lines(done) if done.returncode else ()
+    return kept.Output(decode(done.stdout), complaint=complaint)
 
 
 def public(message: str, run: HelmRun) -> str:

@@ -11,9 +11,9 @@ from urllib.parse import unquote
 from planner.argocd.destination import Destination
 from planner.common.errors import PlannerError
 from planner.common.text import decode
-from planner.model.not_checked import NotChecked
 from planner.render.helm import values_schema
 from planner.render.helm.errors import without_values
+from planner.render.kept import Output
 from planner.render.kustomize import generators
 from planner.render.kustomize.build_options import build_flags
 from planner.render.kustomize.kustomization import BASES, Inputs, chart_home, file_in, read
@@ -48,10 +48,8 @@ _OUTSIDE_ITS_FOLDER = (
 )
 
 
-def build(
-    at: ResolvedSource, to: Destination, repositories: Repositories
-) -> tuple[str, tuple[NotChecked, ...]]:
-    """The output, and what was not checked. Edits and downloads are done in a copy."""
+def build(at: ResolvedSource, to: Destination, repositories: Repositories) -> Output:
+    """Edits and downloads are done in a copy."""
     folder, tree, options = at.path, at.tree, mapping(at.source, "kustomize")
     used, trusted, workspace = at.kustomize_inputs(), repositories.trusted, repositories.workspace
     tree.take(*used.paths)
@@ -91,18 +89,20 @@ def build(
     if not trusted:
         env["GIT_ALLOW_PROTOCOL"] = "http:https:ssh"
     done = process.run(command, cwd=folder, env=env, server=git.public(", ".join(used.remotes)))
+    if done.returncode < 0:
+        raise PlannerError(f"kustomize was ended by signal {-done.returncode}")
     if done.returncode:
         said = process.complaint(done).replace(str(folder), ".").replace(f"{root}/", "")
-        raise _failure(_FALSE_LEAD.sub("", said), used)
-    return decode(done.stdout), tuple(notes)
+        return Output("", complaint=[_failure(_FALSE_LEAD.sub("", said), used)])
+    return Output(decode(done.stdout), tuple(notes))
 
 
-def _failure(complaint: str, used: Inputs) -> PlannerError:
+def _failure(complaint: str, used: Inputs) -> str:
     # Kustomize may go on to quote a whole object.
     said = without_values(re.split(r"\{|map\[|apiVersion:", complaint)[0], _given_values(used))
     if "is not in or below" in said:
         said = _OUTSIDE_ITS_FOLDER + said
-    return PlannerError(f"kustomize cannot build it: {git.public(said)[:1000]}")
+    return f"kustomize cannot build it: {git.public(said)[:1000]}"
 
 
 def _given_values(used: Inputs) -> Iterator[Json]:

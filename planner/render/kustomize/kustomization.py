@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from pathlib import Path
 from urllib.parse import parse_qsl
 
@@ -30,7 +31,8 @@ _REMOTE = re.compile(r"(git::)?(\w+://|git@|[\w-]+(\.[\w-]+)*\.[a-z]{2,}[/:].*/)
 
 
 def file_in(folder: Path) -> Path | None:
-    return next((folder / name for name in FILE_NAMES if (folder / name).is_file()), None)
+    # This runs for every path of every kustomization, and pathlib takes five times as long.
+    return next((folder / n for n in FILE_NAMES if os.path.isfile(f"{folder}/{n}")), None)  # noqa: PTH113
 
 
 def read(folder: Path) -> Body:
@@ -38,8 +40,12 @@ def read(folder: Path) -> Body:
     if path is None:
         raise PlannerError(f"{folder.name}: has no kustomization.yaml")
     name = f"{folder.name}/{path.name}"
-    text = reader.quote_versions(files.read_text(path, name), "newTag")
-    return mapping(reader.single(text, name))
+    return _parsed(files.read_text(path, name), name)
+
+
+@lru_cache(maxsize=8192)
+def _parsed(text: str, name: str) -> Body:
+    return mapping(reader.single(reader.quote_versions(text, "newTag"), name))
 
 
 def chart_home(body: Body) -> str:
@@ -60,30 +66,49 @@ class Inputs:
     hides_helm: bool = False
     #: By folder, the bases that are named by this repository's URL, each with its relative path.
     own_bases: dict[Path, dict[str, str]] = field(default_factory=dict)
+    #: The kustomizations that are named, before they are followed.
+    bases: list[Path] = field(default_factory=list)
+
+    def add(self, other: "Inputs") -> None:
+        self.paths |= other.paths
+        self.remotes += other.remotes
+        self.folders += other.folders
+        self.inflating += other.inflating
+        self.hides_helm |= other.hides_helm
+        for folder, own in other.own_bases.items():
+            self.own_bases.setdefault(folder, {}).update(own)
 
 
 def inputs(folder: Path, tree: Tree, options: Body) -> Inputs:
     """Refuses any path that leaves the tree."""
-    found = Inputs()
-    _follow({key: options.get(key) for key in ("components", "patches")}, folder, tree, found)
-    _visit(folder, tree, found)
+    added: Body = {key: options[key] for key in ("components", "patches") if key in options}
+    return tree.once(("reads", folder, repr(added)), partial(_inputs, folder, tree, added))
+
+
+def _inputs(folder: Path, tree: Tree, added: Body) -> Inputs:
+    _follow(added, folder, tree, found := Inputs())
+    waiting, seen = [folder, *reversed(found.bases)], set[Path]()
+    while waiting:
+        if (base := waiting.pop()) not in seen:
+            seen.add(base)
+            found.add(own := tree.once(("names", base), partial(_of_one, base, tree)))
+            waiting += reversed(own.bases)
     return found
 
 
-def _visit(folder: Path, tree: Tree, found: Inputs) -> None:
-    path = file_in(folder)
-    if path is None or path in found.paths:
-        return
-    found.paths.add(path)
-    found.folders.append(folder)
-    body = read(folder)
+def _of_one(folder: Path, tree: Tree) -> Inputs:
+    """Without what its bases read."""
+    if (path := file_in(folder)) is None:
+        return Inputs()
+    found, body = Inputs({path}, folders=[folder]), read(folder)
     if body.get("helmCharts"):
         found.inflating.append(folder)
         body = {**body, "chartHome": chart_home(body)}
-    found.hides_helm |= "helmChartInflationGenerator" in body or any(
-        strings(body, key) != _own(body, key) for key in _PLUGINS
+    found.hides_helm = "helmChartInflationGenerator" in body or any(
+        strings(body, key) != _own(body, key) for key in _PLUGINS if key in body
     )
     _follow(body, folder, tree, found)
+    return found
 
 
 def _own(body: Body, key: str) -> list[str]:
@@ -112,29 +137,40 @@ def _follow(body: Body, folder: Path, tree: Tree, found: Inputs) -> None:
                 continue
             written = os.path.relpath(tree.root / own, folder)
             found.own_bases.setdefault(folder, {})[value] = written
-        relative = os.path.relpath(folder / written, folder)
-        path = files.inside(tree.root, folder, relative, "the kustomization's path")
-        if key in (*BASES, *_PLUGINS) and file_in(path):
-            _visit(path, tree, found)
+        link, path = _resolved(folder, written, tree)
+        if (
+            key in (*BASES, *_PLUGINS)
+            and not (tree.stored and tree.stored.has_file(path))
+            and file_in(path)
+        ):
+            found.bases.append(path)
         elif path not in found.paths:
             found.paths.add(path)
             for plugin in _plugin_settings(path, tree) if key in _PLUGINS else ():
                 found.hides_helm |= "Helm" in string(plugin, "kind")
                 _follow(plugin, folder, tree, found)
-        if (link := Path(os.path.normpath(folder / written))) != path:
+        if link != path:
             found.paths.add(link)
+
+
+def _resolved(folder: Path, written: str, tree: Tree) -> tuple[Path, Path]:
+    """The path as it is named, and with links followed."""
+    link = Path(named := os.path.normpath(os.path.join(folder, written)))  # noqa: PTH118
+    if tree.stored and "\0" not in named and f"{tree.root}/{tree.stored.real_name(named)}" == named:
+        return link, link
+    relative = os.path.relpath(link, folder)
+    return link, files.inside(tree.root, folder, relative, "the kustomization's path")
 
 
 def _own_path(url: str, tree: Tree) -> str | None:
     """Where a remote base is in this tree, if it names this repository and branch."""
     address, _, query = url.removeprefix("git::").partition("?")
     given = dict(parse_qsl(query))
-    if given.get("ref", given.get("version", "")).removeprefix("refs/heads/") not in tree.branches:
-        return None
+    branch = given.get("ref", given.get("version", "")).removeprefix("refs/heads/")
     parts = address.split("/")
     for end in range(1, len(parts) + 1):
         if git.same_repository("/".join(parts[:end])) in tree.urls:
-            return "/".join(filter(None, parts[end:]))
+            return "/".join(filter(None, parts[end:])) if tree.is_own_branch(branch) else None
     return None
 
 

@@ -1,0 +1,102 @@
+"""Renders that are kept between runs, under a key that holds all that decides them.
+
+A render may hold secrets, so it is encrypted with that key, of which the cache has only a hash.
+Whoever can read an entry has all its inputs, and could render it anyway.
+"""
+
+import base64
+import hashlib
+import json
+import mmap
+import os
+import re
+import shutil
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from planner.model.not_checked import NotChecked, Reason
+from planner.system import cache
+from planner.system.workspace import Workspace
+
+if TYPE_CHECKING:
+    from nacl.secret import SecretBox
+
+_LARGEST = 2**23
+#: Such an error comes from the machine or the network, and not from the input.
+_MAY_PASS = re.compile(
+    r"(?i)://|no space|too many open|cannot allocate|input/output|permission denied|temporarily"
+    r"|quota exceeded|read-only file|timed? ?out|signal:|^exit code"
+)
+#: Go writes this near the end of the program.
+_BUILT_FROM = {"helm": b"path\thelm.sh/helm/v", "kustomize": b"path\tsigs.k8s.io/kustomize/"}
+
+
+class Output(NamedTuple):
+    text: str
+    notes: tuple[NotChecked, ...] = ()
+    #: The lines of its error, if the program refuses the input.
+    complaint: Sequence[str] = ()
+
+
+def key_for(
+    program: str, content: str, given: Sequence[str], workspace: Workspace
+) -> tuple[str, ...] | None:
+    """None if something that is not known could decide the render."""
+    build = workspace.once(("checksum of", program), partial(_of_program, program))
+    return ("render", cache.own_code(), build, content, *given) if build and content else None
+
+
+def _of_program(name: str) -> str:
+    """Go puts a checksum of the build near the start. A wrapper has none: it may run any build."""
+    with suppress(OSError), Path(shutil.which(name) or "").open("rb") as file:
+        head, size = file.read(2**16), file.seek(0, os.SEEK_END)
+        file.seek(max(size - 2**20, 0))
+        if _is_build_of(name, file.fileno()):
+            return f"{size} {hashlib.sha256(head + file.read()).hexdigest()}"
+    return ""
+
+
+def _is_build_of(name: str, descriptor: int) -> bool:
+    with suppress(ValueError), mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ) as program:
+        return program.rfind(_BUILT_FROM[name]) >= 0
+    return False
+
+
+def made(key: tuple[str, ...] | None, make: Callable[[], Output], workspace: Workspace) -> Output:
+    """What an earlier run kept, or else what `make` gives. Without a key, nothing is kept."""
+
+    def find_or_make(key: tuple[str, ...]) -> Output:
+        if (output := _find(key)) is None:
+            _keep(key, output := make())
+        return output
+
+    return workspace.once(key, partial(find_or_make, key)) if key else make()
+
+
+def _find(key: tuple[str, ...]) -> Output | None:
+    from nacl.exceptions import CryptoError
+
+    with suppress(TypeError, ValueError, KeyError, CryptoError):
+        sealed = base64.b64decode(cache.answer(key, cache.KEPT_SECONDS))
+        text, notes, complaint = json.loads(zlib.decompress(_cipher(key).decrypt(sealed)))
+        own = tuple(NotChecked(Reason[name], *rest) for name, *rest in notes)
+        return Output(text, own, complaint)
+    return None
+
+
+def _keep(key: tuple[str, ...], output: Output) -> None:
+    if len(output.text) <= _LARGEST and not _MAY_PASS.search(" ".join(output.complaint)):
+        notes = [(note.reason.name, *note[1:]) for note in output.notes]
+        plain = json.dumps([output.text, notes, output.complaint])
+        sealed = _cipher(key).encrypt(zlib.compress(plain.encode(), 1))
+        cache.keep_answer(key, base64.b64encode(sealed).decode())
+
+
+def _cipher(key: tuple[str, ...]) -> "SecretBox":
+    from nacl.secret import SecretBox
+
+    return SecretBox(hashlib.sha256(ascii(key).encode()).digest())
