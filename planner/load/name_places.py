@@ -37,7 +37,8 @@ def _own_files(part: RenderedSource) -> Iterator[tuple[Path, str]]:
     if part.form == "files":
         yield from directory.plain_files(at.path, at.label, at.source)
     elif part.form == "kustomize":
-        paths = filter(Path.is_file, sorted(at.kustomize_inputs().paths))
+        at.tree.take(*(read := sorted(at.kustomize_inputs().paths)))
+        paths = filter(Path.is_file, read)
         yield from ((path, at.tree.name_of(path)) for path in paths)
     elif at.source.get("path"):
         own = [at.path / "values.yaml", *sorted(charts.templates(at.path))]

@@ -30,7 +30,10 @@ def render(
 ) -> RenderedSource:
     progress.say(f"Rendering {at.label}")
     options = repr((at.source.get("kustomize"), at.pins, to.kube_version, to.extra_apis, to.argocd))
-    workspace, given = repositories.workspace, (options, repr(to) if "$" in options else "")
+    workspace, given = (
+        repositories.workspace,
+        (options, repr((to, at.source)) if "$" in options else ""),
+    )
     try:
         make = partial(build.build, at, to, repositories)
         key = partial(_key_to_keep, at, given, repositories)
