@@ -154,7 +154,8 @@ def _template(run: HelmRun, workspace: Workspace) -> kept.Output:
     done = process.run(command(run, workspace), cwd=run.chart)
     if done.returncode not in (0, 1):
         raise PlannerError(f"helm cannot render it: {public(process.complaint(done), run)[:1000]}")
-    complaint = process.complaint_lines(done) if done.returncode else ()
+    lines = process.complaint_lines(done) if done.returncode else ()
+    complaint = [line.replace(f"{run.chart.resolve()}/", "") for line in lines]
     return kept.Output(decode(done.stdout), complaint=complaint)
 
 

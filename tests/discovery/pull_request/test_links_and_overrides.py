@@ -107,6 +107,7 @@ def test_a_broken_link_that_helm_refuses_is_not_safe(repo, target):
     link("shop/templates/more.yaml", target)
     entry = repo.entries(code=2)["shop"]
     assert entry["verdict"] == "blocked" and "templates/more.yaml" in entry["error"]
+    assert "/planner-" not in str(entry)
 
 
 def test_broken_links_in_folders_that_helm_ignores_do_no_harm(repo):
