@@ -4,7 +4,7 @@ import shlex
 from typing import NamedTuple
 
 from planner.common import versions
-from planner.common.text import count
+from planner.common.text import SENTENCE_END, count
 from planner.model.arguments import Arguments
 from planner.model.steps import Stage
 from planner.model.verdict import Gate
@@ -30,13 +30,16 @@ def next_step(document: Document) -> Next | None:
     if words := _mending_command(document):
         return Next("", shlex.join(words))
     if (first := _first_step(document)) is None:
-        return Next(_first_fix(document)) if document.counting else None
+        others = count(len(document.counting) - 1, "other cause")
+        then = f"Then mend the {others}, below." if document.counting[1:] else ""
+        return Next(_first_fix(document), "", then) if document.counting else None
     only = first.commands[0] if len(first.commands) == 1 else ""
     if first.step.stage is Stage.COMMIT and only:
         return Next("", only, _what_is_left(document, len(by_hand)))
     if by_hand and by_hand[0] < first.number:  # Its command could do harm before those.
         span = f"steps {by_hand[0]} to {first.number}, in that order"
-        return Next(f"{span}. Step {first.number}: {first.step.title}")
+        start = SENTENCE_END.split(document.steps[by_hand[0] - 1].step.title)[0].rstrip(".")
+        return Next(f"{span}. First: {start}. Last: {first.step.title}")
     return Next(f"step {first.number}: {first.step.title}", only if len(only) < 200 else "")
 
 

@@ -182,7 +182,10 @@ def test_the_next_line_has_no_command_that_must_wait_for_another_step(cli):
     old = o.deployment()
     said = lines(cli, [old], [relabelled(old)], app=healing())
     head = " ".join(said[: said.index("", 3)])
-    assert "Next:    steps 1 to 3, in that order. Step 3:" in head and "kubectl" not in head
+    assert (
+        "Next:    steps 1 to 3, in that order. First: Turn automated sync off." in head
+        and "kubectl" not in head
+    )
 
 
 def test_a_command_that_edits_says_what_it_leaves(cli):
@@ -204,3 +207,14 @@ def test_a_fix_names_its_object_unless_it_is_for_several(cli, names, fix):
     users = [o.deployment(n, {"envFrom": [{"configMapRef": {"name": n}}]}) for n in names]
     said = lines(cli, [*users, *map(o.config_map, names)], users)
     assert said[0].endswith("blocked (1 blocker)") and f"         {fix}" in said
+
+
+def test_a_fix_as_the_next_thing_says_that_there_are_other_causes(cli):
+    def side(major, *names):
+        return [
+            o.deployment(name, {"image": f"{name}:{major}.{n}.0"}) for n, name in enumerate(names)
+        ]
+
+    then = "         Then mend the 1 other cause, below."
+    assert then in lines(cli, side(1, "mail", "wiki"), side(2, "mail", "wiki"))
+    assert then not in lines(cli, side(1, "mail"), side(2, "mail"))

@@ -32,6 +32,8 @@ def renders(monkeypatch, tmp_path_factory):
         ('{{ tpl "{{ uuidv4 }}" . }}', True),
         ("{{ keys .Values.a | first }}", True),
         ("{{ keys .Values.a | sortAlpha }}", False),
+        (r'a: "{{ print \"x\" (randAlpha 3) \"y\" }}"', True),
+        (r'{{ fail (printf "no \"%s\": the values are a and b" .x) }}', False),
         ("now: {{ .Values.now }} {{ $date }}", False),
         ('{{ fail "set it now" }} {{/* randAlphaNum */}}', False),
     ],

@@ -27,7 +27,7 @@ def _calls_one(action: bytes) -> bool:
     """A word in a string is only a word, unless quotes or templates are nested."""
     if not _FUNCTIONS.search(action):
         return False
-    if b"{{" in action or b'\\"' in action:
+    if b"{{" in action or action.partition(b'"')[0].endswith(b"\\"):
         return True
     return bool(_FUNCTIONS.search(re.sub(_STRING, b"", action)))
 

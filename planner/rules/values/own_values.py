@@ -160,7 +160,7 @@ def _worst(value: BrokenValue, warning: Hazard, analysis: Analysis) -> Hazard:
         return warning
     (key, harmed), name = found, verbatim(key_name(value.key))
     if key in analysis.pruned and pods.keeps_running(analysis.old[key]) and not value.edit:
-        title = f"Run {key.shown} outside this chart, with its data, unless nothing uses it"
+        title = f"Run {key.shown} outside this chart, with its data, and point its clients there"
         fix = "Run it elsewhere and point its clients there, or stay on this version."
         warning = replace(warning, fix=fix, steps=(before(title, key),))
     return replace(
