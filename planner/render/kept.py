@@ -7,19 +7,16 @@ Whoever can read an entry has all its inputs, and could render it anyway.
 import base64
 import hashlib
 import json
-import mmap
-import os
 import re
-import shutil
 import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from planner.model.not_checked import NotChecked, Reason
 from planner.system import cache
+from planner.system.go_programs import build_of
 from planner.system.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -31,8 +28,6 @@ _MAY_PASS = re.compile(
     r"(?i)://|no space|too many open|cannot allocate|input/output|permission denied|temporarily"
     r"|quota exceeded|read-only file|timed? ?out|signal:|^exit code"
 )
-#: Go writes this near the end of the program.
-_BUILT_FROM = {"helm": b"path\thelm.sh/helm/v", "kustomize": b"path\tsigs.k8s.io/kustomize/"}
 
 
 class Output(NamedTuple):
@@ -46,24 +41,8 @@ def key_for(
     program: str, content: str, given: Sequence[str], workspace: Workspace
 ) -> tuple[str, ...] | None:
     """None if something that is not known could decide the render."""
-    build = workspace.once(("checksum of", program), partial(_of_program, program))
+    build = workspace.once(("build of", program), partial(build_of, program)).checksum
     return ("render", cache.own_code(), build, content, *given) if build and content else None
-
-
-def _of_program(name: str) -> str:
-    """Go puts a checksum of the build near the start. A wrapper has none: it may run any build."""
-    with suppress(OSError), Path(shutil.which(name) or "").open("rb") as file:
-        head, size = file.read(2**16), file.seek(0, os.SEEK_END)
-        file.seek(max(size - 2**20, 0))
-        if _is_build_of(name, file.fileno()):
-            return f"{size} {hashlib.sha256(head + file.read()).hexdigest()}"
-    return ""
-
-
-def _is_build_of(name: str, descriptor: int) -> bool:
-    with suppress(ValueError), mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ) as program:
-        return program.rfind(_BUILT_FROM[name]) >= 0
-    return False
 
 
 def made(key: tuple[str, ...] | None, make: Callable[[], Output], workspace: Workspace) -> Output:

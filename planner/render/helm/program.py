@@ -1,19 +1,13 @@
 """Whether the `helm` on PATH has the major version that Argo CD renders with."""
 
-import mmap
 import re
-import shutil
-from contextlib import suppress
-from pathlib import Path
 
 from planner.argocd.installation import Version
 from planner.common.text import decode
 from planner.model.not_checked import NotChecked, Reason
 from planner.system import process
+from planner.system.go_programs import build_of
 from planner.system.workspace import Workspace
-
-#: Go writes this near the end of the program, and the major version follows.
-_BUILT_FROM = b"path\thelm.sh/helm/v"
 
 
 def version_note(argocd: Version, workspace: Workspace) -> list[NotChecked]:
@@ -33,19 +27,7 @@ def major_in(argocd: Version) -> str:
 
 def major() -> str:
     """Starting Helm costs nearly as much as a render, so only a wrapper of it is asked."""
-    if own := built_major():
+    if own := build_of("helm").major:
         return own
     said = decode(process.run(["helm", "version", "--short"]).stdout)
     return found[1] if (found := re.search(r"v([0-9]+)\.", said)) else ""
-
-
-def built_major() -> str:
-    """Empty if what is on PATH is not Helm's own program."""
-    with (
-        suppress(OSError, ValueError),
-        Path(shutil.which("helm") or "helm").open("rb") as file,
-        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as program,
-    ):
-        if (at := program.rfind(_BUILT_FROM)) >= 0:
-            return chr(program[at + len(_BUILT_FROM)])
-    return ""
