@@ -99,12 +99,16 @@ def test_what_is_true_of_every_plan_is_said_once(repo):
     assert "Not checked, in every plan" in said
 
 
-def test_a_pull_request_says_how_far_it_is(repo):
+def two_harmless_changes(repo):
     for name in ("east", "west"):
         repo.app(name, [o.config_map(name, size="1")])
     repo.branch()
     for name in ("east", "west"):
         write(f"{name}/all.yaml", [o.config_map(name, size="2")])
+
+
+def test_a_pull_request_says_how_far_it_is(repo):
+    two_harmless_changes(repo)
     heard = []
     with progress.listening(heard.append):
         repo.run()
@@ -169,11 +173,7 @@ def test_several_applications_open_with_each_cause_once_and_the_worst_first(repo
 
 
 def test_several_safe_applications_open_with_no_cause(repo):
-    for name in ("east", "west"):
-        repo.app(name, [o.config_map(name, a="1")])
-    repo.branch()
-    for name in ("east", "west"):
-        write(f"{name}/all.yaml", [o.config_map(name, a="2")])
+    two_harmless_changes(repo)
     said = repo.run().stdout
     assert "2 safe" in said and "Next:" not in said and "**Applications**" not in said
 
