@@ -27,6 +27,7 @@ def overview(groups: list[Group]) -> Overview | None:
         for group in groups
         if (plan := group[0].plan) and group[0].verdict != "safe"
     ]
+    planned = [(group, document) for group, document in planned if document.counting]
     if not planned or len(groups) < 2:
         return None
     who: dict[tuple[Severity, str], list[str]] = {}
